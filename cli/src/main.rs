@@ -1,0 +1,3 @@
+//! The `smsched` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Runs smsched scenarios on an NVIDIA GPU, and calibrates device profiles.

@@ -1,0 +1,1 @@
+//! The PTX of the CUDA kernels that smsched runs on a GPU.

@@ -1,0 +1,51 @@
+//! A device profile: every constant that the model uses.
+
+mod costs;
+mod limits;
+mod quantiles;
+
+use std::collections::BTreeMap;
+
+pub use costs::{CopyCosts, DispatchCosts, HostCosts, MemorySystem};
+pub use limits::{Limits, Partitioning, SmLimits};
+pub use quantiles::Quantiles;
+
+/// A GPU and its host, as the model sees them.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Device {
+    /// The profile's name.
+    pub name: String,
+    /// The names that `nvidia-smi` prints for this GPU.
+    pub products: Vec<String>,
+    /// Whether the model was checked against recordings of this GPU with this profile.
+    pub validated: bool,
+    /// What the whole GPU has and allows.
+    pub gpu: Limits,
+    /// What one SM has and allows.
+    pub sm: SmLimits,
+    /// The sizes in which the driver grants green contexts; none where it has none.
+    pub partitions: Option<Partitioning>,
+    /// What the GPU's front end and block scheduler take.
+    pub dispatch: DispatchCosts,
+    /// What the driver and the host take.
+    pub host: HostCosts,
+    /// What copies and memsets take.
+    pub copy: CopyCosts,
+    /// How device memory behaves under load.
+    pub memory: MemorySystem,
+    /// Where each constant comes from, by its key in a profile file, such as `host.launch`.
+    pub sources: BTreeMap<String, Source>,
+}
+
+/// Where a constant comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Source {
+    /// Measured on this GPU and host.
+    Measured,
+    /// Stated by NVIDIA.
+    Documented,
+    /// Carried over from another GPU, or estimated.
+    Assumed,
+}

@@ -1,0 +1,36 @@
+//! A measured distribution of times, kept as a few of its quantiles.
+
+use crate::{Latencies, Time};
+
+/// A distribution of times, as its values at [`Quantiles::PERCENTS`], with straight lines between.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Quantiles([Time; 8]);
+
+impl Quantiles {
+    /// The percentiles that are kept.
+    pub const PERCENTS: [f64; 8] = [0.0, 10.0, 50.0, 90.0, 97.0, 99.0, 99.9, 100.0];
+
+    /// The distribution of a sample.
+    pub fn of(sample: &Latencies) -> Self {
+        Self(Self::PERCENTS.map(|percent| sample.percentile(percent)))
+    }
+
+    /// The distribution with these values at [`Quantiles::PERCENTS`], in any order.
+    pub fn new(mut values: [Time; 8]) -> Self {
+        values.sort_unstable();
+        Self(values)
+    }
+
+    /// The values at [`Quantiles::PERCENTS`].
+    pub fn values(&self) -> [Time; 8] {
+        self.0
+    }
+
+    /// The time that `percent` of all draws keep to.
+    pub fn at(&self, percent: f64) -> Time {
+        let above = Self::PERCENTS[1..7].partition_point(|&kept| kept < percent) + 1;
+        let (low, high) = (Self::PERCENTS[above - 1], Self::PERCENTS[above]);
+        let step = self.0[above] - self.0[above - 1];
+        self.0[above - 1] + step.scaled((percent - low) / (high - low))
+    }
+}

@@ -1,0 +1,247 @@
+//! What to run: kernels, streams, and the host threads that launch them.
+
+mod distribution;
+mod kernel;
+mod step;
+
+pub use distribution::Distribution;
+pub use kernel::{BlockWork, Kernel, Profiled, Work};
+pub use step::{Direction, Step, Transfer};
+
+use crate::Time;
+
+/// A workload, as the model and a real GPU both run it.
+///
+/// Steps and streams refer to kernels, streams, partitions and events by their index here.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Scenario {
+    /// A built-in profile's name, or the path of a profile, which the caller resolves.
+    pub device: String,
+    /// No job is released at or after this. Released jobs run to their end.
+    pub duration: Time,
+    /// Settings of the whole process.
+    pub host: Host,
+    /// Green contexts, all from one split of the SMs.
+    pub partitions: Vec<Partition>,
+    /// The kernels that steps launch.
+    pub kernels: Vec<Kernel>,
+    /// The streams, in the order in which they are created.
+    pub streams: Vec<Stream>,
+    /// The names of the events that steps record and wait for.
+    pub events: Vec<String>,
+    /// The host threads.
+    pub tasks: Vec<Task>,
+}
+
+impl Scenario {
+    /// A scenario with no kernels, streams or tasks yet.
+    pub fn new(device: impl Into<String>, duration: Time) -> Self {
+        Self {
+            device: device.into(),
+            duration,
+            host: Host::default(),
+            partitions: Vec::new(),
+            kernels: Vec::new(),
+            streams: Vec::new(),
+            events: Vec::new(),
+            tasks: Vec::new(),
+        }
+    }
+
+    /// Adds a kernel, and returns the index by which steps launch it.
+    pub fn add_kernel(&mut self, kernel: Kernel) -> usize {
+        self.kernels.push(kernel);
+        self.kernels.len() - 1
+    }
+
+    /// Adds a stream, and returns the index by which steps use it.
+    pub fn add_stream(&mut self, stream: Stream) -> usize {
+        self.streams.push(stream);
+        self.streams.len() - 1
+    }
+
+    /// Adds a task, and returns the index by which results name it.
+    pub fn add_task(&mut self, task: Task) -> usize {
+        self.tasks.push(task);
+        self.tasks.len() - 1
+    }
+
+    /// The index of the task with this name.
+    pub fn task_named(&self, name: &str) -> Option<usize> {
+        self.tasks.iter().position(|task| task.name == name)
+    }
+}
+
+/// Settings of the whole process.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Host {
+    /// How threads wait for the GPU.
+    pub sync: SyncMode,
+    /// The number of hardware queues: `CUDA_DEVICE_MAX_CONNECTIONS`.
+    pub connections: u32,
+}
+
+impl Default for Host {
+    fn default() -> Self {
+        Self {
+            sync: SyncMode::Spin,
+            connections: 8,
+        }
+    }
+}
+
+/// How a thread waits for the GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SyncMode {
+    /// Polls: `cudaDeviceScheduleSpin`.
+    Spin,
+    /// Polls, and offers its core to other threads: `cudaDeviceScheduleYield`.
+    Yield,
+    /// Sleeps until an interrupt: `cudaDeviceScheduleBlockingSync`.
+    Blocking,
+}
+
+/// A green context: SMs that only its own streams use.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Partition {
+    /// Its name in the scenario.
+    pub name: String,
+    /// The SMs that it asks for.
+    pub size: PartitionSize,
+}
+
+impl Partition {
+    /// A partition that asks for `size`.
+    pub fn new(name: impl Into<String>, size: PartitionSize) -> Self {
+        Self {
+            name: name.into(),
+            size,
+        }
+    }
+}
+
+/// The SMs that a partition asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PartitionSize {
+    /// At least this many: the driver rounds up.
+    Sms(u32),
+    /// All that the other partitions leave.
+    Rest,
+}
+
+/// A CUDA stream.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Stream {
+    /// Its name in the scenario.
+    pub name: String,
+    /// The priority that it asks for.
+    pub priority: Priority,
+    /// The index of its partition. With none, it may use every SM.
+    pub partition: Option<usize>,
+    /// Whether it synchronizes with the legacy default stream.
+    pub kind: StreamKind,
+}
+
+impl Stream {
+    /// A non-blocking stream on the whole GPU.
+    pub fn new(name: impl Into<String>, priority: Priority) -> Self {
+        Self {
+            name: name.into(),
+            priority,
+            partition: None,
+            kind: StreamKind::NonBlocking,
+        }
+    }
+}
+
+/// The priority that a stream asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Priority {
+    /// CUDA's number: 0 is the least urgent, and lower is more urgent.
+    Level(i32),
+    /// The most urgent level that the device has.
+    High,
+}
+
+/// How a stream relates to the legacy default stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StreamKind {
+    /// Created with `cudaStreamNonBlocking`: independent of it.
+    NonBlocking,
+    /// Created with plain `cudaStreamCreate`: its work and the default stream's wait for each other.
+    Blocking,
+    /// The legacy default stream itself.
+    Default,
+}
+
+/// One host thread, which runs its steps once for each job.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Task {
+    /// Its name in the scenario.
+    pub name: String,
+    /// The time between releases, or its mean. With none, jobs run back to back.
+    pub period: Option<Time>,
+    /// How releases follow each other, where there is a period.
+    pub arrivals: Arrivals,
+    /// Each release is later by a uniform draw below this.
+    pub jitter: Time,
+    /// The time of the first release, before jitter.
+    pub offset: Time,
+    /// The task stops after this many releases.
+    pub jobs: Option<u64>,
+    /// The latency that a job must not exceed.
+    pub deadline: Option<Time>,
+    /// What happens to a job that is released while the last one still runs.
+    pub late: LateJobs,
+    /// The process that the thread belongs to. Tasks that name none share one.
+    pub process: Option<String>,
+    /// What one job does, before it waits for all the work that it issued.
+    pub steps: Vec<Step>,
+}
+
+impl Task {
+    /// A task whose jobs run back to back, with no deadline.
+    pub fn new(name: impl Into<String>, steps: Vec<Step>) -> Self {
+        Self {
+            name: name.into(),
+            period: None,
+            arrivals: Arrivals::Periodic,
+            jitter: Time::ZERO,
+            offset: Time::ZERO,
+            jobs: None,
+            deadline: None,
+            late: LateJobs::Queue,
+            process: None,
+            steps,
+        }
+    }
+}
+
+/// How a task's releases follow each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Arrivals {
+    /// One period apart.
+    Periodic,
+    /// At exponential intervals whose mean is the period.
+    Poisson,
+}
+
+/// What happens to a job that is released while the last one still runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LateJobs {
+    /// It starts late.
+    Queue,
+    /// It never runs, and counts as a missed deadline.
+    Drop,
+}

@@ -1,0 +1,105 @@
+//! A kernel's shape, and what its blocks do.
+
+use crate::{Distribution, Time};
+
+/// A kernel launch's shape and work.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// Its name in the scenario.
+    pub name: String,
+    /// Blocks in the grid.
+    pub grid: u32,
+    /// Threads in a block.
+    pub block: u32,
+    /// Registers for each thread.
+    pub registers: u32,
+    /// Bytes of shared memory for each block, without the driver's reserve.
+    pub shared_memory: u32,
+    /// The preferred carve-out, in percent of the largest. With none, the driver chooses.
+    pub carveout: Option<u32>,
+    /// Blocks in a cluster, which is placed whole within one GPC; 1 for a kernel without clusters.
+    pub cluster: u32,
+    /// False for a kernel whose source and launch the user cannot change, such as a library's.
+    pub changeable: bool,
+    /// True for a kernel whose grid is one wave of blocks that loop over the work.
+    pub persistent: bool,
+    /// What each block does.
+    pub work: Work,
+}
+
+impl Kernel {
+    /// A kernel with 32 registers a thread and no shared memory.
+    pub fn new(name: impl Into<String>, grid: u32, block: u32, work: Work) -> Self {
+        Self {
+            name: name.into(),
+            grid,
+            block,
+            registers: 32,
+            shared_memory: 0,
+            carveout: None,
+            cluster: 1,
+            changeable: true,
+            persistent: false,
+            work,
+        }
+    }
+}
+
+/// What a kernel's blocks do. Only with `BlockTime` is a block's time independent of its neighbours.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Work {
+    /// A block holds its resources for a time drawn from this.
+    BlockTime(Distribution),
+    /// Each thread does this many FP32 multiply-adds.
+    FmaPerThread(u64),
+    /// Each block reads this many bytes from device memory.
+    ReadPerBlock(u64),
+    /// The whole kernel, as a profiler sees it on an idle GPU.
+    Profiled(Profiled),
+    /// Each block's own demands, which stay true when the grid or the occupancy changes.
+    PerBlock(BlockWork),
+}
+
+/// A kernel as a profiler sees it on an idle GPU.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Profiled {
+    /// From the first block's start to the last one's end.
+    pub time_alone: Time,
+    /// The share of the whole GPU's peak compute rate that it uses meanwhile, from 0 to 1.
+    pub compute: f64,
+    /// The share of the peak memory bandwidth that it uses meanwhile, from 0 to 1.
+    pub memory: f64,
+    /// True where the two shares are a guess, and not a measurement.
+    pub inferred: bool,
+}
+
+impl Profiled {
+    /// A kernel whose demands were measured.
+    pub fn new(time_alone: Time, compute: f64, memory: f64) -> Self {
+        Self {
+            time_alone,
+            compute,
+            memory,
+            inferred: false,
+        }
+    }
+}
+
+/// One block's demands. It alternates between waiting for memory and computing.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct BlockWork {
+    /// Time that no neighbour changes.
+    pub fixed: Time,
+    /// The time that its arithmetic takes with all of an SM's issue slots.
+    pub compute: Time,
+    /// Bytes that it moves to or from device memory.
+    pub bytes: u64,
+    /// How often it waits for memory, one wait after another.
+    pub round_trips: f64,
+    /// True where these rest on a guess, and not a measurement.
+    pub inferred: bool,
+}

@@ -1,0 +1,61 @@
+//! Doubts about a scenario or a result.
+
+use std::fmt;
+
+/// A doubt about a scenario or a result, with advice.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Warning {
+    /// What it is about, for programs.
+    pub kind: WarningKind,
+    /// What is doubtful and what to do, for people.
+    pub message: String,
+}
+
+impl Warning {
+    /// A warning of this kind.
+    pub fn new(kind: WarningKind, message: impl Into<String>) -> Self {
+        Self {
+            kind,
+            message: message.into(),
+        }
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+/// What a [`Warning`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WarningKind {
+    /// The device profile was never checked against hardware.
+    UnvalidatedDevice,
+    /// A priority is clamped, or gives an urgent task no advantage.
+    Priority,
+    /// A partition gets another size than it asks for.
+    PartitionSize,
+    /// Tasks belong to separate processes.
+    SeparateProcesses,
+    /// Something is defined and never used.
+    Unused,
+    /// Streams delayed each other in one hardware queue.
+    SharedQueue,
+    /// Threads lost much of their launch time to the driver's lock.
+    DriverLock,
+    /// A percentile rests on too few jobs.
+    FewJobs,
+    /// Jobs are released faster than they end.
+    Backlog,
+    /// The result changes with the phase between tasks.
+    Phase,
+    /// The result rests on a value that was inferred.
+    Inferred,
+    /// The GPU ran something else than the scenario states, or a measurement is in doubt.
+    Measurement,
+    /// A profiler file lacks something, or holds something that is not modelled.
+    Trace,
+}

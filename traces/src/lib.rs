@@ -1,0 +1,1 @@
+//! Reads CUDA profiler files and turns them into smsched scenarios.

@@ -1,0 +1,1 @@
+//! Finds the cheapest change that makes a CUDA scenario meet its deadlines.

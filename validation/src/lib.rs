@@ -1,0 +1,1 @@
+//! Holds the smsched model to recordings from real GPUs.
