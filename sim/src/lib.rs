@@ -4,6 +4,8 @@ mod device;
 mod prediction;
 mod run;
 mod scenario;
+#[doc(hidden)]
+pub mod spreadsheet;
 mod statistics;
 mod time;
 mod warning;

@@ -1,0 +1,67 @@
+//! What a recording's files are called.
+
+pub(super) const JOBS: &str = "jobs.csv";
+pub(super) const LAUNCHES: &str = "launches.csv";
+pub(super) const OPERATIONS: &str = "operations.csv";
+pub(super) const BLOCKS: &str = "blocks.csv";
+/// It holds TOML, under another ending so that `*.toml` matches a suite's scenarios only.
+pub(super) const ORIGIN: &str = "origin.txt";
+
+/// How the files of one run are named within their folder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    name: Option<String>,
+    run: u32,
+}
+
+impl Layout {
+    /// A scenario with a folder of its own: `scenario.toml`, `jobs.csv` and so on.
+    pub fn folder() -> Self {
+        Self { name: None, run: 0 }
+    }
+
+    /// One scenario among several: `NAME.toml`, `NAME.jobs.csv` and so on.
+    ///
+    /// `name` is the stem of a file's name. Characters that a file system would act on become `_`.
+    pub fn suite(name: &str) -> Self {
+        let unsafe_in_names = |c: char| c.is_control() || r#"/\:*?"<>|"#.contains(c);
+        Self {
+            name: Some(name.replace(unsafe_in_names, "_")),
+            run: 0,
+        }
+    }
+
+    /// The same for a later run, counted from 0: `repeat.jobs.csv`, then `repeat2.jobs.csv`.
+    #[must_use]
+    pub fn run(&self, run: u32) -> Self {
+        Self {
+            name: self.name.clone(),
+            run,
+        }
+    }
+
+    /// The name of the scenario's file, which all its runs share.
+    pub fn scenario_file(&self) -> String {
+        format!("{}.toml", self.name.as_deref().unwrap_or("scenario"))
+    }
+
+    /// The name of every file that this run can have, its jobs first.
+    pub fn run_files(&self) -> Vec<String> {
+        let parts = [JOBS, LAUNCHES, OPERATIONS, BLOCKS, ORIGIN];
+        parts.map(|part| self.file(part)).into()
+    }
+
+    pub(super) fn is_folder(&self) -> bool {
+        self.name.is_none()
+    }
+
+    pub(super) fn file(&self, part: &str) -> String {
+        let name = self.name.as_ref().map(|name| format!("{name}."));
+        let name = name.unwrap_or_default();
+        match self.run {
+            0 => format!("{name}{part}"),
+            1 => format!("{name}repeat.{part}"),
+            run => format!("{name}repeat{run}.{part}"),
+        }
+    }
+}
