@@ -1,3 +1,36 @@
-//! The `smsched` command.
+//! The `smsched` command: arguments, files and terminal output.
+#![allow(dead_code)] // Until every command is in.
 
-fn main() {}
+mod commands;
+mod failure;
+mod files;
+mod interrupt;
+mod progress;
+mod table;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Cli;
+use crate::failure::{Failure, Result};
+
+fn main() -> ExitCode {
+    interrupt::install();
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            terminal::note(&failure);
+            ExitCode::from(failure.exit_code())
+        }
+    }
+}
+
+fn run() -> Result {
+    match Cli::try_parse() {
+        Ok(cli) => cli.run(),
+        Err(usage) if usage.use_stderr() => Err(Failure::Rendered(usage.to_string())),
+        Err(help) => terminal::written(help.print()),
+    }
+}

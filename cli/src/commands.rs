@@ -1,0 +1,29 @@
+//! The commands, one module each.
+
+mod completions;
+
+use clap::{Parser, Subcommand};
+
+use crate::failure::Result;
+
+/// Predicts, explains and fixes the latency of a real-time CUDA stream beside bulk work.
+#[derive(Parser)]
+#[command(name = "smsched", version, max_term_width = 100)]
+#[command(after_help = "Example:\n  smsched predict --example overrun --out out")]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Completions(completions::Args),
+}
+
+impl Cli {
+    pub(crate) fn run(self) -> Result {
+        match self.command {
+            Command::Completions(args) => completions::run(&args),
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Reading files within a limit, and writing them whole or not at all.
+
+mod folder;
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, ErrorKind, Read, Write};
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+#[allow(unused_imports)] // Until every command is in.
+pub(crate) use folder::{Folder, safe_names};
+
+use crate::failure::{Failure, Result};
+use crate::interrupt;
+
+/// What to do about a file that is already there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Existing {
+    Replace,
+    /// Fail, and point to the command's `--force`.
+    Refuse,
+}
+
+impl Existing {
+    /// The meaning of a `--force` flag.
+    pub(crate) fn replace_if(force: bool) -> Self {
+        if force { Self::Replace } else { Self::Refuse }
+    }
+
+    /// Fails where a write to `path` would be refused, so that a command can ask before long work.
+    pub(crate) fn check(self, path: &Path) -> Result {
+        if self == Self::Refuse && path.is_file() {
+            let advice = "it already exists; choose another place, or pass --force to replace it";
+            return Err(Failure::in_file(path, advice));
+        }
+        Ok(())
+    }
+}
+
+/// Reads a file, or standard input for `-`, of at most `limit` bytes. `what` names its kind.
+pub(crate) fn read(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let outcome = if path == Path::new("-") {
+        io::stdin().take(limit + 1).read_to_end(&mut bytes)
+    } else {
+        File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+    };
+    let problem = match outcome {
+        Ok(size) if size as u64 <= limit => return Ok(bytes),
+        Ok(_) => format!(
+            "it is larger than the limit of {} MiB for a {what}",
+            limit >> 20
+        ),
+        Err(_) if path.is_dir() => format!("it is a folder; give the {what}'s file"),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            format!("there is no such {what} file")
+        }
+        Err(error) => format!("cannot read this {what}: {error}"),
+    };
+    Err(Failure::in_file(path, problem))
+}
+
+/// Writes what `fill` gives to `path`, whole or not at all.
+pub(crate) fn write(
+    path: &Path,
+    existing: Existing,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result {
+    existing.check(path)?;
+    let outcome = if path.exists() && !path.is_file() {
+        // A pipe or a device, such as /dev/stdout, must be written to and not replaced.
+        File::create(path).and_then(|file| fill_buffered(&file, fill))
+    } else {
+        // Through a symbolic link, it is the file behind it that is replaced.
+        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        write_and_rename(&target, existing, fill)
+    };
+    outcome.map_err(|cause| Failure::output(path, cause))
+}
+
+fn write_and_rename(
+    path: &Path,
+    existing: Existing,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let temporary = temporary_beside(path)?;
+    fill_buffered(temporary.as_file(), fill)?;
+    temporary.as_file().sync_all()?;
+    let mut unfinished = interrupt::unfinished_files();
+    unfinished.retain(|other| other != temporary.path());
+    match existing {
+        Existing::Replace => temporary.persist(path)?,
+        Existing::Refuse => temporary.persist_noclobber(path)?,
+    };
+    Ok(())
+}
+
+fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
+    let mut unfinished = interrupt::unfinished_files();
+    // Opened here, because tempfile would let only the owner read it.
+    let temporary = tempfile::Builder::new()
+        .prefix(".smsched-")
+        .make_in(path.parent().unwrap_or(Path::new(".")), |name| {
+            File::create_new(name)
+        })?;
+    unfinished.push(temporary.path().to_owned());
+    Ok(temporary)
+}
+
+fn fill_buffered(
+    file: &File,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut writer = BufWriter::new(file);
+    fill(&mut writer)?;
+    writer.flush()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_write_keeps_the_old_file_and_leaves_no_other() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("jobs.csv");
+        fs::write(&path, "old").unwrap();
+        let outcome = write(&path, Existing::Replace, |out| {
+            out.write_all(&[b'x'; 100_000])?;
+            Err(ErrorKind::StorageFull.into())
+        });
+        assert_eq!(outcome.unwrap_err().exit_code(), 2);
+        assert_eq!(fs::read_to_string(&path).unwrap(), "old");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_file_that_appears_during_the_write_is_not_replaced_unasked() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("jobs.csv");
+        assert!(write(&path, Existing::Refuse, |_| fs::write(&path, "other")).is_err());
+        assert_eq!(fs::read_to_string(&path).unwrap(), "other");
+    }
+}

@@ -1,0 +1,59 @@
+//! Plain tables for the terminal.
+
+use std::fmt;
+
+use comfy_table::{CellAlignment, presets};
+
+/// Names in traces run to thousands of characters.
+const WIDEST_NAME: usize = 48;
+
+/// Columns under headings, with no rules between them.
+pub(crate) struct Table(comfy_table::Table);
+
+impl Table {
+    /// A table whose columns are aligned left, except those whose heading starts with `>`.
+    pub(crate) fn new(headings: &[&str]) -> Self {
+        let mut table = comfy_table::Table::new();
+        table.load_preset(presets::NOTHING);
+        table.set_header(
+            headings
+                .iter()
+                .map(|text| cell(text.trim_start_matches('>'))),
+        );
+        for (column, heading) in table.column_iter_mut().zip(headings) {
+            column.set_padding((0, 2));
+            if heading.starts_with('>') {
+                column.set_cell_alignment(CellAlignment::Right);
+            }
+        }
+        Self(table)
+    }
+
+    pub(crate) fn row(&mut self, cells: impl IntoIterator<Item = impl fmt::Display>) {
+        self.0.add_row(cells.into_iter().map(cell));
+    }
+}
+
+/// Without a closing line break.
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.trim_fmt())
+    }
+}
+
+/// A user's name, cut to a width that suits a column.
+pub(crate) fn short_name(name: &str) -> String {
+    if name.chars().count() <= WIDEST_NAME {
+        return name.to_owned();
+    }
+    name.chars().take(WIDEST_NAME - 1).chain(['…']).collect()
+}
+
+/// A share from 0 to 1, as `99.6%`.
+pub(crate) fn percent(share: f64) -> String {
+    format!("{:.1}%", share * 100.0)
+}
+
+fn cell(content: impl fmt::Display) -> String {
+    content.to_string().replace(char::is_control, " ")
+}

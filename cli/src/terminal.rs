@@ -1,0 +1,57 @@
+//! Standard output and standard error. `println!` panics where a write fails; these don't.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+
+use serde::Serialize;
+
+use crate::failure::{Failure, Result};
+
+/// Prints text for people, ending it with one line break.
+pub(crate) fn print(text: impl Display) -> Result {
+    write_line(printable(&text.to_string()).trim_end_matches('\n'))
+}
+
+/// Prints the one object that `--json` promises.
+pub(crate) fn print_json(value: &impl Serialize) -> Result {
+    match serde_json::to_string_pretty(value) {
+        Ok(json) => write_line(&json),
+        Err(error) => written(Err(error.into())),
+    }
+}
+
+/// Prints to standard error, where a failed write has nowhere left to be reported.
+pub(crate) fn note(text: impl Display) {
+    let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()).trim_end());
+}
+
+/// Prints each warning to standard error.
+pub(crate) fn warn(warnings: impl IntoIterator<Item = impl Display>) {
+    for warning in warnings {
+        note(format_args!("warning: {warning}"));
+    }
+}
+
+/// The outcome of a write to standard output.
+///
+/// A reader that has left, as `head` does, is no failure: the command still writes its files, and
+/// its exit code still gives its answer.
+pub(crate) fn written(outcome: io::Result<()>) -> Result {
+    match outcome.and_then(|()| io::stdout().flush()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Failure::Output {
+            target: "to standard output".into(),
+            cause,
+        }),
+        _ => Ok(()),
+    }
+}
+
+fn write_line(text: &str) -> Result {
+    written(writeln!(io::stdout(), "{text}"))
+}
+
+/// Keeps escape sequences in users' names from steering the terminal.
+fn printable(text: &str) -> String {
+    let steers = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
+    text.replace(steers, "\u{fffd}")
+}
