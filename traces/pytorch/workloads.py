@@ -1,0 +1,198 @@
+"""The PyTorch workloads that record.py measures, with random weights, and how they are paired."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+Operation = Callable[[Any], Any]
+Built = tuple[Operation, Any]
+
+
+@dataclass(frozen=True)
+class Workload:
+    """`build` gives an operation and its input, which can be split along its first dimension."""
+
+    build: Callable[[], Built]
+    eager: bool = False
+    repeats: int = 1
+
+
+def tensor(*shape: int, dtype: Any = torch.float16) -> Any:
+    return torch.randn(*shape, device="cuda", dtype=dtype)
+
+
+def frozen(model: Any) -> Any:
+    return model.cuda().half().eval().requires_grad_(False)
+
+
+def vision(name: str, batch: int, layout: Any = torch.contiguous_format) -> Built:
+    import torchvision
+
+    model = frozen(torchvision.models.get_model(name)).to(memory_format=layout)
+    return model, tensor(batch, 3, 224, 224).contiguous(memory_format=layout)
+
+
+def encoder_layers(count: int, width: int, heads: int) -> Any:
+    def layer() -> Any:
+        return nn.TransformerEncoderLayer(
+            width, heads, 4 * width, 0.0, "gelu", batch_first=True, norm_first=True
+        )
+
+    return nn.Sequential(*(layer() for _ in range(count)))
+
+
+def vit() -> Built:
+    patches, layers = (
+        frozen(nn.Conv2d(3, 384, 16, 16)),
+        frozen(encoder_layers(4, 384, 6)),
+    )
+    return lambda x: layers(patches(x).flatten(2).transpose(1, 2)).mean(1), tensor(
+        2, 3, 224, 224
+    )
+
+
+def decoder() -> Built:
+    """One token of a four-layer decoder, with 512 tokens in its cache."""
+    width = 1024
+    sizes = ((width, width), (width, width), (4 * width, width), (width, 4 * width))
+    layers = [
+        ([tensor(*size) / 32 for size in sizes], tensor(2, 4, 16, 512, 64))
+        for _ in range(4)
+    ]
+
+    def step(x: Any) -> Any:
+        for (query, out, up, down), cache in layers:
+            heads = functional.linear(functional.layer_norm(x, [width]), query).view(
+                4, 16, 1, 64
+            )
+            seen = functional.scaled_dot_product_attention(heads, cache[0], cache[1])
+            x = x + functional.linear(seen.reshape(4, width), out)
+            hidden = functional.linear(functional.layer_norm(x, [width]), up)
+            x = x + functional.linear(functional.silu(hidden), down)
+        return x
+
+    return step, tensor(4, width)
+
+
+def mlp() -> Built:
+    blocks = (
+        nn.Sequential(nn.Linear(1024, 1024), nn.LayerNorm(1024), nn.Tanh())
+        for _ in range(8)
+    )
+    return frozen(nn.Sequential(*blocks)), tensor(64, 1024)
+
+
+def gemm(rows: int, inner: int, columns: int, dtype: Any, tf32: bool = False) -> Built:
+    weights = tensor(inner, columns, dtype=dtype)
+
+    def multiply(x: Any) -> Any:
+        torch.backends.cuda.matmul.allow_tf32 = tf32
+        product = x @ weights
+        torch.backends.cuda.matmul.allow_tf32 = False
+        return product
+
+    return multiply, tensor(rows, inner, dtype=dtype)
+
+
+def softmax_norm() -> Built:
+    return lambda x: functional.layer_norm(x.softmax(-1), [4096]), tensor(16384, 4096)
+
+
+def reductions() -> Built:
+    return lambda x: (x.sum(1), x.amax(0)), tensor(8192, 8192, dtype=torch.float32)
+
+
+def attention() -> Built:
+    def attend(x: Any) -> Any:
+        return functional.scaled_dot_product_attention(x, x, x, is_causal=True)
+
+    return attend, tensor(8, 16, 1024, 128, dtype=torch.bfloat16)
+
+
+def convolutions() -> Built:
+    model = frozen(
+        nn.Sequential(nn.Conv2d(128, 128, 3, padding=1, bias=False), nn.ReLU())
+    )
+    layout = torch.channels_last
+    images = tensor(64, 128, 56, 56).contiguous(memory_format=layout)
+    return model.to(memory_format=layout), images
+
+
+def training() -> Built:
+    model = encoder_layers(2, 1024, 16).cuda().bfloat16()
+    optimizer = torch.optim.SGD(model.parameters(), lr=1e-5)
+
+    def step(x: Any) -> None:
+        optimizer.zero_grad()
+        model(x).float().square().mean().backward()
+        optimizer.step()
+
+    return step, tensor(16, 512, 1024, dtype=torch.bfloat16)
+
+
+def copies() -> Built:
+    return lambda x: x.clone().transpose(1, 2).contiguous(), tensor(64, 1024, 1024)
+
+
+def pointwise() -> Built:
+    return lambda x: functional.gelu(x) + x, tensor(8192, 8192, dtype=torch.float32)
+
+
+URGENT = {
+    "squeezenet": Workload(lambda: vision("squeezenet1_1", 4)),
+    "decoder": Workload(decoder),
+    "mlp-eager": Workload(mlp, eager=True),
+    "mobilenet": Workload(lambda: vision("mobilenet_v3_small", 1, torch.channels_last)),
+    "vit": Workload(vit),
+}
+BULK = {
+    "gemm-fp16": Workload(lambda: gemm(8192, 2048, 2048, torch.float16), repeats=32),
+    "softmax-norm": Workload(softmax_norm, repeats=16),
+    "attention": Workload(attention, repeats=32),
+    "convolutions": Workload(convolutions, repeats=24),
+    "copies": Workload(copies, repeats=8),
+    "pointwise-eager": Workload(pointwise, eager=True, repeats=8),
+    "gemm-tf32": Workload(
+        lambda: gemm(4096, 1024, 4096, torch.float32, tf32=True), repeats=32
+    ),
+    "reductions": Workload(reductions, repeats=16),
+    "transformer-train": Workload(training),
+}
+# Traced to study mechanisms and the profiler's overhead, and part of no held-out pair.
+STUDIED = {
+    "resnet18": Workload(lambda: vision("resnet18", 1)),
+    "resnet18-eager": Workload(lambda: vision("resnet18", 1), eager=True),
+    "vit-eager": Workload(vit, eager=True),
+    "decoder-eager": Workload(decoder, eager=True),
+    "gemm-bf16": Workload(lambda: gemm(4096, 4096, 4096, torch.bfloat16), repeats=24),
+    "gemm-fp32": Workload(lambda: gemm(4096, 2048, 4096, torch.float32), repeats=4),
+    "elementwise": Workload(
+        lambda: (lambda x: (x * x).sigmoid(), tensor(1 << 27)), repeats=8
+    ),
+}
+WORKLOADS = URGENT | BULK | STUDIED
+
+# This split was fixed before anything was measured. The model and the importer may be fitted to
+# FITTING alone. Each pair in HELD_OUT has at least one workload that is in no fitting pair.
+FITTING = [
+    (urgent, bulk)
+    for urgent in ("squeezenet", "decoder", "mlp-eager")
+    for bulk in (
+        "gemm-fp16",
+        "softmax-norm",
+        "attention",
+        "convolutions",
+        "copies",
+        "pointwise-eager",
+    )
+]
+HELD_OUT = [
+    (urgent, bulk)
+    for urgent in URGENT
+    for bulk in BULK
+    if (urgent, bulk) not in FITTING
+]
