@@ -1,13 +1,20 @@
 //! A device profile: every constant that the model uses.
 
+mod built_in;
+mod constants;
 mod costs;
+mod formats;
+mod grant;
 mod limits;
+mod occupancy;
+mod profile;
 mod quantiles;
 
 use std::collections::BTreeMap;
 
 pub use costs::{CopyCosts, DispatchCosts, HostCosts, MemorySystem};
 pub use limits::{Limits, Partitioning, SmLimits};
+pub use occupancy::Occupancy;
 pub use quantiles::Quantiles;
 
 /// A GPU and its host, as the model sees them.
@@ -36,6 +43,25 @@ pub struct Device {
     pub memory: MemorySystem,
     /// Where each constant comes from, by its key in a profile file, such as `host.launch`.
     pub sources: BTreeMap<String, Source>,
+}
+
+impl Device {
+    /// What a profile's reader fills in. It is no usable device.
+    fn blank() -> Self {
+        Self {
+            name: String::new(),
+            products: Vec::new(),
+            validated: false,
+            gpu: Limits::default(),
+            sm: SmLimits::default(),
+            partitions: None,
+            dispatch: DispatchCosts::default(),
+            host: HostCosts::default(),
+            copy: CopyCosts::default(),
+            memory: MemorySystem::default(),
+            sources: BTreeMap::new(),
+        }
+    }
 }
 
 /// Where a constant comes from.

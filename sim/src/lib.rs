@@ -1,19 +1,26 @@
 //! A discrete-event model of how a GPU schedules CUDA blocks.
 
 mod device;
+mod document;
+mod error;
 mod prediction;
 mod run;
 mod scenario;
 #[doc(hidden)]
 pub mod spreadsheet;
 mod statistics;
+mod text;
 mod time;
+mod units;
 mod warning;
+mod wording;
 
 pub use device::{
-    CopyCosts, Device, DispatchCosts, HostCosts, Limits, MemorySystem, Partitioning, Quantiles,
-    SmLimits, Source,
+    CopyCosts, Device, DispatchCosts, HostCosts, Limits, MemorySystem, Occupancy, Partitioning,
+    Quantiles, SmLimits, Source,
 };
+pub use document::MAX_FILE_BYTES;
+pub use error::Error;
 pub use prediction::{
     Breakdown, Cause, GpuUse, Obstacle, Options, Part, Prediction, Resource, SharedQueue,
     TaskExplanation,
@@ -24,5 +31,7 @@ pub use scenario::{
     Priority, Profiled, Scenario, Step, Stream, StreamKind, SyncMode, Task, Transfer, Work,
 };
 pub use statistics::{Latencies, TaskSummary};
+pub use text::decode_text;
 pub use time::Time;
+pub use units::parse_bytes;
 pub use warning::{Warning, WarningKind};

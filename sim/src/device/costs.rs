@@ -3,7 +3,7 @@
 use crate::{Quantiles, Time};
 
 /// What the GPU's front end and block scheduler take.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct DispatchCosts {
     /// From a launch call's return to the first block's start, on an idle GPU.
@@ -19,7 +19,7 @@ pub struct DispatchCosts {
 }
 
 /// What the driver and the host take.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct HostCosts {
     /// A launch call that follows another at once.
@@ -31,7 +31,7 @@ pub struct HostCosts {
 }
 
 /// What copies and memsets take.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct CopyCosts {
     /// Bytes a second from pinned host memory to the device.
@@ -41,7 +41,7 @@ pub struct CopyCosts {
 }
 
 /// How device memory behaves under load.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct MemorySystem {
     /// The most bytes a second that kernels can read.

@@ -1,7 +1,7 @@
 //! What a GPU has and allows.
 
 /// What the whole GPU has and allows.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Limits {
     /// Its compute capability: major and minor. Clusters and dependent launch need 9.0.
@@ -26,7 +26,7 @@ impl Limits {
 }
 
 /// What one SM has and allows.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct SmLimits {
     /// The most resident blocks.

@@ -3,7 +3,7 @@
 use crate::{Latencies, Time};
 
 /// A distribution of times, as its values at [`Quantiles::PERCENTS`], with straight lines between.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Quantiles([Time; 8]);
 
 impl Quantiles {

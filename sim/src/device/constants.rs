@@ -1,0 +1,90 @@
+//! Every constant of a profile, on one line each. Reading, writing and checking all follow this.
+
+use super::formats::{
+    Bytes, Capability, Count, Delay, Format, Granularity, Level, List, Number, Rate, Spread,
+};
+use crate::document::Value;
+use crate::{Device, Error};
+
+/// One constant: its place in a profile file, and its field in a [`Device`].
+pub(super) struct Constant {
+    pub section: &'static str,
+    pub name: &'static str,
+    /// What it means, for the comment above it.
+    pub about: &'static str,
+    pub read: fn(&mut Device, Value<'_>) -> Result<(), Error>,
+    pub write: fn(&Device) -> String,
+    pub check: fn(&Device) -> Result<(), Error>,
+}
+
+impl Constant {
+    /// Its key in [`Device::sources`].
+    pub fn key(&self) -> String {
+        format!("{}.{}", self.section, self.name)
+    }
+}
+
+/// Each line is `section.name: Format, "about";`, with `in field` where the field's name differs.
+macro_rules! constants {
+    ($($section:ident.$name:ident $(in $field:ident)?: $format:expr, $about:literal;)*) => {
+        &[$(Constant {
+            section: stringify!($section),
+            name: stringify!($name),
+            about: $about,
+            read: |device, value| {
+                field!(device, $section.$name $(in $field)?) = $format.read(value)?;
+                Ok(())
+            },
+            write: |device| $format.write(&field!(device, $section.$name $(in $field)?)),
+            check: |device| $format.check(&field!(device, $section.$name $(in $field)?)),
+        }),*]
+    };
+}
+
+macro_rules! field {
+    ($device:ident, $section:ident.$name:ident) => {
+        $device.$section.$name
+    };
+    ($device:ident, $section:ident.$name:ident in $field:ident) => {
+        $device.$field
+    };
+}
+
+/// A section's constants stand together, in the order in which a file has them.
+pub(super) const CONSTANTS: &[Constant] = constants! {
+    gpu.compute_capability: Capability, "Clusters and dependent launch need 9.0";
+    gpu.gpcs: List(Count(1, 1_024), 1, 64), "The SMs in each GPC";
+    gpu.clock_mhz: Number(10.0, 100_000.0), "The SMs' clock under load";
+    gpu.top_priority: Level(-64, 0), "The most urgent stream priority";
+    gpu.resident_kernels: Count(1, 4_096), "The most kernels that can be resident at once";
+    gpu.queue_depth: Count(1, 1 << 20), "Operations outstanding before a call blocks";
+    gpu.partitions in partitions: Granularity, "The SMs that a green context can have";
+
+    sm.blocks: Count(1, 64), "The most resident blocks";
+    sm.warps: Count(1, 128), "The most resident warps";
+    sm.sub_partitions: Count(1, 4), "Each has an equal share of the registers and warps";
+    sm.registers: Count(1_024, 1 << 20), "32-bit registers";
+    sm.register_unit: Count(1, 1_024), "A warp's registers are allocated in multiples of this";
+    sm.registers_per_block: Count(1_024, 1 << 20), "The most registers that one block may have";
+    sm.carveouts: List(Bytes(0, 16 << 20), 1, 32), "The sizes that shared memory can be set to";
+    sm.shared_memory_per_block: Bytes(0, 16 << 20), "The most that one block may ask for";
+    sm.shared_memory_unit: Bytes(1, 64 << 10), "A block's share is allocated in multiples of this";
+    sm.shared_memory_reserve: Bytes(0, 64 << 10), "What the driver adds to each block";
+    sm.fp32_lanes: Count(1, 4_096), "FP32 multiply-adds in one clock cycle";
+
+    dispatch.launch_delay: Delay, "From a launch call's return to the first block, on an idle GPU";
+    dispatch.stream_gap: Delay, "From a kernel's last block to the next kernel in its stream";
+    dispatch.graph_gap: Delay, "The same between two kernels of a graph";
+    dispatch.refill_gap: Delay, "From a block's end to the block that takes its place";
+    dispatch.block_overhead: Delay, "What a block takes beyond its stated work";
+
+    host.launch: Spread, "A launch call that follows another at once";
+    host.spin_wake_up: Spread, "From the work's end to the return of a spinning wait";
+    host.blocking_wake_up: Spread, "From the work's end to the return of a blocking wait";
+
+    copy.to_device: Rate, "From pinned host memory to the device";
+    copy.to_host: Rate, "From the device to pinned host memory";
+
+    memory.bandwidth: Rate, "The most that kernels can read";
+    memory.latency: Delay, "A read's round trip on an idle GPU";
+};

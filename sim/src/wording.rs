@@ -1,0 +1,70 @@
+//! Pieces of the sentences in errors and warnings.
+
+/// The most characters of a user's text that a message repeats.
+const LONGEST_QUOTE: usize = 60;
+/// The most names that a message lists.
+const LONGEST_LIST: usize = 20;
+
+/// A user's text in backticks, cut where it is long.
+pub(crate) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(LONGEST_QUOTE) {
+        Some((end, _)) => format!("`{}…`", printable(&text[..end])),
+        None => format!("`{}`", printable(text)),
+    }
+}
+
+/// The text with its control characters spelled out, so that a terminal does not act on them.
+pub(crate) fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for letter in text.chars() {
+        match letter.is_control() {
+            true => shown.extend(letter.escape_default()),
+            false => shown.push(letter),
+        }
+    }
+    shown
+}
+
+/// The number with commas between its thousands.
+pub(crate) fn grouped(number: u64) -> String {
+    match number {
+        0..1_000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1_000), number % 1_000),
+    }
+}
+
+/// The names in backticks, with commas between them.
+pub(crate) fn listed(names: &[&str]) -> String {
+    let shown: Vec<_> = names.iter().take(LONGEST_LIST).map(|n| quoted(n)).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// What to say to someone who wrote `wrong` where one of `names` belongs.
+pub(crate) fn suggestion(wrong: &str, names: &[&str]) -> String {
+    match nearest(wrong, names) {
+        Some(name) => format!("did you mean {}?", quoted(name)),
+        None if names.is_empty() => "there is none to choose from".to_owned(),
+        None => format!("choose from {}", listed(names)),
+    }
+}
+
+/// The name that is most like `wrong`, where one is like it at all. The first wins a tie.
+pub(crate) fn nearest<'a>(wrong: &str, names: &[&'a str]) -> Option<&'a str> {
+    // Comparing costs the product of the lengths, and a mangled kernel name can be very long.
+    let start = |text: &str| {
+        text.trim()
+            .chars()
+            .take(200)
+            .collect::<String>()
+            .to_lowercase()
+    };
+    let wrong = start(wrong);
+    (names.iter().rev())
+        .map(|&name| (strsim::jaro_winkler(&wrong, &start(name)), name))
+        .filter(|&(likeness, _)| likeness > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, name)| name)
+}

@@ -1,0 +1,3 @@
+//! The library as a user sees it.
+
+mod occupancy;
