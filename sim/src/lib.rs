@@ -27,8 +27,9 @@ pub use prediction::{
 };
 pub use run::{Block, Detail, Job, Operation, OperationKind, Origin, Run};
 pub use scenario::{
-    Arrivals, BlockWork, Direction, Distribution, Host, Kernel, LateJobs, Partition, PartitionSize,
-    Priority, Profiled, Scenario, Step, Stream, StreamKind, SyncMode, Task, Transfer, Work,
+    Arrivals, BlockWork, Comments, Direction, Distribution, Host, Kernel, LateJobs, Partition,
+    PartitionSize, Priority, Profiled, Scenario, Step, Stream, StreamKind, SyncMode, Task,
+    Transfer, Work,
 };
 pub use statistics::{Latencies, TaskSummary};
 pub use text::decode_text;

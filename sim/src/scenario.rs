@@ -1,12 +1,17 @@
 //! What to run: kernels, streams, and the host threads that launch them.
 
+mod check;
 mod distribution;
 mod kernel;
+mod read;
 mod step;
+mod words;
+mod write;
 
 pub use distribution::Distribution;
 pub use kernel::{BlockWork, Kernel, Profiled, Work};
 pub use step::{Direction, Step, Transfer};
+pub use write::Comments;
 
 use crate::Time;
 

@@ -1,0 +1,159 @@
+//! Warnings about a scenario that can run, but may not do what its author thinks.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::step::Usage;
+use crate::wording::{listed, quoted};
+use crate::{Device, PartitionSize, Priority, Scenario, Stream, Task, Warning, WarningKind};
+
+pub(super) fn warnings(
+    scenario: &Scenario,
+    device: &Device,
+    granted: &[u32],
+    usage: &Usage,
+) -> Vec<Warning> {
+    let of_kind = |kind| move |message: String| Warning::new(kind, message);
+    let priorities = (scenario
+        .streams
+        .iter()
+        .filter_map(|stream| clamped(stream, device)))
+    .chain(no_advantage(scenario, device, usage));
+    (unvalidated(device)
+        .map(of_kind(WarningKind::UnvalidatedDevice))
+        .into_iter())
+    .chain(priorities.map(of_kind(WarningKind::Priority)))
+    .chain(rounded(scenario, granted).map(of_kind(WarningKind::PartitionSize)))
+    .chain(separate_processes(scenario).map(of_kind(WarningKind::SeparateProcesses)))
+    .chain(unused(scenario, usage).map(of_kind(WarningKind::Unused)))
+    .collect()
+}
+
+fn unvalidated(device: &Device) -> Option<String> {
+    (!device.validated).then(|| {
+        format!(
+            "the profile {} was not validated on hardware, so its times may be off; on that GPU, `smsched calibrate` measures a profile, and `measure` and `validate` check it",
+            quoted(&device.name)
+        )
+    })
+}
+
+fn clamped(stream: &Stream, device: &Device) -> Option<String> {
+    let Priority::Level(asked) = stream.priority else {
+        return None;
+    };
+    let (granted, top) = (device.priority(stream.priority), device.gpu.top_priority);
+    (granted != asked).then(|| {
+        format!(
+            "stream {} asks for priority {asked}, and the driver clamps it to {granted}: 0 is the least urgent, and {top} the most urgent on {}",
+            quoted(&stream.name),
+            quoted(&device.name)
+        )
+    })
+}
+
+/// Urgent tasks that launch into a stream which is no more urgent than a bulk stream on its SMs.
+fn no_advantage(scenario: &Scenario, device: &Device, usage: &Usage) -> Vec<String> {
+    let any_deadline = scenario.tasks.iter().any(|task| task.deadline.is_some());
+    let is_urgent = |task: &Task| {
+        if any_deadline {
+            task.deadline
+        } else {
+            task.period
+        }
+        .is_some()
+    };
+    let tasks = scenario.tasks.iter().zip(&usage.streams);
+    let (urgent, bulk): (Vec<_>, Vec<_>) = tasks.partition(|(task, _)| is_urgent(task));
+    let level = |stream: &Stream| device.priority(stream.priority);
+    let bulk: BTreeSet<usize> = bulk
+        .iter()
+        .flat_map(|(_, streams)| *streams)
+        .copied()
+        .collect();
+    // The most urgent bulk stream in each partition, and outside all of them.
+    let mut rivals = BTreeMap::new();
+    for stream in bulk.into_iter().map(|index| &scenario.streams[index]) {
+        let rival = rivals.entry(stream.partition).or_insert(stream);
+        *rival = std::cmp::min_by_key(*rival, stream, |it| level(it));
+    }
+    let overall = rivals.values().copied().min_by_key(|it| level(it));
+    let rival_of = |own: &Stream| {
+        let sharing = match own.partition {
+            Some(_) => [own.partition, None].map(|it| rivals.get(&it).copied()),
+            None => [overall, None],
+        };
+        sharing
+            .into_iter()
+            .flatten()
+            .find(|rival| level(rival) <= level(own))
+    };
+    let warn = |(task, streams): (&Task, &BTreeSet<usize>)| {
+        let mut streams = streams.iter().map(|&index| &scenario.streams[index]);
+        let (own, rival) = streams.find_map(|own| Some((own, rival_of(own)?)))?;
+        let fix = match level(rival) {
+            _ if own.name == rival.name => "a stream of its own, with a more urgent priority",
+            0 => "`priority = \"high\"`",
+            _ => "a lower number than the bulk work",
+        };
+        Some(format!(
+            "task {} launches into stream {}, whose priority {} is no more urgent than that of the bulk work in {} ({}); 0 is the least urgent, so give it {fix}",
+            quoted(&task.name),
+            quoted(&own.name),
+            level(own),
+            quoted(&rival.name),
+            level(rival)
+        ))
+    };
+    urgent.into_iter().filter_map(warn).collect()
+}
+
+fn rounded(scenario: &Scenario, granted: &[u32]) -> impl Iterator<Item = String> {
+    (scenario.partitions.iter().zip(granted)).filter_map(|(partition, &sms)| match partition.size {
+        PartitionSize::Sms(asked) if asked != sms => Some(format!(
+            "partition {} asks for {asked} SMs, and the driver grants {sms}, the next size that it has",
+            quoted(&partition.name)
+        )),
+        _ => None,
+    })
+}
+
+fn separate_processes(scenario: &Scenario) -> Option<String> {
+    let first = scenario.tasks.first()?;
+    let process = |task: &Task| task.process.as_deref().map(str::to_lowercase);
+    let other = scenario
+        .tasks
+        .iter()
+        .find(|task| process(task) != process(first))?;
+    Some(format!(
+        "tasks {} and {} are in separate processes: stream priority has no effect between processes, and time slicing and MPS are not modelled, so this result holds only if they move into one process",
+        quoted(&first.name),
+        quoted(&other.name)
+    ))
+}
+
+fn unused(scenario: &Scenario, usage: &Usage) -> impl Iterator<Item = String> {
+    let kernels = (scenario.kernels.iter().enumerate())
+        .filter(|(index, _)| !usage.kernels.contains(index))
+        .map(|(_, kernel)| kernel.name.as_str());
+    let used: BTreeSet<_> = scenario
+        .streams
+        .iter()
+        .filter_map(|it| it.partition)
+        .collect();
+    let partitions = (scenario.partitions.iter().enumerate())
+        .filter(|(index, it)| !used.contains(index) && it.size != PartitionSize::Rest)
+        .map(|(_, partition)| partition.name.as_str());
+    let tasks = (scenario.tasks.iter())
+        .filter(|task| task.offset >= scenario.duration)
+        .map(|task| task.name.as_str());
+    let lists: [(&str, Vec<&str>); 3] = [
+        ("kernels that no step launches", kernels.collect()),
+        ("partitions that no stream names", partitions.collect()),
+        (
+            "tasks whose offset is not below the duration, so that they never run",
+            tasks.collect(),
+        ),
+    ];
+    (lists.into_iter().filter(|(_, names)| !names.is_empty()))
+        .map(|(what, names)| format!("{what}: {}", listed(&names)))
+}

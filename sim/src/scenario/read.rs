@@ -1,0 +1,168 @@
+//! Reading a scenario file. This finds what cannot be read; `check` finds what cannot run.
+
+mod kernel;
+mod names;
+mod step;
+
+use names::Names;
+use step::StepReader;
+
+use super::words::{ARRIVALS, LATE_JOBS, STREAM_KINDS, SYNC_MODES};
+use crate::document::{self, Table, Value};
+use crate::{
+    Arrivals, Distribution, Error, Host, LateJobs, Partition, PartitionSize, Priority, Scenario,
+    Stream, StreamKind, Task,
+};
+
+pub(super) const ROOT_KEYS: &[&str] = &[
+    "version",
+    "device",
+    "duration",
+    "events",
+    "host",
+    "partition",
+    "kernel",
+    "stream",
+    "task",
+];
+pub(super) const HOST_KEYS: &[&str] = &["sync", "connections"];
+pub(super) const PARTITION_KEYS: &[&str] = &["sms"];
+pub(super) const STREAM_KEYS: &[&str] = &["priority", "partition", "kind"];
+pub(super) const TASK_KEYS: &[&str] = &[
+    "period", "arrivals", "jitter", "offset", "jobs", "deadline", "late", "process", "steps",
+];
+pub(super) const DISTRIBUTION_KEYS: &[&str] = &["uniform", "normal", "lognormal", "samples"];
+
+impl Scenario {
+    /// Reads the text of a scenario file. [`Scenario::check`] then says whether it can run.
+    ///
+    /// # Errors
+    /// The text is not TOML, has an unknown key or name or a value of the wrong kind, lacks a key,
+    /// or is in a newer format.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        document::read(text, "scenario", scenario)
+    }
+}
+
+fn scenario(root: Table<'_>) -> Result<Scenario, Error> {
+    root.allow(ROOT_KEYS)?;
+    let device = root.require("device", "\"h100-sxm\"")?.text()?;
+    let duration = root.require("duration", "\"1s\"")?.time()?;
+    let mut scenario = Scenario::new(device.trim(), duration);
+    scenario.host = root.read("host", host)?.unwrap_or_default();
+    scenario.partitions = sections(root, "partition", partition)?;
+    scenario.kernels = sections(root, "kernel", kernel::read)?;
+    let partitions = Names::of("partition", scenario.partitions.iter().map(|it| &it.name));
+    scenario.streams = sections(root, "stream", |name, table| {
+        stream(name, table, &partitions)
+    })?;
+    let mut steps = StepReader::new(root, &scenario)?;
+    scenario.tasks = sections(root, "task", |name, table| task(name, table, &mut steps))?;
+    scenario.events = steps.into_events()?;
+    Ok(scenario)
+}
+
+fn sections<'a, T>(
+    root: Table<'a>,
+    key: &str,
+    mut reader: impl FnMut(&str, Table<'a>) -> Result<T, Error>,
+) -> Result<Vec<T>, Error> {
+    let sections = root.sections(key)?.into_iter();
+    sections
+        .map(|section| reader(section.key(), section.table()?))
+        .collect()
+}
+
+fn host(value: Value<'_>) -> Result<Host, Error> {
+    let table = value.table()?.allow(HOST_KEYS)?;
+    let default = Host::default();
+    Ok(Host {
+        sync: table
+            .read("sync", |it| it.choice(SYNC_MODES))?
+            .unwrap_or(default.sync),
+        connections: table
+            .read("connections", Value::count)?
+            .unwrap_or(default.connections),
+    })
+}
+
+fn partition(name: &str, table: Table<'_>) -> Result<Partition, Error> {
+    let sms = table.allow(PARTITION_KEYS)?.require("sms", "8")?;
+    if sms.is("rest") {
+        return Ok(Partition::new(name, PartitionSize::Rest));
+    }
+    let sms = sms
+        .count()
+        .map_err(|error| error.help("give a number of SMs, or \"rest\""))?;
+    Ok(Partition::new(name, PartitionSize::Sms(sms)))
+}
+
+fn stream(name: &str, table: Table<'_>, partitions: &Names) -> Result<Stream, Error> {
+    table.allow(STREAM_KEYS)?;
+    Ok(Stream {
+        name: name.to_owned(),
+        priority: table
+            .read("priority", priority)?
+            .unwrap_or(Priority::Level(0)),
+        partition: table.read("partition", |it| partitions.resolve(it))?,
+        kind: table
+            .read("kind", |it| it.choice(STREAM_KINDS))?
+            .unwrap_or(StreamKind::NonBlocking),
+    })
+}
+
+fn priority(value: Value<'_>) -> Result<Priority, Error> {
+    let words = [("high", Priority::High), ("low", Priority::Level(0))];
+    (value.choice(&words)).or_else(|_| {
+        value
+            .integer("\"high\", \"low\" or a whole number")
+            .map(Priority::Level)
+    })
+}
+
+fn task<'a>(name: &str, table: Table<'a>, steps: &mut StepReader<'a>) -> Result<Task, Error> {
+    table.allow(TASK_KEYS)?;
+    let example = "[{ launch = \"KERNEL\", stream = \"STREAM\" }]";
+    Ok(Task {
+        name: name.to_owned(),
+        period: table.read("period", Value::time)?,
+        arrivals: table
+            .read("arrivals", |it| it.choice(ARRIVALS))?
+            .unwrap_or(Arrivals::Periodic),
+        jitter: table.read("jitter", Value::time)?.unwrap_or_default(),
+        offset: table.read("offset", Value::time)?.unwrap_or_default(),
+        jobs: table.read("jobs", Value::count)?,
+        deadline: table.read("deadline", Value::time)?,
+        late: table
+            .read("late", |it| it.choice(LATE_JOBS))?
+            .unwrap_or(LateJobs::Queue),
+        process: table.read("process", |it| Ok(it.text()?.trim().to_owned()))?,
+        steps: steps.list(table.require("steps", example)?)?,
+    })
+}
+
+fn distribution(value: Value<'_>) -> Result<Distribution, Error> {
+    let forms = "write a time, or a distribution such as `{ uniform = [\"160us\", \"240us\"] }`";
+    let Some(table) = value.as_table() else {
+        let fixed = value.time().map(Distribution::Fixed);
+        return fixed.map_err(|error| {
+            if value.is_list() {
+                error.help(forms)
+            } else {
+                error
+            }
+        });
+    };
+    let moments = "the mean and the standard deviation";
+    match table.allow(DISTRIBUTION_KEYS)?.one_of(DISTRIBUTION_KEYS)? {
+        Some(("uniform", bounds)) => (bounds.times("the shortest and the longest"))
+            .map(|[low, high]| Distribution::Uniform { low, high }),
+        Some(("normal", times)) => {
+            (times.times(moments)).map(|[mean, deviation]| Distribution::Normal { mean, deviation })
+        }
+        Some(("lognormal", times)) => (times.times(moments))
+            .map(|[mean, deviation]| Distribution::LogNormal { mean, deviation }),
+        Some((_, samples)) => samples.list(Value::time).map(Distribution::Sampled),
+        None => Err(value.error("this table names no distribution").help(forms)),
+    }
+}

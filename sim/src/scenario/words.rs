@@ -1,0 +1,29 @@
+//! The words that stand for choices in a scenario file.
+
+use crate::{Arrivals, Direction, LateJobs, StreamKind, SyncMode};
+
+pub(super) const SYNC_MODES: &[(&str, SyncMode)] = &[
+    ("spin", SyncMode::Spin),
+    ("yield", SyncMode::Yield),
+    ("blocking", SyncMode::Blocking),
+];
+
+pub(super) const STREAM_KINDS: &[(&str, StreamKind)] = &[
+    ("non-blocking", StreamKind::NonBlocking),
+    ("blocking", StreamKind::Blocking),
+    ("default", StreamKind::Default),
+];
+
+pub(super) const ARRIVALS: &[(&str, Arrivals)] = &[
+    ("periodic", Arrivals::Periodic),
+    ("poisson", Arrivals::Poisson),
+];
+
+pub(super) const LATE_JOBS: &[(&str, LateJobs)] =
+    &[("queue", LateJobs::Queue), ("drop", LateJobs::Drop)];
+
+pub(super) const DIRECTIONS: &[(&str, Direction)] = &[
+    ("to_device", Direction::ToDevice),
+    ("to_host", Direction::ToHost),
+    ("on_device", Direction::OnDevice),
+];
