@@ -4,6 +4,16 @@
 //! system font: DejaVu Sans is embedded, under the notice in `LICENSE-DejaVu`.
 #![allow(dead_code, unused_imports)] // Until every chart is in.
 
+mod caption;
 mod figure;
+mod latency_chart;
 mod markdown;
+mod occupancy_chart;
 mod palette;
+mod perfetto;
+mod sm_chart;
+
+pub use latency_chart::latency_chart;
+pub use occupancy_chart::occupancy_chart;
+pub use perfetto::write_perfetto_trace;
+pub use sm_chart::{Window, sm_chart};

@@ -55,9 +55,24 @@ impl Axis {
         )
     }
 
+    /// A time axis that starts `before` its zero.
+    pub(crate) fn time_around(title: &str, before: Time, after: Time) -> Self {
+        let (size, unit) = time_unit(after.as_secs_f64());
+        let (low, high) = (-before.as_secs_f64(), after.as_secs_f64());
+        Self::evenly(&format!("{title} ({unit})"), low, high, size, 0.0, "")
+    }
+
     /// A logarithmic axis of positive numbers.
     pub(crate) fn log(title: &str, low: f64, high: f64) -> Self {
         Self::by_decades(title, low, high, &number)
+    }
+
+    /// A logarithmic axis of shares, with a tick at each power of ten.
+    pub(crate) fn log_percent(title: &str, low: f64, high: f64) -> Self {
+        let mut axis = Self::by_decades(title, low, high, &|share| number(share * 100.0) + "%");
+        axis.ticks
+            .retain(|(share, _)| (share.log10() - share.log10().round()).abs() < 1e-6);
+        axis
     }
 
     /// A logarithmic axis with a unit at each tick.
@@ -74,6 +89,12 @@ impl Axis {
         let ticks: Vec<_> = (0..).map(f64::from).zip(names).collect();
         let last_edge = ticks.len().max(1) as f64 - 0.5;
         Self::labelled("", last_edge, -0.5, ticks).without_grid()
+    }
+
+    /// The same axis carried on to `end`, with one more tick at `at`.
+    pub(crate) fn extended(mut self, end: f64, at: f64, label: &str) -> Self {
+        self.ticks.push((at, label.to_owned()));
+        Self { end, ..self }
     }
 
     pub(crate) fn without_grid(self) -> Self {
