@@ -1,6 +1,8 @@
 //! The commands, one module each.
 
 mod completions;
+mod example;
+mod occupancy;
 
 use clap::{Parser, Subcommand};
 
@@ -17,12 +19,16 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Example(example::Args),
+    Occupancy(occupancy::Args),
     Completions(completions::Args),
 }
 
 impl Cli {
     pub(crate) fn run(self) -> Result {
         match self.command {
+            Command::Example(args) => example::run(&args),
+            Command::Occupancy(args) => occupancy::run(&args),
             Command::Completions(args) => completions::run(&args),
         }
     }

@@ -1,6 +1,7 @@
 //! Reading files within a limit, and writing them whole or not at all.
 
 mod folder;
+mod text;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
@@ -10,6 +11,7 @@ use tempfile::NamedTempFile;
 
 #[allow(unused_imports)] // Until every command is in.
 pub(crate) use folder::{Folder, safe_names};
+pub(crate) use text::Text;
 
 use crate::failure::{Failure, Result};
 use crate::interrupt;

@@ -1,11 +1,14 @@
 //! The `smsched` command: arguments, files and terminal output.
 #![allow(dead_code)] // Until every command is in.
 
+mod built_in;
 mod commands;
 mod failure;
 mod files;
 mod interrupt;
+mod profiles;
 mod progress;
+mod summary;
 mod table;
 mod terminal;
 

@@ -25,6 +25,17 @@ impl Progress {
         )
     }
 
+    /// A clock, for work that cannot say how far it is.
+    pub(crate) fn unmeasured(activity: &'static str) -> Self {
+        let style =
+            ProgressStyle::with_template("{msg} ({elapsed})").expect("the template is valid");
+        let bar = ProgressBar::no_length()
+            .with_style(style)
+            .with_message(activity);
+        bar.enable_steady_tick(QUIET_START);
+        Self(bar)
+    }
+
     /// Shows the share done, from 0 to 1.
     pub(crate) fn set(&self, share: f64) {
         if self.0.elapsed() >= QUIET_START {

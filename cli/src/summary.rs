@@ -1,0 +1,153 @@
+//! A run's figures for each task, as `predict` and `measure` both print them.
+
+use std::fmt::Display;
+
+use serde_json::{Map, Value, json};
+use smsched_sim::{Device, Latencies, Run, Scenario, Task, TaskSummary, Time};
+
+use crate::table::{Table, percent, short_name};
+
+/// The percentiles that every result has, each with its name in JSON.
+const PERCENTILES: [(&str, f64); 4] =
+    [("p50", 50.0), ("p95", 95.0), ("p99", 99.0), ("p99_9", 99.9)];
+
+/// A table of latencies, and a line on each task's deadline or throughput.
+pub(crate) fn text(scenario: &Scenario, run: &Run) -> String {
+    let mut table = Table::new(&[
+        "task",
+        ">jobs",
+        ">p50",
+        ">p95",
+        ">p99",
+        ">p99.9",
+        ">max",
+        ">deadline",
+        ">missed",
+    ]);
+    let mut lines = Vec::new();
+    for index in by_urgency(scenario) {
+        let (task, summary) = (&scenario.tasks[index], run.summary(scenario, index));
+        table.row(row(task, &summary));
+        lines.push(format!(
+            "{}: {}.",
+            short_name(&task.name),
+            remarks(task, &summary)
+        ));
+    }
+    format!("{table}\n\n{}", lines.join("\n"))
+}
+
+/// The object that `--json` prints, for a command to add its own fields to.
+pub(crate) fn json(
+    scenario: &Scenario,
+    run: &Run,
+    warnings: impl IntoIterator<Item = impl Display>,
+) -> Value {
+    let task = |(index, task): (usize, &Task)| {
+        let mut fields = task_json(task, &run.summary(scenario, index));
+        fields["cpu_time_ns"] = json!(run.cpu_time.get(index).map(|time| time.nanos()));
+        (task.name.clone(), fields)
+    };
+    json!({
+        "tasks": Map::from_iter(scenario.tasks.iter().enumerate().map(task)),
+        "blocks": run.blocks_run,
+        "cut_short": run.cut_short,
+        "warnings": Vec::from_iter(warnings.into_iter().map(|warning| warning.to_string())),
+    })
+}
+
+pub(crate) fn latency_json(latency: &Latencies) -> Value {
+    let mut fields = json!({"mean": latency.mean().nanos()});
+    for (name, percentile) in PERCENTILES {
+        fields[name] = latency.percentile(percentile).nanos().into();
+    }
+    fields["max"] = latency.max().nanos().into();
+    fields
+}
+
+/// Whether a task is bulk work: it loops with no pause, and has no deadline.
+pub(crate) fn is_bulk(task: &Task) -> bool {
+    task.period.is_none() && task.deadline.is_none()
+}
+
+/// The indices of the tasks: those with a deadline first, and bulk work last.
+pub(crate) fn by_urgency(scenario: &Scenario) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..scenario.tasks.len()).collect();
+    order.sort_by_key(|&index| {
+        let task = &scenario.tasks[index];
+        (task.deadline.unwrap_or(Time::MAX), is_bulk(task))
+    });
+    order
+}
+
+fn task_json(task: &Task, summary: &TaskSummary) -> Value {
+    let (low, high) = summary.latency.confidence_interval(99.0);
+    json!({
+        "jobs": summary.jobs,
+        "dropped": summary.dropped,
+        "deadline_ns": task.deadline.map(Time::nanos),
+        "deadline_misses": summary.deadline_misses,
+        "consecutive_misses": summary.consecutive_misses,
+        "latency_ns": latency_json(&summary.latency),
+        "p99_interval_ns": {"low": low.nanos(), "high": high.map(Time::nanos)},
+        "jobs_per_second": summary.throughput,
+    })
+}
+
+fn row(task: &Task, summary: &TaskSummary) -> Vec<String> {
+    let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".into());
+    let times = PERCENTILES.map(|(_, percentile)| summary.latency.percentile(percentile));
+    let times = times.into_iter().chain([summary.latency.max()]);
+    let mut cells = vec![short_name(&task.name), summary.jobs.to_string()];
+    cells.extend(times.map(|time| or_dash((summary.jobs > 0).then(|| time.to_string()))));
+    cells.push(or_dash(task.deadline.map(|due| due.to_string())));
+    cells.push(or_dash(
+        task.deadline.map(|_| summary.deadline_misses.to_string()),
+    ));
+    cells
+}
+
+fn remarks(task: &Task, summary: &TaskSummary) -> String {
+    if summary.jobs == 0 {
+        return "no job ran".into();
+    }
+    if is_bulk(task) {
+        return format!("throughput {} jobs/s", rate(summary.throughput));
+    }
+    let mut remarks = Vec::new();
+    match (task.deadline, summary.deadline_misses) {
+        (None, _) => {}
+        (Some(_), 0) => remarks.push("meets every deadline".into()),
+        (Some(_), misses) => remarks.push(format!(
+            "misses {} of its deadlines, up to {} in a row",
+            percent(misses as f64 / (summary.jobs + summary.dropped) as f64),
+            summary.consecutive_misses
+        )),
+    }
+    if summary.dropped > 0 {
+        remarks.push(format!("late jobs dropped: {}", summary.dropped));
+    }
+    remarks.push(match summary.latency.confidence_interval(99.0) {
+        (low, Some(high)) => format!("p99 is {low} to {high} with 95% confidence"),
+        (Time::ZERO, None) => "too few jobs to bound p99".into(),
+        (low, None) => {
+            format!("p99 is at least {low} with 95% confidence (too few jobs for an upper bound)")
+        }
+    });
+    remarks.join("; ")
+}
+
+/// Four significant digits or more, since throughputs are compared to within a percent.
+fn rate(per_second: f64) -> String {
+    let decimals = (3.0 - per_second.log10().floor()).clamp(0.0, 6.0) as usize;
+    format!("{per_second:.decimals$}")
+}
+
+/// A label for people, such as "wake-up", as a name in JSON.
+pub(crate) fn key(label: &str) -> String {
+    label.replace([' ', '-'], "_")
+}
+
+pub(crate) fn device_json(device: &Device) -> Value {
+    json!({"name": device.name, "validated": device.validated})
+}
