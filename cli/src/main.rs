@@ -8,6 +8,7 @@ mod files;
 mod interrupt;
 mod profiles;
 mod progress;
+mod source;
 mod summary;
 mod table;
 mod terminal;
