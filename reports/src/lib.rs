@@ -16,4 +16,4 @@ mod sm_chart;
 pub use latency_chart::latency_chart;
 pub use occupancy_chart::occupancy_chart;
 pub use perfetto::write_perfetto_trace;
-pub use sm_chart::{Window, sm_chart};
+pub use sm_chart::{Window, sm_chart, sm_chart_span};

@@ -1,14 +1,16 @@
 //! Which kernel held each SM, over time.
 
 mod groups;
+mod panel;
 mod raster;
 
-use smsched_sim::{Block, Device, Job, Operation, Run, Scenario, Time};
+use smsched_sim::{Device, Job, Run, Scenario, Time};
 
 use crate::caption;
-use crate::figure::{Axis, Figure, Key, Plot, Stroke};
+use crate::figure::{Axis, Figure, Key, Stroke};
 use crate::palette::{DEADLINE, GREY, INK};
 use groups::Groups;
+use panel::Panel;
 
 /// The part of a run that [`sm_chart`] shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,18 +50,12 @@ pub fn sm_chart(scenario: &Scenario, device: &Device, runs: &[&Run], window: Win
             )
         }
     };
-    // A deadline far beyond the job's end would squeeze the job into a corner.
-    let deadline = task
-        .and_then(|task| scenario.tasks[task].deadline)
-        .filter(|due| *due <= longest * 2);
-    let longest = longest
-        .max(deadline.unwrap_or_default())
-        .max(Time::from_micros(1));
-    let view = View {
-        before: longest.scaled(0.03),
-        after: longest.scaled(1.03),
-        sms: sm_count(device, runs),
-    };
+    let view = View::new(
+        longest,
+        task.and_then(|task| scenario.tasks[task].deadline),
+        sm_count(device, runs),
+    );
+    let deadline = view.deadline;
     let groups = Groups::of(scenario, &panels, &view, task);
 
     let mut keys = groups.keys();
@@ -89,12 +85,22 @@ pub fn sm_chart(scenario: &Scenario, device: &Device, runs: &[&Run], window: Win
             &groups,
             &raster::block_shares(scenario, device),
         );
+        panel.mark_unrecorded(&mut plot, &view);
         panel.draw_job(&mut plot, &view, &groups);
         if let Some(due) = deadline {
             plot.vertical(due.as_secs_f64(), DEADLINE, Stroke::Dashed);
         }
     }
     figure.png()
+}
+
+/// The stretch of a run whose blocks [`sm_chart`] shows for `job` alone, so that no more need be recorded.
+///
+/// # Panics
+/// Where `scenario` lacks the job's task.
+pub fn sm_chart_span(scenario: &Scenario, job: &Job) -> (Time, Time) {
+    let view = View::new(job.latency(), scenario.tasks[job.task].deadline, 0);
+    (job.release - view.before, job.release + view.after)
 }
 
 /// A recording may come from a GPU with more SMs than the profile has.
@@ -110,10 +116,25 @@ fn sm_count(device: &Device, runs: &[&Run]) -> u32 {
 struct View {
     before: Time,
     after: Time,
+    deadline: Option<Time>,
     sms: u32,
 }
 
 impl View {
+    fn new(length: Time, deadline: Option<Time>, sms: u32) -> Self {
+        // A deadline far beyond the job's end would squeeze the job into a corner.
+        let deadline = deadline.filter(|due| *due <= length * 2);
+        let length = length
+            .max(deadline.unwrap_or_default())
+            .max(Time::from_micros(1));
+        Self {
+            before: length.scaled(0.03),
+            after: length.scaled(1.03),
+            deadline,
+            sms,
+        }
+    }
+
     /// The two edges of the lane above the SMs in which the job's own operations are drawn.
     fn job_lane(&self) -> (f64, f64) {
         let sms = f64::from(self.sms);
@@ -130,92 +151,4 @@ impl View {
             sms
         }
     }
-}
-
-/// One run, and the stretch of it that is shown.
-struct Panel<'a> {
-    run: &'a Run,
-    job: Option<(u64, &'a Job)>,
-    zero: Time,
-    length: Time,
-}
-
-impl<'a> Panel<'a> {
-    fn new(run: &'a Run, window: Window) -> Self {
-        let job = match window {
-            Window::Whole => None,
-            Window::Job { task, job } => (0..)
-                .zip(run.jobs.iter().filter(|found| found.task == task))
-                .find(|(number, _)| *number == job),
-        };
-        let (zero, end) = job.map_or_else(|| recorded_span(run), |(_, job)| (job.release, job.end));
-        Self {
-            run,
-            job,
-            zero,
-            length: end - zero,
-        }
-    }
-
-    /// The seconds from this panel's zero to `time`.
-    fn x(&self, time: Time) -> f64 {
-        time.as_secs_f64() - self.zero.as_secs_f64()
-    }
-
-    /// The blocks that can be seen, each with its launch.
-    fn blocks(&self, view: &View) -> impl Iterator<Item = (&'a Block, &'a Operation)> {
-        let (from, to, sms) = (self.zero - view.before, self.zero + view.after, view.sms);
-        let seen = move |block: &&Block| block.end >= from && block.start <= to && block.sm < sms;
-        let operations = &self.run.operations;
-        self.run
-            .blocks
-            .iter()
-            .filter(seen)
-            .filter_map(|block| Some((block, operations.get(block.operation)?)))
-    }
-
-    fn heading(&self) -> String {
-        let origin = caption::origin(self.run);
-        match self.job {
-            Some((_, job)) if job.dropped => format!("{origin}: the job was dropped"),
-            Some((_, job)) => format!("{origin}: latency {}", job.latency()),
-            None => origin,
-        }
-    }
-
-    fn draw_job(&self, plot: &mut Plot, view: &View, groups: &Groups) {
-        let Some((number, job)) = self.job else {
-            return;
-        };
-        let (low, high) = view.job_lane();
-        let own =
-            |op: &&Operation| op.task == job.task && op.job == number && op.kernel().is_some();
-        let launches = || {
-            self.run
-                .operations
-                .iter()
-                .filter(own)
-                .filter_map(|op| Some((op, op.span?)))
-        };
-        for (launch, (start, _)) in launches() {
-            plot.rect((self.x(launch.called), low), (self.x(start), high), GREY);
-        }
-        for (launch, (start, end)) in launches() {
-            let colour = groups.colour(groups.rank(launch), 1.0);
-            plot.rect((self.x(start), low), (self.x(end), high), colour);
-        }
-        for time in [job.release, job.end] {
-            plot.vertical(self.x(time), INK, Stroke::Thin);
-        }
-    }
-}
-
-fn recorded_span(run: &Run) -> (Time, Time) {
-    let launches = run
-        .blocks
-        .iter()
-        .filter_map(|block| run.operations.get(block.operation));
-    let first = launches.map(|launch| launch.called).min();
-    let last = run.blocks.iter().map(|block| block.end).max();
-    (first.unwrap_or_default(), last.unwrap_or_default())
 }

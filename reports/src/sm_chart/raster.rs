@@ -59,9 +59,6 @@ pub(super) fn draw(plot: &mut Plot, panel: &Panel, view: &View, groups: &Groups,
             column += alike.len();
         }
     }
-    if panel.blocks(view).next().is_none() {
-        plot.notice("No block was recorded in this time");
-    }
 }
 
 /// Adds a block that reaches from `start` to `end`, in columns.

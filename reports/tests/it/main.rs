@@ -1,0 +1,3 @@
+//! Tests of the charts, on their pixels.
+
+mod runs;
