@@ -12,10 +12,10 @@ mod quantiles;
 
 use std::collections::BTreeMap;
 
-pub use costs::{CopyCosts, DispatchCosts, HostCosts, MemorySystem};
+pub use costs::{CopyCosts, DispatchCosts, HostCosts, IssueCosts, MemorySystem};
 pub use limits::{Limits, Partitioning, SmLimits};
 pub use occupancy::Occupancy;
-pub use quantiles::Quantiles;
+pub use quantiles::{AfterPause, Quantiles};
 
 /// A GPU and its host, as the model sees them.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,8 +37,10 @@ pub struct Device {
     pub dispatch: DispatchCosts,
     /// What the driver and the host take.
     pub host: HostCosts,
-    /// What copies and memsets take.
+    /// What copies take.
     pub copy: CopyCosts,
+    /// How the warps of an SM share its issue slots.
+    pub issue: IssueCosts,
     /// How device memory behaves under load.
     pub memory: MemorySystem,
     /// Where each constant comes from, by its key in a profile file, such as `host.launch`.
@@ -58,6 +60,7 @@ impl Device {
             dispatch: DispatchCosts::default(),
             host: HostCosts::default(),
             copy: CopyCosts::default(),
+            issue: IssueCosts::default(),
             memory: MemorySystem::default(),
             sources: BTreeMap::new(),
         }

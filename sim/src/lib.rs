@@ -2,10 +2,14 @@
 
 mod device;
 mod document;
+mod doubts;
+mod engine;
 mod error;
+mod explanation;
 mod prediction;
 mod run;
 mod scenario;
+mod sensitivity;
 #[doc(hidden)]
 pub mod spreadsheet;
 mod statistics;
@@ -16,10 +20,11 @@ mod warning;
 mod wording;
 
 pub use device::{
-    CopyCosts, Device, DispatchCosts, HostCosts, Limits, MemorySystem, Occupancy, Partitioning,
-    Quantiles, SmLimits, Source,
+    AfterPause, CopyCosts, Device, DispatchCosts, HostCosts, IssueCosts, Limits, MemorySystem,
+    Occupancy, Partitioning, Quantiles, SmLimits, Source,
 };
 pub use document::MAX_FILE_BYTES;
+pub use engine::{simulate, simulate_watched};
 pub use error::Error;
 pub use prediction::{
     Breakdown, Cause, GpuUse, Obstacle, Options, Part, Prediction, Resource, SharedQueue,
@@ -31,6 +36,7 @@ pub use scenario::{
     PartitionSize, Priority, Profiled, Scenario, Step, Stream, StreamKind, SyncMode, Task,
     Transfer, Work,
 };
+pub use sensitivity::{inferred_range, phase_warnings};
 pub use statistics::{Latencies, TaskSummary};
 pub use text::decode_text;
 pub use time::Time;

@@ -71,6 +71,7 @@ pub struct Detail {
     pub operations_until: Time,
     /// Record the blocks of the recorded operations that are called before this time.
     pub blocks_until: Time,
+    pub(crate) block_window: Option<(Time, Time, usize)>,
 }
 
 impl Detail {
@@ -86,7 +87,16 @@ impl Detail {
         Self {
             operations_until,
             blocks_until,
+            block_window: None,
         }
+    }
+
+    /// Has the model record only the blocks that overlap `from..to`, and at most `most` of them.
+    #[must_use]
+    pub const fn with_blocks_between(mut self, from: Time, to: Time, most: usize) -> Self {
+        self.blocks_until = to;
+        self.block_window = Some((from, to, most));
+        self
     }
 }
 

@@ -1,7 +1,8 @@
 //! Every constant of a profile, on one line each. Reading, writing and checking all follow this.
 
 use super::formats::{
-    Bytes, Capability, Count, Delay, Format, Granularity, Level, List, Number, Rate, Spread,
+    ByPause, Bytes, Capability, Count, Delay, Format, Granularity, Level, List, Number, Rate,
+    Spread,
 };
 use crate::document::Value;
 use crate::{Device, Error};
@@ -73,18 +74,47 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     sm.fp32_lanes: Count(1, 4_096), "FP32 multiply-adds in one clock cycle";
 
     dispatch.launch_delay: Delay, "From a launch call's return to the first block, on an idle GPU";
+    dispatch.graph_delay: Delay, "The same for a graph's launch";
     dispatch.stream_gap: Delay, "From a kernel's last block to the next kernel in its stream";
     dispatch.graph_gap: Delay, "The same between two kernels of a graph";
+    dispatch.event_gap: Delay, "What recording an event, or waiting for one, adds to that gap";
+    dispatch.trigger_gap: Delay, "From the start of a kernel's last block to its dependent launch";
+    dispatch.dependent_gap: Delay, "From a kernel's end to the work of its dependent launch";
     dispatch.refill_gap: Delay, "From a block's end to the block that takes its place";
     dispatch.block_overhead: Delay, "What a block takes beyond its stated work";
+    dispatch.block_interval: Delay, "The least time between two blocks that the scheduler places";
 
-    host.launch: Spread, "A launch call that follows another at once";
-    host.spin_wake_up: Spread, "From the work's end to the return of a spinning wait";
-    host.blocking_wake_up: Spread, "From the work's end to the return of a blocking wait";
+    host.launch: ByPause, "A launch call: percentiles, a row for each pause since the last call";
+    host.launch_beside_threads: ByPause, "The same where other threads use the driver too";
+    host.lock_wait: List(Delay, 1, 64), "What the lock adds beside one, two or more other calls";
+    host.copy_call: Delay, "A call for an asynchronous copy or a memset";
+    host.event_call: Delay, "A call that records an event, or has a stream wait for one";
+    host.graph_call: Delay, "A graph's launch call, without its nodes";
+    host.graph_node: Delay, "What each node adds to that";
+    host.idle_sync: Delay, "A wait that finds nothing to wait for";
+    host.spin_wake_up: ByPause, "From the work's end to a spinning wait's return, by its length";
+    host.spin_wake_up_beside_threads: ByPause, "The same where other threads use the driver too";
+    host.yield_wake_up: ByPause, "The same for a yielding wait";
+    host.blocking_wake_up: ByPause, "The same for a blocking wait";
+    host.blocking_cpu: Delay, "The CPU time of one blocking wait";
+    host.lateness: Spread, "How late a thread is that spins on the clock";
 
     copy.to_device: Rate, "From pinned host memory to the device";
     copy.to_host: Rate, "From the device to pinned host memory";
+    copy.pageable_to_device: Rate, "From pageable host memory to the device";
+    copy.pageable_to_host: Rate, "From the device to pageable host memory";
+    copy.staged_at_once: Bytes(0, 1 << 30), "The largest pageable copy whose call doesn't wait";
+    copy.latency: Delay, "What a copy takes beyond its bytes";
+    copy.gap: Delay, "Between a copy and the operation before or after it";
 
-    memory.bandwidth: Rate, "The most that kernels can read";
+    issue.fma_efficiency: Number(0.01, 1.0), "The share of the peak FP32 rate that a loop reaches";
+    issue.timer_share: Number(0.0, 1.0), "The issue slots that a `block_time` block takes";
+    issue.yielded_share: Number(0.0, 10.0), "What warps that never wait lose beside busy ones";
+    issue.turns_per_round_trip: Number(0.0, 100.0), "Their turns during another warp's round trip";
+
+    memory.bandwidth: Rate, "The peak";
+    memory.efficiency: Number(0.01, 1.0), "The share of the peak that kernels reach";
     memory.latency: Delay, "A read's round trip on an idle GPU";
+    memory.knee: Number(1.0, 16.0), "How sharply the round trip turns from that to the queue's time";
+    memory.spread: Number(0.0, 0.9), "How far one block's round trips differ from the mean";
 };

@@ -1,6 +1,6 @@
 //! What things take on a GPU and its host.
 
-use crate::{Quantiles, Time};
+use crate::{AfterPause, Quantiles, Time};
 
 /// What the GPU's front end and block scheduler take.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -8,29 +8,72 @@ use crate::{Quantiles, Time};
 pub struct DispatchCosts {
     /// From a launch call's return to the first block's start, on an idle GPU.
     pub launch_delay: Time,
+    /// The same for a graph's launch.
+    pub graph_delay: Time,
     /// From a kernel's last block to the first block of the next in its stream.
     pub stream_gap: Time,
     /// The same between two kernels of a graph.
     pub graph_gap: Time,
+    /// What recording an event, or waiting for one, adds to that gap.
+    pub event_gap: Time,
+    /// From the start of a kernel's last block to the placing of its dependent launch.
+    pub trigger_gap: Time,
+    /// From a kernel's end to the work of the dependent blocks that waited for it.
+    pub dependent_gap: Time,
     /// From a block's end to the start of the block that takes its place.
     pub refill_gap: Time,
     /// What a block takes beyond its stated work.
     pub block_overhead: Time,
+    /// The least time between two blocks that the scheduler places.
+    pub block_interval: Time,
 }
 
 /// What the driver and the host take.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct HostCosts {
-    /// A launch call that follows another at once.
-    pub launch: Quantiles,
-    /// From the work's end to the return of a spinning wait.
-    pub spin_wake_up: Quantiles,
-    /// From the work's end to the return of a blocking wait.
-    pub blocking_wake_up: Quantiles,
+    /// A launch call, by the time since the thread's last call.
+    pub launch: AfterPause,
+    /// The same where other threads use the driver too, though not at that moment.
+    pub launch_beside_threads: AfterPause,
+    /// What the driver's lock adds to a call while one, two or more other calls are under way.
+    pub lock_wait: Vec<Time>,
+    /// A call for an asynchronous copy or a memset, right after another.
+    pub copy_call: Time,
+    /// The same for recording an event, or having a stream wait for one.
+    pub event_call: Time,
+    /// The same for launching a graph, without its nodes.
+    pub graph_call: Time,
+    /// What each node adds to that.
+    pub graph_node: Time,
+    /// A wait that finds nothing to wait for.
+    pub idle_sync: Time,
+    /// From the work's end to the return of a spinning wait, by the length of the wait.
+    pub spin_wake_up: AfterPause,
+    /// The same where other threads use the driver too.
+    pub spin_wake_up_beside_threads: AfterPause,
+    /// The same for a yielding wait.
+    pub yield_wake_up: AfterPause,
+    /// The same for a blocking wait.
+    pub blocking_wake_up: AfterPause,
+    /// The CPU time of one blocking wait.
+    pub blocking_cpu: Time,
+    /// How late a thread is that spins on the clock, as it does up to a release.
+    pub lateness: Quantiles,
 }
 
-/// What copies and memsets take.
+impl HostCosts {
+    /// The lock's cost beside `others` calls. Past the measured ones, each adds their mean step.
+    pub(crate) fn lock_wait_beside(&self, others: usize) -> Time {
+        let measured = others.min(self.lock_wait.len());
+        match measured.checked_sub(1) {
+            Some(last) => self.lock_wait[last].scaled(others as f64 / measured as f64),
+            None => Time::ZERO,
+        }
+    }
+}
+
+/// What copies take.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct CopyCosts {
@@ -38,14 +81,68 @@ pub struct CopyCosts {
     pub to_device: f64,
     /// Bytes a second from the device to pinned host memory.
     pub to_host: f64,
+    /// Bytes a second from pageable host memory to the device.
+    pub pageable_to_device: f64,
+    /// Bytes a second from the device to pageable host memory.
+    pub pageable_to_host: f64,
+    /// The largest pageable copy to the device whose call returns before the copy has run.
+    pub staged_at_once: u64,
+    /// What a copy takes beyond its bytes.
+    pub latency: Time,
+    /// The gap between a copy and the operation before or after it in its stream.
+    pub gap: Time,
+}
+
+/// How the warps of an SM share its issue slots.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct IssueCosts {
+    /// The share of the peak FP32 rate that a loop of multiply-adds reaches.
+    pub fma_efficiency: f64,
+    /// The share of the issue slots that a `block_time` block takes to watch the clock.
+    pub timer_share: f64,
+    /// How much longer warps that never wait take, beside warps that always want to issue.
+    pub yielded_share: f64,
+    /// How many turns of warps that never wait pass during each round trip of one that does.
+    pub turns_per_round_trip: f64,
 }
 
 /// How device memory behaves under load.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct MemorySystem {
-    /// The most bytes a second that kernels can read.
+    /// Its peak, in bytes a second.
     pub bandwidth: f64,
+    /// The share of that peak which kernels reach.
+    pub efficiency: f64,
     /// A read's round trip on an idle GPU.
     pub latency: Time,
+    /// How sharply the round trip turns from that to the time of the queue: the power of the norm
+    /// that joins the two.
+    pub knee: f64,
+    /// How far one block's round trips differ from the mean, as a share of it.
+    pub spread: f64,
+}
+
+impl MemorySystem {
+    /// The bytes a second that kernels reach.
+    pub(crate) fn reachable(&self) -> f64 {
+        self.bandwidth * self.efficiency
+    }
+
+    /// A round trip as a multiple of the idle one, with that many bytes in flight.
+    pub(crate) fn stretch_with(&self, in_flight: f64) -> f64 {
+        let queue = in_flight / (self.reachable() * self.latency.as_secs_f64()).max(1.0);
+        (1.0 + queue.powf(self.knee)).powf(1.0 / self.knee)
+    }
+
+    /// The same, where that many bytes pass in a second.
+    pub(crate) fn stretch_at_rate(&self, rate: f64) -> f64 {
+        let idle = 1.0 - (rate / self.reachable()).powf(self.knee);
+        if idle > 0.0 {
+            idle.powf(-1.0 / self.knee)
+        } else {
+            f64::INFINITY
+        }
+    }
 }

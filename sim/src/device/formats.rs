@@ -2,6 +2,7 @@
 //!
 //! The ranges are far wider than any GPU, and narrow enough that the engine cannot overflow.
 
+use super::quantiles::AfterPause;
 use crate::document::{self, Value};
 use crate::error::within;
 use crate::units::write_rate;
@@ -132,6 +133,32 @@ impl Format<Quantiles> for Spread {
     }
     fn check(&self, value: &Quantiles) -> Result<(), Error> {
         value.values().iter().try_for_each(|time| Delay.check(time))
+    }
+}
+
+/// A distribution for each pause, the shortest first. The last one holds for longer pauses too.
+pub(super) struct ByPause;
+
+impl ByPause {
+    const LIST: List<Spread> = List(Spread, 1, AfterPause::PAUSES.len() as u64);
+}
+
+impl Format<AfterPause> for ByPause {
+    fn read(&self, value: Value<'_>) -> Result<AfterPause, Error> {
+        match value.is_list() {
+            true => Self::LIST.read(value).map(AfterPause),
+            false => Ok(AfterPause(vec![Spread.read(value)?])),
+        }
+    }
+    fn write(&self, value: &AfterPause) -> String {
+        let rows = value
+            .0
+            .iter()
+            .map(|row| format!("  {},\n", Spread.write(row)));
+        format!("[\n{}]", rows.collect::<String>())
+    }
+    fn check(&self, value: &AfterPause) -> Result<(), Error> {
+        Self::LIST.check(&value.0)
     }
 }
 

@@ -34,3 +34,37 @@ impl Quantiles {
         self.0[above - 1] + step.scaled((percent - low) / (high - low))
     }
 }
+
+/// A cost that grows with the pause before it, as its distribution after each of
+/// [`AfterPause::PAUSES`]. Between those it follows the pause in a straight line.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AfterPause(pub(super) Vec<Quantiles>);
+
+impl AfterPause {
+    /// The pauses for which distributions are kept.
+    pub const PAUSES: [Time; 5] = [
+        Time::from_micros(20),
+        Time::from_micros(150),
+        Time::from_micros(600),
+        Time::from_micros(2_000),
+        Time::from_micros(6_000),
+    ];
+
+    /// The cost with these distributions, one for each pause.
+    pub fn new(distributions: [Quantiles; 5]) -> Self {
+        Self(distributions.to_vec())
+    }
+
+    /// The time that `percent` of all draws after `pause` keep to.
+    pub fn at(&self, pause: Time, percent: f64) -> Time {
+        let pauses = &Self::PAUSES[..self.0.len().min(Self::PAUSES.len())];
+        let longer = pauses.partition_point(|&kept| kept < pause);
+        if longer == 0 || longer == pauses.len() {
+            let nearest = self.0.get(longer.saturating_sub(1));
+            return nearest.map_or(Time::ZERO, |times| times.at(percent));
+        }
+        let share = (pause - pauses[longer - 1]).ratio(pauses[longer] - pauses[longer - 1]);
+        self.0[longer - 1].at(percent).scaled(1.0 - share)
+            + self.0[longer].at(percent).scaled(share)
+    }
+}

@@ -55,7 +55,7 @@ pub(super) fn check(scenario: &Scenario, device: &Device) -> Result<(), Error> {
     let sizer = Sizer {
         scenario,
         device,
-        call_seconds: device.host.launch.at(50.0).as_secs_f64(),
+        call_seconds: device.host.launch.at(crate::Time::ZERO, 50.0).as_secs_f64(),
         kernel_seconds: scenario
             .kernels
             .iter()

@@ -1,0 +1,125 @@
+//! Doubts about a prediction that the run itself raises.
+
+use crate::wording::{listed, quoted};
+use crate::{
+    LateJobs, Part, Prediction, Scenario, Task, TaskExplanation, Time, Warning, WarningKind,
+};
+
+/// The largest value of `CUDA_DEVICE_MAX_CONNECTIONS`.
+const MOST_CONNECTIONS: usize = 32;
+/// A cost is worth a warning from this share of a job on.
+const NOTABLE_SHARE: f64 = 0.05;
+
+pub(crate) fn about(scenario: &Scenario, prediction: &Prediction) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for (index, task) in scenario.tasks.iter().enumerate() {
+        let jobs = || {
+            prediction
+                .run
+                .jobs
+                .iter()
+                .filter(|job| job.task == index && !job.dropped)
+        };
+        let (count, busy) = (
+            jobs().count(),
+            jobs().map(|job| job.end - job.begin).sum::<Time>(),
+        );
+        warnings.extend(few_jobs(task, count));
+        warnings.extend(backlog(task, busy.scaled(1.0 / count.max(1) as f64)));
+    }
+    warnings.extend(driver_lock(scenario, prediction));
+    warnings.extend(shared_queues(scenario, prediction));
+    warnings
+}
+
+fn few_jobs(task: &Task, jobs: usize) -> Option<Warning> {
+    let (percentiles, needed) = match jobs {
+        _ if task.period.is_none() && task.deadline.is_none() => return None,
+        0..100 => ("p99 and p99.9 rest", 100),
+        100..1_000 => ("p99.9 rests", 1_000),
+        _ => return None,
+    };
+    let name = quoted(&task.name);
+    let advice = if task.jobs.is_some_and(|most| most <= jobs as u64) {
+        "`jobs`"
+    } else {
+        "`duration`"
+    };
+    Some(Warning::new(
+        WarningKind::FewJobs,
+        format!(
+            "task {name}: {percentiles} on too few jobs ({jobs}); raise {advice} to get at least {needed}"
+        ),
+    ))
+}
+
+fn backlog(task: &Task, mean_job: Time) -> Option<Warning> {
+    let period = task
+        .period
+        .filter(|&period| task.late == LateJobs::Queue && mean_job >= period)?;
+    Some(Warning::new(
+        WarningKind::Backlog,
+        format!(
+            "task {}: a job takes {mean_job} on average and one is released every {period}, so the backlog grows without bound, and the latency with the duration; shorten the job, or set `late = \"drop\"`",
+            quoted(&task.name)
+        ),
+    ))
+}
+
+fn driver_lock(scenario: &Scenario, prediction: &Prediction) -> Option<Warning> {
+    let total =
+        |part: fn(&TaskExplanation) -> Time| prediction.tasks.iter().map(part).sum::<Time>();
+    let (lock, calls) = (total(|task| task.lock_time), total(|task| task.call_time));
+    let launch_bound =
+        |task: &TaskExplanation| task.typical.part(Part::Launch) * 4 > task.typical.latency();
+    if lock * 4 <= calls || !prediction.tasks.iter().any(launch_bound) {
+        return None;
+    }
+    let count = prediction.tasks.iter().map(|task| task.calls).sum::<u64>() as f64;
+    let (each, without) = (
+        calls.scaled(1.0 / count),
+        (calls - lock).scaled(1.0 / count),
+    );
+    Some(Warning::new(
+        WarningKind::DriverLock,
+        format!(
+            "a launch call takes {each}, and {:.0}% of that is spent on the driver's lock between the {} threads, not on the GPU; from one submitting thread it would take at most {without}, and a graph would need only one call for a job",
+            100.0 * lock.ratio(calls),
+            scenario.tasks.len()
+        ),
+    ))
+}
+
+fn shared_queues(scenario: &Scenario, prediction: &Prediction) -> Option<Warning> {
+    let notable = |task: &TaskExplanation| {
+        task.worst.part(Part::HardwareQueue) > task.worst.latency().scaled(NOTABLE_SHARE)
+    };
+    if !prediction.tasks.iter().any(notable) {
+        return None;
+    }
+    let sharing = prediction.shared_queues.iter().take(8).map(|queue| {
+        listed(
+            &queue
+                .streams
+                .iter()
+                .map(|&stream| scenario.streams[stream].name.as_str())
+                .collect::<Vec<_>>(),
+        )
+    });
+    let streams = scenario.streams.len();
+    let advice = match streams <= MOST_CONNECTIONS {
+        true => format!(
+            "set CUDA_DEVICE_MAX_CONNECTIONS={streams} (`connections` under `[host]`) to give each its own"
+        ),
+        false => format!(
+            "set CUDA_DEVICE_MAX_CONNECTIONS={MOST_CONNECTIONS} (`connections` under `[host]`), and use no more streams than that"
+        ),
+    };
+    Some(Warning::new(
+        WarningKind::SharedQueue,
+        format!(
+            "streams that share a hardware queue hold each other up, whatever their priority: {}; {advice}",
+            sharing.collect::<Vec<_>>().join("; ")
+        ),
+    ))
+}

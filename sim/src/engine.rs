@@ -1,0 +1,236 @@
+//! The discrete-event model: host threads, the GPU's front end, and its block scheduler.
+//!
+//! At one instant, blocks end and others are placed first. Then timers fire in the order in which
+//! they were set, and a kernel that one of them makes ready places its blocks before the next fires.
+
+mod blocks;
+mod host;
+mod operations;
+mod path;
+mod recorder;
+mod steps;
+mod streams;
+#[cfg(test)]
+mod tests;
+mod timers;
+mod usage;
+
+use std::collections::VecDeque;
+use std::ops::ControlFlow;
+
+use rand::SeedableRng;
+
+use self::blocks::{Dispatcher, Notice, Outbox, Plan, Scheduler};
+use self::host::{Driver, Thread};
+use self::operations::Operations;
+use self::recorder::Recorder;
+use self::streams::{CopyEngines, Kernels, Latest, Queues, Residency};
+use self::timers::{Timer, Timers};
+use self::usage::Usage;
+use crate::{Device, Error, Options, Origin, Prediction, Scenario, StreamKind, Time, doubts};
+
+type Random = rand_xoshiro::Xoshiro256PlusPlus;
+type Watcher<'w> = dyn FnMut(f64) -> ControlFlow<()> + 'w;
+
+/// A run is refused once it has simulated this long, far short of where time would overflow.
+const LONGEST_RUN: Time = Time::from_millis(30 * 24 * 3_600_000);
+/// How many events pass between two calls of the watcher.
+const EVENTS_PER_WATCH: u32 = 256;
+
+/// Simulates a scenario on a device. The same input and seed always give the same prediction.
+///
+/// # Errors
+/// Where [`Scenario::check`] refuses the scenario, or its jobs would run for over 30 days.
+pub fn simulate(
+    scenario: &Scenario,
+    device: &Device,
+    options: &Options,
+) -> Result<Prediction, Error> {
+    simulate_watched(
+        scenario,
+        device,
+        options,
+        &mut |_| ControlFlow::Continue(()),
+    )
+}
+
+/// Like [`simulate`], but tells `watch` now and then what share of the duration is done.
+/// Where `watch` breaks, the run is cut short.
+///
+/// # Errors
+/// As for [`simulate`].
+pub fn simulate_watched(
+    scenario: &Scenario,
+    device: &Device,
+    options: &Options,
+    watch: &mut dyn FnMut(f64) -> ControlFlow<()>,
+) -> Result<Prediction, Error> {
+    let mut warnings = scenario.check(device)?;
+    let kernels = Kernels::of(scenario, device);
+    let plan = Plan::new(scenario, &kernels.all, device, options.exact)?;
+    let mut prediction =
+        Engine::<Dispatcher>::new(scenario, device, &kernels, &plan, options).run(watch)?;
+    warnings.extend(doubts::about(scenario, &prediction));
+    prediction.warnings = warnings;
+    Ok(prediction)
+}
+
+struct Engine<'a, S> {
+    scenario: &'a Scenario,
+    device: &'a Device,
+    kernels: &'a Kernels,
+    /// Each stream's priority, as the driver grants it.
+    priorities: Vec<i32>,
+    default_stream: Option<usize>,
+    now: Time,
+    timers: Timers,
+    threads: Vec<Thread<'a>>,
+    driver: Driver<'a>,
+    ops: Operations<'a>,
+    latest: Latest,
+    /// The same for the branches of the graph whose nodes are being issued.
+    graph_latest: Latest,
+    /// When an operation of each stream last ended.
+    last_end: Vec<Time>,
+    queues: Queues,
+    residency: Residency,
+    copy_engines: CopyEngines,
+    scheduler: S,
+    out: Outbox,
+    usage: Usage,
+}
+
+impl<'a, S: Scheduler<'a>> Engine<'a, S> {
+    fn new(
+        scenario: &'a Scenario,
+        device: &'a Device,
+        kernels: &'a Kernels,
+        plan: &'a Plan<'a>,
+        options: &Options,
+    ) -> Self {
+        let mut seeds = Random::seed_from_u64(options.seed);
+        let mut rng = || Random::from_rng(&mut seeds);
+        let origin = Origin::Model {
+            device: device.name.clone(),
+            validated: device.validated,
+            seed: options.seed,
+        };
+        Self {
+            scenario,
+            device,
+            kernels,
+            priorities: priorities(scenario, device),
+            default_stream: scenario
+                .streams
+                .iter()
+                .position(|stream| stream.kind == StreamKind::Default),
+            now: Time::ZERO,
+            timers: Timers::default(),
+            scheduler: S::new(plan, rng()),
+            threads: scenario
+                .tasks
+                .iter()
+                .map(|_| Thread::new(rng(), rng()))
+                .collect(),
+            driver: Driver::new(&device.host, scenario.tasks.len()),
+            ops: Operations::default(),
+            latest: Latest::new(scenario),
+            graph_latest: Latest::new(scenario),
+            last_end: vec![Time::ZERO; scenario.streams.len()],
+            queues: Queues::new(scenario),
+            residency: Residency::default(),
+            copy_engines: CopyEngines::default(),
+            out: Outbox {
+                notices: VecDeque::new(),
+                recorder: Recorder::new(origin, &options.detail),
+            },
+            usage: Usage::default(),
+        }
+    }
+
+    fn run(mut self, watch: &mut Watcher) -> Result<Prediction, Error> {
+        for task in 0..self.threads.len() {
+            self.timers.set(Time::ZERO, Timer::Thread(task));
+        }
+        loop {
+            for _ in 0..EVENTS_PER_WATCH {
+                if !self.step() {
+                    return Ok(self.into_prediction(false));
+                }
+                if self.now > LONGEST_RUN {
+                    return Err(too_long());
+                }
+            }
+            if watch(self.now.ratio(self.scenario.duration).min(1.0)).is_break() {
+                return Ok(self.into_prediction(true));
+            }
+        }
+    }
+
+    /// Handles what happens next, and says whether there was anything.
+    fn step(&mut self) -> bool {
+        if let Some(instant) = self
+            .scheduler
+            .advance(self.timers.next_time(), &mut self.out)
+        {
+            self.now = instant;
+        } else if let Some((time, timer)) = self.timers.pop() {
+            self.now = time;
+            match timer {
+                Timer::Thread(task) => self.run_thread(task),
+                Timer::Ready(op) => self.become_ready(op),
+                Timer::CopyEnded(op) => self.copy_ended(op),
+            }
+        } else {
+            return false;
+        }
+        while let Some(notice) = self.out.notices.pop_front() {
+            match notice {
+                Notice::Started => self.usage.change(self.now, 1, 0),
+                Notice::Placed(op) => self.kernel_placed(op),
+                Notice::Ended(op, outcome) => self.kernel_ended(op, &outcome),
+            }
+        }
+        true
+    }
+
+    fn into_prediction(self, cut_short: bool) -> Prediction {
+        let mut run = self.out.recorder.finish();
+        run.cut_short = cut_short;
+        run.cpu_time = self.threads.iter().map(Thread::cpu_time).collect();
+        let explain = |(task, thread): (usize, &Thread)| {
+            thread.explanation(run.summary(self.scenario, task).latency.percentile(50.0))
+        };
+        Prediction {
+            tasks: self.threads.iter().enumerate().map(explain).collect(),
+            gpu: self.usage.finish(self.now, self.device),
+            shared_queues: self.queues.shared(),
+            warnings: Vec::new(),
+            run,
+        }
+    }
+}
+
+/// Priority has no effect between processes, so with several every stream counts as equal.
+fn priorities(scenario: &Scenario, device: &Device) -> Vec<i32> {
+    let one_process = scenario
+        .tasks
+        .windows(2)
+        .all(|pair| pair[0].process == pair[1].process);
+    let granted = |priority| {
+        if one_process {
+            device.priority(priority)
+        } else {
+            0
+        }
+    };
+    scenario
+        .streams
+        .iter()
+        .map(|stream| granted(stream.priority))
+        .collect()
+}
+
+fn too_long() -> Error {
+    Error::new("the jobs would run for longer than the limit of 30 days")
+}

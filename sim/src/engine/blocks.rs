@@ -1,0 +1,92 @@
+//! The block scheduler: from a ready kernel to its last block's end.
+//!
+//! At one instant, blocks end in the order in which they began their work, those on the memory
+//! clock last. A block whose launch is still at the front is followed at once by the next, in the
+//! same place. Then the front kernels place what else fits, and the new blocks draw their times
+//! SM by SM.
+
+mod calendar;
+mod carveout;
+mod cohort;
+mod contention;
+mod demand;
+mod dispatcher;
+mod launch;
+mod line;
+mod partitions;
+mod placement;
+mod plan;
+mod sm;
+#[cfg(test)]
+mod twin;
+
+pub(super) use dispatcher::Dispatcher;
+pub(super) use plan::Plan;
+#[cfg(test)]
+pub(super) use twin::Twin;
+
+use std::collections::VecDeque;
+
+use super::operations::OpId;
+use super::path::Delay;
+use super::recorder::Recorder;
+use crate::{Obstacle, Time};
+
+/// A kernel that is ready to place its blocks.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Request {
+    pub(super) op: OpId,
+    pub(super) kernel: usize,
+    /// The stream whose partition it runs in.
+    pub(super) home: usize,
+    pub(super) priority: i32,
+    /// How it is named to those whom it holds up.
+    pub(super) obstacle: Obstacle,
+    /// Whether its blocks take their places, but wait to be resumed before they work.
+    pub(super) parked: bool,
+    /// The operation under which its blocks are recorded, if they are.
+    pub(super) record: Option<usize>,
+}
+
+/// What became of a launch.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Outcome {
+    pub(super) first_start: Time,
+    pub(super) mean_block: Time,
+    pub(super) blocks: u32,
+    /// The picoseconds for which it held a warp slot, over all its warps.
+    pub(super) warp_time: f64,
+    /// What made it take longer than on an idle GPU.
+    pub(super) delays: [Option<Delay>; 3],
+}
+
+/// What the scheduler tells the rest of the engine.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Notice {
+    Started,
+    /// Its last block has been placed.
+    Placed(OpId),
+    Ended(OpId, Outcome),
+}
+
+/// Where the scheduler leaves its notices, and the observer of its blocks.
+pub(super) struct Outbox {
+    pub(super) notices: VecDeque<Notice>,
+    pub(super) recorder: Recorder,
+}
+
+/// The block scheduler, as the engine sees it: [`Dispatcher`], or its slow twin in the tests.
+pub(super) trait Scheduler<'a> {
+    fn new(plan: &'a Plan<'a>, rng: super::Random) -> Self;
+
+    /// Takes a ready kernel, and gives the number by which [`Scheduler::resume`] knows it.
+    fn submit(&mut self, request: Request, now: Time, out: &mut Outbox) -> usize;
+
+    /// Lets a parked launch's blocks work.
+    fn resume(&mut self, launch: usize, now: Time);
+
+    /// Ends and places blocks up to and including `horizon`, and gives the last instant at which
+    /// it did. It stops early after an instant with a notice, and now and then on a long stretch.
+    /// It gives none where nothing was due.
+    fn advance(&mut self, horizon: Time, out: &mut Outbox) -> Option<Time>;
+}

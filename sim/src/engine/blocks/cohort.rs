@@ -1,0 +1,41 @@
+//! Blocks that start and end together, and so cost one event.
+
+use std::ops::Range;
+
+use super::sm::Warps;
+use crate::engine::recorder::Recorder;
+use crate::{Block, Time};
+
+/// The same number of one launch's blocks on each of some neighbouring SMs.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cohort {
+    pub(super) start: Time,
+    pub(super) launch: u32,
+    pub(super) first: u16,
+    pub(super) sms: u16,
+    pub(super) each: u16,
+    /// Where those blocks' warps lie on each of the SMs.
+    pub(super) warps: Warps,
+}
+
+impl Cohort {
+    #[inline]
+    pub(super) fn blocks(&self) -> u32 {
+        u32::from(self.sms) * u32::from(self.each)
+    }
+
+    #[inline]
+    pub(super) fn range(&self) -> Range<usize> {
+        usize::from(self.first)..usize::from(self.first + self.sms)
+    }
+
+    #[cold]
+    pub(super) fn record(&self, operation: usize, end: Time, recorder: &mut Recorder) {
+        for sm in self.range() {
+            recorder.blocks(
+                Block::new(operation, 0, sm as u32, self.start, end),
+                self.each.into(),
+            );
+        }
+    }
+}

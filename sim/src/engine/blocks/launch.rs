@@ -1,0 +1,242 @@
+//! A kernel launch inside the block scheduler, and the account of where its time goes.
+
+use std::ops::{Index, IndexMut};
+
+use super::plan::{Plan, Timing};
+use super::sm::Sm;
+use super::{Notice, Outbox, Outcome, Request};
+use crate::engine::path::Delay;
+use crate::{Obstacle, Part, Resource, Time};
+
+/// What a launch with blocks left to place is waiting for.
+#[derive(Clone, Copy)]
+pub(super) enum Wait {
+    Behind(Obstacle),
+    Room,
+    None,
+}
+
+pub(super) struct Launch {
+    pub(super) request: Request,
+    pub(super) domain: usize,
+    pub(super) unplaced: u32,
+    pub(super) resident: u32,
+    /// The blocks that its domain holds when it has that to itself.
+    capacity: u32,
+    /// The last instant at which its blocks ended, and whether it then had over a wave left.
+    pub(super) refills: (Time, bool),
+    /// The shortest time of a block: the scheduler places only so many in a second.
+    pub(super) least: Time,
+    first_start: Option<Time>,
+    /// The sum of its ended blocks' times, in picoseconds.
+    pub(super) block_time: u128,
+    /// The sum of what neighbours on their SMs added to that.
+    pub(super) issue_delay: f64,
+    /// Who first left it no room, and what was short.
+    blocked_by: Option<(Obstacle, Resource)>,
+    diagnosed: bool,
+    /// The largest other launch that ran when it began.
+    neighbour: Option<Obstacle>,
+    wait: (Wait, Time),
+    behind: Option<(Obstacle, Time)>,
+    for_room: Time,
+    /// The part of `block_time` that a dependent launch's blocks spent parked.
+    pub(super) parked_time: u128,
+}
+
+impl Launch {
+    pub(super) fn new(request: Request, plan: &Plan, now: Time) -> Self {
+        let kernel = &plan.kernels[request.kernel];
+        let domain = plan.domains.of_stream[request.home];
+        let capacity = kernel.occupancy * plan.domains.all[domain].sms.len() as u32;
+        let costs = &plan.device.dispatch;
+        let wave = costs.block_interval * u64::from(capacity.min(kernel.grid));
+        Self {
+            request,
+            domain,
+            unplaced: kernel.grid,
+            resident: 0,
+            capacity,
+            refills: (Time::MAX, false),
+            least: (wave - costs.refill_gap).max(Time::from_picos(1)),
+            first_start: None,
+            block_time: 0,
+            issue_delay: 0.0,
+            blocked_by: None,
+            diagnosed: false,
+            neighbour: None,
+            wait: (Wait::Room, now),
+            behind: None,
+            for_room: Time::ZERO,
+            parked_time: 0,
+        }
+    }
+
+    pub(super) fn obstacle(&self) -> Obstacle {
+        self.request.obstacle
+    }
+
+    /// Closes the account of the wait so far, and begins another.
+    pub(super) fn begin_wait(&mut self, next: Wait, now: Time) {
+        let (wait, since) = std::mem::replace(&mut self.wait, (next, now));
+        match wait {
+            Wait::Behind(obstacle) => {
+                self.behind.get_or_insert((obstacle, Time::ZERO)).1 += now - since
+            }
+            Wait::Room => self.for_room += now - since,
+            Wait::None => {}
+        }
+    }
+
+    /// Lets a dependent launch work. Its waits so far were hidden behind its predecessor.
+    pub(super) fn resume(&mut self, now: Time) {
+        self.request.parked = false;
+        self.begin_wait(self.wait.0, now);
+        (self.behind, self.for_room) = (None, Time::ZERO);
+    }
+
+    /// The account of a launch whose last block has ended.
+    pub(super) fn outcome(&self, plan: &Plan) -> Outcome {
+        let kernel = &plan.kernels[self.request.kernel];
+        let mean = |total: u128| Time::from_picos((total / u128::from(kernel.grid)) as u64);
+        let working = mean(self.block_time - self.parked_time);
+        let waves = u64::from(kernel.grid.div_ceil(self.capacity));
+        // Waiting for its own earlier waves is running.
+        let own_waves = (working + plan.device.dispatch.refill_gap) * (waves - 1);
+        let behind = self
+            .behind
+            .map(|(obstacle, time)| Delay::new(Part::BehindKernel, obstacle, None, time));
+        let room = self.blocked_by.map(|(obstacle, resource)| {
+            Delay::new(
+                Part::WaitingForRoom,
+                obstacle,
+                Some(resource),
+                self.for_room - own_waves,
+            )
+        });
+        let contention = match (&kernel.timing, self.neighbour) {
+            (Timing::Contending(demand), Some(neighbour)) => {
+                let alone = Time::from_picos(demand.time_alone as u64)
+                    + plan.device.dispatch.block_overhead;
+                let extra = working - alone.max(self.least);
+                let on_sm = self.issue_delay / f64::from(kernel.grid) > extra.picos() as f64 / 2.0;
+                let resource = if on_sm {
+                    Resource::IssueSlots
+                } else {
+                    Resource::MemoryBandwidth
+                };
+                Some(Delay::new(
+                    Part::Contention,
+                    neighbour,
+                    Some(resource),
+                    extra * waves,
+                ))
+            }
+            _ => None,
+        };
+        Outcome {
+            first_start: self.first_start.unwrap_or_default(),
+            mean_block: mean(self.block_time),
+            blocks: kernel.grid,
+            warp_time: self.block_time as f64 * f64::from(kernel.shape.warps()),
+            delays: [behind, room, contention],
+        }
+    }
+}
+
+/// The launches in the scheduler, each under a small number that is reused after its end.
+#[derive(Default)]
+pub(super) struct Launches {
+    all: Vec<Launch>,
+    free: Vec<usize>,
+}
+
+impl Launches {
+    pub(super) fn insert(&mut self, launch: Launch) -> usize {
+        let Some(id) = self.free.pop() else {
+            self.all.push(launch);
+            return self.all.len() - 1;
+        };
+        self.all[id] = launch;
+        id
+    }
+
+    pub(super) fn remove(&mut self, id: usize) {
+        self.free.push(id);
+    }
+
+    /// Takes note that a front launch has placed `count` blocks, which was all that it could.
+    #[inline]
+    pub(super) fn note_placed(
+        &mut self,
+        id: usize,
+        count: u32,
+        start: Time,
+        sms: &[Sm],
+        plan: &Plan,
+        out: &mut Outbox,
+    ) {
+        let launch = &mut self.all[id];
+        launch.unplaced -= count;
+        launch.resident += count;
+        if count > 0 && launch.first_start.is_none() {
+            launch.first_start = Some(start);
+            out.notices.push_back(Notice::Started);
+            if matches!(
+                plan.kernels[launch.request.kernel].timing,
+                Timing::Contending(_)
+            ) {
+                self.all[id].neighbour = self.largest_beside(id, plan);
+            }
+        }
+        let launch = &self.all[id];
+        if launch.unplaced == 0 {
+            out.notices.push_back(Notice::Placed(launch.request.op));
+        } else if !launch.diagnosed {
+            self.all[id].diagnosed = true;
+            self.all[id].blocked_by = self.diagnose(id, sms, plan);
+        }
+    }
+
+    /// Who leaves a launch no room, and what is short on most of a sample of its SMs.
+    fn diagnose(&self, id: usize, sms: &[Sm], plan: &Plan) -> Option<(Obstacle, Resource)> {
+        let launch = &self.all[id];
+        let obstacle = self
+            .largest_beside(id, plan)
+            .filter(|_| launch.resident < launch.capacity)?;
+        let sms = &sms[plan.domains.all[launch.domain].sms.clone()];
+        let shape = &plan.kernels[launch.request.kernel].shape;
+        let [a, b, c] = [1, 3, 5].map(|sixths| sms[sms.len() * sixths / 6].shortage(shape));
+        Some((obstacle, if b == c { b } else { a }))
+    }
+
+    /// The other launch that holds the most warps, within `id`'s domain if any is there.
+    fn largest_beside(&self, id: usize, plan: &Plan) -> Option<Obstacle> {
+        let others = self
+            .all
+            .iter()
+            .enumerate()
+            .filter(|(other, launch)| *other != id && launch.resident > 0);
+        let size = |launch: &Launch| {
+            let warps = launch.resident * plan.kernels[launch.request.kernel].shape.warps();
+            (launch.domain == self.all[id].domain, warps)
+        };
+        others
+            .map(|(_, launch)| launch)
+            .max_by_key(|launch| size(launch))
+            .map(Launch::obstacle)
+    }
+}
+
+impl Index<usize> for Launches {
+    type Output = Launch;
+    fn index(&self, id: usize) -> &Launch {
+        &self.all[id]
+    }
+}
+
+impl IndexMut<usize> for Launches {
+    fn index_mut(&mut self, id: usize) -> &mut Launch {
+        &mut self.all[id]
+    }
+}

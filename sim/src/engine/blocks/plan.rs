@@ -1,0 +1,92 @@
+//! What the block scheduler needs to know of a scenario, worked out once.
+
+use super::demand::Demand;
+use super::partitions::Domains;
+use super::sm::{Shape, Sm};
+use crate::{Device, Distribution, Error, Kernel, Scenario, Time, Work};
+
+/// How long a kernel's blocks take.
+#[derive(Clone, Debug)]
+pub(super) enum Timing {
+    Fixed(Time),
+    Drawn(Distribution),
+    Contending(Demand),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct KernelPlan {
+    pub(super) grid: u32,
+    pub(super) cluster: u32,
+    pub(super) shape: Shape,
+    /// The blocks that an empty SM holds.
+    pub(super) occupancy: u32,
+    pub(super) timing: Timing,
+}
+
+impl KernelPlan {
+    fn of(kernel: &Kernel, device: &Device) -> Self {
+        let shape = Shape::of(kernel, device);
+        let occupancy = Sm::empty(device).room(&shape);
+        let timing = match &kernel.work {
+            Work::BlockTime(Distribution::Fixed(time)) => Timing::Fixed(*time),
+            Work::BlockTime(times) => Timing::Drawn(times.clone()),
+            _ => Timing::Contending(Demand::of(kernel, device)),
+        };
+        Self {
+            grid: kernel.grid,
+            cluster: kernel.cluster,
+            shape,
+            occupancy,
+            timing,
+        }
+    }
+}
+
+pub(crate) struct Plan<'a> {
+    pub(super) device: &'a Device,
+    pub(super) kernels: Vec<KernelPlan>,
+    pub(super) domains: Domains,
+    /// Whether blocks may share their draws; see [`Demand::group`].
+    pub(super) groups: bool,
+}
+
+impl<'a> Plan<'a> {
+    /// Plans `kernels`, which are the scenario's own followed by the driver's.
+    pub(crate) fn new(
+        scenario: &Scenario,
+        kernels: &[Kernel],
+        device: &'a Device,
+        exact: bool,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            device,
+            kernels: kernels
+                .iter()
+                .map(|kernel| KernelPlan::of(kernel, device))
+                .collect(),
+            domains: Domains::of(scenario, device)?,
+            groups: !exact,
+        })
+    }
+
+    /// Whether any block's time depends on its neighbours.
+    pub(super) fn has_contention(&self) -> bool {
+        self.kernels
+            .iter()
+            .any(|kernel| matches!(kernel.timing, Timing::Contending(_)))
+    }
+}
+
+impl Kernel {
+    /// The blocks that one SM holds when the kernel runs alone, with its preferred carve-out.
+    pub fn blocks_per_sm(&self, device: &Device) -> u32 {
+        if device
+            .occupancy(self.block, self.registers, self.shared_memory)
+            .blocks_per_sm
+            == 0
+        {
+            return 0;
+        }
+        Sm::empty(device).room(&Shape::of(self, device))
+    }
+}

@@ -1,0 +1,229 @@
+//! The host's threads, one for each task.
+
+mod driver;
+mod releases;
+mod waits;
+
+pub(super) use driver::Driver;
+use releases::Releases;
+
+use super::blocks::Scheduler;
+use super::operations::{Action, Op};
+use super::path::{Path, Paths};
+use super::steps::Cursor;
+use super::timers::Timer;
+use super::{Engine, Random};
+use crate::{Direction, Job, LateJobs, Operation, Part, Step, TaskExplanation, Time, Transfer};
+
+/// What a thread does when it next goes on.
+#[derive(Clone, Copy)]
+enum Phase<'a> {
+    BetweenJobs,
+    Working,
+    /// Tries again a call that found its queue full at this time.
+    Blocked(&'a Step, Time),
+    /// Waits, inside the call, for the copy that it has issued to this stream.
+    Staging(usize, Option<usize>),
+    /// Returns from that call, which has this record.
+    Copying(Option<usize>),
+}
+
+pub(super) struct Thread<'a> {
+    phase: Phase<'a>,
+    steps: Cursor<'a>,
+    releases: Releases,
+    rng: Random,
+    /// The current job's number, release and begin.
+    job: (u64, Time, Time),
+    path: Path,
+    /// The streams to which the job has issued work since it last waited for them.
+    unsynced: Vec<usize>,
+    /// How many operations it is waiting for, and since when.
+    awaited: u32,
+    waiting_since: Time,
+    last_call: Time,
+    in_jobs: Time,
+    asleep: Time,
+    paths: Paths,
+    account: TaskExplanation,
+}
+
+impl Thread<'_> {
+    /// Releases draw from a stream of their own, so that they stay the same when the steps change.
+    pub(super) fn new(releases: Random, costs: Random) -> Self {
+        Self {
+            phase: Phase::BetweenJobs,
+            steps: Cursor::default(),
+            releases: Releases::new(releases),
+            rng: costs,
+            job: Default::default(),
+            path: Path::default(),
+            unsynced: Vec::new(),
+            awaited: 0,
+            waiting_since: Time::ZERO,
+            last_call: Time::ZERO,
+            in_jobs: Time::ZERO,
+            asleep: Time::ZERO,
+            paths: Paths::default(),
+            account: TaskExplanation::default(),
+        }
+    }
+
+    pub(super) fn cpu_time(&self) -> Time {
+        self.in_jobs - self.asleep
+    }
+
+    pub(super) fn explanation(&self, median: Time) -> TaskExplanation {
+        TaskExplanation {
+            typical: self.paths.typical(median),
+            worst: self.paths.worst(),
+            ..self.account.clone()
+        }
+    }
+}
+
+impl<'a, S: Scheduler<'a>> Engine<'a, S> {
+    /// Runs a thread up to its next pause.
+    pub(super) fn run_thread(&mut self, task: usize) {
+        let thread = &mut self.threads[task];
+        match std::mem::replace(&mut thread.phase, Phase::Working) {
+            Phase::BetweenJobs => self.begin_job(task),
+            Phase::Working => self.next_step(task),
+            Phase::Blocked(step, since) => self.call(task, step, since),
+            Phase::Staging(stream, record) => {
+                thread.phase = Phase::Copying(record);
+                self.sync_stream(task, stream);
+            }
+            Phase::Copying(record) => {
+                if let Some(record) = record {
+                    self.out.recorder.recorded(record).returned = self.now;
+                }
+                self.next_step(task);
+            }
+        }
+    }
+
+    /// Has the thread spend the time up to `until` on `part`, and then go on.
+    fn go_on(&mut self, task: usize, part: Part, until: Time) {
+        self.threads[task].path.spend(part, until);
+        self.timers.set(until, Timer::Thread(task));
+    }
+
+    fn begin_job(&mut self, task: usize) {
+        let (thread, spec) = (&mut self.threads[task], &self.scenario.tasks[task]);
+        while let Some((number, release)) =
+            thread.releases.next(spec, self.scenario.duration, self.now)
+        {
+            if release < self.now && spec.late == LateJobs::Drop {
+                self.out.recorder.job(Job::dropped(task, release));
+                continue;
+            }
+            let begin = if release > self.now {
+                release + self.driver.lateness(&mut thread.rng)
+            } else {
+                self.now
+            };
+            thread.job = (number, release, begin);
+            thread.path = Path::starting(release);
+            thread.steps.start(&spec.steps);
+            return self.go_on(task, Part::LateStart, begin);
+        }
+    }
+
+    fn next_step(&mut self, task: usize) {
+        let thread = &mut self.threads[task];
+        match thread.steps.next() {
+            Some(Step::Host(work)) => {
+                let time = work.draw(&mut thread.rng) + self.driver.lateness(&mut thread.rng);
+                self.go_on(task, Part::HostWork, self.now + time);
+            }
+            Some(&Step::Sync(stream)) => self.sync_stream(task, stream),
+            Some(&Step::SyncEvent(event)) => self.sync_event(task, event),
+            Some(Step::SyncDevice) => self.sync_device(task),
+            Some(step) => self.call(task, step, self.now),
+            None => match thread.unsynced.first() {
+                Some(&stream) => self.sync_stream(task, stream),
+                None => self.end_job(task),
+            },
+        }
+    }
+
+    fn end_job(&mut self, task: usize) {
+        let thread = &mut self.threads[task];
+        let (number, release, begin) = thread.job;
+        self.out
+            .recorder
+            .job(Job::new(task, release, begin, self.now));
+        thread.paths.add(number, &thread.path);
+        thread.in_jobs += self.now - begin;
+        self.begin_job(task);
+    }
+
+    /// Issues a step's operation, in a call that began at `called`.
+    fn call(&mut self, task: usize, step: &'a Step, called: Time) {
+        let Some(mut op) = self.operation_for(step, task, &self.threads[task].path) else {
+            return self.go_on(task, Part::Launch, self.now);
+        };
+        let thread = &mut self.threads[task];
+        if op
+            .queue
+            .is_some_and(|queue| self.queues.blocks(task, queue, self.device.gpu.queue_depth))
+        {
+            thread.phase = Phase::Blocked(step, called);
+            return;
+        }
+        let call = self.driver.call(
+            op.kind,
+            op.action,
+            self.now,
+            called - thread.last_call,
+            &mut thread.rng,
+        );
+        let returned = self.now + call.time;
+        thread.last_call = returned;
+        thread.account.calls += 1;
+        thread.account.call_time += call.time;
+        thread.account.lock_time += call.lock;
+        if !thread.unsynced.contains(&op.stream) {
+            thread.unsynced.push(op.stream);
+        }
+        let operation = Operation::new(op.kind, task, thread.job.0, op.stream, called);
+        op.record = self.out.recorder.operation(Operation {
+            returned,
+            ..operation
+        });
+        if matches!(step, Step::Copy(copy) if holds_the_call(copy, self.device.copy.staged_at_once))
+        {
+            thread.phase = Phase::Staging(op.stream, op.record);
+        }
+        self.issue(op, returned);
+        self.go_on(task, Part::Launch, returned);
+    }
+
+    fn issue(&mut self, mut op: Op<'a>, returned: Time) {
+        let costs = &self.device.dispatch;
+        let delay = if matches!(op.action, Action::Graph(_)) {
+            costs.graph_delay
+        } else {
+            costs.launch_delay
+        };
+        op.path
+            .spend(Part::Launch, returned + (delay - costs.refill_gap));
+        let queue = op.queue;
+        let id = self.ops.insert(op);
+        if let Some(queue) = queue {
+            self.queues.push(queue, id);
+        }
+        self.append(id);
+    }
+}
+
+/// Whether a copy's call returns only when the copy has ended. The driver stages pageable memory
+/// through a buffer of its own, and can leave only a small copy to the device behind in that.
+fn holds_the_call(copy: &Transfer, staged_at_once: u64) -> bool {
+    match copy.direction {
+        Direction::ToDevice => copy.blocking || (copy.pageable && copy.bytes > staged_at_once),
+        Direction::ToHost => copy.blocking || copy.pageable,
+        Direction::OnDevice => copy.blocking,
+    }
+}

@@ -1,0 +1,104 @@
+//! **Rule: a call into the driver costs more after a pause, and more beside other threads' calls.**
+//!
+//! A thread's caches go cold while it waits or works, and faster where other threads use the
+//! driver. Calls that overlap also wait for its lock. A spinning thread sees work end within
+//! microseconds; one that blocks must be woken by an interrupt. Each cost is drawn from a measured
+//! distribution, whose tail holds the host's stalls. Recordings: `threads-*`, `sync-*`.
+//!
+//! Every thread is taken to have a core, and one stall to hit one thread.
+
+use rand::Rng;
+
+use crate::engine::Random;
+use crate::engine::operations::Action;
+use crate::{HostCosts, OperationKind, Step, SyncMode, Time};
+
+pub(in crate::engine) struct Driver<'a> {
+    costs: &'a HostCosts,
+    several_threads: bool,
+    /// When the calls that may still be under way return.
+    returns: Vec<Time>,
+}
+
+/// What a call takes, and how much of that is the lock.
+pub(super) struct Call {
+    pub(super) time: Time,
+    pub(super) lock: Time,
+}
+
+fn percent(rng: &mut Random) -> f64 {
+    100.0 * rng.random::<f64>()
+}
+
+impl<'a> Driver<'a> {
+    pub(in crate::engine) fn new(costs: &'a HostCosts, threads: usize) -> Self {
+        Self {
+            costs,
+            several_threads: threads > 1,
+            returns: Vec::new(),
+        }
+    }
+
+    /// A call that begins `now`, from a thread whose last one returned `pause` ago.
+    pub(super) fn call(
+        &mut self,
+        kind: OperationKind,
+        action: Action,
+        now: Time,
+        pause: Time,
+        rng: &mut Random,
+    ) -> Call {
+        let costs = self.costs;
+        let launches = if self.several_threads {
+            &costs.launch_beside_threads
+        } else {
+            &costs.launch
+        };
+        let warm_launch = costs.launch.at(Time::ZERO, 50.0);
+        let warm = match (kind, action) {
+            (OperationKind::Copy(_) | OperationKind::Memset, _) => costs.copy_call,
+            (_, Action::Mark) => costs.event_call,
+            (_, Action::Graph(steps)) => costs.graph_call + costs.graph_node * nodes(steps),
+            _ => warm_launch,
+        };
+        // A cheaper call runs less code, and so has less to go cold; a dearer one has no more.
+        let launch = launches.at(pause, percent(rng));
+        let own = if warm < warm_launch {
+            launch.scaled(warm.ratio(warm_launch))
+        } else {
+            launch + warm - warm_launch
+        };
+        self.returns.retain(|&time| time > now);
+        let lock = costs.lock_wait_beside(self.returns.len());
+        self.returns.push(now + own + lock);
+        Call {
+            time: own + lock,
+            lock,
+        }
+    }
+
+    /// From the end of work to the return of a thread that has waited `waited` for it.
+    pub(super) fn wake_up(&self, mode: SyncMode, waited: Time, rng: &mut Random) -> Time {
+        let costs = match mode {
+            SyncMode::Blocking => &self.costs.blocking_wake_up,
+            SyncMode::Yield => &self.costs.yield_wake_up,
+            SyncMode::Spin if self.several_threads => &self.costs.spin_wake_up_beside_threads,
+            SyncMode::Spin => &self.costs.spin_wake_up,
+        };
+        costs.at(waited, percent(rng))
+    }
+
+    /// How late a thread is at the end of a spin on the clock.
+    pub(super) fn lateness(&self, rng: &mut Random) -> Time {
+        self.costs.lateness.at(percent(rng))
+    }
+}
+
+fn nodes(steps: &[Step]) -> u64 {
+    let count = |step: &Step| match step {
+        Step::Repeat { count, steps } => count.saturating_mul(nodes(steps)),
+        Step::Record { .. } | Step::Wait { .. } => 0,
+        _ => 1,
+    };
+    steps.iter().map(count).fold(0, u64::saturating_add)
+}

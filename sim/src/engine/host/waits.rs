@@ -1,0 +1,97 @@
+//! A thread's waits for the GPU.
+
+use super::Phase;
+use crate::engine::Engine;
+use crate::engine::blocks::Scheduler;
+use crate::engine::operations::{OpId, Waiter};
+use crate::{Part, StreamKind, SyncMode, Time};
+
+impl<'a, S: Scheduler<'a>> Engine<'a, S> {
+    pub(super) fn sync_stream(&mut self, task: usize, stream: usize) {
+        self.threads[task].unsynced.retain(|&other| other != stream);
+        if self.default_stream == Some(stream) {
+            let synchronizes =
+                |other: &usize| self.scenario.streams[*other].kind != StreamKind::NonBlocking;
+            let streams: Vec<usize> = (0..self.scenario.streams.len())
+                .filter(synchronizes)
+                .collect();
+            self.sync_streams(task, streams);
+        } else {
+            self.sync_streams(task, [stream]);
+        }
+    }
+
+    pub(super) fn sync_device(&mut self, task: usize) {
+        self.threads[task].unsynced.clear();
+        self.sync_streams(task, 0..self.scenario.streams.len());
+    }
+
+    pub(super) fn sync_event(&mut self, task: usize, event: usize) {
+        self.wait_for(task, self.latest.of_event[event]);
+        self.begin_wait(task, None);
+    }
+
+    fn sync_streams(&mut self, task: usize, streams: impl IntoIterator<Item = usize>) {
+        let mut last_end = None;
+        for stream in streams {
+            self.wait_for(task, self.latest.of_stream[stream]);
+            last_end = last_end.max(Some(self.last_end[stream]));
+        }
+        self.begin_wait(task, last_end);
+    }
+
+    fn wait_for(&mut self, task: usize, op: Option<OpId>) {
+        if let Some(op) = self.ops.unfinished(op) {
+            self.ops.waiters(op).push(Waiter::Thread(task));
+            self.threads[task].awaited += 1;
+        }
+    }
+
+    /// Where nothing is unfinished, the call returns as soon as the last end has reached the host.
+    fn begin_wait(&mut self, task: usize, last_end: Option<Time>) {
+        let thread = &mut self.threads[task];
+        thread.waiting_since = self.now;
+        if thread.awaited == 0 {
+            let wake_up = self
+                .driver
+                .wake_up(SyncMode::Spin, Time::ZERO, &mut thread.rng);
+            let seen = last_end.map_or(Time::ZERO, |end| end + wake_up);
+            self.go_on(
+                task,
+                Part::WakeUp,
+                seen.max(self.now + self.device.host.idle_sync),
+            );
+        }
+    }
+
+    /// Tells a waiting thread that an operation has ended.
+    pub(in crate::engine) fn wake(&mut self, task: usize, ended: OpId) {
+        let (thread, op) = (&mut self.threads[task], &self.ops[ended]);
+        thread.awaited -= 1;
+        if op.task == task {
+            thread.path = op.path;
+        } else {
+            thread
+                .path
+                .wait(Part::BehindKernel, op.obstacle(), None, self.now);
+        }
+        if thread.awaited > 0 {
+            return;
+        }
+        // A copy's own call spins, whatever the wait mode.
+        let mode = if matches!(thread.phase, Phase::Copying(_)) {
+            SyncMode::Spin
+        } else {
+            self.scenario.host.sync
+        };
+        let waited = self.now - thread.waiting_since;
+        let wake_up = self.driver.wake_up(mode, waited, &mut thread.rng);
+        if mode == SyncMode::Blocking {
+            thread.asleep += waited + wake_up - self.device.host.blocking_cpu;
+        }
+        thread.account.waits += 1;
+        thread.account.wait_time += waited;
+        thread.account.wake_up_time += wake_up;
+        self.go_on(task, Part::WakeUp, self.now + wake_up);
+    }
+}

@@ -1,0 +1,158 @@
+//! The operations that threads have issued and the GPU has not finished.
+
+use std::ops::{Index, IndexMut};
+
+use super::path::Path;
+use crate::{Obstacle, OperationKind, Step, Time, Transfer};
+
+/// Names an operation, and can tell when it has ended even after its slot was reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct OpId {
+    slot: u32,
+    generation: u32,
+}
+
+/// What an operation has the GPU do.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Action<'a> {
+    /// Runs a kernel of the scenario's, or one of the driver's.
+    Kernel {
+        kernel: usize,
+        dependent: bool,
+    },
+    Copy(Transfer),
+    /// Nothing: an event's record or a wait for one.
+    Mark,
+    Graph(&'a [Step]),
+    /// Nothing: a graph whose nodes have been issued, and which ends with the last of them.
+    Join,
+}
+
+/// Who waits for an operation.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Waiter {
+    Op(OpId),
+    Thread(usize),
+    /// A dependent launch, which may go ahead once every block of this one is placed.
+    Dependent(OpId),
+}
+
+pub(super) struct Op<'a> {
+    pub(super) action: Action<'a>,
+    pub(super) kind: OperationKind,
+    pub(super) task: usize,
+    /// The stream that its step names.
+    pub(super) stream: usize,
+    /// The stream that gives it its priority and partition: for a graph's node, the graph's.
+    pub(super) home: usize,
+    pub(super) in_graph: bool,
+    /// Its hardware queue. Copies and a graph's nodes have none.
+    pub(super) queue: Option<usize>,
+    /// How many things it still waits for. Once none, it is ready at its path's end.
+    pub(super) blockers: u32,
+    pub(super) ready: bool,
+    /// For a dependent launch: whether its predecessor still runs.
+    pub(super) parked: bool,
+    /// Its number in the block scheduler, and whether all its blocks are placed.
+    pub(super) launch: Option<usize>,
+    pub(super) placed: bool,
+    pub(super) record: Option<usize>,
+    pub(super) path: Path,
+}
+
+impl Op<'_> {
+    pub(super) fn obstacle(&self) -> Obstacle {
+        let kernel = match self.kind {
+            OperationKind::Kernel(kernel) | OperationKind::DependentKernel(kernel) => Some(kernel),
+            _ => None,
+        };
+        Obstacle {
+            stream: self.home,
+            kernel,
+        }
+    }
+}
+
+struct Slot<'a> {
+    op: Op<'a>,
+    generation: u32,
+    waiters: Vec<Waiter>,
+}
+
+#[derive(Default)]
+pub(super) struct Operations<'a> {
+    slots: Vec<Slot<'a>>,
+    free: Vec<u32>,
+}
+
+impl<'a> Operations<'a> {
+    pub(super) fn insert(&mut self, op: Op<'a>) -> OpId {
+        let Some(slot) = self.free.pop() else {
+            self.slots.push(Slot {
+                op,
+                generation: 0,
+                waiters: Vec::new(),
+            });
+            return OpId {
+                slot: self.slots.len() as u32 - 1,
+                generation: 0,
+            };
+        };
+        self.slots[slot as usize].op = op;
+        OpId {
+            slot,
+            generation: self.slots[slot as usize].generation,
+        }
+    }
+
+    /// The operation, if there is one and it has not ended.
+    pub(super) fn unfinished(&self, id: Option<OpId>) -> Option<OpId> {
+        id.filter(|id| self.slots[id.slot as usize].generation == id.generation)
+    }
+
+    pub(super) fn waiters(&mut self, id: OpId) -> &mut Vec<Waiter> {
+        &mut self.slots[id.slot as usize].waiters
+    }
+
+    /// Has `id` wait for `earlier`, unless that has ended.
+    pub(super) fn order(&mut self, earlier: Option<OpId>, id: OpId) {
+        if let Some(earlier) = self.unfinished(earlier) {
+            self.waiters(earlier).push(Waiter::Op(id));
+            self[id].blockers += 1;
+        }
+    }
+
+    /// Hands an ended operation's path to one that waited for it, if that then is what it waited
+    /// for longest. Another task's work is not on the job's own path, but in its way.
+    pub(super) fn hand_on(&mut self, ended: OpId, to: OpId, now: Time) {
+        let (task, obstacle, path) = (self[ended].task, self[ended].obstacle(), self[ended].path);
+        let waiter = &mut self[to];
+        if waiter.task == task {
+            waiter.path = path;
+        } else {
+            waiter
+                .path
+                .wait(crate::Part::BehindKernel, obstacle, None, now);
+        }
+    }
+
+    pub(super) fn remove(&mut self, id: OpId) {
+        let slot = &mut self.slots[id.slot as usize];
+        slot.generation = slot.generation.wrapping_add(1);
+        slot.waiters.clear();
+        self.free.push(id.slot);
+    }
+}
+
+impl<'a> Index<OpId> for Operations<'a> {
+    type Output = Op<'a>;
+    fn index(&self, id: OpId) -> &Op<'a> {
+        &self.slots[id.slot as usize].op
+    }
+}
+
+impl IndexMut<OpId> for Operations<'_> {
+    fn index_mut(&mut self, id: OpId) -> &mut Self::Output {
+        &mut self.slots[id.slot as usize].op
+    }
+}

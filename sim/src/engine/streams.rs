@@ -1,0 +1,81 @@
+//! The GPU's front end: from a thread's call to the block scheduler or a copy engine.
+
+mod copies;
+mod driver_kernels;
+mod graphs;
+mod order;
+mod queues;
+mod residency;
+
+pub(super) use copies::CopyEngines;
+pub(super) use driver_kernels::Kernels;
+pub(super) use order::Latest;
+pub(super) use queues::Queues;
+pub(super) use residency::Residency;
+
+use super::Engine;
+use super::blocks::Scheduler;
+use super::operations::{Action, Op, OpId};
+use super::path::Path;
+use crate::{OperationKind, Step};
+
+impl<'a, S: Scheduler<'a>> Engine<'a, S> {
+    /// The operation that a step issues, if it issues one.
+    pub(super) fn operation_for(&self, step: &'a Step, task: usize, path: &Path) -> Option<Op<'a>> {
+        let launch = |kernel, dependent| Action::Kernel { kernel, dependent };
+        let drivers = || {
+            self.kernels
+                .for_step(step)
+                .map(|kernel| launch(kernel, false))
+        };
+        let (stream, kind, action) = match *step {
+            Step::Launch { kernel, stream } => {
+                (stream, OperationKind::Kernel(kernel), launch(kernel, false))
+            }
+            Step::DependentLaunch { kernel, stream } => (
+                stream,
+                OperationKind::DependentKernel(kernel),
+                launch(kernel, true),
+            ),
+            Step::Copy(copy) => (
+                copy.stream,
+                OperationKind::Copy(copy.direction),
+                drivers().unwrap_or(Action::Copy(copy)),
+            ),
+            Step::Memset { stream, .. } => (stream, OperationKind::Memset, drivers()?),
+            Step::Record { event, stream } => (stream, OperationKind::Record(event), Action::Mark),
+            Step::Wait { event, stream } => (stream, OperationKind::Wait(event), Action::Mark),
+            Step::Graph { stream, ref steps } => {
+                (stream, OperationKind::Graph, Action::Graph(steps))
+            }
+            _ => return None,
+        };
+        Some(Op {
+            action,
+            kind,
+            task,
+            stream,
+            home: stream,
+            in_graph: false,
+            queue: (!matches!(action, Action::Copy(_))).then(|| self.queues.of_stream(stream)),
+            blockers: 0,
+            ready: false,
+            parked: false,
+            launch: None,
+            placed: false,
+            record: None,
+            path: *path,
+        })
+    }
+
+    /// Hands an operation that is ready, and past its queue, to whatever carries it out.
+    fn start(&mut self, id: OpId) {
+        self.ops[id].path.spend(crate::Part::Launch, self.now);
+        match self.ops[id].action {
+            Action::Kernel { .. } => self.start_kernel(id),
+            Action::Copy(_) => self.start_copy(id),
+            Action::Graph(steps) => self.start_graph(id, steps),
+            Action::Mark | Action::Join => self.finish(id),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! **Rule: memsets and copies within the device are kernels of the driver's.**
+//!
+//! So they wait for room on the SMs, and load device memory, like any other.
+//! Recordings: `memset-*`, `copy-on-device-*`.
+//!
+//! Their shape is that of the driver's `memset32`, as a profiler shows it.
+
+use std::collections::BTreeMap;
+
+use crate::engine::steps::visit_all;
+use crate::{BlockWork, Device, Direction, Kernel, Scenario, Step, Work};
+
+const THREADS: u32 = 512;
+const REGISTERS: u32 = 16;
+/// What a block moves at a time: 16 bytes a thread.
+const BYTES_PER_ROUND_TRIP: u64 = 16 * THREADS as u64;
+/// Larger transfers have longer blocks, not more.
+const MOST_BLOCKS: u64 = 1 << 20;
+
+/// The scenario's kernels, followed by one of the driver's for each amount of memory traffic.
+pub(in crate::engine) struct Kernels {
+    pub(in crate::engine) all: Vec<Kernel>,
+    by_traffic: BTreeMap<u64, usize>,
+}
+
+impl Kernels {
+    pub(in crate::engine) fn of(scenario: &Scenario, device: &Device) -> Self {
+        let mut kernels = Self {
+            all: scenario.kernels.clone(),
+            by_traffic: BTreeMap::new(),
+        };
+        for task in &scenario.tasks {
+            visit_all(&task.steps, &mut |step| {
+                if let Some(bytes) = traffic(step) {
+                    kernels.by_traffic.entry(bytes).or_insert_with(|| {
+                        kernels.all.push(moving(bytes, device));
+                        kernels.all.len() - 1
+                    });
+                }
+            });
+        }
+        kernels
+    }
+
+    /// The driver's kernel for this step, if it needs one.
+    pub(super) fn for_step(&self, step: &Step) -> Option<usize> {
+        self.by_traffic.get(&traffic(step)?).copied()
+    }
+}
+
+fn traffic(step: &Step) -> Option<u64> {
+    match step {
+        Step::Memset { bytes, .. } => Some(*bytes),
+        Step::Copy(copy) if copy.direction == Direction::OnDevice => {
+            Some(copy.bytes.saturating_mul(2))
+        }
+        _ => None,
+    }
+}
+
+fn moving(bytes: u64, device: &Device) -> Kernel {
+    let grid = bytes.div_ceil(BYTES_PER_ROUND_TRIP).clamp(1, MOST_BLOCKS);
+    let round_trips = (bytes / grid).div_ceil(BYTES_PER_ROUND_TRIP).max(1) as f64;
+    let work = BlockWork {
+        bytes: bytes / grid,
+        round_trips,
+        ..BlockWork::default()
+    };
+    let threads = THREADS.min(device.sm.warps * 32);
+    Kernel {
+        registers: REGISTERS,
+        ..Kernel::new("", grid as u32, threads, Work::PerBlock(work))
+    }
+}

@@ -1,0 +1,58 @@
+//! **Rule: a graph is one call and one entry in its queue, and its kernels follow each other closely.**
+//!
+//! Each of them still waits for room like any other kernel. Recordings: `graph-*`.
+//!
+//! A graph's branches are taken to have hardware queues of their own.
+
+use crate::engine::Engine;
+use crate::engine::blocks::Scheduler;
+use crate::engine::operations::{Action, Op, OpId};
+use crate::engine::steps::Cursor;
+use crate::{Operation, Step};
+
+impl<'a, S: Scheduler<'a>> Engine<'a, S> {
+    /// Issues a graph's nodes, and has the graph end with the last of them.
+    pub(super) fn start_graph(&mut self, graph: OpId, steps: &'a [Step]) {
+        self.ops[graph].action = Action::Join;
+        let Op {
+            task,
+            home,
+            path,
+            record,
+            ..
+        } = self.ops[graph];
+        let call = record.map(|record| *self.out.recorder.recorded(record));
+        let mut branches = Vec::new();
+        let mut nodes = Cursor::default();
+        nodes.start(steps);
+        for step in nodes {
+            let Some(mut node) = self.operation_for(step, task, &path) else {
+                continue;
+            };
+            (node.home, node.in_graph, node.queue) = (home, true, None);
+            node.record = call.and_then(|call| {
+                let (kind, stream) = (node.kind, node.stream);
+                self.out.recorder.operation(Operation {
+                    kind,
+                    stream,
+                    graph: record,
+                    ..call
+                })
+            });
+            if self
+                .ops
+                .unfinished(self.graph_latest.of_stream[node.stream])
+                .is_none()
+            {
+                branches.push(node.stream);
+            }
+            let node = self.ops.insert(node);
+            self.append(node);
+        }
+        for branch in branches {
+            let last = self.graph_latest.of_stream[branch].take();
+            self.ops.order(last, graph);
+        }
+        self.set_ready_timer(graph);
+    }
+}

@@ -1,0 +1,169 @@
+//! **Rule: an operation starts when all that it follows has ended, after a short gap.**
+//!
+//! It follows the one before it in its stream; a wait also follows its event's latest record; and
+//! the legacy default stream and the blocking streams follow each other. A dependent launch may
+//! place its blocks as soon as its predecessor has placed all of its own.
+//! Recordings: `chain-queued`, `events`, `default-stream`, `dependent-chain`.
+
+use crate::engine::Engine;
+use crate::engine::blocks::Scheduler;
+use crate::engine::operations::{Action, OpId, Waiter};
+use crate::engine::timers::Timer;
+use crate::{OperationKind, Part, Scenario, StreamKind, Time};
+
+/// The latest operation of each stream and the latest record of each event.
+pub(in crate::engine) struct Latest {
+    pub(in crate::engine) of_stream: Vec<Option<OpId>>,
+    pub(in crate::engine) of_event: Vec<Option<OpId>>,
+}
+
+impl Latest {
+    pub(in crate::engine) fn new(scenario: &Scenario) -> Self {
+        Self {
+            of_stream: vec![None; scenario.streams.len()],
+            of_event: vec![None; scenario.events.len()],
+        }
+    }
+}
+
+impl<'a, S: Scheduler<'a>> Engine<'a, S> {
+    /// Appends an operation to its stream, or to its branch of the graph that is being issued.
+    pub(in crate::engine) fn append(&mut self, id: OpId) {
+        let op = &self.ops[id];
+        let (stream, action, kind, in_graph) = (op.stream, op.action, op.kind, op.in_graph);
+        let latest = if in_graph {
+            &mut self.graph_latest
+        } else {
+            &mut self.latest
+        };
+        let previous = self.ops.unfinished(latest.of_stream[stream].replace(id));
+        match kind {
+            OperationKind::Record(event) => latest.of_event[event] = Some(id),
+            OperationKind::Wait(event) => self.ops.order(latest.of_event[event], id),
+            _ => {}
+        }
+        match (action, previous) {
+            (
+                Action::Kernel {
+                    dependent: true, ..
+                },
+                Some(previous),
+            ) if matches!(self.ops[previous].action, Action::Kernel { .. }) => {
+                self.ops.waiters(previous).push(Waiter::Dependent(id));
+                self.ops[id].parked = true;
+                self.ops[id].blockers += u32::from(!self.ops[previous].placed);
+            }
+            _ => self.ops.order(previous, id),
+        }
+        if !in_graph {
+            self.order_with_default_stream(id, stream);
+        }
+        self.set_ready_timer(id);
+    }
+
+    fn order_with_default_stream(&mut self, id: OpId, stream: usize) {
+        let Some(default) = self.default_stream else {
+            return;
+        };
+        match self.scenario.streams[stream].kind {
+            StreamKind::NonBlocking => {}
+            StreamKind::Blocking => self.ops.order(self.latest.of_stream[default], id),
+            StreamKind::Default => {
+                for (stream, latest) in self.scenario.streams.iter().zip(&self.latest.of_stream) {
+                    if stream.kind == StreamKind::Blocking {
+                        self.ops.order(*latest, id);
+                    }
+                }
+            }
+        }
+    }
+
+    pub(super) fn set_ready_timer(&mut self, id: OpId) {
+        let op = &self.ops[id];
+        if op.blockers == 0 {
+            self.timers
+                .set(op.path.until().max(self.now), Timer::Ready(id));
+        }
+    }
+
+    /// Lets the dependent launch behind a kernel go ahead, now that its last block is placed.
+    pub(in crate::engine) fn kernel_placed(&mut self, id: OpId) {
+        self.ops[id].placed = true;
+        for index in 0..self.ops.waiters(id).len() {
+            if let Waiter::Dependent(dependent) = self.ops.waiters(id)[index] {
+                let op = &mut self.ops[dependent];
+                op.blockers -= 1;
+                if op.blockers == 0 {
+                    let ready = op
+                        .path
+                        .until()
+                        .max(self.now + self.device.dispatch.trigger_gap);
+                    self.timers.set(ready, Timer::Ready(dependent));
+                }
+            }
+        }
+    }
+
+    /// Ends an operation whose path reaches up to now, and tells all that waited for it.
+    pub(in crate::engine) fn finish(&mut self, id: OpId) {
+        let waiters = std::mem::take(self.ops.waiters(id));
+        for &waiter in &waiters {
+            match waiter {
+                Waiter::Op(next) => self.unblock(id, next),
+                Waiter::Dependent(next) => self.resume_dependent(id, next),
+                Waiter::Thread(task) => self.wake(task, id),
+            }
+        }
+        *self.ops.waiters(id) = waiters;
+        let op = &self.ops[id];
+        if !op.in_graph {
+            self.last_end[op.stream] = self.now;
+        }
+        if let Some(queue) = op.queue {
+            self.leave_queue(queue, id);
+        }
+        self.ops.remove(id);
+    }
+
+    fn unblock(&mut self, ended: OpId, next: OpId) {
+        let ready = self.now + self.gap(ended, next);
+        if ready >= self.ops[next].path.until() {
+            self.ops.hand_on(ended, next, self.now);
+            self.ops[next].path.spend(Part::Launch, ready);
+        }
+        self.ops[next].blockers -= 1;
+        self.set_ready_timer(next);
+    }
+
+    fn resume_dependent(&mut self, ended: OpId, next: OpId) {
+        self.ops[next].parked = false;
+        if self.now >= self.ops[next].path.until() {
+            self.ops.hand_on(ended, next, self.now);
+        }
+        if let Some(launch) = self.ops[next].launch {
+            self.scheduler.resume(launch, self.now);
+        }
+    }
+
+    /// From one operation's end to the moment when the next may go ahead.
+    fn gap(&self, ended: OpId, next: OpId) -> Time {
+        let (costs, ended, next) = (&self.device.dispatch, &self.ops[ended], &self.ops[next]);
+        let is_kernel = |kind| {
+            matches!(
+                kind,
+                OperationKind::Kernel(_) | OperationKind::DependentKernel(_)
+            )
+        };
+        let gap = match (ended.action, next.action) {
+            (_, Action::Join) => return Time::ZERO,
+            (_, Action::Mark) if next.in_graph => return Time::ZERO,
+            (_, Action::Mark) => return costs.event_gap,
+            (Action::Copy(_), _) | (_, Action::Copy(_)) => self.device.copy.gap,
+            (Action::Mark, _) if next.in_graph => costs.graph_gap,
+            // A graph's memset is not chained like its kernels.
+            _ if next.in_graph && is_kernel(ended.kind) && is_kernel(next.kind) => costs.graph_gap,
+            _ => costs.stream_gap,
+        };
+        gap - costs.refill_gap
+    }
+}

@@ -1,0 +1,84 @@
+//! **Rule: only so many kernels are resident, and one more waits until all of them have ended.**
+//!
+//! Recording: `grid-limit`. Why the next one doesn't take the first free slot is not known.
+
+use std::collections::VecDeque;
+
+use crate::engine::Engine;
+use crate::engine::blocks::{Outcome, Request, Scheduler};
+use crate::engine::operations::{Action, OpId};
+use crate::{Part, Resource};
+
+#[derive(Default)]
+pub(in crate::engine) struct Residency {
+    resident: u32,
+    waiting: VecDeque<OpId>,
+}
+
+impl<'a, S: Scheduler<'a>> Engine<'a, S> {
+    pub(super) fn start_kernel(&mut self, id: OpId) {
+        let residency = &mut self.residency;
+        if residency.waiting.is_empty() && residency.resident < self.device.gpu.resident_kernels {
+            self.make_resident(id);
+        } else {
+            residency.waiting.push_back(id);
+        }
+    }
+
+    fn make_resident(&mut self, id: OpId) {
+        let op = &self.ops[id];
+        let Action::Kernel { kernel, .. } = op.action else {
+            return;
+        };
+        let request = Request {
+            op: id,
+            kernel,
+            home: op.home,
+            priority: self.priorities[op.home],
+            obstacle: op.obstacle(),
+            parked: op.parked,
+            record: op.record.filter(|&record| {
+                kernel < self.scenario.kernels.len() && self.out.recorder.wants_blocks_of(record)
+            }),
+        };
+        self.residency.resident += 1;
+        self.ops[id].launch = Some(self.scheduler.submit(request, self.now, &mut self.out));
+    }
+
+    pub(in crate::engine) fn kernel_ended(&mut self, id: OpId, outcome: &Outcome) {
+        let op = &mut self.ops[id];
+        for &delay in outcome.delays.iter().flatten() {
+            op.path.add(delay, self.now);
+        }
+        op.path.spend(Part::Running, self.now);
+        let obstacle = op.obstacle();
+        if let Some(record) = op.record {
+            let recorded = self.out.recorder.recorded(record);
+            recorded.span = Some((outcome.first_start, self.now));
+            recorded.mean_block = obstacle
+                .kernel
+                .map_or(crate::Time::ZERO, |_| outcome.mean_block);
+        }
+        if obstacle.kernel.is_some() {
+            self.out.recorder.count_blocks(outcome.blocks);
+        }
+        self.usage.change(self.now, -1, 0);
+        self.usage.add_warp_time(outcome.warp_time);
+        self.finish(id);
+        self.residency.resident -= 1;
+        if self.residency.resident > 0 {
+            return;
+        }
+        while self.residency.resident < self.device.gpu.resident_kernels
+            && let Some(next) = self.residency.waiting.pop_front()
+        {
+            self.ops[next].path.wait(
+                Part::WaitingForRoom,
+                obstacle,
+                Some(Resource::KernelSlots),
+                self.now,
+            );
+            self.make_resident(next);
+        }
+    }
+}

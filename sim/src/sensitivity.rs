@@ -1,0 +1,121 @@
+//! How much a prediction hangs on things that the scenario doesn't pin down.
+
+use crate::wording::quoted;
+use crate::{
+    Arrivals, Detail, Device, Error, Kernel, Options, Prediction, Scenario, Task, Warning,
+    WarningKind, Work, simulate,
+};
+
+/// A latency this many times longer under another phase is worth a warning.
+const PHASE_FACTOR: f64 = 1.25;
+/// The percentile that is compared: high enough to show a bad phase, and clear of the host's stalls.
+const PHASE_PERCENTILE: f64 = 90.0;
+const PHASES_TRIED: u32 = 4;
+/// Multiples of this spread evenly over a period, and never repeat.
+const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
+/// How many times an inferred demand, or the capacity that it leaves, may be off.
+const INFERENCE_FACTOR: f64 = 2.0;
+
+/// Warns of each periodic task whose latency is much longer when the tasks' offsets are shifted
+/// against each other. This simulates the scenario a few more times.
+pub fn phase_warnings(
+    scenario: &Scenario,
+    device: &Device,
+    options: &Options,
+    prediction: &Prediction,
+) -> Vec<Warning> {
+    let keeps_phase = |task: &Task| {
+        task.arrivals == Arrivals::Periodic
+            && task.period.is_some_and(|period| task.jitter * 2 < period)
+    };
+    if scenario.tasks.len() < 2 || !scenario.tasks.iter().any(keeps_phase) {
+        return Vec::new();
+    }
+    let options = Options {
+        detail: Detail::JOBS,
+        ..options.clone()
+    };
+    let shifted = (1..=PHASES_TRIED).map(|attempt| shifted(scenario, attempt));
+    let runs: Vec<_> = shifted
+        .filter_map(|shifted| simulate(&shifted, device, &options).ok())
+        .collect();
+    let phased = scenario
+        .tasks
+        .iter()
+        .enumerate()
+        .filter(|(_, task)| keeps_phase(task));
+    phased
+        .filter_map(|(index, task)| {
+            let latency = |of: &Prediction| of.run.summary(scenario, index).latency.percentile(PHASE_PERCENTILE);
+            let (now, worst) = (latency(prediction), runs.iter().map(latency).max()?);
+            (worst > now.scaled(PHASE_FACTOR)).then(|| {
+                let name = quoted(&task.name);
+                Warning::new(
+                    WarningKind::Phase,
+                    format!("task {name}: the result hangs on a lucky phase between the tasks; with other offsets its p90 is {worst}, not {now}. Unless the program keeps this phase, add `jitter`"),
+                )
+            })
+        })
+        .collect()
+}
+
+/// Odd attempts spread the tasks' releases over their periods; even ones bring them close together.
+fn shifted(scenario: &Scenario, attempt: u32) -> Scenario {
+    let mut shifted = scenario.clone();
+    for (task, number) in shifted.tasks.iter_mut().zip(1..) {
+        let Some(period) = task.period else { continue };
+        let share = (f64::from(attempt * number) * GOLDEN_RATIO).fract();
+        task.offset = period.scaled(if attempt % 2 == 1 {
+            share
+        } else {
+            share / 50.0
+        });
+    }
+    shifted
+}
+
+/// The predictions with every inferred demand low and high; none where nothing is inferred.
+///
+/// # Errors
+/// As for [`simulate`].
+pub fn inferred_range(
+    scenario: &Scenario,
+    device: &Device,
+    options: &Options,
+) -> Result<Option<[Prediction; 2]>, Error> {
+    let options = Options {
+        detail: Detail::JOBS,
+        ..options.clone()
+    };
+    let [low, high] = [1.0 / INFERENCE_FACTOR, INFERENCE_FACTOR].map(|factor| {
+        let mut changed = scenario.clone();
+        changed
+            .kernels
+            .iter_mut()
+            .for_each(|kernel| scale_inferred(kernel, factor));
+        changed
+    });
+    if low == high {
+        return Ok(None);
+    }
+    Ok(Some([
+        simulate(&low, device, &options)?,
+        simulate(&high, device, &options)?,
+    ]))
+}
+
+fn scale_inferred(kernel: &mut Kernel, factor: f64) {
+    // Scaling the odds keeps a share below one.
+    let scaled = |share: f64| share * factor / (1.0 - share + share * factor);
+    match &mut kernel.work {
+        Work::Profiled(profiled) if profiled.inferred => {
+            (profiled.compute, profiled.memory) =
+                (scaled(profiled.compute), scaled(profiled.memory));
+        }
+        // A block's time isn't stated here, so it moves with the bytes: hence the smaller factor.
+        Work::PerBlock(work) if work.inferred => {
+            work.bytes = (work.bytes as f64 * factor.powf(0.25)) as u64
+        }
+        _ => {}
+    }
+}
