@@ -3,6 +3,7 @@
 mod completions;
 mod example;
 mod occupancy;
+mod predict;
 
 use clap::{Parser, Subcommand};
 
@@ -20,6 +21,7 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Example(example::Args),
+    Predict(predict::Args),
     Occupancy(occupancy::Args),
     Completions(completions::Args),
 }
@@ -28,6 +30,7 @@ impl Cli {
     pub(crate) fn run(self) -> Result {
         match self.command {
             Command::Example(args) => example::run(&args),
+            Command::Predict(args) => predict::run(&args),
             Command::Occupancy(args) => occupancy::run(&args),
             Command::Completions(args) => completions::run(&args),
         }

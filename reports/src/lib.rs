@@ -4,6 +4,7 @@
 //! system font: DejaVu Sans is embedded, under the notice in `LICENSE-DejaVu`.
 #![allow(dead_code, unused_imports)] // Until every chart is in.
 
+mod breakdown_chart;
 mod caption;
 mod figure;
 mod latency_chart;
@@ -13,6 +14,7 @@ mod palette;
 mod perfetto;
 mod sm_chart;
 
+pub use breakdown_chart::breakdown_chart;
 pub use latency_chart::latency_chart;
 pub use occupancy_chart::occupancy_chart;
 pub use perfetto::write_perfetto_trace;

@@ -1,4 +1,6 @@
 //! Tests of the `smsched` binary, as its users run it.
 
+mod answers;
 mod basics;
+mod predict;
 mod support;

@@ -1,0 +1,68 @@
+//! All that `predict` has found out, for the text, the JSON and the files to draw on.
+
+use smsched_sim::{Job, Options, Prediction, Time};
+
+use super::goal::Goal;
+use crate::source::Loaded;
+use crate::summary;
+
+pub(super) struct Answer {
+    pub(super) loaded: Loaded,
+    pub(super) options: Options,
+    pub(super) prediction: Prediction,
+    /// The same with the inferred demands at their lowest and at their highest.
+    pub(super) range: Option<[Prediction; 2]>,
+    pub(super) goal: Goal,
+    pub(super) warnings: Vec<String>,
+}
+
+impl Answer {
+    /// Up to `most` tasks that ran, the most urgent first. Bulk work counts only where nothing else ran.
+    pub(super) fn tasks_of_interest(&self, most: usize) -> Vec<usize> {
+        let scenario = &self.loaded.scenario;
+        let mut tasks = summary::by_urgency(scenario);
+        tasks.retain(|&task| self.jobs_run(task).next().is_some());
+        let is_urgent = |task: &usize| !summary::is_bulk(&scenario.tasks[*task]);
+        if tasks.iter().any(is_urgent) {
+            tasks.retain(is_urgent);
+        }
+        tasks.truncate(most);
+        tasks
+    }
+
+    /// A task's jobs that were not dropped, each with its number.
+    pub(super) fn jobs_run(&self, task: usize) -> impl Iterator<Item = (u64, &Job)> {
+        let released = self
+            .prediction
+            .run
+            .jobs
+            .iter()
+            .filter(move |job| job.task == task);
+        (0..).zip(released).filter(|(_, job)| !job.dropped)
+    }
+
+    /// The CPU time that a task's thread used in all its jobs, and the time that it slept in them.
+    pub(super) fn cpu_time(&self, task: usize) -> Option<(Time, Time)> {
+        let used = *self.prediction.run.cpu_time.get(task)?;
+        let busy: Time = self
+            .jobs_run(task)
+            .map(|(_, job)| job.end - job.begin)
+            .sum();
+        Some((used, busy - used))
+    }
+
+    /// The least and the most that a percentile comes to over the range of the inferred demands.
+    pub(super) fn spread(&self, task: usize, percentile: f64) -> [Time; 2] {
+        let at = |prediction: &Prediction| {
+            prediction
+                .run
+                .summary(&self.loaded.scenario, task)
+                .latency
+                .percentile(percentile)
+        };
+        let ends = self.range.iter().flatten().map(at);
+        ends.fold([at(&self.prediction); 2], |[low, high], time| {
+            [low.min(time), high.max(time)]
+        })
+    }
+}

@@ -1,0 +1,113 @@
+//! A second run, which records operations and blocks within a bound on memory.
+//!
+//! One seed gives one run, so the jobs of the first say how much the second can afford to record.
+
+use smsched_reports::sm_chart_span;
+use smsched_sim::{Detail, Job, Run, Scenario, Step, Time};
+
+use super::answer::Answer;
+use super::simulate_until;
+use crate::failure::Result;
+
+/// About 25 MB in memory, and 70 MB as a trace.
+const MOST_OPERATIONS: f64 = 200_000.0;
+/// 64 MB in memory.
+const MOST_BLOCKS: usize = 2_000_000;
+
+pub(super) struct Detailed {
+    /// Every job, the operations called before `until`, and the blocks around the charted job.
+    pub(super) run: Run,
+    /// `Time::MAX` where every operation is there.
+    pub(super) until: Time,
+    /// The number of the job whose blocks were recorded.
+    pub(super) charted_job: Option<u64>,
+}
+
+impl Detailed {
+    /// Runs the scenario again, with the blocks around one job of `task`.
+    pub(super) fn record(answer: &Answer, task: Option<usize>) -> Result<Self> {
+        let whole = &answer.prediction.run;
+        let until = affordable_time(&answer.loaded.scenario, &whole.jobs);
+        let charted = task.and_then(|task| job_to_chart(answer, task, until));
+        let mut options = answer.options.clone();
+        options.detail = Detail::until(until, Time::ZERO);
+        if let Some((_, job)) = charted {
+            let (from, to) = sm_chart_span(&answer.loaded.scenario, job);
+            options.detail = options.detail.with_blocks_between(from, to, MOST_BLOCKS);
+        }
+        let ends = whole
+            .jobs
+            .iter()
+            .filter(|job| job.begin <= until)
+            .map(|job| job.end);
+        let end = if until < Time::MAX {
+            ends.fold(until, Time::max)
+        } else {
+            until
+        };
+        let Run {
+            operations, blocks, ..
+        } = simulate_until(&answer.loaded, &options, end, "recording")?.run;
+        let mut run = whole.clone();
+        (run.operations, run.blocks) = (operations, blocks);
+        Ok(Self {
+            run,
+            until,
+            charted_job: charted.map(|(number, _)| number),
+        })
+    }
+
+    /// A warning for each bound that was reached.
+    pub(super) fn omissions(&self) -> impl Iterator<Item = String> {
+        let operations = (self.until < Time::MAX).then(|| {
+            format!("to bound their size, launches.csv and the trace hold only the first {}; jobs.csv has every job", self.until)
+        });
+        let blocks = (self.run.blocks.len() >= MOST_BLOCKS)
+            .then(|| format!("the chart of the SMs stops after {MOST_BLOCKS} blocks"));
+        operations.into_iter().chain(blocks)
+    }
+}
+
+/// The job nearest to the typical one among those that end by `until`, or else the first.
+fn job_to_chart(answer: &Answer, task: usize, until: Time) -> Option<(u64, &Job)> {
+    let typical = &answer.prediction.tasks[task].typical;
+    let distance = |job: &Job| job.latency().picos().abs_diff(typical.latency().picos());
+    let recorded = answer.jobs_run(task).filter(|(_, job)| job.end <= until);
+    let nearest = recorded.min_by_key(|(number, job)| (distance(job), *number != typical.job));
+    nearest.or_else(|| answer.jobs_run(task).next())
+}
+
+/// The time by which the jobs have made [`MOST_OPERATIONS`] calls, if each spreads its own evenly.
+fn affordable_time(scenario: &Scenario, jobs: &[Job]) -> Time {
+    let per_job: Vec<f64> = scenario
+        .tasks
+        .iter()
+        .map(|task| operations_in(&task.steps))
+        .collect();
+    let fits = |time: Time| {
+        let begun = jobs.iter().filter(|job| !job.dropped && job.begin < time);
+        let called = begun
+            .map(|job| per_job[job.task] * (time - job.begin).ratio(job.end - job.begin).min(1.0));
+        called.sum::<f64>() <= MOST_OPERATIONS
+    };
+    // The largest time that fits, found bit by bit.
+    let picos = (0..u64::BITS).rev().fold(0, |picos, bit| {
+        let later = picos | (1 << bit);
+        if fits(Time::from_picos(later)) {
+            later
+        } else {
+            picos
+        }
+    });
+    Time::from_picos(picos)
+}
+
+fn operations_in(steps: &[Step]) -> f64 {
+    let count = |step: &Step| match step {
+        Step::Repeat { count, steps } => *count as f64 * operations_in(steps),
+        Step::Graph { steps, .. } => 1.0 + operations_in(steps),
+        Step::Host(_) | Step::Sync(_) | Step::SyncEvent(_) | Step::SyncDevice => 0.0,
+        _ => 1.0,
+    };
+    steps.iter().map(count).sum()
+}

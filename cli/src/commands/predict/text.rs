@@ -1,0 +1,176 @@
+//! The answer, for people.
+
+use smsched_sim::{Breakdown, Cause, GpuUse, Part, Resource, Scenario, SyncMode, Time};
+
+use super::answer::Answer;
+use crate::summary;
+use crate::table::{Table, percent, short_name};
+
+/// More than this many breakdowns would bury the answer; `--json` has them all.
+const TASKS_EXPLAINED: usize = 4;
+const CAUSES_SHOWN: usize = 3;
+/// A smaller share of a call or of a job is not worth a sentence.
+const NOTEWORTHY: f64 = 0.02;
+
+pub(super) fn answer(answer: &Answer, with_goal: bool) -> String {
+    let (scenario, prediction) = (&answer.loaded.scenario, &answer.prediction);
+    let mut sections = vec![heading(answer), summary::text(scenario, &prediction.run)];
+    if with_goal {
+        let verdicts = answer
+            .goal
+            .verdicts
+            .iter()
+            .map(|verdict| answer.goal.describe(scenario, verdict));
+        sections.push(Vec::from_iter(verdicts).join("\n"));
+    }
+    let tasks = answer.tasks_of_interest(TASKS_EXPLAINED);
+    if answer.range.is_some() {
+        sections.push(inferred(answer, &tasks));
+    }
+    sections.extend(tasks.iter().map(|&task| explanation(answer, task)));
+    sections.push(gpu_use(&prediction.gpu));
+    sections.retain(|section| !section.is_empty());
+    sections.join("\n\n")
+}
+
+fn heading(answer: &Answer) -> String {
+    let device = &answer.loaded.device;
+    format!(
+        "{} on {} (profile {} on hardware): {}, seed {}",
+        short_name(&answer.loaded.name),
+        short_name(&device.name),
+        if device.validated {
+            "validated"
+        } else {
+            "not validated"
+        },
+        answer.loaded.scenario.duration,
+        answer.options.seed,
+    )
+}
+
+fn inferred(answer: &Answer, tasks: &[usize]) -> String {
+    let mut lines =
+        vec!["Some kernels' demands are inferred. From their lowest to their highest:".to_owned()];
+    for &task in tasks {
+        let [p50, p99] = [50.0, 99.0].map(|percentile| answer.spread(task, percentile));
+        let name = short_name(&answer.loaded.scenario.tasks[task].name);
+        lines.push(format!(
+            "  {name}: p50 {} to {}, p99 {} to {}",
+            p50[0], p50[1], p99[0], p99[1]
+        ));
+    }
+    lines.join("\n")
+}
+
+fn explanation(answer: &Answer, task: usize) -> String {
+    let scenario = &answer.loaded.scenario;
+    let why = &answer.prediction.tasks[task];
+    let (typical, worst) = (&why.typical, &why.worst);
+    let heading = format!("latency of {}", short_name(&scenario.tasks[task].name));
+    let mut table = Table::new(&[&heading, ">typical job", ">worst job"]);
+    for &part in Part::ALL
+        .iter()
+        .filter(|&&part| typical.part(part) + worst.part(part) > Time::ZERO)
+    {
+        table.row([
+            format!("  {}", part.label()),
+            typical.part(part).to_string(),
+            worst.part(part).to_string(),
+        ]);
+    }
+    table.row([
+        "  in all".to_owned(),
+        typical.latency().to_string(),
+        worst.latency().to_string(),
+    ]);
+
+    let mut remarks = causes(scenario, "Typical job", typical);
+    // The table already gives the worst job's times, so its causes are told only where they differ.
+    if !main_causes(worst).eq(main_causes(typical)) {
+        remarks.extend(causes(scenario, "Worst job", worst));
+    }
+    remarks.extend(blocking_waits(answer, task));
+    remarks.extend(lock_time(answer, task));
+    format!("{table}\n\n{}", remarks.join("\n"))
+        .trim_end()
+        .to_owned()
+}
+
+fn noteworthy(breakdown: &Breakdown) -> impl Iterator<Item = &Cause> {
+    let least = breakdown.latency().scaled(NOTEWORTHY);
+    breakdown
+        .causes
+        .iter()
+        .filter(move |cause| cause.time >= least)
+        .take(CAUSES_SHOWN)
+}
+
+fn main_causes(
+    breakdown: &Breakdown,
+) -> impl Iterator<Item = (Part, Option<usize>, Option<Resource>)> {
+    noteworthy(breakdown).map(|cause| (cause.part, cause.obstacle.kernel, cause.resource))
+}
+
+fn causes(scenario: &Scenario, job: &str, breakdown: &Breakdown) -> Vec<String> {
+    noteworthy(breakdown)
+        .map(|cause| format!("{job}: {}", cause.describe(scenario)))
+        .collect()
+}
+
+fn blocking_waits(answer: &Answer, task: usize) -> Option<String> {
+    let why = &answer.prediction.tasks[task];
+    if answer.loaded.scenario.host.sync != SyncMode::Blocking || why.waits == 0 {
+        return None;
+    }
+    let (used, saved) = answer.cpu_time(task)?;
+    let each_job = 1.0 / answer.jobs_run(task).count().max(1) as f64;
+    Some(format!(
+        "Blocking waits: each takes {} to wake up. A job uses {} of CPU time, and saves {} by sleeping.",
+        why.wake_up_time.scaled(1.0 / why.waits as f64),
+        used.scaled(each_job),
+        saved.scaled(each_job),
+    ))
+}
+
+fn lock_time(answer: &Answer, task: usize) -> Option<String> {
+    let why = &answer.prediction.tasks[task];
+    let share = why.lock_time.ratio(why.call_time);
+    let each_call = 1.0 / why.calls as f64;
+    // Below a tenth, the lock is lost in the spread of the calls themselves.
+    (share >= 0.1).then(|| {
+        format!(
+            "Driver's lock: a call takes {}, of which {} ({}) is a wait for other threads' calls, not for the GPU.",
+            why.call_time.scaled(each_call),
+            why.lock_time.scaled(each_call),
+            percent(share),
+        )
+    })
+}
+
+fn gpu_use(gpu: &GpuUse) -> String {
+    let mut table = Table::new(&["use of the GPU", ">", ""]);
+    table.row([
+        "  utilization",
+        &percent(gpu.utilization),
+        "of the time, some kernel runs",
+    ]);
+    let peak = format!(
+        "kernels at once meanwhile, {} at most",
+        gpu.peak_concurrency
+    );
+    table.row(["  concurrency", &format!("{:.2}", gpu.concurrency), &peak]);
+    table.row([
+        "  achieved occupancy",
+        &percent(gpu.occupancy),
+        "of all warp slots meanwhile",
+    ]);
+    if let Some(overlap) = gpu.copy_overlap {
+        table.row([
+            "  copy overlap",
+            &percent(overlap),
+            "of the copy time is beside a kernel",
+        ]);
+    }
+    table.to_string()
+}
