@@ -5,7 +5,7 @@ use std::fmt::Display;
 use serde_json::{Map, Value, json};
 use smsched_sim::{Device, Latencies, Run, Scenario, Task, TaskSummary, Time};
 
-use crate::table::{Table, percent, short_name};
+use crate::table::{Table, short_name};
 
 /// The percentiles that every result has, each with its name in JSON.
 const PERCENTILES: [(&str, f64); 4] =
@@ -119,8 +119,8 @@ fn remarks(task: &Task, summary: &TaskSummary) -> String {
         (None, _) => {}
         (Some(_), 0) => remarks.push("meets every deadline".into()),
         (Some(_), misses) => remarks.push(format!(
-            "misses {} of its deadlines, up to {} in a row",
-            percent(misses as f64 / (summary.jobs + summary.dropped) as f64),
+            "misses {misses} of {} deadlines, up to {} in a row",
+            summary.jobs + summary.dropped,
             summary.consecutive_misses
         )),
     }

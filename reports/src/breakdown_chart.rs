@@ -2,13 +2,12 @@
 
 use smsched_sim::{Breakdown, Part, Prediction, Scenario, Time};
 
-use crate::caption;
 use crate::figure::{Axis, Figure, Key, Plot, Stroke};
 use crate::palette::{BLUE, Colour, DEADLINE, INK, SKY};
+use crate::{caption, main_causes, main_parts};
 
 const ROW_HEIGHT: f64 = 42.0;
 const AXIS_HEIGHT: f64 = 64.0;
-const CAUSES_SHOWN: usize = 2;
 
 /// A PNG of a task's typical and worst latency, part after part, with the main causes in words.
 ///
@@ -20,8 +19,7 @@ pub fn breakdown_chart(scenario: &Scenario, prediction: &Prediction, task: usize
         ("Typical job", &why.typical, SKY),
         ("Worst job", &why.worst, BLUE),
     ];
-    let met = |part: &Part| jobs.iter().any(|(_, job, _)| job.part(*part) > Time::ZERO);
-    let parts: Vec<Part> = Part::ALL.iter().copied().filter(met).collect();
+    let parts = main_parts(why);
     let longest = why.worst.latency();
     // A deadline far beyond the worst job would squeeze the bars into a corner.
     let deadline = scenario.tasks[task]
@@ -35,15 +33,7 @@ pub fn breakdown_chart(scenario: &Scenario, prediction: &Prediction, task: usize
     keys.extend(
         deadline.map(|due| Key::line(&format!("Deadline, {due}"), DEADLINE, Stroke::Dashed)),
     );
-    let sentences: Vec<String> = jobs
-        .iter()
-        .flat_map(|(name, job, _)| {
-            job.causes
-                .iter()
-                .take(CAUSES_SHOWN)
-                .map(move |cause| format!("{name}: {}", cause.describe(scenario)))
-        })
-        .collect();
+    let sentences = main_causes(scenario, why);
     let title = format!(
         "Where the latency of “{}” goes",
         caption::short(&scenario.tasks[task].name)
@@ -67,12 +57,17 @@ pub fn breakdown_chart(scenario: &Scenario, prediction: &Prediction, task: usize
         longest.max(deadline.unwrap_or_default()).scaled(1.12),
     );
     let names = parts.iter().map(|part| part.label()).chain(["in all"]);
-    let mut plot = figure.plot(area, "", &x, &Axis::rows(names.map(String::from)));
-    if let Some(due) = deadline {
-        plot.vertical(due.as_secs_f64(), DEADLINE, Stroke::Dashed);
-    }
+    let mut plot = figure.plot(
+        area,
+        "",
+        &x.without_grid(),
+        &Axis::rows(names.map(String::from)),
+    );
     for ((_, job, colour), offset) in jobs.into_iter().zip([-0.22, 0.22]) {
         draw_job(&mut plot, &parts, job, colour, offset);
+    }
+    if let Some(due) = deadline {
+        plot.vertical(due.as_secs_f64(), DEADLINE, Stroke::Dashed);
     }
     figure.paragraphs(text, &sentences);
     figure.png()
@@ -92,5 +87,5 @@ fn draw_job(plot: &mut Plot, parts: &[Part], job: &Breakdown, colour: Colour, of
         bar(row, start, job.part(part));
         start += job.part(part);
     }
-    bar(parts.len(), Time::ZERO, start);
+    bar(parts.len(), Time::ZERO, job.latency());
 }

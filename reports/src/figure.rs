@@ -22,6 +22,7 @@ use legend::Legend;
 const WIDTH: f64 = 960.0;
 const MARGIN: f64 = 20.0;
 const TEXT_WIDTH: f64 = WIDTH - 2.0 * MARGIN;
+const PARAGRAPH_GAP: f64 = 6.0;
 const SUBTITLE_LINES: usize = 4;
 
 /// One picture.
@@ -60,19 +61,20 @@ impl Figure {
 
     /// Writes paragraphs into `area`, as far as they fit.
     pub(crate) fn paragraphs(&mut self, area: Area, paragraphs: &[String]) {
-        let mut top = area.top;
+        let mut top = area.top + PARAGRAPH_GAP;
         for paragraph in paragraphs {
             let room = ((area.bottom - top) / Font::BODY.line_height()) as usize;
             let lines = Font::BODY.wrap(paragraph, area.width(), room);
             self.canvas.lines(&lines, (area.left, top), Font::BODY, INK);
-            top += lines.len() as f64 * Font::BODY.line_height();
+            top += lines.len() as f64 * Font::BODY.line_height() + PARAGRAPH_GAP;
         }
     }
 
     /// The height that [`Self::paragraphs`] needs across the whole figure.
     pub(crate) fn height_of(paragraphs: &[String]) -> f64 {
         let lines = |text: &String| Font::BODY.wrap(text, TEXT_WIDTH, usize::MAX).len();
-        paragraphs.iter().map(lines).sum::<usize>() as f64 * Font::BODY.line_height() + 1.0
+        let height = |text| lines(text) as f64 * Font::BODY.line_height() + PARAGRAPH_GAP;
+        paragraphs.iter().map(height).sum::<f64>() + 1.0
     }
 
     pub(crate) fn png(self) -> Vec<u8> {

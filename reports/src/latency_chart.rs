@@ -7,7 +7,7 @@ use crate::figure::{Area, Axis, Figure, Key, Marker, Plot, Point, Stroke};
 use crate::palette::{self, Colour, DEADLINE};
 
 const BINS: usize = 80;
-/// Past this ratio of the longest time shown to the shortest, the time axis is logarithmic.
+/// Past this ratio of the longest time shown to a median, the time axis is logarithmic.
 const LINEAR_UP_TO: f64 = 12.0;
 
 /// A PNG of a task's latency in each of `runs`, overlaid: a histogram above, the tail below, and
@@ -136,7 +136,12 @@ impl Scale {
         let shown = || ends.clone().flatten().copied().chain(deadline);
         let low = shown().min().unwrap_or_default();
         let high = shown().max().unwrap_or_default().max(Time::from_nanos(10));
-        let logarithmic = low >= Time::from_nanos(2) && high.ratio(low) > LINEAR_UP_TO;
+        let ran = samples.iter().filter(|sample| !sample.times().is_empty());
+        let median = ran
+            .map(|sample| sample.summary.latency.percentile(50.0))
+            .min();
+        let logarithmic = low >= Time::from_nanos(2)
+            && median.is_some_and(|median| high.ratio(median) > LINEAR_UP_TO);
         let margin = (high - low).scaled(0.06).max(high.scaled(0.01));
         let (low, high) = if logarithmic {
             (low.scaled(0.8), high.scaled(1.25))

@@ -6,6 +6,7 @@
 
 mod breakdown_chart;
 mod caption;
+mod digest;
 mod figure;
 mod latency_chart;
 mod markdown;
@@ -15,6 +16,7 @@ mod perfetto;
 mod sm_chart;
 
 pub use breakdown_chart::breakdown_chart;
+pub use digest::{main_causes, main_parts};
 pub use latency_chart::latency_chart;
 pub use occupancy_chart::occupancy_chart;
 pub use perfetto::write_perfetto_trace;

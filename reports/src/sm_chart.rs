@@ -60,14 +60,20 @@ pub fn sm_chart(scenario: &Scenario, device: &Device, runs: &[&Run], window: Win
 
     let mut keys = groups.keys();
     if task.is_some() {
-        keys.push(Key::patch("Launched, and not yet started", GREY));
+        keys.push(Key::patch("Launched, not yet started", GREY));
+        keys.extend(
+            panels
+                .iter()
+                .any(Panel::has_transfers)
+                .then(|| Key::patch("Copy or memset", INK)),
+        );
         keys.push(Key::line("Release and end", INK, Stroke::Thin));
     }
     keys.extend(
         deadline.map(|due| Key::line(&format!("Deadline, {due}"), DEADLINE, Stroke::Dashed)),
     );
-    let subtitle = "Each row is an SM. White is idle, and a paler colour is an SM with room to spare. \
-                    Where kernels share an SM, the rarer one is drawn.";
+    let subtitle = "White is an idle SM, and a paler colour one with room to spare. \
+                    Where kernels share an SM, the first in the legend is drawn.";
     let height = if runs.len() > 1 {
         350.0 * runs.len() as f64
     } else {

@@ -23,7 +23,7 @@ fn the_answer_has_percentiles_misses_throughput_and_a_cause() {
     let text = Sandbox::new().text(SHORT);
     for part in [
         "p99.9",
-        "misses 100.0% of its deadlines",
+        "misses 5 of 5 deadlines",
         "jobs/s",
         "validated on hardware",
         "waiting for room",
@@ -279,4 +279,18 @@ fn ctrl_c_ends_the_program_with_130() {
         .assert()
         .code(130)
         .stderr("\ninterrupted\n");
+}
+
+#[test]
+fn an_inferred_demand_gives_a_range_around_the_answer() {
+    let sandbox = Sandbox::new();
+    let guessed = "time_alone = '1ms'\ncompute = 0.1\nmemory = 0.6\ninferred = true";
+    let edits = [("read_per_block = \"32MiB\"", guessed), ("800ms", "50ms")];
+    sandbox.write("s.toml", example_with("memory-bandwidth", &edits));
+    let query = &sandbox.json("predict s.toml")["tasks"]["query"];
+    let range = &query["inferred_range_ns"]["p50"];
+    let [low, middle, high] =
+        [&range[0], &query["latency_ns"]["p50"], &range[1]].map(Value::as_u64);
+    assert!(low < middle && middle < high);
+    assert_has(&sandbox.text("predict s.toml"), "inferred");
 }

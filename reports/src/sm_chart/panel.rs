@@ -1,6 +1,6 @@
 //! One run's part of the chart.
 
-use smsched_sim::{Block, Job, Operation, Run, Time};
+use smsched_sim::{Block, Job, Operation, OperationKind, Run, Time};
 
 use super::groups::Groups;
 use super::{View, Window};
@@ -84,25 +84,38 @@ impl<'a> Panel<'a> {
         }
     }
 
+    pub(super) fn has_transfers(&self) -> bool {
+        self.own_work().any(|(op, _)| op.kernel().is_none())
+    }
+
+    /// The job's kernels, copies and memsets, each with its start and end.
+    fn own_work(&self) -> impl Iterator<Item = (&Operation, (Time, Time))> {
+        let is_own = |op: &Operation| {
+            self.job
+                .is_some_and(|(number, job)| op.task == job.task && op.job == number)
+        };
+        let is_work = |op: &Operation| {
+            op.kernel().is_some()
+                || matches!(op.kind, OperationKind::Copy(_) | OperationKind::Memset)
+        };
+        let work = self
+            .run
+            .operations
+            .iter()
+            .filter(move |op| is_own(op) && is_work(op));
+        work.filter_map(|op| Some((op, op.span?)))
+    }
+
     pub(super) fn draw_job(&self, plot: &mut Plot, view: &View, groups: &Groups) {
-        let Some((number, job)) = self.job else {
-            return;
-        };
+        let Some((_, job)) = self.job else { return };
         let (low, high) = view.job_lane();
-        let own =
-            |op: &&Operation| op.task == job.task && op.job == number && op.kernel().is_some();
-        let launches = || {
-            self.run
-                .operations
-                .iter()
-                .filter(own)
-                .filter_map(|op| Some((op, op.span?)))
-        };
-        for (launch, (start, _)) in launches() {
-            plot.rect((self.x(launch.called), low), (self.x(start), high), GREY);
+        for (op, (start, _)) in self.own_work() {
+            plot.rect((self.x(op.called), low), (self.x(start), high), GREY);
         }
-        for (launch, (start, end)) in launches() {
-            let colour = groups.colour(groups.rank(launch), 1.0);
+        for (op, (start, end)) in self.own_work() {
+            let colour = op
+                .kernel()
+                .map_or(INK, |_| groups.colour(groups.rank(op), 1.0));
             plot.rect((self.x(start), low), (self.x(end), high), colour);
         }
         for time in [job.release, job.end] {

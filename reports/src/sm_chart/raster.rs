@@ -27,10 +27,7 @@ impl Cell {
 
 /// For each kernel, the share of an SM that one block takes, by the resource that limits it.
 pub(super) fn block_shares(scenario: &Scenario, device: &Device) -> Vec<f64> {
-    let share = |kernel: &Kernel| {
-        let occupancy = device.occupancy(kernel.block, kernel.registers, kernel.shared_memory);
-        1.0 / f64::from(occupancy.blocks_per_sm.max(1))
-    };
+    let share = |kernel: &Kernel| 1.0 / f64::from(kernel.blocks_per_sm(device).max(1));
     scenario.kernels.iter().map(share).collect()
 }
 

@@ -1,6 +1,7 @@
 //! The answer, for people.
 
-use smsched_sim::{Breakdown, Cause, GpuUse, Part, Resource, Scenario, SyncMode, Time};
+use smsched_reports::{main_causes, main_parts};
+use smsched_sim::{GpuUse, SyncMode};
 
 use super::answer::Answer;
 use crate::summary;
@@ -8,9 +9,8 @@ use crate::table::{Table, percent, short_name};
 
 /// More than this many breakdowns would bury the answer; `--json` has them all.
 const TASKS_EXPLAINED: usize = 4;
-const CAUSES_SHOWN: usize = 3;
-/// A smaller share of a call or of a job is not worth a sentence.
-const NOTEWORTHY: f64 = 0.02;
+/// Below this share of a call, the lock is lost in the spread of the calls themselves.
+const NOTEWORTHY_LOCK: f64 = 0.1;
 
 pub(super) fn answer(answer: &Answer, with_goal: bool) -> String {
     let (scenario, prediction) = (&answer.loaded.scenario, &answer.prediction);
@@ -69,10 +69,7 @@ fn explanation(answer: &Answer, task: usize) -> String {
     let (typical, worst) = (&why.typical, &why.worst);
     let heading = format!("latency of {}", short_name(&scenario.tasks[task].name));
     let mut table = Table::new(&[&heading, ">typical job", ">worst job"]);
-    for &part in Part::ALL
-        .iter()
-        .filter(|&&part| typical.part(part) + worst.part(part) > Time::ZERO)
-    {
+    for part in main_parts(why) {
         table.row([
             format!("  {}", part.label()),
             typical.part(part).to_string(),
@@ -85,37 +82,12 @@ fn explanation(answer: &Answer, task: usize) -> String {
         worst.latency().to_string(),
     ]);
 
-    let mut remarks = causes(scenario, "Typical job", typical);
-    // The table already gives the worst job's times, so its causes are told only where they differ.
-    if !main_causes(worst).eq(main_causes(typical)) {
-        remarks.extend(causes(scenario, "Worst job", worst));
-    }
+    let mut remarks = main_causes(scenario, why);
     remarks.extend(blocking_waits(answer, task));
     remarks.extend(lock_time(answer, task));
     format!("{table}\n\n{}", remarks.join("\n"))
         .trim_end()
         .to_owned()
-}
-
-fn noteworthy(breakdown: &Breakdown) -> impl Iterator<Item = &Cause> {
-    let least = breakdown.latency().scaled(NOTEWORTHY);
-    breakdown
-        .causes
-        .iter()
-        .filter(move |cause| cause.time >= least)
-        .take(CAUSES_SHOWN)
-}
-
-fn main_causes(
-    breakdown: &Breakdown,
-) -> impl Iterator<Item = (Part, Option<usize>, Option<Resource>)> {
-    noteworthy(breakdown).map(|cause| (cause.part, cause.obstacle.kernel, cause.resource))
-}
-
-fn causes(scenario: &Scenario, job: &str, breakdown: &Breakdown) -> Vec<String> {
-    noteworthy(breakdown)
-        .map(|cause| format!("{job}: {}", cause.describe(scenario)))
-        .collect()
 }
 
 fn blocking_waits(answer: &Answer, task: usize) -> Option<String> {
@@ -137,8 +109,7 @@ fn lock_time(answer: &Answer, task: usize) -> Option<String> {
     let why = &answer.prediction.tasks[task];
     let share = why.lock_time.ratio(why.call_time);
     let each_call = 1.0 / why.calls as f64;
-    // Below a tenth, the lock is lost in the spread of the calls themselves.
-    (share >= 0.1).then(|| {
+    (share >= NOTEWORTHY_LOCK).then(|| {
         format!(
             "Driver's lock: a call takes {}, of which {} ({}) is a wait for other threads' calls, not for the GPU.",
             why.call_time.scaled(each_call),
