@@ -1,0 +1,236 @@
+// The kernels that smsched runs. After a change here, run ../rebuild.sh.
+
+typedef unsigned int u32;
+typedef unsigned long long u64;
+
+// The same layout as `Arguments` in ../src/arguments.rs, which documents each field.
+struct Arguments {
+    u64 *tallies;
+    ulonglong2 *blocks;
+    u64 *tickets;
+    const u64 *table;
+    const uint4 *buffer;
+    u64 salt;
+    u64 time;
+    u64 time_spread;
+    u64 fmas;
+    u32 tally_replays;
+    u32 block_replays;
+    u32 shard_mask;
+    u32 table_length;
+    u32 buffer_mask;
+    u32 first_vector;
+    u32 vectors;
+    u32 rounds;
+    u32 flags;
+    u32 never;
+};
+
+enum Body { WAIT, FMA, READ, MIXED };
+enum Flag { TRIGGERS = 1, DEPENDS = 2, IN_GRAPH = 4 };
+const u32 SHARD_WORDS = 16;
+
+// Names that the host replaces with numbers in the PTX. The driver's compiler then drops the code
+// that they rule out, so one entry gives every body at every register count.
+#define CONSTANT(function, name)                    \
+    __device__ __forceinline__ u32 function() {     \
+        u32 value;                                  \
+        asm("mov.u32 %0, " name ";" : "=r"(value)); \
+        return value;                               \
+    }
+CONSTANT(body, "SMSCHED_BODY")
+CONSTANT(registers, "SMSCHED_REGISTERS")
+CONSTANT(ballast_registers, "SMSCHED_BALLAST")
+
+__device__ __forceinline__ u64 now() {
+    u64 nanoseconds;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+    return nanoseconds;
+}
+
+// Two rounds of multiplying and folding: enough for neighbouring keys to give unrelated draws.
+__device__ __forceinline__ u32 scramble(u64 key) {
+    const u64 odd = 0xd6e8feb86659fd93ull;
+    key = (key ^ (key >> 32)) * odd;
+    key = (key ^ (key >> 32)) * odd;
+    return key >> 32;
+}
+
+// A limit on registers is only a cap. This never runs, but holds enough values at once to reach it.
+__device__ __forceinline__ void ballast(u64 *memory) {
+    const u32 count = ballast_registers();
+    uint4 held[64];
+#pragma unroll
+    for (u32 i = 0; i < 64; i++)
+        asm volatile("{ .reg .pred p; setp.gt.u32 p, %5, %6; @p ld.volatile.global.v4.u32 {%0, %1, %2, %3}, [%4]; }"
+                     : "=r"(held[i].x), "=r"(held[i].y), "=r"(held[i].z), "=r"(held[i].w)
+                     : "l"(memory), "r"(count), "r"(4 * i));
+#pragma unroll
+    for (u32 i = 0; i < 64; i++)
+        asm volatile("{ .reg .pred p; setp.gt.u32 p, %5, %6; @p st.volatile.global.v4.u32 [%4], {%0, %1, %2, %3}; }"
+                     :
+                     : "r"(held[i].x), "r"(held[i].y), "r"(held[i].z), "r"(held[i].w),
+                       "l"(memory), "r"(count), "r"(4 * i));
+}
+
+// A look at the timer takes over a nanosecond, so their count is a timeout should the timer stall.
+// They are counted by the 16, since each instruction here takes issue slots from the neighbours.
+__device__ __forceinline__ void spin(u64 from, u64 time) {
+    const u64 until = from + time;
+#pragma unroll 1
+    for (u64 turns = time / 16 + 256; turns != 0; turns--) {
+#pragma unroll
+        for (u32 look = 0; look < 16; look++)
+            if (now() >= until) return;
+    }
+}
+
+// Blocks share a launch's counters in shards, since atomics on one address are slower than dispatch.
+__device__ __forceinline__ u32 shard(const Arguments &a) { return blockIdx.x & a.shard_mask; }
+
+// The lane is 0. Adding it stops the compiler from merging a warp's atomics, which would stall.
+__device__ __forceinline__ u64 take_ticket(const Arguments &a) {
+    u32 lane;
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return atomicAdd(a.tickets + shard(a) * SHARD_WORDS + lane, 1);
+}
+
+// Replays of a graph never overlap, so the count of blocks so far tells which replay this is.
+__device__ __forceinline__ u64 replay_of(const Arguments &a, u64 ticket) {
+    if (!a.tickets) return 0;
+    return ticket / ((gridDim.x - shard(a) + a.shard_mask) >> __popc(a.shard_mask));
+}
+
+__device__ __forceinline__ u64 drawn_time(const Arguments &a, u64 ticket) {
+    if (a.time_spread == 0 && a.table_length == 0) return a.time;
+    const u32 draw = scramble(a.salt + replay_of(a, ticket) * gridDim.x + blockIdx.x);
+    if (a.table_length != 0) return a.table[__umulhi(draw, a.table_length)];
+    return a.time + __umul64hi((u64)draw << 32, a.time_spread);
+}
+
+// Four independent chains, so that two warps fill a scheduler's issue slots.
+__device__ __forceinline__ float multiply_add(float seed, u32 turns) {
+    float a = seed, b = seed + 1, c = seed + 2, d = seed + 3;
+#pragma unroll 16
+    for (u32 i = 0; i < turns; i++) {
+        a = fmaf(a, a, -1.5f);
+        b = fmaf(b, b, -1.5f);
+        c = fmaf(c, c, -1.5f);
+        d = fmaf(d, d, -1.5f);
+    }
+    return a + b + c + d;
+}
+
+// Where this block's range starts. A graph's arguments never change, so there the time moves it.
+__device__ __forceinline__ u32 range_start(const Arguments &a) {
+    const u32 moved = a.flags & IN_GRAPH ? scramble(now() >> 13) << 8 : 0;
+    return a.first_vector + moved + blockIdx.x * a.vectors * a.rounds;
+}
+
+__device__ __forceinline__ uint4 load(const Arguments &a, u32 vector) {
+    return __ldcg(a.buffer + (vector & a.buffer_mask));
+}
+
+__device__ __forceinline__ u32 fold(uint4 v) { return v.x ^ v.y ^ v.z ^ v.w; }
+
+__device__ __forceinline__ u32 read_range(const Arguments &a) {
+    const u32 start = range_start(a);
+    u32 sum = 0;
+#pragma unroll 2
+    for (u32 i = threadIdx.x; i < a.vectors; i += blockDim.x) sum += fold(load(a, start + i));
+    return sum;
+}
+
+// One round's loads, DEPTH at a time. Threads past the range read its end, so that all warps wait.
+template <u32 DEPTH> __device__ __forceinline__ u32 read_round(const Arguments &a, u32 start) {
+    u32 sum = 0;
+#pragma unroll 1
+    for (u32 done = 0; done < a.vectors; done += DEPTH * blockDim.x) {
+        uint4 loaded[DEPTH];
+#pragma unroll
+        for (u32 i = 0; i < DEPTH; i++) {
+            const u32 row = done + i * blockDim.x;
+            loaded[i] = make_uint4(0, 0, 0, 0);
+            if (row < a.vectors) loaded[i] = load(a, start + min(row + threadIdx.x, a.vectors - 1));
+        }
+#pragma unroll
+        for (u32 i = 0; i < DEPTH; i++) sum += fold(loaded[i]);
+    }
+    return sum;
+}
+
+__device__ __forceinline__ u32 read_and_compute(const Arguments &a) {
+    u32 start = range_start(a), result = 0, carried = 0;
+#pragma unroll 1
+    for (u32 round = 0; round < a.rounds; round++, start += a.vectors) {
+        if (registers() >= 96) result += read_round<16>(a, start);
+        else if (registers() >= 56) result += read_round<8>(a, start);
+        else if (registers() >= 32) result += read_round<4>(a, start);
+        else result += read_round<2>(a, start);
+        // `fmas` counts 65,536ths of a turn, so that short rounds keep their total.
+        const u64 due = a.fmas + carried;
+        carried = due & 0xffff;
+        if (due >> 16) result = __float_as_uint(multiply_add(__uint_as_float(result), due >> 16));
+    }
+    return result;
+}
+
+__device__ __forceinline__ void raise_to(u64 *word, u64 value) {
+    asm volatile("red.global.max.u64 [%0], %1;" : : "l"(word), "l"(value));
+}
+
+// Stores and atomics whose results nobody waits for.
+__device__ __forceinline__ void record(const Arguments &a, u64 ticket, u64 start, u64 end) {
+    const u64 replay = replay_of(a, ticket);
+    if (replay < a.block_replays) {
+        u32 sm;
+        asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
+        a.blocks[replay * gridDim.x + blockIdx.x] = make_ulonglong2(start, (end - start) << 16 | sm);
+    } else if (replay < a.tally_replays) {
+        u64 *tally = a.tallies + (replay * (a.shard_mask + 1) + shard(a)) * SHARD_WORDS;
+        // Blocks are handed out in order, so a late one is never the first to start.
+        if (blockIdx.x < 1024) raise_to(tally, ~start);
+        raise_to(tally + 1, end);
+        atomicAdd(tally + 2, end - start);
+    }
+}
+
+extern "C" __global__ void __maxnreg__(255) block(const Arguments a) {
+    if (a.never) return ballast(a.tallies);
+    const bool leads = threadIdx.x == 0;
+    u64 start = 0, ticket = 0;
+    if (leads) {
+        start = now();
+        if (a.tickets) ticket = take_ticket(a);
+    }
+    u64 begin = start;
+#if __CUDA_ARCH__ >= 900
+    if (a.flags & TRIGGERS) asm volatile("griddepcontrol.launch_dependents;");
+    if (a.flags & DEPENDS) {
+        asm volatile("griddepcontrol.wait;" ::: "memory");
+        begin = now();
+    }
+#endif
+    u32 result = 0;
+    if (body() == WAIT && leads) spin(begin, drawn_time(a, ticket));
+    if (body() == FMA) result = __float_as_uint(multiply_add(threadIdx.x, a.fmas >> 16));
+    if (body() == READ) result = read_range(a);
+    if (body() == MIXED) result = read_and_compute(a);
+    // The result reaches the barrier, so that the work is done before it and cannot be dropped.
+    __syncthreads_and(result == 0);
+    if (body() == MIXED && a.time != 0) {
+        if (leads) spin(now(), a.time);
+        __syncthreads();
+    }
+    if (leads) record(a, ticket, start, now());
+}
+
+// Answers each of the host's questions with the GPU's time, through mapped host memory.
+extern "C" __global__ void answer_with_time(const volatile u64 *asked, volatile u64 *answers, u32 count) {
+    for (u32 question = 0; question < count; question++) {
+        for (u32 turns = 1 << 20; *asked <= question; turns--)
+            if (turns == 0) return;
+        answers[question] = now();
+        __threadfence_system();
+    }
+}
