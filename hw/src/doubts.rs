@@ -1,0 +1,119 @@
+//! Where a measurement may not be what its scenario states.
+
+use smsched_kernels::REGISTER_STEP;
+use smsched_sim::{Device, Kernel, Scenario, Time, Warning, WarningKind};
+
+use crate::Facts;
+use crate::clock::ClockMap;
+use crate::error::Result;
+use crate::session::{LoadedKernel, Stage};
+
+/// Several times what an exchange over PCIe takes.
+const LARGEST_CLOCK_DOUBT: Time = Time::from_micros(3);
+/// More than two crystals differ by, with the error of two readings a millisecond apart.
+const LARGEST_DRIFT: f64 = 2e-3;
+
+fn doubt(message: String) -> Warning {
+    Warning::new(WarningKind::Measurement, message)
+}
+
+pub(crate) fn about_setup(scenario: &Scenario, device: &Device, facts: &Facts) -> Vec<Warning> {
+    let mut messages = Vec::new();
+    let named = device.products.is_empty() || device.products.contains(&facts.name);
+    if !named || device.gpu.sms() != facts.sms {
+        messages.push(format!(
+            "the scenario is for `{}`, with {} SMs, but it ran on an {}, with {}; to compare it \
+             with the model, use that GPU's profile",
+            device.name,
+            device.gpu.sms(),
+            facts.name,
+            facts.sms
+        ));
+    }
+    let tasks = &scenario.tasks;
+    if tasks.iter().any(|task| task.process != tasks[0].process) {
+        messages.push("the tasks ran as threads of one process, not in separate processes".into());
+    }
+    let cores = std::thread::available_parallelism().map_or(usize::MAX, usize::from);
+    if tasks.len() > cores {
+        messages.push(format!(
+            "{} spinning threads shared {cores} cores, so the latencies include waits for a core",
+            tasks.len()
+        ));
+    }
+    messages.into_iter().map(doubt).collect()
+}
+
+/// Reads the real kernels and partitions back from the driver.
+pub(crate) fn about_stage(stage: &Stage) -> Result<Vec<Warning>> {
+    let mut messages = Vec::new();
+    for (kernel, loaded) in stage.scenario.kernels.iter().zip(&stage.kernels) {
+        let differences = kernel_differences(kernel, loaded, stage.device)?;
+        if !differences.is_empty() {
+            let (name, differences) = (&kernel.name, differences.join(", and "));
+            messages.push(format!("kernel `{name}` ran with {differences}"));
+        }
+    }
+    let expected = stage.device.grant(&stage.scenario.partitions)?;
+    for (index, partition) in stage.partitions.iter().enumerate() {
+        let (sms, expected) = (partition.sms()?, expected[index]);
+        if sms != expected {
+            let name = &stage.scenario.partitions[index].name;
+            messages.push(format!(
+                "partition `{name}` got {sms} SMs instead of {expected}"
+            ));
+        }
+    }
+    Ok(messages.into_iter().map(doubt).collect())
+}
+
+fn kernel_differences(
+    kernel: &Kernel,
+    loaded: &LoadedKernel,
+    device: &Device,
+) -> Result<Vec<String>> {
+    let mut differences = Vec::new();
+    let registers = loaded.function.registers()?;
+    if registers.div_ceil(REGISTER_STEP) != kernel.registers.div_ceil(REGISTER_STEP) {
+        differences.push(format!(
+            "{registers} registers instead of {}",
+            kernel.registers
+        ));
+    }
+    let extra = loaded.function.static_shared_memory()?;
+    if extra > 0 {
+        differences.push(format!("{extra} more bytes of shared memory"));
+    }
+    let blocks = loaded.function.blocks_per_sm(loaded.shape)?;
+    let expected = device.occupancy(kernel.block, kernel.registers, kernel.shared_memory);
+    // A preferred carve-out lowers the driver's figure, and is no part of the profile's.
+    if blocks != expected.blocks_per_sm && kernel.carveout.is_none() {
+        let expected = expected.blocks_per_sm;
+        differences.push(format!("{blocks} blocks an SM instead of {expected}"));
+    }
+    Ok(differences)
+}
+
+pub(crate) fn about_clock(clock: &ClockMap) -> Option<Warning> {
+    let problem = if clock.doubt() > LARGEST_CLOCK_DOUBT {
+        format!("was matched to the host's only to within {}", clock.doubt())
+    } else if clock.drift() > LARGEST_DRIFT {
+        format!(
+            "and the host's drifted apart by {:.1}%",
+            clock.drift() * 100.0
+        )
+    } else {
+        return None;
+    };
+    Some(doubt(format!(
+        "the GPU's clock {problem}, so the times of kernels and blocks are in doubt; those of \
+         jobs are not"
+    )))
+}
+
+pub(crate) fn about_room(task: &str, full_at: Time) -> Warning {
+    doubt(format!(
+        "the room for records ran out after {full_at}, so task `{task}` has fewer launches or \
+         blocks recorded from then on; its jobs are all there"
+    ))
+}

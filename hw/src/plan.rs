@@ -1,0 +1,13 @@
+//! What can be worked out about a run without a GPU.
+
+mod capacity;
+mod records;
+mod releases;
+mod steps;
+mod work;
+
+pub(crate) use capacity::Capacity;
+pub(crate) use records::Form;
+pub(crate) use releases::Releases;
+pub(crate) use steps::{BufferSizes, closing_waits, each_step, operation, unrolled};
+pub(crate) use work::BlockProgram;

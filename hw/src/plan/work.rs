@@ -1,0 +1,139 @@
+//! Turns what a scenario says that a block does into what the GPU's kernel is told.
+
+use rand::Rng;
+use smsched_kernels::{Arguments, Body};
+use smsched_sim::{BlockWork, Device, Distribution, Kernel, Work};
+
+use super::Form;
+use crate::error::{Error, Result};
+
+const TABLE_LENGTH: usize = 2048;
+const DRAWS_PER_ENTRY: usize = 16;
+/// The kernel counts vectors, rounds and turns of four multiply-adds in 32 bits.
+const MOST_TURNS: f64 = (1u64 << 31) as f64;
+
+/// What each block of a kernel does.
+#[derive(Debug)]
+pub(crate) struct BlockProgram {
+    pub(crate) body: Body,
+    /// Without addresses, and without what differs between launches.
+    pub(crate) arguments: Arguments,
+    /// Equally likely block times, in nanoseconds.
+    pub(crate) table: Vec<u64>,
+}
+
+impl BlockProgram {
+    pub(crate) fn of(kernel: &Kernel, device: &Device, rng: &mut impl Rng) -> Result<Self> {
+        let mut program = Self {
+            body: Body::Wait,
+            arguments: Arguments::default(),
+            table: Vec::new(),
+        };
+        program.arguments.shard_mask = Form::shards(kernel.grid) - 1;
+        let fits = match &kernel.work {
+            Work::BlockTime(time) => {
+                program.wait(time, rng);
+                Some(())
+            }
+            Work::FmaPerThread(count) => program.rounds(Body::Fma, 1.0, 0, *count as f64),
+            Work::ReadPerBlock(bytes) => program.rounds(Body::Read, 1.0, *bytes, 0.0),
+            _ => kernel
+                .block_work(device)
+                .and_then(|work| program.mix(&work, kernel.block, device)),
+        };
+        fits.map(|()| program).ok_or_else(|| {
+            Error::Unsupported(format!(
+                "a block of kernel `{}` has more work than can be run; split it into more blocks",
+                kernel.name
+            ))
+        })
+    }
+
+    fn wait(&mut self, time: &Distribution, rng: &mut impl Rng) {
+        match time {
+            Distribution::Fixed(time) => self.arguments.time = time.nanos(),
+            Distribution::Uniform { low, high } => {
+                self.arguments.time = low.nanos();
+                self.arguments.time_spread = (*high - *low).nanos();
+            }
+            Distribution::Sampled(times) => {
+                self.table = times.iter().map(|time| time.nanos()).collect();
+            }
+            _ => self.table = quantile_table(time, rng),
+        }
+        self.arguments.table_length = self.table.len() as u32;
+    }
+
+    fn mix(&mut self, work: &BlockWork, threads: u32, device: &Device) -> Option<()> {
+        let cycles = work.compute.as_micros_f64() * device.gpu.clock_mhz;
+        // A part-filled warp takes the issue slots of a full one.
+        let lanes = f64::from(threads.next_multiple_of(32));
+        let fmas = cycles * f64::from(device.sm.fp32_lanes) / lanes;
+        let waits = work.round_trips.round();
+        // A round that waits for memory must read something.
+        let bytes = work.bytes.max(waits as u64);
+        self.arguments.time = work.fixed.nanos();
+        self.rounds(Body::Mixed, waits.max(1.0), bytes, fmas)
+    }
+
+    /// Spreads a block's bytes and each thread's multiply-adds over `rounds`, if they fit.
+    fn rounds(&mut self, body: Body, rounds: f64, bytes: u64, fmas: f64) -> Option<()> {
+        let vectors = (bytes as f64 / rounds / Arguments::VECTOR_BYTES as f64).ceil();
+        self.body = body;
+        self.arguments.rounds = rounds as u32;
+        self.arguments.vectors = vectors as u32;
+        self.arguments.fmas = (fmas / rounds * Arguments::FMA as f64).round() as u64;
+        (rounds.max(vectors).max(fmas / rounds / 4.0) <= MOST_TURNS).then_some(())
+    }
+}
+
+/// The means of equal slices of many sorted draws, which keep the distribution's mean.
+fn quantile_table(time: &Distribution, rng: &mut impl Rng) -> Vec<u64> {
+    let draws = 0..TABLE_LENGTH * DRAWS_PER_ENTRY;
+    let mut draws: Vec<u64> = draws.map(|_| time.draw(rng).nanos()).collect();
+    draws.sort_unstable();
+    let mean = |slice: &[u64]| slice.iter().sum::<u64>() / DRAWS_PER_ENTRY as u64;
+    draws.chunks(DRAWS_PER_ENTRY).map(mean).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+    use rand_xoshiro::Xoshiro256PlusPlus;
+    use smsched_sim::Time;
+
+    use super::*;
+
+    fn program(work: Work) -> Result<BlockProgram> {
+        let mut device = Device::built_in("h100-sxm").unwrap();
+        device.gpu.clock_mhz = 2000.0;
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+        BlockProgram::of(&Kernel::new("k", 8, 250, work), &device, &mut rng)
+    }
+
+    #[test]
+    fn a_table_keeps_the_mean_and_median_of_a_skewed_distribution() {
+        let (mean, deviation) = (Time::from_micros(100), Time::from_micros(75));
+        let time = Distribution::LogNormal { mean, deviation };
+        let table = program(Work::BlockTime(time)).unwrap().table;
+        let mean = table.iter().sum::<u64>() / table.len() as u64;
+        assert!((98_500..101_500).contains(&mean), "{mean}");
+        assert!((78_500..81_500).contains(&table[table.len() / 2]));
+    }
+
+    #[test]
+    fn a_blocks_demands_are_spread_over_its_rounds_and_whole_warps() {
+        let mut work = BlockWork::default();
+        (work.compute, work.bytes, work.round_trips) = (Time::from_micros(4), 64 << 10, 4.0);
+        let arguments = program(Work::PerBlock(work)).unwrap().arguments;
+        assert_eq!((arguments.rounds, arguments.vectors), (4, 1024));
+        // 8,000 cycles of 128 lanes, over 256 lanes and 4 rounds.
+        assert_eq!(arguments.fmas, 1000 * Arguments::FMA);
+    }
+
+    #[test]
+    fn work_that_the_kernel_cannot_count_is_refused() {
+        assert!(program(Work::FmaPerThread(1 << 40)).is_err());
+        assert!(program(Work::ReadPerBlock(1 << 40)).is_err());
+    }
+}

@@ -1,0 +1,59 @@
+//! A graph step, captured once and replayed.
+
+mod capture;
+mod rows;
+
+use rand::Rng;
+use smsched_sim::{Step, StreamKind};
+
+pub(super) use rows::{Rows, Wanted};
+
+use self::capture::Capture;
+use super::Stage;
+use crate::driver::{CopyBuffers, Graph};
+use crate::error::{Error, Result};
+use crate::plan::{operation, unrolled};
+
+const MOST_NODES: usize = 100_000;
+
+pub(super) struct Replayer<'a> {
+    pub(super) step: &'a Step,
+    pub(super) graph: Graph,
+    pub(super) rows: Rows,
+    /// The blocks of one replay.
+    pub(super) blocks: u64,
+    pub(super) replays: u64,
+}
+
+impl<'a> Replayer<'a> {
+    /// Captures `step`, which launches a graph of `steps` into `stream`.
+    pub(super) fn new(
+        stage: &Stage,
+        (step, stream, steps): (&'a Step, usize, &[Step]),
+        wanted: &Wanted,
+        buffers: &mut CopyBuffers,
+        rng: &mut impl Rng,
+    ) -> Result<Self> {
+        let mut steps = unrolled(steps, MOST_NODES).ok_or_else(|| {
+            Error::Unsupported(format!("a graph can have at most {MOST_NODES} nodes"))
+        })?;
+        steps.retain(|step| operation(step).is_some());
+        let rows = Rows::new(stage, &steps, wanted)?;
+        let mut capture = Capture::new(stage, stream, &rows)?;
+        let origin = stage.stream_like(stream, StreamKind::NonBlocking)?;
+        let graph = Graph::capture(&origin, || {
+            capture.fork(&origin)?;
+            for (step, node) in steps.iter().zip(&rows.nodes) {
+                capture.add(step, node, buffers, rng.random())?;
+            }
+            capture.join(&origin)
+        })?;
+        Ok(Self {
+            step,
+            graph,
+            blocks: rows.nodes.iter().map(|node| u64::from(node.grid)).sum(),
+            rows,
+            replays: 0,
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! What a scenario's threads share: its partitions, streams, events and kernels.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use rand::SeedableRng;
+use rand_xoshiro::Xoshiro256PlusPlus;
+use smsched_kernels::Arguments;
+use smsched_sim::{Device, PartitionSize, Priority, Scenario, Step, StreamKind};
+
+use super::{Library, LoadedKernel};
+use crate::Settings;
+use crate::driver::{Context, Event, Partition, Stream};
+use crate::error::{Error, Result};
+use crate::plan::each_step;
+
+pub(crate) struct Stage<'a> {
+    pub(super) context: &'a Context,
+    pub(crate) scenario: &'a Scenario,
+    pub(crate) device: &'a Device,
+    pub(super) settings: &'a Settings,
+    pub(crate) kernels: Vec<LoadedKernel>,
+    pub(super) events: Vec<Event>,
+    pub(super) streams: Vec<Stream>,
+    // After the streams, which must be dropped first.
+    pub(crate) partitions: Vec<Partition>,
+    /// For each stream, whether any dependent launch goes to it.
+    triggers: Vec<bool>,
+    /// Where the next launch's range of the read buffer starts.
+    next_vector: AtomicU32,
+}
+
+impl<'a> Stage<'a> {
+    pub(crate) fn new(
+        context: &'a Context,
+        library: &mut Library,
+        scenario: &'a Scenario,
+        device: &'a Device,
+        settings: &'a Settings,
+    ) -> Result<Self> {
+        let mut triggers = vec![false; scenario.streams.len()];
+        for task in &scenario.tasks {
+            mark_dependent_launches(&task.steps, &mut triggers);
+        }
+        let clustered = scenario.kernels.iter().any(|kernel| kernel.cluster > 1);
+        if library.compute_capability < (9, 0) && (clustered || triggers.contains(&true)) {
+            let reason = "clusters and dependent launch need a GPU of compute capability 9.0";
+            return Err(Error::Unsupported(reason.into()));
+        }
+        context.set_sync_mode(scenario.host.sync)?;
+        let mut stage = Self {
+            context,
+            scenario,
+            device,
+            settings,
+            kernels: Vec::new(),
+            events: Vec::new(),
+            streams: Vec::new(),
+            partitions: Partition::split(context, &partition_sizes(scenario, device)?)?,
+            triggers,
+            next_vector: AtomicU32::new(0),
+        };
+        stage.populate(library)?;
+        Ok(stage)
+    }
+
+    fn populate(&mut self, library: &mut Library) -> Result {
+        // Streams get their hardware queues in the order of creation, so no other comes between.
+        for (index, stream) in self.scenario.streams.iter().enumerate() {
+            let stream = self.stream_like(index, stream.kind)?;
+            self.streams.push(stream);
+        }
+        for _ in &self.scenario.events {
+            self.events.push(Event::new(self.scenario.host.sync)?);
+        }
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.settings.seed);
+        for kernel in &self.scenario.kernels {
+            let loaded = library.load(self.context, kernel, self.device, &mut rng)?;
+            self.kernels.push(loaded);
+        }
+        Ok(())
+    }
+
+    /// A new stream with the priority and partition of the scenario's stream `index`.
+    pub(super) fn stream_like(&self, index: usize, kind: StreamKind) -> Result<Stream> {
+        let stream = &self.scenario.streams[index];
+        let priority = match stream.priority {
+            Priority::Level(level) => level,
+            // The driver clamps this to the most urgent level of the real GPU.
+            _ => i16::MIN.into(),
+        };
+        Stream::new(
+            kind,
+            priority,
+            stream.partition.map(|at| &self.partitions[at]),
+        )
+    }
+
+    /// Random numbers that are this task's own.
+    pub(super) fn rng_of(&self, task: usize) -> Xoshiro256PlusPlus {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.settings.seed);
+        (0..=task).for_each(|_| rng.long_jump());
+        rng
+    }
+
+    /// The arguments of one launch, which records nothing yet and reads a fresh range of memory.
+    pub(super) fn arguments(&self, launch: Launch, salt: u64) -> Arguments {
+        let kernel = &self.kernels[launch.kernel];
+        let mut arguments = kernel.arguments;
+        arguments.salt = salt;
+        arguments.flags = self.flags(launch);
+        if arguments.vectors > 0 {
+            let per_block = arguments.vectors.wrapping_mul(arguments.rounds);
+            let range = per_block.wrapping_mul(kernel.shape.grid);
+            arguments.first_vector = self.next_vector.fetch_add(range, Ordering::Relaxed);
+        }
+        arguments
+    }
+
+    /// A trigger does nothing unless a dependent launch follows, so all kernels of its stream have one.
+    pub(super) fn flags(&self, launch: Launch) -> u32 {
+        let flag = |set: bool, flag: u32| if set { flag } else { 0 };
+        flag(self.triggers[launch.stream], Arguments::TRIGGERS)
+            | flag(launch.dependent, Arguments::DEPENDS)
+    }
+}
+
+/// A step that launches a kernel.
+#[derive(Clone, Copy)]
+pub(super) struct Launch {
+    pub(super) kernel: usize,
+    pub(super) stream: usize,
+    dependent: bool,
+}
+
+impl Launch {
+    pub(super) fn of(step: &Step) -> Option<Self> {
+        match *step {
+            Step::Launch { kernel, stream } | Step::DependentLaunch { kernel, stream } => {
+                Some(Self {
+                    kernel,
+                    stream,
+                    dependent: matches!(step, Step::DependentLaunch { .. }),
+                })
+            }
+            _ => None,
+        }
+    }
+}
+
+fn mark_dependent_launches(steps: &[Step], streams: &mut [bool]) {
+    each_step(steps, &mut |step, _| match step {
+        Step::DependentLaunch { stream, .. } => streams[*stream] = true,
+        Step::Graph { steps, .. } => mark_dependent_launches(steps, streams),
+        _ => {}
+    });
+}
+
+fn partition_sizes(scenario: &Scenario, device: &Device) -> Result<Vec<Option<u32>>> {
+    let granted = scenario
+        .partitions
+        .iter()
+        .zip(device.grant(&scenario.partitions)?);
+    let sizes = granted.map(|(asked, sms)| (asked.size != PartitionSize::Rest).then_some(sms));
+    Ok(sizes.collect())
+}

@@ -1,0 +1,310 @@
+//! One task's thread. Between its start and its end it neither allocates nor locks.
+
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+use std::{hint, ptr, thread};
+
+use rand::Rng;
+use rand_xoshiro::Xoshiro256PlusPlus;
+use smsched_kernels::Arguments;
+use smsched_sim::{Job, LateJobs, Step, Task, Time};
+
+use super::Signals;
+use super::graph::{Replayer, Rows, Wanted};
+use super::log::{Entry, Log, Trace};
+use super::stage::{Launch, Stage};
+use crate::driver::{CopyBuffers, Shape, thread_cpu_time};
+use crate::error::{Error, Result};
+use crate::plan::{BufferSizes, Capacity, Form, Releases, closing_waits, each_step, operation};
+
+/// The most clusters of a warm-up launch: enough to bring the code to every SM.
+const WARM_UP_CLUSTERS: u32 = 1024;
+
+pub(super) struct Worker<'a> {
+    stage: &'a Stage<'a>,
+    signals: &'a Signals,
+    task: &'a Task,
+    closing_waits: Vec<usize>,
+    graphs: Vec<Replayer<'a>>,
+    buffers: CopyBuffers,
+    log: Log,
+    rng: Xoshiro256PlusPlus,
+    start: Instant,
+}
+
+impl<'a> Worker<'a> {
+    /// `words` is the room on the GPU for the task's records, and again for each of its graphs'.
+    pub(super) fn new(
+        stage: &'a Stage,
+        signals: &'a Signals,
+        index: usize,
+        words: u64,
+    ) -> Result<Self> {
+        let (task, detail) = (&stage.scenario.tasks[index], &stage.settings.detail);
+        let room = Capacity::of(task, stage.scenario, stage.device, detail);
+        let sizes = BufferSizes::of(&task.steps);
+        let mut buffers = CopyBuffers::new(sizes.device, sizes.pinned, sizes.pageable)?;
+        let mut rng = stage.rng_of(index);
+        let mut graphs = Vec::new();
+        each_step(&task.steps, &mut |step, per_job| {
+            if let Step::Graph { stream, steps } = step {
+                let wanted = Wanted {
+                    room: &room,
+                    per_job,
+                    words,
+                };
+                graphs.push(Replayer::new(
+                    stage,
+                    (step, *stream, steps),
+                    &wanted,
+                    &mut buffers,
+                    &mut rng,
+                ));
+            }
+        });
+        Ok(Self {
+            stage,
+            signals,
+            task,
+            closing_waits: closing_waits(&task.steps),
+            graphs: graphs.into_iter().collect::<Result<_>>()?,
+            buffers,
+            log: Log::new(index, &room, words, detail)?,
+            rng,
+            start: Instant::now(),
+        })
+    }
+
+    pub(super) fn into_records(self) -> (Log, Vec<Rows>) {
+        (
+            self.log,
+            self.graphs.into_iter().map(|graph| graph.rows).collect(),
+        )
+    }
+
+    pub(super) fn run(&mut self) -> Result {
+        self.stage.context.enter()?;
+        self.warm_up()?;
+        let mut release_rng = self.rng.clone();
+        release_rng.jump();
+        let releases = Releases::new(self.task, self.stage.scenario.duration, release_rng);
+        self.signals.warmed_up.fetch_add(1, Ordering::Release);
+        self.start = loop {
+            match self.signals.start.get() {
+                Some(start) => break *start,
+                None => thread::yield_now(),
+            }
+        };
+        // Reading the CPU clock is a system call, so it stays outside the jobs.
+        let (cpu_before, before) = (thread_cpu_time(), Instant::now());
+        let in_jobs = self.run_jobs(releases)?;
+        let between_jobs = Time::from_nanos(before.elapsed().as_nanos() as u64) - in_jobs;
+        self.log.cpu_time = thread_cpu_time() - cpu_before - between_jobs;
+        Ok(())
+    }
+
+    /// Makes each call once, because a first call loads code and maps memory.
+    fn warm_up(&mut self) -> Result {
+        let mut steps = Vec::new();
+        each_step(&self.task.steps, &mut |step, _| steps.push(step));
+        for step in steps {
+            match (step, Launch::of(step)) {
+                (Step::Host(_), _) => {}
+                (_, Some(launch)) => self.launch_empty(launch)?,
+                _ => self.call(step)?,
+            }
+        }
+        self.close_job()?;
+        self.graphs.iter().try_for_each(|graph| graph.rows.clear())
+    }
+
+    fn launch_empty(&self, launch: Launch) -> Result {
+        let kernel = &self.stage.kernels[launch.kernel];
+        let grid = kernel
+            .shape
+            .grid
+            .min(kernel.shape.cluster * WARM_UP_CLUSTERS);
+        let mut arguments = Arguments::default();
+        arguments.flags = self.stage.flags(launch);
+        let (shape, stream) = (
+            Shape {
+                grid,
+                ..kernel.shape
+            },
+            &self.stage.streams[launch.stream],
+        );
+        kernel
+            .function
+            .launch(shape, &arguments, stream)
+            .map_err(|error| {
+                let name = &self.stage.scenario.kernels[launch.kernel].name;
+                Error::Unsupported(format!("this GPU cannot launch kernel `{name}`: {error}"))
+            })
+    }
+
+    /// Returns the time spent in jobs.
+    fn run_jobs(&mut self, mut releases: Releases) -> Result<Time> {
+        let (mut last_end, mut in_jobs) = (Time::ZERO, Time::ZERO);
+        while Instant::now() < self.start {
+            hint::spin_loop();
+        }
+        while let Some(release) = releases.next(last_end) {
+            if self.task.late == LateJobs::Drop && release < last_end {
+                self.log.jobs.push(Job::dropped(self.log.task, release));
+                continue;
+            }
+            let begin = self.spin_until(release);
+            self.run_steps(&self.task.steps)?;
+            self.close_job()?;
+            if self.log.cut_short {
+                break;
+            }
+            last_end = self.now();
+            in_jobs += last_end - begin;
+            self.log
+                .jobs
+                .push(Job::new(self.log.task, release, begin, last_end));
+        }
+        Ok(in_jobs)
+    }
+
+    fn close_job(&self) -> Result {
+        let mut streams = self.closing_waits.iter();
+        streams.try_for_each(|&stream| self.stage.streams[stream].synchronize())
+    }
+
+    fn run_steps(&mut self, steps: &[Step]) -> Result {
+        for step in steps {
+            if self.must_stop() {
+                break;
+            }
+            match step {
+                Step::Repeat { count, steps } => {
+                    for _ in 0..*count {
+                        self.run_steps(steps)?;
+                        if self.log.cut_short {
+                            break;
+                        }
+                    }
+                }
+                Step::Host(time) => {
+                    let until = self.now() + time.draw(&mut self.rng);
+                    self.spin_until(until);
+                }
+                _ => self.call_and_record(step)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn call_and_record(&mut self, step: &Step) -> Result {
+        let Some((kind, stream)) = operation(step) else {
+            return self.call(step);
+        };
+        let called = self.now();
+        let trace = match (step, Launch::of(step)) {
+            (_, Some(launch)) => self.launch(launch, called)?,
+            (Step::Graph { .. }, _) => {
+                self.call(step)?;
+                self.count_replay(step, called)
+            }
+            _ => {
+                self.call(step)?;
+                self.log.form_at(called).map(|_| Trace::None)
+            }
+        };
+        if let Some(trace) = trace {
+            let (job, returned) = (self.log.jobs.len() as u64, self.now());
+            self.log.entries.push(Entry {
+                kind,
+                job,
+                stream,
+                called,
+                returned,
+                trace,
+            });
+        }
+        Ok(())
+    }
+
+    fn launch(&mut self, launch: Launch, called: Time) -> Result<Option<Trace>> {
+        let kernel = &self.stage.kernels[launch.kernel];
+        let mut arguments = self.stage.arguments(launch, self.rng.random());
+        let trace = self.log.place(&mut arguments, kernel.shape.grid, called);
+        let stream = &self.stage.streams[launch.stream];
+        kernel.function.launch(kernel.shape, &arguments, stream)?;
+        self.log.blocks_run += u64::from(kernel.shape.grid);
+        Ok(trace)
+    }
+
+    fn count_replay(&mut self, step: &Step, called: Time) -> Option<Trace> {
+        let index = self.graph_of(step);
+        let graph = &mut self.graphs[index];
+        let (replay, written) = (graph.replays, graph.rows.form_of(graph.replays));
+        graph.replays += 1;
+        self.log.blocks_run += graph.blocks;
+        let mut form = self.log.form_at(called)?;
+        while written != Some(form) && written != Some(Form::Blocks) {
+            form = self.log.give_up(form, called)?;
+        }
+        Some(Trace::Replay {
+            graph: index as u32,
+            replay: replay as u32,
+            blocks: form == Form::Blocks,
+        })
+    }
+
+    fn graph_of(&self, step: &Step) -> usize {
+        let index = self
+            .graphs
+            .iter()
+            .position(|graph| ptr::eq(graph.step, step));
+        index.expect("every graph step was captured")
+    }
+
+    /// Makes the driver's call for any step but a launch, a repeat or host work.
+    fn call(&mut self, step: &Step) -> Result {
+        let (streams, events) = (&self.stage.streams, &self.stage.events);
+        match step {
+            Step::Copy(transfer) => {
+                let stream = &streams[transfer.stream];
+                self.buffers.copy(transfer, stream)?;
+                if transfer.blocking {
+                    stream.synchronize()
+                } else {
+                    Ok(())
+                }
+            }
+            Step::Memset { bytes, stream } => self.buffers.fill(*bytes, &streams[*stream]),
+            Step::Record { event, stream } => streams[*stream].record(&events[*event]),
+            Step::Wait { event, stream } => streams[*stream].wait(&events[*event]),
+            Step::Graph { stream, .. } => self.graphs[self.graph_of(step)]
+                .graph
+                .launch(&streams[*stream]),
+            Step::Sync(stream) => streams[*stream].synchronize(),
+            Step::SyncEvent(event) => events[*event].synchronize(),
+            Step::SyncDevice => self.stage.context.synchronize(),
+            _ => Err(Error::Unsupported(format!("cannot run the step {step:?}"))),
+        }
+    }
+
+    fn now(&self) -> Time {
+        Time::from_nanos(self.start.elapsed().as_nanos() as u64)
+    }
+
+    /// Returns the time at which it stopped spinning.
+    fn spin_until(&mut self, time: Time) -> Time {
+        loop {
+            let now = self.now();
+            if self.must_stop() || now >= time {
+                return now;
+            }
+        }
+    }
+
+    fn must_stop(&mut self) -> bool {
+        self.log.cut_short |= self.stage.settings.stop.load(Ordering::Relaxed)
+            || self.signals.failed.load(Ordering::Relaxed);
+        self.log.cut_short
+    }
+}
