@@ -6,9 +6,10 @@ pub(super) const OPERATIONS: &str = "operations.csv";
 pub(super) const BLOCKS: &str = "blocks.csv";
 /// It holds TOML, under another ending so that `*.toml` matches a suite's scenarios only.
 pub(super) const ORIGIN: &str = "origin.txt";
+pub(super) const PARTS: [&str; 5] = [JOBS, LAUNCHES, OPERATIONS, BLOCKS, ORIGIN];
 
 /// How the files of one run are named within their folder.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Layout {
     name: Option<String>,
     run: u32,
@@ -25,8 +26,10 @@ impl Layout {
     /// `name` is the stem of a file's name. Characters that a file system would act on become `_`.
     pub fn suite(name: &str) -> Self {
         let unsafe_in_names = |c: char| c.is_control() || r#"/\:*?"<>|"#.contains(c);
+        let name = name.replace(unsafe_in_names, "_");
+        let unhidden = name.strip_prefix('.').map(|rest| format!("_{rest}"));
         Self {
-            name: Some(name.replace(unsafe_in_names, "_")),
+            name: Some(unhidden.unwrap_or(name)),
             run: 0,
         }
     }
@@ -47,8 +50,37 @@ impl Layout {
 
     /// The name of every file that this run can have, its jobs first.
     pub fn run_files(&self) -> Vec<String> {
-        let parts = [JOBS, LAUNCHES, OPERATIONS, BLOCKS, ORIGIN];
-        parts.map(|part| self.file(part)).into()
+        PARTS.map(|part| self.file(part)).into()
+    }
+
+    /// The layouts that could have given a file this name, the one with the longest name first.
+    pub(super) fn of_file(file: &str, part: &str) -> Vec<Self> {
+        let file = without_ending(file, ".gz").unwrap_or(file);
+        let Some(prefix) = without_ending(file, part) else {
+            return Vec::new();
+        };
+        let named = |name: Option<&str>, run| Self {
+            name: name.map(str::to_owned),
+            run,
+        };
+        let Some(stem) = prefix.strip_suffix('.') else {
+            return Vec::from_iter(prefix.is_empty().then(Self::folder));
+        };
+        let (name, last) = match stem.rsplit_once('.') {
+            Some((name, last)) => (Some(name), last),
+            None => (None, stem),
+        };
+        let repeat = match last.to_ascii_lowercase().strip_prefix("repeat") {
+            Some("") => Some(1),
+            Some(number) => number.parse().ok().filter(|&run| run > 1),
+            None => None,
+        };
+        let repeat = repeat.map(|run| named(name, run));
+        [named(Some(stem), 0)].into_iter().chain(repeat).collect()
+    }
+
+    pub(super) fn name(&self) -> Option<&str> {
+        self.name.as_deref()
     }
 
     pub(super) fn is_folder(&self) -> bool {
@@ -64,4 +96,9 @@ impl Layout {
             run => format!("{name}repeat{run}.{part}"),
         }
     }
+}
+
+fn without_ending<'a>(name: &'a str, ending: &str) -> Option<&'a str> {
+    let (start, end) = name.split_at_checked(name.len().checked_sub(ending.len())?)?;
+    end.eq_ignore_ascii_case(ending).then_some(start)
 }

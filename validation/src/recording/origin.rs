@@ -1,7 +1,7 @@
 //! The small file that gives a run's format version and origin.
 
 use serde::{Deserialize, Serialize};
-use smsched_sim::{Origin, Run};
+use smsched_sim::{Origin, Run, Time};
 
 /// The version of the recording format.
 const VERSION: i64 = 1;
@@ -11,7 +11,7 @@ const VERSION: i64 = 1;
 pub(super) struct OriginFile {
     version: i64,
     cut_short: bool,
-    blocks_run: Option<u64>,
+    pub(super) blocks_run: Option<u64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     cpu_time_ns: Vec<u64>,
     gpu: Option<Gpu>,
@@ -77,6 +77,51 @@ impl OriginFile {
             _ => {}
         }
         file
+    }
+
+    /// Reads the file. The version comes first, since a newer one may have other keys.
+    pub(super) fn parse(text: &str) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: i64,
+        }
+        let unreadable = |error: toml::de::Error| {
+            let error = error.to_string();
+            format!(
+                "{}\nRestore this file, or delete it to read the CSV files alone",
+                error.trim_end()
+            )
+        };
+        match toml::from_str::<Versioned>(text)
+            .map_err(unreadable)?
+            .version
+        {
+            VERSION => toml::from_str(text).map_err(unreadable),
+            other => Err(format!(
+                "the recording has format version {other}, and this smsched reads version \
+                 {VERSION}. Install a newer smsched"
+            )),
+        }
+    }
+
+    /// A run with this origin and nothing in it yet.
+    pub(super) fn empty_run(&self) -> Run {
+        let mut run = Run::new(match (&self.gpu, &self.model) {
+            (Some(gpu), _) => Origin::Gpu {
+                name: gpu.name.clone(),
+                driver: gpu.driver.clone(),
+                date: gpu.date.clone(),
+            },
+            (None, Some(model)) => Origin::Model {
+                device: model.profile.clone(),
+                validated: model.validated,
+                seed: model.seed,
+            },
+            (None, None) => Origin::Unknown,
+        });
+        run.cut_short = self.cut_short;
+        run.cpu_time = Vec::from_iter(self.cpu_time_ns.iter().copied().map(Time::from_nanos));
+        run
     }
 
     pub(super) fn to_text(&self) -> String {

@@ -1,0 +1,91 @@
+//! Seeded, realistic scenarios: a periodic task `control` beside bulk work.
+//!
+//! The generator never asks the model, so a seed names the same scenarios as the model changes.
+
+mod contention;
+mod draws;
+mod features;
+mod period;
+mod scheduling;
+
+use smsched_sim::{Device, Partition, PartitionSize, Scenario, Step};
+
+use draws::Draws;
+
+/// What generated scenarios are made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mix {
+    /// Fixed-time kernels: one to three bulk streams, and a chain of urgent kernels.
+    Scheduling,
+    /// An urgent kernel and a bulk kernel that compute or read memory.
+    Contention,
+    /// As `Scheduling`, with some of what real programs do: copies, memsets, events, graphs,
+    /// dependent launch, clusters, carve-outs, the default stream, other waits and distributions.
+    Programs,
+}
+
+impl Mix {
+    /// Every mix.
+    pub const ALL: &[Self] = &[Self::Scheduling, Self::Contention, Self::Programs];
+
+    /// Its name, as the start of a file's.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Scheduling => "scheduling",
+            Self::Contention => "contention",
+            Self::Programs => "programs",
+        }
+    }
+}
+
+/// The scenario with this index in the series that `seed` names, for `device`.
+///
+/// Its task `control` has 200 to 300 jobs in at most 0.7 s, with a period that leaves no backlog.
+/// There is none for a device too small to hold ordinary kernels.
+pub fn generate(seed: u64, index: u64, mix: Mix, device: &Device) -> Option<Scenario> {
+    let mut draws = Draws::new(seed, index, mix);
+    // These are drawn once, so that redrawing what takes too long doesn't make any of them rare.
+    let style = scheduling::Style::draw(&mut draws, device);
+    let features = features::choose(&mut draws, style, device);
+    (0..1000).find_map(|_| {
+        let mut scenario = match mix {
+            Mix::Contention => contention::scenario(&mut draws, device),
+            Mix::Scheduling | Mix::Programs => scheduling::scenario(&mut draws, style, device),
+        };
+        if mix == Mix::Programs {
+            features
+                .iter()
+                .for_each(|add| add(&mut scenario, &mut draws));
+        }
+        scenario.check(device).ok()?;
+        period::fit(scenario, device)
+    })
+}
+
+/// The urgent stream's index in every generated scenario. The last task is `control`.
+const HIGH: usize = 0;
+
+fn repeated(count: u64, steps: Vec<Step>) -> Vec<Step> {
+    match count {
+        1 => steps,
+        _ => vec![Step::Repeat { count, steps }],
+    }
+}
+
+/// Gives the urgent stream `sms` SMs of its own, and the other streams the rest.
+fn reserve(scenario: &mut Scenario, sms: u32) {
+    scenario.partitions = vec![
+        Partition::new("reserved", PartitionSize::Sms(sms)),
+        Partition::new("rest", PartitionSize::Rest),
+    ];
+    for (index, stream) in scenario.streams.iter_mut().enumerate() {
+        stream.partition = Some(usize::from(index != HIGH));
+    }
+}
+
+/// The blocks of `kernel` that `sms` idle SMs hold.
+fn slots(kernel: &smsched_sim::Kernel, sms: u32, device: &Device) -> u32 {
+    let occupancy = device.occupancy(kernel.block, kernel.registers, kernel.shared_memory);
+    occupancy.blocks_per_sm * sms
+}

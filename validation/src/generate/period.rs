@@ -1,0 +1,99 @@
+//! Gives the control task a period that leaves no backlog, from a pessimistic estimate of one job.
+
+use smsched_sim::{Arrivals, Device, Distribution, Kernel, Scenario, Step, SyncMode, Time, Work};
+
+use super::{HIGH, slots};
+use crate::steps;
+
+/// With the fewest jobs, this period gives the longest scenario: 0.7 s.
+const LONGEST_PERIOD: Time = Time::from_micros(3500);
+const USUAL_DURATION: Time = Time::from_millis(450);
+const FEWEST_JOBS: u64 = 200;
+const MOST_JOBS: u64 = 300;
+
+// Round, generous figures of recent GPUs. The profile's own would change the scenarios of a seed
+// at every calibration.
+const CALL: Time = Time::from_micros(10);
+const BLOCKING_WAKE_UP: Time = Time::from_micros(200);
+const PINNED_BYTES_A_SECOND: f64 = 20e9;
+const PAGEABLE_BYTES_A_SECOND: f64 = 5e9;
+/// A block of the contention mix, among the worst of neighbours.
+const CONTENDING_BLOCK: Time = Time::from_micros(200);
+
+/// `scenario` with its period, jitter and duration; none where it would take too long.
+pub(super) fn fit(mut scenario: Scenario, device: &Device) -> Option<Scenario> {
+    let job = longest_job(&scenario, device)?;
+    let control = scenario.tasks.last_mut()?;
+    // Jitter brings two releases as close as 0.7 periods. Random arrivals need more room.
+    let (room, jitter) = match control.arrivals {
+        Arrivals::Poisson => (2.0, 0.0),
+        _ => (1.4, 0.3),
+    };
+    let hundreds = (job.as_micros_f64() * room / 100.0).ceil() as u64 + 3;
+    let period = Time::from_micros(100 * hundreds);
+    control.period = Some(period);
+    control.jitter = period.scaled(jitter);
+    let jobs = (USUAL_DURATION.ratio(period) as u64).clamp(FEWEST_JOBS, MOST_JOBS);
+    scenario.duration = period * jobs;
+    (period <= LONGEST_PERIOD).then_some(scenario)
+}
+
+fn longest_job(scenario: &Scenario, device: &Device) -> Option<Time> {
+    let granted = device.grant(&scenario.partitions).ok()?;
+    let sms = granted.first().copied().unwrap_or(device.gpu.sms());
+    let whole = |kernel: &Kernel| {
+        longest_block(kernel)
+            * kernel
+                .grid
+                .div_ceil(slots(kernel, sms, device).max(1))
+                .into()
+    };
+    let bulk = &scenario.kernels[..scenario.tasks.len() - 1];
+    let wait = if !granted.is_empty() {
+        Time::ZERO
+    } else if device.priority(scenario.streams[HIGH].priority) == 0 {
+        bulk.iter().map(whole).sum()
+    } else {
+        bulk.iter().map(longest_block).max()?
+    };
+    let wake_up = match scenario.host.sync {
+        SyncMode::Blocking => BLOCKING_WAKE_UP,
+        _ => CALL,
+    };
+    let time = |step: &Step| match step {
+        Step::Launch { kernel, .. } => CALL + wait + whole(&scenario.kernels[*kernel]),
+        Step::DependentLaunch { kernel, .. } => CALL + wait + whole(&scenario.kernels[*kernel]),
+        Step::Copy(copy) => {
+            let rate = if copy.pageable {
+                PAGEABLE_BYTES_A_SECOND
+            } else {
+                PINNED_BYTES_A_SECOND
+            };
+            wake_up + wait + Time::from_secs_f64(copy.bytes as f64 / rate)
+        }
+        Step::Memset { .. } => CALL + wait,
+        Step::Sync(_) => wake_up,
+        Step::Host(time) => longest(time),
+        _ => CALL,
+    };
+    let steps = steps::counted(&scenario.tasks.last()?.steps).into_iter();
+    Some(wake_up + steps.map(|(step, times)| time(step) * times).sum())
+}
+
+fn longest_block(kernel: &Kernel) -> Time {
+    match &kernel.work {
+        Work::BlockTime(time) => longest(time),
+        _ => CONTENDING_BLOCK,
+    }
+}
+
+fn longest(time: &Distribution) -> Time {
+    match time {
+        Distribution::Uniform { high, .. } => *high,
+        Distribution::Normal { mean, deviation } | Distribution::LogNormal { mean, deviation } => {
+            *mean + *deviation * 3
+        }
+        Distribution::Sampled(times) => times.iter().copied().max().unwrap_or_default(),
+        _ => time.mean(),
+    }
+}

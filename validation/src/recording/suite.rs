@@ -1,0 +1,180 @@
+//! Finds the recordings in folders.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use smsched_sim::Scenario;
+
+use super::folder::Folder;
+use super::{Layout, Recording, layout, read};
+use crate::Error;
+
+/// The recordings of one folder, which are judged together.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Suite {
+    /// The folder's path, or a built-in suite's name.
+    pub name: String,
+    /// Its recordings, by name.
+    pub recordings: Vec<StoredRecording>,
+}
+
+impl Suite {
+    /// The suites that come with this crate, recorded on real GPUs.
+    pub fn built_in() -> Result<Vec<Self>, Error> {
+        let mut found = Found::default();
+        for folder in Folder::built_in() {
+            found.add(&folder.path.clone(), recordings_in(folder, None)?);
+        }
+        Ok(found.into_suites())
+    }
+
+    /// The recordings at `paths`. Each is a folder, which is searched with all below it, or any
+    /// one file of a recording. A path with no recording is an error.
+    pub fn find(paths: &[PathBuf]) -> Result<Vec<Self>, Error> {
+        let mut found = Found::default();
+        for path in paths {
+            let metadata = (path.metadata())
+                .map_err(|error| Error::in_file(path, format!("cannot open it: {error}")))?;
+            let count = match metadata.is_dir() {
+                true => found.search(path)?,
+                false => found.pick(path)?,
+            };
+            if count == 0 {
+                return Err(Error::in_file(
+                    path,
+                    "there is no recording here. One is NAME.toml beside NAME.jobs.csv, or \
+                     scenario.toml beside jobs.csv: `smsched measure --out` writes them",
+                ));
+            }
+        }
+        Ok(found.into_suites())
+    }
+}
+
+/// A recording that has been found, and not yet read.
+#[derive(Clone, Debug)]
+pub struct StoredRecording {
+    folder: Arc<Folder>,
+    /// Never empty.
+    runs: Vec<Layout>,
+}
+
+impl StoredRecording {
+    /// The stem of its files, or else the name of its folder.
+    pub fn name(&self) -> String {
+        let of_folder = || {
+            let path = std::path::absolute(&self.folder.path).ok()?;
+            Some(path.file_name()?.to_string_lossy().into_owned())
+        };
+        let stem = self.runs[0].name().map(str::to_owned);
+        stem.or_else(of_folder).unwrap_or_else(|| "scenario".into())
+    }
+
+    /// The path of its scenario, to which the path of a device profile is relative.
+    pub fn scenario_path(&self) -> PathBuf {
+        self.folder.path.join(self.runs[0].scenario_file())
+    }
+
+    /// Reads its scenario and all its runs.
+    pub fn read(&self) -> Result<Recording, Error> {
+        let file = self.folder.read(&self.runs[0].scenario_file())?;
+        let (path, text) =
+            file.ok_or_else(|| Error::in_file(&self.scenario_path(), "it is missing"))?;
+        let scenario =
+            Scenario::parse(&text).map_err(|error| Error::in_scenario(&path, &text, &error))?;
+        let runs = (self.runs.iter())
+            .map(|layout| read::run(&self.folder, layout, &scenario))
+            .collect::<Result<_, _>>()?;
+        Ok(Recording::new(self.name(), scenario, runs))
+    }
+}
+
+/// Recordings by suite and then by their scenario's path, so that one named twice counts once.
+#[derive(Default)]
+struct Found(BTreeMap<PathBuf, BTreeMap<PathBuf, StoredRecording>>);
+
+impl Found {
+    fn add(&mut self, suite: &Path, recordings: Vec<StoredRecording>) -> usize {
+        let count = recordings.len();
+        for recording in recordings {
+            // A scenario with a folder of its own is judged with those in the folders beside it.
+            let parent = suite.parent().filter(|path| !path.as_os_str().is_empty());
+            let suite = match recording.runs[0].is_folder() {
+                true => parent.unwrap_or(Path::new(".")),
+                false => suite,
+            };
+            let suite = self.0.entry(suite.to_owned()).or_default();
+            suite.insert(recording.scenario_path(), recording);
+        }
+        count
+    }
+
+    fn search(&mut self, path: &Path) -> Result<usize, Error> {
+        let (mut count, mut pending) = (0, vec![path.to_owned()]);
+        while let Some(path) = pending.pop() {
+            let (folder, below) = Folder::open(&path)?;
+            count += self.add(&path, recordings_in(folder, None)?);
+            pending.extend(below);
+        }
+        Ok(count)
+    }
+
+    fn pick(&mut self, file: &Path) -> Result<usize, Error> {
+        let parent = file.parent().filter(|path| !path.as_os_str().is_empty());
+        let parent = parent.unwrap_or(Path::new("."));
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let recordings = recordings_in(Folder::open(parent)?.0, Some(&name))?;
+        Ok(self.add(parent, recordings))
+    }
+
+    fn into_suites(self) -> Vec<Suite> {
+        let suite = |(path, recordings): (PathBuf, BTreeMap<_, _>)| Suite {
+            name: path.display().to_string(),
+            recordings: recordings.into_values().collect(),
+        };
+        self.0.into_iter().map(suite).collect()
+    }
+}
+
+/// Every recording in `folder`, or only the one that the file `only` belongs to.
+fn recordings_in(folder: Folder, only: Option<&str>) -> Result<Vec<StoredRecording>, Error> {
+    let mut runs: BTreeMap<String, BTreeSet<Layout>> = BTreeMap::new();
+    let wanted = only.map(|file| scenario_of(&folder, file));
+    for file in &folder.files {
+        let Some(layout) = layout_of(&folder, file, layout::JOBS) else {
+            continue;
+        };
+        let scenario = layout.scenario_file();
+        if (wanted.as_ref()).is_some_and(|wanted| !wanted.eq_ignore_ascii_case(&scenario)) {
+            continue;
+        }
+        let Some(scenario) = folder.find(&scenario) else {
+            let problem =
+                format!("its scenario is missing. Put it beside this file, as {scenario}");
+            return Err(Error::in_file(&folder.path.join(file), problem));
+        };
+        runs.entry(scenario.clone()).or_default().insert(layout);
+    }
+    let folder = Arc::new(folder);
+    let stored = |runs: BTreeSet<Layout>| StoredRecording {
+        folder: Arc::clone(&folder),
+        runs: runs.into_iter().collect(),
+    };
+    Ok(runs.into_values().map(stored).collect())
+}
+
+/// The layout in which `file` is that part of a run. `a.repeat.jobs.csv` could be the first run
+/// of `a.repeat`, so the scenarios that exist decide.
+fn layout_of(folder: &Folder, file: &str, part: &str) -> Option<Layout> {
+    let layouts = Layout::of_file(file, part);
+    let exists = |layout: &&Layout| folder.find(&layout.scenario_file()).is_some();
+    layouts.iter().find(exists).or(layouts.last()).cloned()
+}
+
+/// The name of the scenario that `file` belongs to, or is.
+fn scenario_of(folder: &Folder, file: &str) -> String {
+    let layout = (layout::PARTS.iter()).find_map(|part| layout_of(folder, file, part));
+    layout.map_or_else(|| file.to_owned(), |layout| layout.scenario_file())
+}

@@ -1,0 +1,195 @@
+//! No block starts while a more urgent kernel of its partition is ready and past its hardware queue.
+//!
+//! A kernel counts as ready only once everything that may stand before it in its queue has ended.
+//! Nodes of graphs are never taken as ready, since the driver picks their queues. Dependent launches
+//! are left out altogether: their blocks are placed at a time that no recording shows.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use smsched_sim::{Operation, OperationKind, Step, StreamKind, Time};
+
+use super::{Subject, instant};
+use crate::steps;
+
+/// How long the scheduler may take to act on a ready kernel, beyond an idle GPU's launch delay.
+/// It covers the hand-over from a copy engine and from another stream's event.
+const REACTION: Time = Time::from_micros(20);
+
+/// The starts of blocks in order of time, with their launches, by partition and priority.
+type Starts = BTreeMap<(Option<usize>, i32), Vec<(Time, usize)>>;
+
+pub(super) fn check(subject: &Subject) -> Result<(), String> {
+    let operations = &subject.run.operations;
+    let (starts, last_starts) = starts(subject);
+    let queues = Queues::new(subject);
+    let reaction = subject.device.dispatch.launch_delay + REACTION + subject.host_clock;
+    for (index, urgent) in operations.iter().enumerate() {
+        let Some(placed) = last_starts[index] else {
+            continue;
+        };
+        let ready = queues.ready_by(index);
+        let (from, until) = (ready + reaction, placed - subject.clock);
+        let (partition, priority) = rank(subject, urgent);
+        let less_urgent = starts
+            .iter()
+            .filter(|(other, _)| other.0 == partition && other.1 > priority);
+        let intruder = less_urgent.into_iter().find_map(|(_, starts)| {
+            let next = starts.get(starts.partition_point(|start| start.0 <= from));
+            next.filter(|start| start.0 < until)
+        });
+        if let Some(&(start, other)) = intruder
+            && !may_lack_a_kernel_slot(subject, ready, placed)
+        {
+            return Err(format!(
+                "a block of {} starts at {}, while the more urgent {} is ready from {} and has \
+                 blocks to place until {}",
+                subject.describe(&operations[other]),
+                instant(start),
+                subject.describe(urgent),
+                instant(ready),
+                instant(placed)
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn rank(subject: &Subject, op: &Operation) -> (Option<usize>, i32) {
+    let stream = &subject.scenario.streams[subject.stream_of(op)];
+    (stream.partition, subject.device.priority(stream.priority))
+}
+
+/// Every known start of a block, and each launch's last. A launch's span gives its first.
+fn starts(subject: &Subject) -> (Starts, Vec<Option<Time>>) {
+    let operations = &subject.run.operations;
+    let firsts =
+        (operations.iter().enumerate()).filter_map(|(index, op)| Some((op.span?.0, index)));
+    let blocks = subject
+        .run
+        .blocks
+        .iter()
+        .map(|block| (block.start, block.operation));
+    let (mut starts, mut lasts) = (Starts::new(), vec![None; operations.len()]);
+    for (start, index) in firsts.chain(blocks) {
+        let op = &operations[index];
+        if matches!(op.kind, OperationKind::Kernel(_)) {
+            starts
+                .entry(rank(subject, op))
+                .or_default()
+                .push((start, index));
+            lasts[index] = lasts[index].max(Some(start));
+        }
+    }
+    starts
+        .values_mut()
+        .for_each(|starts| starts.sort_unstable());
+    (starts, lasts)
+}
+
+/// Whether as many kernels as the GPU holds may have been resident between two times.
+fn may_lack_a_kernel_slot(subject: &Subject, from: Time, until: Time) -> bool {
+    let pending = |op: &&Operation| {
+        op.kernel().is_some() && op.called <= until && op.span.is_none_or(|span| span.1 >= from)
+    };
+    let (in_turn, at_once): (Vec<&Operation>, _) = (subject.run.operations.iter().filter(pending))
+        .partition(|op| matches!(op.kind, OperationKind::Kernel(_)) && op.graph.is_none());
+    let streams: BTreeSet<usize> = in_turn.iter().map(|op| op.stream).collect();
+    streams.len() + at_once.len() > subject.device.gpu.resident_kernels as usize
+}
+
+/// Operations in call order, each with the latest end of any so far.
+type Calls = Vec<(usize, Time)>;
+
+/// What may stand in each hardware queue.
+struct Queues<'a> {
+    subject: &'a Subject<'a>,
+    /// By queue and task. Those under no queue may hold up every one.
+    calls: BTreeMap<(Option<usize>, usize), Calls>,
+    /// True where the run leaves out copies, events or graphs that the scenario has.
+    incomplete: bool,
+}
+
+impl<'a> Queues<'a> {
+    fn new(subject: &'a Subject<'a>) -> Self {
+        let operations = &subject.run.operations;
+        let mut calls: BTreeMap<_, Calls> = BTreeMap::new();
+        for (index, end) in latest_ends(subject).into_iter().enumerate() {
+            let op = &operations[index];
+            let in_graph = op.graph.is_some() || op.kind == OperationKind::Graph;
+            let queue = queue_of(subject, op.stream).filter(|_| !in_graph);
+            let calls = calls.entry((queue, op.task)).or_default();
+            calls.push((index, calls.last().map_or(end, |last| end.max(last.1))));
+        }
+        let mut steps = subject
+            .scenario
+            .tasks
+            .iter()
+            .flat_map(|task| steps::counted(&task.steps));
+        let more_than_kernels = steps.any(|(step, _)| {
+            matches!(
+                step,
+                Step::Copy(_) | Step::Memset { .. } | Step::Wait { .. } | Step::Graph { .. }
+            )
+        });
+        Self {
+            subject,
+            calls,
+            incomplete: more_than_kernels && operations.iter().all(|op| op.kernel().is_some()),
+        }
+    }
+
+    /// A time by which this launch was certainly ready; `Time::MAX` where none is known.
+    fn ready_by(&self, index: usize) -> Time {
+        let operations = &self.subject.run.operations;
+        let op = &operations[index];
+        if self.incomplete || op.graph.is_some() || op.returned > self.subject.recorded_until {
+            return Time::MAX;
+        }
+        let own = queue_of(self.subject, op.stream);
+        let may_share = |queue: Option<usize>| own.is_none() || queue.is_none() || queue == own;
+        let may_be_ahead = |&(other, _): &(usize, Time)| match operations[other].task == op.task {
+            true => other < index,
+            false => operations[other].called <= op.returned,
+        };
+        (self
+            .calls
+            .iter()
+            .filter(|((queue, _), _)| may_share(*queue)))
+        .filter_map(|(_, calls)| calls[..calls.partition_point(may_be_ahead)].last())
+        .fold(op.returned, |ready, &(_, end)| ready.max(end))
+    }
+}
+
+/// A stream's queue, by creation order; none where it may wait in any.
+fn queue_of(subject: &Subject, stream: usize) -> Option<usize> {
+    let scenario = subject.scenario;
+    let is_default = |stream: usize| scenario.streams[stream].kind == StreamKind::Default;
+    let queues = scenario.host.connections.max(1) as usize;
+    // It is not known how the default stream and green contexts count in the order of creation.
+    let order_unknown =
+        || !scenario.partitions.is_empty() || (0..scenario.streams.len()).any(is_default);
+    let unknown = is_default(stream) || (scenario.streams.len() > queues && order_unknown());
+    (!unknown).then_some(stream % queues)
+}
+
+/// For each operation, a time by which it had certainly ended. Without a span, that is the start
+/// of the next launch that its task gave to its stream, or else its job's end.
+fn latest_ends(subject: &Subject) -> Vec<Time> {
+    let operations = &subject.run.operations;
+    let mut next_start = BTreeMap::new();
+    let mut ends = vec![Time::MAX; operations.len()];
+    for (op, end) in operations.iter().zip(&mut ends).rev() {
+        let key = (op.task, subject.stream_of(op));
+        let job_end = subject.job_of(op).map_or(Time::MAX, |job| job.end);
+        *end = match (op.span, op.kind) {
+            (_, OperationKind::Wait(_) | OperationKind::Graph) | (None, _) => next_start
+                .get(&key)
+                .map_or(job_end, |&next| job_end.min(next)),
+            (Some((_, end)), _) => end,
+        };
+        if let (OperationKind::Kernel(_), Some((start, _)), None) = (op.kind, op.span, op.graph) {
+            next_start.insert(key, start);
+        }
+    }
+    ends
+}

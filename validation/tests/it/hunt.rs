@@ -1,0 +1,250 @@
+//! Looks for generated scenarios on which the model and a second executor disagree.
+//!
+//! The second executor is a GPU in `gpu.rs`. The tests here put the model in its place, to check
+//! the hunt itself.
+
+use std::cell::RefCell;
+use std::fs;
+use std::path::PathBuf;
+
+use proptest::prelude::*;
+use proptest::test_runner::{TestError, TestRunner};
+use smsched_sim::{Detail, Device, Latencies, Options, Run, Scenario, Time, Work, simulate};
+use smsched_validation::{Class, Layout, Mix, check_rules, clock_tolerance, generate};
+use tempfile::TempDir;
+
+use crate::sample;
+use crate::strategies::{Case, Shrunk, seeded};
+
+/// Launches for the whole of a short run, and blocks for its first few jobs.
+const DETAIL: Detail = Detail::until(Time::MAX, Time::from_millis(4));
+/// A predicted percentile must lie between two measured ones, since a short run has few jobs and
+/// their latencies often fall into two heaps. Each is widened by the tolerance.
+const BRACKETS: [(f64, f64, f64); 2] = [(35.0, 50.0, 65.0), (75.0, 90.0, 98.0)];
+
+pub(crate) struct Hunt {
+    pub(crate) device: Device,
+    pub(crate) seed: u64,
+    pub(crate) cases: u64,
+    pub(crate) duration: Time,
+    /// How long one failure may be shrunk for.
+    pub(crate) shrink_seconds: u32,
+    pub(crate) folder: PathBuf,
+}
+
+type Executor<'a> = &'a mut dyn FnMut(&Scenario, &Detail) -> Run;
+
+impl Hunt {
+    /// Tries every case, saves each failure as a recording, and says what failed.
+    pub(crate) fn run(&self, mix: Mix, execute: Executor) -> Vec<String> {
+        let mut failures = Vec::new();
+        for index in 0..self.cases {
+            let mut scenario = generate(self.seed, index, mix, &self.device).unwrap();
+            scenario.duration = self.duration;
+            let name = format!("{}-{}-{index}", mix.label(), self.seed);
+            let failure = self.try_case(&name, scenario, execute);
+            eprintln!("{name}: {}", failure.as_deref().unwrap_or("agrees"));
+            failures.extend(failure.map(|failure| format!("{name}: {failure}")));
+        }
+        failures
+    }
+
+    fn try_case(&self, name: &str, scenario: Scenario, execute: Executor) -> Option<String> {
+        let mut config = seeded(1);
+        config.cases = 1;
+        // To proptest, zero means no limit.
+        config.max_shrink_time = (self.shrink_seconds * 1000).max(1);
+        let device = self.device.clone();
+        let state = RefCell::new((execute, vec![format!("{name}-shrunk"), name.to_owned()]));
+        let outcome =
+            TestRunner::new(config).run(&Shrunk(Just(Case { scenario, device })), |case| {
+                let (execute, names) = &mut *state.borrow_mut();
+                let Some((reason, runs)) = confirmed_failure(&case, *execute) else {
+                    return Ok(());
+                };
+                // Saved at once, so that a hunt that is stopped keeps what it found.
+                self.save(&names[names.len() - 1], &case.scenario, &runs);
+                names.truncate(1);
+                Err(TestCaseError::fail(reason))
+            });
+        outcome
+            .err()
+            .map(|(TestError::Fail(reason, _) | TestError::Abort(reason))| reason.to_string())
+    }
+
+    fn save(&self, name: &str, scenario: &Scenario, runs: &[Run]) {
+        fs::create_dir_all(&self.folder).unwrap();
+        for (number, run) in (0..).zip(runs) {
+            sample::write(
+                &self.folder,
+                scenario,
+                run,
+                &Layout::suite(name).run(number),
+            );
+        }
+    }
+}
+
+/// A failure counts only where a second measurement fails too.
+fn confirmed_failure(case: &Case, execute: Executor) -> Option<(String, [Run; 2])> {
+    let mut longer = case.scenario.clone();
+    longer.duration = longer.duration * 3;
+    let model = simulate(&longer, &case.device, &Options::default())
+        .unwrap()
+        .run;
+    let first = execute(&case.scenario, &DETAIL);
+    disagreement(case, &model, &first)?;
+    let second = execute(&case.scenario, &DETAIL);
+    Some((disagreement(case, &model, &second)?, [first, second]))
+}
+
+fn disagreement(case: &Case, model: &Run, measured: &Run) -> Option<String> {
+    let Case { scenario, device } = case;
+    let broken = check_rules(
+        scenario,
+        device,
+        measured,
+        clock_tolerance(&measured.origin),
+    );
+    let (urgent, background) = match Class::of(scenario) {
+        Class::Contending => (0.40, 0.15),
+        _ => (0.15, 0.10),
+    };
+    let mut misses = scenario
+        .tasks
+        .iter()
+        .enumerate()
+        .filter_map(|(index, task)| {
+            let [model, measured] =
+                [model, measured].map(|run| run.summary(scenario, index).latency);
+            let miss = match task.period {
+                Some(_) => percentile_miss(&model, &measured, urgent),
+                None => mean_miss(&model, &measured, background),
+            };
+            Some(format!("task `{}`: {}", task.name, miss?))
+        });
+    broken
+        .first()
+        .map(ToString::to_string)
+        .or_else(|| misses.next())
+}
+
+fn percentile_miss(model: &Latencies, measured: &Latencies, tolerance: f64) -> Option<String> {
+    BRACKETS.into_iter().find_map(|(low, percent, high)| {
+        let predicted = model.percentile(percent);
+        let found = measured.percentile(percent);
+        (!within(
+            predicted,
+            measured.percentile(low),
+            measured.percentile(high),
+            tolerance,
+        ))
+        .then(|| format!("p{percent} is predicted as {predicted}, and measured as {found}"))
+    })
+}
+
+/// A bulk task may have only a few jobs, so its mean is allowed two standard errors too.
+fn mean_miss(model: &Latencies, measured: &Latencies, tolerance: f64) -> Option<String> {
+    let (predicted, found, jobs) = (model.mean(), measured.mean(), measured.sorted());
+    let squares: f64 = jobs
+        .iter()
+        .map(|job| (job.ratio(found) - 1.0).powi(2))
+        .sum();
+    let chance = 2.0 * squares.sqrt() / jobs.len().max(1) as f64;
+    (!within(predicted, found, found, tolerance + chance))
+        .then(|| format!("the mean is predicted as {predicted}, and measured as {found}"))
+}
+
+fn within(time: Time, low: Time, high: Time, tolerance: f64) -> bool {
+    // One launch call, whose cost differs between hosts and days.
+    const FLOOR: Time = Time::from_micros(5);
+    (low.scaled(1.0 - tolerance) - FLOOR..=high.scaled(1.0 + tolerance) + FLOOR).contains(&time)
+}
+
+/// The model under another seed.
+fn stand_in(scenario: &Scenario, detail: &Detail) -> Run {
+    let mut options = Options::default();
+    (options.seed, options.detail) = (99, detail.clone());
+    simulate(scenario, &sample::h100(), &options).unwrap().run
+}
+
+/// A stand-in on which the blocks of `urgent0` take far longer than they say.
+fn slow_stand_in(scenario: &Scenario, detail: &Detail) -> Run {
+    let mut scenario = scenario.clone();
+    for kernel in scenario
+        .kernels
+        .iter_mut()
+        .filter(|kernel| kernel.name == "urgent0")
+    {
+        if let Work::BlockTime(time) = &mut kernel.work {
+            *time = time.stretched(1.0, Time::from_millis(1));
+        }
+    }
+    stand_in(&scenario, detail)
+}
+
+fn quick_hunt(folder: &TempDir, cases: u64) -> Hunt {
+    Hunt {
+        device: sample::h100(),
+        seed: 1,
+        cases,
+        duration: Time::from_millis(60),
+        shrink_seconds: 600,
+        folder: folder.path().into(),
+    }
+}
+
+#[test]
+fn the_model_agrees_with_itself_under_another_seed() {
+    let folder = TempDir::new().unwrap();
+    assert_eq!(
+        quick_hunt(&folder, 3).run(Mix::Scheduling, &mut stand_in),
+        [""; 0]
+    );
+}
+
+#[test]
+fn a_disagreement_is_shrunk_to_its_cause_and_saved() {
+    let folder = TempDir::new().unwrap();
+    assert_eq!(
+        quick_hunt(&folder, 1)
+            .run(Mix::Scheduling, &mut slow_stand_in)
+            .len(),
+        1
+    );
+    let read = |name| sample::read_one(&folder.path().join(name)).unwrap();
+    assert!(read("scheduling-1-0.toml").scenario.tasks.len() > 1);
+    let shrunk = read("scheduling-1-0-shrunk.toml");
+    let kernels = Vec::from_iter(shrunk.scenario.kernels.iter().map(|k| (&*k.name, k.grid)));
+    assert_eq!((kernels, shrunk.runs.len()), (vec![("urgent0", 1)], 2));
+}
+
+#[test]
+fn a_failure_that_does_not_repeat_does_not_count() {
+    let (folder, mut runs) = (TempDir::new().unwrap(), 0);
+    let failures = quick_hunt(&folder, 1).run(Mix::Scheduling, &mut |scenario, detail| {
+        runs += 1;
+        if runs == 1 {
+            slow_stand_in(scenario, detail)
+        } else {
+            stand_in(scenario, detail)
+        }
+    });
+    assert_eq!((failures.len(), runs), (0, 2));
+}
+
+#[test]
+fn a_broken_rule_is_a_failure_though_the_latencies_agree() {
+    let folder = TempDir::new().unwrap();
+    let mut hunt = quick_hunt(&folder, 1);
+    hunt.shrink_seconds = 0;
+    let failures = hunt.run(Mix::Scheduling, &mut |scenario, detail| {
+        let mut run = stand_in(scenario, detail);
+        run.blocks.extend(run.blocks.first().copied());
+        run
+    });
+    assert!(
+        failures[0].contains("limits") || failures[0].contains("ran twice"),
+        "{failures:?}"
+    );
+}

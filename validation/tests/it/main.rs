@@ -1,0 +1,13 @@
+//! The crate's tests, as one binary.
+
+mod accuracy;
+mod built_in;
+mod fuzz;
+mod generated;
+mod gpu;
+mod hunt;
+mod model;
+mod recordings;
+mod rules;
+mod sample;
+mod strategies;
