@@ -4,6 +4,7 @@ mod completions;
 mod example;
 mod occupancy;
 mod predict;
+mod validate;
 
 use clap::{Parser, Subcommand};
 
@@ -23,6 +24,7 @@ enum Command {
     Example(example::Args),
     Predict(predict::Args),
     Occupancy(occupancy::Args),
+    Validate(validate::Args),
     Completions(completions::Args),
 }
 
@@ -32,6 +34,7 @@ impl Cli {
             Command::Example(args) => example::run(&args),
             Command::Predict(args) => predict::run(&args),
             Command::Occupancy(args) => occupancy::run(&args),
+            Command::Validate(args) => validate::run(&args),
             Command::Completions(args) => completions::run(&args),
         }
     }

@@ -4,6 +4,7 @@
 //! system font: DejaVu Sans is embedded, under the notice in `LICENSE-DejaVu`.
 #![allow(dead_code, unused_imports)] // Until every chart is in.
 
+mod agreement_chart;
 mod breakdown_chart;
 mod caption;
 mod digest;
@@ -14,10 +15,13 @@ mod occupancy_chart;
 mod palette;
 mod perfetto;
 mod sm_chart;
+mod suite_report;
 
+pub use agreement_chart::{Pair, agreement_chart};
 pub use breakdown_chart::breakdown_chart;
 pub use digest::{main_causes, main_parts};
 pub use latency_chart::latency_chart;
 pub use occupancy_chart::occupancy_chart;
 pub use perfetto::write_perfetto_trace;
 pub use sm_chart::{Window, sm_chart, sm_chart_span};
+pub use suite_report::{ScenarioReport, SuiteReport, validation_page};

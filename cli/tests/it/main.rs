@@ -4,3 +4,4 @@ mod answers;
 mod basics;
 mod predict;
 mod support;
+mod validate;

@@ -1,0 +1,116 @@
+//! `smsched validate`.
+
+use crate::support::{Sandbox, assert_has};
+
+/// A task that works on the host for 5 ms, so that the right answer is known.
+const SCENARIO: &str = r#"
+device = "h100-sxm"
+duration = "300ms"
+[kernel.k]
+grid = 1
+block = 32
+block_time = "1us"
+[stream.s]
+[task."a|b"]
+period = "10ms"
+steps = [{ host = "5ms" }, { launch = "k", stream = "s" }]
+"#;
+
+/// A folder `mine` with one made-up recording, whose jobs all take this long.
+fn recorded(latency_ns: u64) -> Sandbox {
+    let job = |release: u64| format!("a|b,{release},{release},{}\n", release + latency_ns);
+    let jobs: String = (0..30).map(|number| job(number * 10_000_000)).collect();
+    let sandbox = Sandbox::new();
+    sandbox.write("mine/one.toml", SCENARIO);
+    sandbox.write(
+        "mine/one.jobs.csv",
+        format!("task,release_ns,begin_ns,end_ns\n{jobs}"),
+    );
+    sandbox
+}
+
+#[test]
+fn the_built_in_recordings_need_no_path_and_get_charts() {
+    let sandbox = Sandbox::new();
+    let text = sandbox.text("validate --only priority-full --out report");
+    assert_has(&text, "recorded on NVIDIA H100");
+    let index = sandbox.read("report/index.md");
+    let charts = sandbox
+        .list("report")
+        .into_iter()
+        .filter(|name| name.ends_with(".png"));
+    assert!(
+        charts
+            .inspect(|name| assert_has(&index, &format!("]({name})")))
+            .count()
+            >= 2
+    );
+}
+
+#[test]
+fn the_exit_code_says_whether_the_model_is_within_tolerance() {
+    assert_eq!(recorded(5_015_000).json("validate mine")["holds"], true);
+    let slow = recorded(10_030_000);
+    assert_has(
+        &slow.failure("validate mine/one.toml", 1),
+        "does not hold on: mine",
+    );
+    slow.failure("validate mine --p50-tolerance 60%", 1);
+    let suite = &slow.json("validate mine --tolerance 60%")["suites"][0];
+    let error = suite["scenarios"][0]["figures"][0]["error"]
+        .as_f64()
+        .unwrap();
+    assert!((error + 0.5).abs() < 0.01, "{error}");
+}
+
+#[test]
+fn a_recording_that_breaks_a_rule_fails() {
+    let sandbox = recorded(5_015_000);
+    sandbox.write(
+        "mine/one.launches.csv",
+        "launch,task,job,stream,kernel,call_ns,return_ns,first_start_ns,last_end_ns,mean_block_ns\n\
+         0,a|b,0,s,k,5000000,5005000,4000000,4001000,1000\n",
+    );
+    let output = sandbox.run("validate mine").code(1);
+    assert_has(
+        str::from_utf8(&output.get_output().stdout).unwrap(),
+        "before its call",
+    );
+    sandbox.run("validate mine --clock-tolerance 1ms").success();
+}
+
+#[test]
+fn names_stay_text_in_the_index_and_in_file_names() {
+    let sandbox = recorded(5_015_000);
+    sandbox.text("validate mine --out report");
+    assert_has(
+        &sandbox.read("report/index.md"),
+        r"[latency of a\|b](mine.one.latency-a-b.png)",
+    );
+}
+
+#[test]
+fn a_prediction_is_never_passed_off_as_a_measurement() {
+    let sandbox = Sandbox::new();
+    sandbox.write("out/scenario.toml", SCENARIO);
+    sandbox.text("predict out/scenario.toml --out out");
+    assert_has(
+        &sandbox.json("validate out")["warnings"].to_string(),
+        "no measurement",
+    );
+}
+
+#[test]
+fn bad_input_exits_2_with_its_cause() {
+    let sandbox = recorded(5_015_000);
+    for (arguments, cause) in [
+        ("missing", "missing: cannot open it"),
+        ("mine --only other", "Leave out --only"),
+        ("mine --tolerance 0.1", "percentages"),
+        ("mine --device h1000", "h1000"),
+    ] {
+        assert_has(&sandbox.failure(&format!("validate {arguments}"), 2), cause);
+    }
+    sandbox.write("mine/one.jobs.csv", "task,release_ns,begin_ns,end_ns\n");
+    assert_has(&sandbox.failure("validate mine", 2), "no finished job");
+}
