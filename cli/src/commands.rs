@@ -2,6 +2,7 @@
 
 mod completions;
 mod example;
+mod measure;
 mod occupancy;
 mod predict;
 mod validate;
@@ -25,6 +26,7 @@ enum Command {
     Predict(predict::Args),
     Occupancy(occupancy::Args),
     Validate(validate::Args),
+    Measure(measure::Args),
     Completions(completions::Args),
 }
 
@@ -35,6 +37,7 @@ impl Cli {
             Command::Predict(args) => predict::run(&args),
             Command::Occupancy(args) => occupancy::run(&args),
             Command::Validate(args) => validate::run(&args),
+            Command::Measure(args) => measure::run(&args),
             Command::Completions(args) => completions::run(&args),
         }
     }

@@ -1,6 +1,7 @@
 //! The `smsched` command: arguments, files and terminal output.
 #![allow(dead_code)] // Until every command is in.
 
+mod bench;
 mod built_in;
 mod commands;
 mod failure;

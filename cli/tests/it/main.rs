@@ -2,6 +2,7 @@
 
 mod answers;
 mod basics;
+mod measure;
 mod predict;
 mod support;
 mod validate;

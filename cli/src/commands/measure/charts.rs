@@ -1,0 +1,78 @@
+//! The charts of `measure --out`: the model against the GPU.
+
+use smsched_reports::{Window, latency_chart, sm_chart};
+use smsched_sim::{Detail, Options, Run, Time, simulate};
+
+use super::output::Output;
+use super::result::Runs;
+use crate::failure::Result;
+use crate::files::safe_names;
+use crate::source::Loaded;
+use crate::summary::{by_urgency, is_bulk};
+
+const TASKS_CHARTED: usize = 8;
+
+/// Draws the latency of the urgent tasks and, where blocks were recorded, the SMs during one job.
+pub(super) fn draw(
+    output: &Output,
+    loaded: &Loaded,
+    runs: &Runs,
+    seed: u64,
+    detail: &Detail,
+) -> Result {
+    let (scenario, device, first) = (&loaded.scenario, &loaded.device, &runs.all[0]);
+    let mut tasks = by_urgency(scenario);
+    let urgent = tasks
+        .iter()
+        .filter(|&&task| !is_bulk(&scenario.tasks[task]))
+        .count();
+    tasks.truncate(urgent.clamp(1, TASKS_CHARTED));
+    let names = safe_names(tasks.iter().map(|&task| scenario.tasks[task].name.as_str()));
+    let job = tasks
+        .first()
+        .and_then(|&task| typical_job(first, task, detail));
+
+    let mut options = Options::default();
+    options.seed = seed;
+    if let Some((_, until)) = job {
+        options.detail = Detail::until(until, until);
+    }
+    let model = simulate(scenario, device, &options)
+        .map_err(|error| loaded.failure(&error))?
+        .run;
+    let (_, pooled) = runs.pooled(scenario);
+    for (&task, name) in tasks.iter().zip(&names) {
+        output.save_chart(
+            &format!("latency-{name}"),
+            latency_chart(scenario, task, &[&model, &pooled]),
+        )?;
+    }
+    let Some((window, _)) = job else {
+        return Ok(());
+    };
+    output.save_chart(
+        &format!("sms-{}", names[0]),
+        sm_chart(scenario, device, &[&model, first], window),
+    )
+}
+
+/// Of the first jobs whose blocks were recorded, the one of median latency, and how far the model
+/// must record to show it.
+fn typical_job(run: &Run, task: usize, detail: &Detail) -> Option<(Window, Time)> {
+    const CANDIDATES: usize = 9;
+    let recorded = detail.blocks_until.min(detail.operations_until);
+    let jobs = (0..).zip(run.jobs.iter().filter(|job| job.task == task));
+    let mut jobs: Vec<_> = jobs
+        .filter(|(_, job)| !job.dropped && job.end <= recorded)
+        .take(CANDIDATES)
+        .collect();
+    jobs.sort_by_key(|(_, job)| job.latency());
+    let &(number, job) = jobs
+        .get(jobs.len() / 2)
+        .filter(|_| !run.blocks.is_empty())?;
+    // The model's job may be the longer, and the chart may go on to the deadline.
+    Some((
+        Window::Job { task, job: number },
+        job.end + job.latency() * 3,
+    ))
+}
