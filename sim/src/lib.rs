@@ -33,8 +33,8 @@ pub use prediction::{
 pub use run::{Block, Detail, Job, Operation, OperationKind, Origin, Run};
 pub use scenario::{
     Arrivals, BlockWork, Comments, Direction, Distribution, Host, Kernel, LateJobs, Partition,
-    PartitionSize, Priority, Profiled, Scenario, Step, Stream, StreamKind, SyncMode, Task,
-    Transfer, Work,
+    PartitionSize, Priority, Profiled, SCENARIO_SCHEMA, Scenario, Step, Stream, StreamKind,
+    SyncMode, Task, Transfer, Work,
 };
 pub use sensitivity::{inferred_range, phase_warnings};
 pub use statistics::{Latencies, TaskSummary};

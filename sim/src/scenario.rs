@@ -10,6 +10,7 @@ mod write;
 
 pub use distribution::Distribution;
 pub use kernel::{BlockWork, Kernel, Profiled, Work};
+pub use read::SCENARIO_SCHEMA;
 pub use step::{Direction, Step, Transfer};
 pub use write::Comments;
 

@@ -67,7 +67,7 @@ fn unknown(name: &str) -> Error {
     let names = Device::built_in_names();
     let guess = nearest(&words(name).join("-"), &names);
     let guess = guess
-        .map(|name| format!("did you mean `{name}`? "))
+        .map(|name| format!("the nearest is `{name}`. "))
         .unwrap_or_default();
     Error::new(format!("unknown device {}", quoted(name)))
         .help(format!(

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use toml::Spanned;
 use toml::de::{DeString, DeValue};
 
-use super::{Table, is_word, kind};
+use super::{Table, is_word};
 use crate::units::{Number, parse_rate};
 use crate::wording::{quoted, suggestion};
 use crate::{Error, Time, parse_bytes};
@@ -213,5 +213,17 @@ impl<'a> Value<'a> {
                     quoted(self.key())
                 ))
             })
+    }
+}
+
+/// What kind of value this is, for errors.
+fn kind(value: &DeValue<'_>) -> &'static str {
+    match value {
+        DeValue::String(_) => "text",
+        DeValue::Integer(_) | DeValue::Float(_) => "a number",
+        DeValue::Boolean(_) => "true or false",
+        DeValue::Datetime(_) => "a date",
+        DeValue::Array(_) => "a list",
+        DeValue::Table(_) => "a table",
     }
 }

@@ -1,6 +1,6 @@
 //! Values as TOML that reads back the same.
 
-use super::is_unusual_space;
+use super::syntax::is_unusual_space;
 use crate::Time;
 use crate::units::{write_bytes, write_time};
 

@@ -22,6 +22,7 @@ use crate::{
 const MAX_TIME: Time = Time::from_millis(3_600_000);
 const MAX_BYTES: u64 = 1 << 40;
 const MAX_SAMPLES: u64 = 1_000_000;
+const MAX_SPREAD: u64 = 100;
 const MAX_KERNELS: u64 = 100_000;
 const MAX_STREAMS: u64 = 4_096;
 const MAX_EVENTS: u64 = 1_000_000;
@@ -198,6 +199,12 @@ fn distribution(distribution: &Distribution) -> Result<(), Error> {
         ))
         .help("write the shorter time first")),
         Distribution::Uniform { high, .. } => time(*high),
+        // The mean of such a distribution lies in draws so rare that a run sees none.
+        Distribution::LogNormal { mean, deviation } if *deviation > *mean * MAX_SPREAD => {
+            Err(Error::new(format!(
+                "a log-normal's deviation must be at most {MAX_SPREAD} times its mean"
+            )))
+        }
         Distribution::Normal { mean, deviation } | Distribution::LogNormal { mean, deviation } => {
             time(*mean.max(deviation))
         }

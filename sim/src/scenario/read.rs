@@ -2,9 +2,11 @@
 
 mod kernel;
 mod names;
+mod schema;
 mod step;
 
 use names::Names;
+pub use schema::SCENARIO_SCHEMA;
 use step::StepReader;
 
 use super::words::{ARRIVALS, LATE_JOBS, STREAM_KINDS, SYNC_MODES};
@@ -14,7 +16,7 @@ use crate::{
     Stream, StreamKind, Task,
 };
 
-pub(super) const ROOT_KEYS: &[&str] = &[
+const ROOT_KEYS: &[&str] = &[
     "version",
     "device",
     "duration",
@@ -25,13 +27,13 @@ pub(super) const ROOT_KEYS: &[&str] = &[
     "stream",
     "task",
 ];
-pub(super) const HOST_KEYS: &[&str] = &["sync", "connections"];
-pub(super) const PARTITION_KEYS: &[&str] = &["sms"];
-pub(super) const STREAM_KEYS: &[&str] = &["priority", "partition", "kind"];
-pub(super) const TASK_KEYS: &[&str] = &[
+const HOST_KEYS: &[&str] = &["sync", "connections"];
+const PARTITION_KEYS: &[&str] = &["sms"];
+const STREAM_KEYS: &[&str] = &["priority", "partition", "kind"];
+const TASK_KEYS: &[&str] = &[
     "period", "arrivals", "jitter", "offset", "jobs", "deadline", "late", "process", "steps",
 ];
-pub(super) const DISTRIBUTION_KEYS: &[&str] = &["uniform", "normal", "lognormal", "samples"];
+const DISTRIBUTION_KEYS: &[&str] = &["uniform", "normal", "lognormal", "samples"];
 
 impl Scenario {
     /// Reads the text of a scenario file. [`Scenario::check`] then says whether it can run.
@@ -136,7 +138,7 @@ fn task<'a>(name: &str, table: Table<'a>, steps: &mut StepReader<'a>) -> Result<
         late: table
             .read("late", |it| it.choice(LATE_JOBS))?
             .unwrap_or(LateJobs::Queue),
-        process: table.read("process", |it| Ok(it.text()?.trim().to_owned()))?,
+        process: table.read("process", |it| Ok(it.text()?.into_owned()))?,
         steps: steps.list(table.require("steps", example)?)?,
     })
 }

@@ -1,3 +1,9 @@
 //! The library as a user sees it.
 
+mod checking;
+mod fuzzing;
 mod occupancy;
+mod profiles;
+mod reading;
+mod units;
+mod writing;

@@ -119,7 +119,11 @@ fn rounded(scenario: &Scenario, granted: &[u32]) -> impl Iterator<Item = String>
 
 fn separate_processes(scenario: &Scenario) -> Option<String> {
     let first = scenario.tasks.first()?;
-    let process = |task: &Task| task.process.as_deref().map(str::to_lowercase);
+    let process = |task: &Task| {
+        task.process
+            .as_deref()
+            .map(|name| name.trim().to_lowercase())
+    };
     let other = scenario
         .tasks
         .iter()

@@ -13,6 +13,8 @@ const MAX_JOB_BLOCKS: u64 = 100_000_000_000;
 const MAX_RUN_JOBS: u64 = 10_000_000;
 const MAX_RUN_STEPS: u64 = 10_000_000_000;
 const MAX_RUN_HOURS: u64 = 24;
+/// Below this mean, every draw may round to no time at all.
+const SHORTEST_JOB_SECONDS: f64 = 1e-9;
 
 /// What some steps amount to. Floats, since products of repeats would overflow integers.
 #[derive(Clone, Copy, Default)]
@@ -97,7 +99,7 @@ pub(super) fn check(scenario: &Scenario, device: &Device) -> Result<(), Error> {
 }
 
 fn check_job(job: Size, task: &Task) -> Result<(), Error> {
-    if job.seconds() == 0.0 && task.period.is_none() && task.jobs.is_none() {
+    if job.seconds() < SHORTEST_JOB_SECONDS && task.period.is_none() && task.jobs.is_none() {
         return Err(Error::new(
             "this task never advances time: its jobs take none, and run back to back",
         )

@@ -6,7 +6,7 @@ use crate::error::within;
 use crate::scenario::check::MAX_GRID;
 use crate::{BlockWork, Error, Kernel, Profiled, Work};
 
-pub(in crate::scenario) const KERNEL_KEYS: &[&str] = &[
+pub(super) const KERNEL_KEYS: &[&str] = &[
     "grid",
     "block",
     "registers",
@@ -24,8 +24,7 @@ pub(in crate::scenario) const KERNEL_KEYS: &[&str] = &[
     "memory",
     "inferred",
 ];
-pub(in crate::scenario) const BLOCK_WORK_KEYS: &[&str] =
-    &["fixed", "compute", "bytes", "round_trips"];
+pub(super) const BLOCK_WORK_KEYS: &[&str] = &["fixed", "compute", "bytes", "round_trips"];
 const WORK_KEYS: &[&str] = &[
     "block_time",
     "fma_per_thread",

@@ -10,7 +10,7 @@ use crate::wording::listed;
 use crate::{Error, Scenario, Step, Transfer};
 
 /// Each key that says what a step does, with the keys that may stand beside it and `repeat`.
-pub(in crate::scenario) const ACTIONS: &[(&str, &[&str])] = &[
+pub(super) const ACTIONS: &[(&str, &[&str])] = &[
     ("launch", &["stream", "dependent"]),
     ("copy", &["direction", "stream", "pageable", "blocking"]),
     ("memset", &["stream"]),

@@ -1,0 +1,106 @@
+//! Warnings about a scenario, and errors in one that is built in code.
+
+use smsched_sim::{Device, Distribution, Profiled, Scenario, Step, Time, WarningKind, Work};
+
+use crate::reading::{SAMPLE, edited, open};
+
+fn warning(text: &str, kind: WarningKind) -> Option<String> {
+    let mut warnings = open(text).unwrap().1.into_iter();
+    warnings.find(|it| it.kind == kind).map(|it| it.message)
+}
+
+#[test]
+fn an_urgent_stream_with_no_advantage_is_pointed_out() {
+    let partitioned = edited("priority = \"high\"", "priority = 0");
+    assert_eq!(warning(&partitioned, WarningKind::Priority), None);
+    let sharing = partitioned.replace("partition = \"reserved\"", "");
+    let message = warning(&sharing, WarningKind::Priority).unwrap();
+    assert!(
+        message.contains("`low`") && message.contains("0 is the least urgent"),
+        "{message}"
+    );
+    assert_eq!(
+        warning(
+            &edited("partition = \"reserved\"", ""),
+            WarningKind::Priority
+        ),
+        None
+    );
+}
+
+#[test]
+fn what_may_surprise_gets_a_warning() {
+    use WarningKind::*;
+    for (from, to, kind, says) in [
+        (
+            "priority = \"high\"",
+            "priority = 3",
+            Priority,
+            "clamps it to 0",
+        ),
+        (
+            "priority = \"high\"",
+            "priority = -9",
+            Priority,
+            "clamps it to -5",
+        ),
+        ("sms = 8", "sms = 20", PartitionSize, "grants 24"),
+        (
+            "h100-sxm",
+            "b200",
+            UnvalidatedDevice,
+            "`b200` was not validated",
+        ),
+        (
+            "process = \"app\"\nperiod",
+            "period",
+            SeparateProcesses,
+            "no effect between processes",
+        ),
+        ("launch = \"gemm\"", "launch = \"bulk\"", Unused, "`gemm`"),
+        ("offset = \"1ms\"", "offset = \"1s\"", Unused, "`control`"),
+    ] {
+        let message = warning(&edited(from, to), kind).expect(to);
+        assert!(message.contains(says), "{message}");
+    }
+}
+
+#[test]
+fn a_scenario_or_device_built_in_code_is_checked_too() {
+    type Change = fn(&mut Scenario, &mut Device);
+    let cases: [(Change, &str); 11] = [
+        (
+            |s, _| s.tasks[0].steps[1] = Step::Sync(9),
+            "task.background.steps[1]: there is no stream",
+        ),
+        (|s, _| s.kernels.clear(), "no kernel with index 0"),
+        (|s, _| s.events.clear(), "no event with index 1"),
+        (|s, _| s.partitions.clear(), "stream.low.partition"),
+        (|s, _| s.tasks.clear(), "no task"),
+        (|s, _| s.tasks[1].period = None, "`jitter` needs a `period`"),
+        (
+            |s, _| s.kernels[1].name = "bulk".into(),
+            "two kernels are named",
+        ),
+        (
+            |s, _| s.kernels[0].work = Work::Profiled(Profiled::new(Time::ZERO, f64::NAN, 0.0)),
+            "NaN",
+        ),
+        (
+            |s, _| s.kernels[0].work = Work::BlockTime(Distribution::Fixed(Time::MAX)),
+            "one hour",
+        ),
+        (
+            |s, d| (s.kernels[1].cluster, s.kernels[1].block, d.gpu.gpcs) = (8, 1_024, vec![2; 60]),
+            "never be placed",
+        ),
+        (|_, d| d.sm.register_unit = 0, "sm.register_unit"),
+    ];
+    for (change, cause) in cases {
+        let mut scenario = Scenario::parse(SAMPLE).unwrap();
+        let mut device = Device::built_in("h100-sxm").unwrap();
+        change(&mut scenario, &mut device);
+        let error = scenario.check(&device).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
