@@ -2,6 +2,8 @@
 
 mod completions;
 mod example;
+mod import;
+mod inspect;
 mod measure;
 mod occupancy;
 mod predict;
@@ -27,6 +29,8 @@ enum Command {
     Occupancy(occupancy::Args),
     Validate(validate::Args),
     Measure(measure::Args),
+    Inspect(inspect::Args),
+    Import(Box<import::Args>),
     Completions(completions::Args),
 }
 
@@ -38,6 +42,8 @@ impl Cli {
             Command::Occupancy(args) => occupancy::run(&args),
             Command::Validate(args) => validate::run(&args),
             Command::Measure(args) => measure::run(&args),
+            Command::Inspect(args) => inspect::run(&args),
+            Command::Import(args) => import::run(&args),
             Command::Completions(args) => completions::run(&args),
         }
     }

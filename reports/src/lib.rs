@@ -16,6 +16,7 @@ mod palette;
 mod perfetto;
 mod sm_chart;
 mod suite_report;
+mod timeline_chart;
 
 pub use agreement_chart::{Pair, agreement_chart};
 pub use breakdown_chart::breakdown_chart;
@@ -25,3 +26,4 @@ pub use occupancy_chart::occupancy_chart;
 pub use perfetto::write_perfetto_trace;
 pub use sm_chart::{Window, sm_chart, sm_chart_span};
 pub use suite_report::{ScenarioReport, SuiteReport, validation_page};
+pub use timeline_chart::{Doing, Stretch, Timeline, timeline_chart};

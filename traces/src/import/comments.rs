@@ -1,0 +1,126 @@
+//! The comments that say where each of a scenario's values comes from.
+
+use smsched_sim::{Scenario, Task};
+
+use super::Import;
+use super::part::Part;
+use crate::kernel::Kind;
+
+const WIDTH: usize = 100;
+const LONGEST_NAME: usize = 2_000;
+
+pub(super) struct Comments(smsched_sim::Comments);
+
+pub(super) struct KernelNotes<'a> {
+    pub(super) full_name: &'a str,
+    pub(super) launches: usize,
+    /// None where the demands were measured.
+    pub(super) inferred_as: Option<Kind>,
+    pub(super) cluster_measured: bool,
+}
+
+impl Comments {
+    pub(super) fn new(import: &Import<'_>) -> Self {
+        let mut comments = Self(smsched_sim::Comments::default());
+        comments
+            .0
+            .head("Written by `smsched import`. Each value is measured, inferred or a default.\n");
+        comments.0.head("");
+        let given = |given: bool| if given { "given" } else { "default" };
+        comments.paragraph(&format!(
+            "Period: {}. Jitter: {}. Duration: {}. Streams are non-blocking by default.",
+            given(import.period.is_some()),
+            given(import.jitter.is_some()),
+            given(import.duration.is_some()),
+        ));
+        comments.paragraph(
+            "The order of steps and the sizes of copies and memsets are measured. `host` times are \
+             inferred: the measured gaps, less the profiler's share. Events inside a graph are \
+             inferred from its nodes' times. Launch costs and the gaps in a graph are the device's.",
+        );
+        comments
+    }
+
+    pub(super) fn task(&mut self, task: &Task, part: &Part<'_>) {
+        let streams: Vec<_> = part
+            .streams
+            .keys()
+            .map(|&stream| part.trace.streams[stream].key.id.to_string())
+            .collect();
+        let (start, length) = (part.activities[0].start, part.length());
+        let priority = if part.workload.priority.is_some() {
+            "given"
+        } else {
+            "a default"
+        };
+        let looping = if task.period.is_none() {
+            " An outer `repeat`, also a default, loops it with no pause."
+        } else {
+            ""
+        };
+        self.paragraph(&format!(
+            "Task `{}` is {length} of {}, from {start} on: GPU {}, streams {}. Its priority is {priority}.{looping}",
+            task.name,
+            part.workload.label,
+            part.key.gpu,
+            streams.join(", "),
+        ));
+    }
+
+    pub(super) fn kernel(&mut self, index: usize, notes: &KernelNotes<'_>) {
+        self.0
+            .kernel(index, format!("{:.LONGEST_NAME$}", notes.full_name));
+        let mut key = |key: &str, text: &str| self.0.kernel_key(index, key, text);
+        for measured in ["grid", "block", "registers", "shared_memory", "carveout"] {
+            key(measured, "measured");
+        }
+        key(
+            "cluster",
+            if notes.cluster_measured {
+                "measured"
+            } else {
+                "inferred from the name"
+            },
+        );
+        key("changeable", "inferred: a library's kernel");
+        key(
+            "persistent",
+            "inferred: one wave of blocks that last the whole kernel",
+        );
+        match notes.launches {
+            1 => key("time_alone", "measured"),
+            launches => key(
+                "time_alone",
+                &format!("measured: the mean of {launches} launches"),
+            ),
+        }
+        match notes.inferred_as {
+            Some(kind) => {
+                key("compute", &format!("inferred: {}", kind.describe()));
+                key("memory", "inferred");
+            }
+            None => ["compute", "memory"]
+                .into_iter()
+                .for_each(|share| key(share, "measured by Nsight Compute")),
+        }
+    }
+
+    pub(super) fn apply(mut self, scenario: &Scenario, warnings: &[String]) -> String {
+        warnings
+            .iter()
+            .for_each(|warning| self.paragraph(&format!("Warning: {warning}.")));
+        scenario.to_toml_with(&self.0)
+    }
+
+    fn paragraph(&mut self, text: &str) {
+        let mut line = String::new();
+        for word in text.split_whitespace() {
+            if line.len() + word.len() > WIDTH - 2 {
+                self.0.head(std::mem::take(&mut line));
+            }
+            line.extend([word, " "]);
+        }
+        self.0.head(line);
+        self.0.head("");
+    }
+}

@@ -1,0 +1,88 @@
+//! Folds steps that repeat.
+
+use smsched_sim::Step;
+
+/// The most steps in one repeated body. The search takes this many comparisons for each step.
+const LONGEST_BODY: usize = 2048;
+
+/// The same steps, with each run of equal stretches as one `Repeat`.
+pub(super) fn fold(mut steps: &[Step]) -> Vec<Step> {
+    let mut folded = Vec::new();
+    while let Some(first) = steps.first() {
+        let (length, count) = best_run(steps).unwrap_or((1, 1));
+        folded.push(match count {
+            1 => first.clone(),
+            _ => Step::Repeat {
+                count: count as u64,
+                steps: fold(&steps[..length]),
+            },
+        });
+        steps = &steps[length * count..];
+    }
+    folded
+}
+
+/// The body's length and the count of the run at the start that saves the most steps.
+fn best_run(steps: &[Step]) -> Option<(usize, usize)> {
+    let saved = |(length, count): (usize, usize)| length * (count - 1);
+    let mut best: Option<(usize, usize)> = None;
+    for length in 1..=LONGEST_BODY.min(steps.len() / 2) {
+        // A multiple of a body, within that body's run, finds the same run again.
+        let known = best
+            .is_some_and(|(body, count)| length.is_multiple_of(body) && 2 * length <= body * count);
+        if known || steps[length] != steps[0] {
+            continue;
+        }
+        let count = steps
+            .chunks_exact(length)
+            .take_while(|chunk| **chunk == steps[..length])
+            .count();
+        if saved((length, count)) > best.map_or(0, saved) {
+            best = Some((length, count));
+        }
+    }
+    best
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn unfold(steps: &[Step]) -> Vec<Step> {
+        let each = |step: &Step| match step {
+            Step::Repeat { count, steps } => vec![unfold(steps); *count as usize].concat(),
+            other => vec![other.clone()],
+        };
+        steps.iter().flat_map(each).collect()
+    }
+
+    #[test]
+    fn an_inner_loop_folds_inside_an_outer_one() {
+        let steps = [0, 0, 0, 1]
+            .repeat(50)
+            .into_iter()
+            .map(Step::Sync)
+            .collect::<Vec<_>>();
+        let inner = Step::Repeat {
+            count: 3,
+            steps: vec![Step::Sync(0)],
+        };
+        assert_eq!(
+            fold(&steps),
+            [Step::Repeat {
+                count: 50,
+                steps: vec![inner, Step::Sync(1)]
+            }]
+        );
+    }
+
+    proptest! {
+        #[test]
+        fn folding_loses_nothing(streams in prop::collection::vec(0..3_usize, 0..60)) {
+            let steps: Vec<_> = streams.into_iter().map(Step::Sync).collect();
+            prop_assert_eq!(unfold(&fold(&steps)), steps);
+        }
+    }
+}

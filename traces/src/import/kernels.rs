@@ -1,0 +1,213 @@
+//! The scenario's kernels: one for each name, shape and duration.
+
+use std::collections::{BTreeMap, HashMap};
+
+use smsched_sim::{Device, Kernel, Profiled, Scenario, Time, Work};
+
+use super::comments::{Comments, KernelNotes};
+use super::part::Part;
+use crate::Counters;
+use crate::kernel::{Demand, Kind, Names, cluster_in_name, is_from_library};
+use crate::trace::Launch;
+
+/// Launches of one shape are one kernel where their durations lie this close together.
+const SAME_TIME: Time = Time::from_nanos(400);
+const SAME_SHARE: f64 = 0.06;
+/// A shorter overlap within a stream comes from timestamps that are rounded to microseconds.
+const ROUNDING: Time = Time::from_micros(1);
+/// A persistent kernel's one wave takes most of the GPU, for longer than one tile of work would.
+const PERSISTENT_FILL: f64 = 0.75;
+const PERSISTENT_TIME: Time = Time::from_micros(10);
+
+/// How an activity is launched in the scenario.
+#[derive(Clone, Copy)]
+pub(super) struct Use {
+    pub(super) kernel: usize,
+    /// Whether it began before its stream's previous kernel ended: a dependent launch.
+    pub(super) dependent: bool,
+}
+
+pub(super) struct Kernels {
+    /// For each part, by the activity's place in it.
+    uses: Vec<HashMap<usize, Use>>,
+    total: usize,
+    measured: usize,
+}
+
+/// One launch, and the time that it took once its stream's previous kernel had ended.
+struct Timed {
+    index: usize,
+    time: Time,
+    dependent: bool,
+}
+
+impl Kernels {
+    /// Adds the parts' kernels to the scenario, in order of first use.
+    pub(super) fn add(
+        parts: &[Part<'_>],
+        counters: &[Counters],
+        device: &Device,
+        scenario: &mut Scenario,
+        comments: &mut Comments,
+    ) -> Self {
+        let mut kernels = Self {
+            uses: Vec::new(),
+            total: 0,
+            measured: 0,
+        };
+        let mut names = Names::default();
+        for part in parts {
+            let mut uses = HashMap::new();
+            for (launch, group) in groups(part, device) {
+                let full_name = &part.trace.names[launch.name];
+                let mean = group
+                    .iter()
+                    .map(|timed| timed.time)
+                    .sum::<Time>()
+                    .scaled(1.0 / group.len() as f64);
+                let measured = counters
+                    .iter()
+                    .find_map(|counters| counters.demand(full_name, launch.blocks()));
+                let kernel = kernel(
+                    names.fresh(full_name),
+                    full_name,
+                    &launch,
+                    mean,
+                    measured,
+                    device,
+                );
+                let kernel = scenario.add_kernel(kernel);
+                comments.kernel(
+                    kernel,
+                    &KernelNotes {
+                        full_name,
+                        launches: group.len(),
+                        inferred_as: measured.is_none().then(|| Kind::of(full_name)),
+                        cluster_measured: launch.cluster.is_some(),
+                    },
+                );
+                uses.extend(group.iter().map(|timed| {
+                    (
+                        timed.index,
+                        Use {
+                            kernel,
+                            dependent: timed.dependent,
+                        },
+                    )
+                }));
+                kernels.total += 1;
+                kernels.measured += usize::from(measured.is_some());
+            }
+            kernels.uses.push(uses);
+        }
+        kernels
+    }
+
+    pub(super) fn uses(&self, part: usize) -> &HashMap<usize, Use> {
+        &self.uses[part]
+    }
+
+    pub(super) fn warnings(&self, counters: &[Counters]) -> Vec<String> {
+        let (total, inferred) = (self.total, self.total - self.measured);
+        let warning = match counters {
+            _ if inferred == 0 => return Vec::new(),
+            [] => "compute and memory demands are inferred from each kernel's kind and shape; `--ncu` takes measured ones".to_owned(),
+            _ => format!("{inferred} of {total} kernels are in no Nsight Compute file with their name and grid, so their demands are inferred"),
+        };
+        vec![warning]
+    }
+}
+
+/// The part's launches, grouped by name, shape and time, in order of first use.
+fn groups(part: &Part<'_>, device: &Device) -> Vec<(Launch, Vec<Timed>)> {
+    let mut by_shape = BTreeMap::<Launch, Vec<Timed>>::new();
+    let mut previous_ends = HashMap::new();
+    for (index, activity) in part.activities.iter().enumerate() {
+        let previous_end = previous_ends
+            .insert(activity.stream, activity.launch().map(|_| activity.end))
+            .flatten();
+        let Some(launch) = activity.launch() else {
+            continue;
+        };
+        let overlap = previous_end.unwrap_or_default() - activity.start;
+        let dependent = overlap > ROUNDING && has_hopper_features(device);
+        by_shape.entry(*launch).or_default().push(Timed {
+            index,
+            time: activity.duration() - overlap,
+            dependent,
+        });
+    }
+    let mut groups: Vec<(Launch, Vec<Timed>)> = Vec::new();
+    for (launch, mut launches) in by_shape {
+        launches.sort_by_key(|timed| timed.time);
+        for timed in launches {
+            match groups.last_mut() {
+                Some((same, group))
+                    if *same == launch
+                        && timed.time - group[0].time
+                            <= SAME_TIME.max(group[0].time.scaled(SAME_SHARE)) =>
+                {
+                    group.push(timed)
+                }
+                _ => groups.push((launch, vec![timed])),
+            }
+        }
+    }
+    groups.sort_by_cached_key(|(_, group)| group.iter().map(|timed| timed.index).min());
+    groups
+}
+
+fn kernel(
+    name: String,
+    full_name: &str,
+    launch: &Launch,
+    duration: Time,
+    measured: Option<Demand>,
+    device: &Device,
+) -> Kernel {
+    let kind = Kind::of(full_name);
+    let demand = measured.unwrap_or_else(|| Demand::infer(kind, launch, duration, device));
+    let rounded = |share: f64| (share * 1000.0).round() / 1000.0;
+    let mut profiled = Profiled::new(
+        time_alone(duration, device),
+        rounded(demand.compute),
+        rounded(demand.memory),
+    );
+    profiled.inferred = measured.is_none();
+    let mut kernel = Kernel::new(
+        name,
+        launch.blocks(),
+        launch.threads(),
+        Work::Profiled(profiled),
+    );
+    kernel.registers = launch.registers.max(1);
+    kernel.shared_memory = launch.shared_memory;
+    kernel.carveout = launch.carveout;
+    if has_hopper_features(device) {
+        kernel.cluster = launch
+            .cluster
+            .or_else(|| cluster_in_name(full_name, launch.blocks()))
+            .unwrap_or(1);
+    }
+    kernel.changeable = !is_from_library(full_name);
+    let per_sm = device
+        .occupancy(kernel.block, kernel.registers, kernel.shared_memory)
+        .blocks_per_sm;
+    let fill = f64::from(kernel.grid) / (f64::from(per_sm) * f64::from(device.gpu.sms()));
+    let long_wave = (PERSISTENT_FILL..=1.0).contains(&fill) && duration >= PERSISTENT_TIME;
+    kernel.persistent = long_wave || (fill <= 1.0 && kind == Kind::Communication);
+    kernel
+}
+
+/// Clusters and dependent launch.
+fn has_hopper_features(device: &Device) -> bool {
+    device.gpu.compute_capability >= (9, 0)
+}
+
+/// From the first block's start to the last one's end. A profiler's duration also holds the work
+/// before and after, which the model charges as the gap between two kernels of a graph: with no
+/// profiler, a graph takes about the sum of its kernels' profiled durations.
+fn time_alone(duration: Time, device: &Device) -> Time {
+    let time = (duration - device.dispatch.graph_gap).max(duration.scaled(0.5));
+    Time::from_nanos((time.nanos() / 10 * 10).max(100))
+}

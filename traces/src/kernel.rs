@@ -1,0 +1,13 @@
+//! What a kernel's name and shape say about it.
+
+mod cluster;
+mod counters;
+mod demand;
+mod kind;
+mod name;
+
+pub(crate) use cluster::cluster_in_name;
+pub use counters::Counters;
+pub(crate) use demand::Demand;
+pub(crate) use kind::{Kind, is_from_library};
+pub(crate) use name::{Names, numbered, short_name};

@@ -1,0 +1,190 @@
+//! What a profiler saw, in one form for every file format.
+
+mod builder;
+mod call;
+mod selection;
+
+pub(crate) use builder::{Builder, Link, Span};
+pub(crate) use call::{Call, CallKind, Interruption};
+pub use selection::Selection;
+
+use std::collections::BTreeMap;
+
+use smsched_sim::{Device, Direction, StreamKind, Time};
+
+/// The GPU's work in a profiler file, and the host calls that bear on it.
+///
+/// Its times count from the first of those events.
+#[derive(Clone, Debug)]
+pub struct Trace {
+    pub(crate) format: Format,
+    pub(crate) gpus: BTreeMap<u32, Gpu>,
+    pub(crate) streams: Vec<Stream>,
+    pub(crate) names: Vec<String>,
+    /// By start. At least one is a kernel.
+    pub(crate) activities: Vec<Activity>,
+    /// By start.
+    pub(crate) calls: Vec<Call>,
+    /// Whether PyTorch's operators were recorded too, which slows the host further.
+    pub(crate) host_operators: bool,
+    /// What the reader found doubtful.
+    pub(crate) doubts: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    Kineto,
+    NsysSqlite,
+    NsysCsv,
+    NvprofCsv,
+}
+
+impl Format {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Kineto => "PyTorch profiler JSON",
+            Self::NsysSqlite => "Nsight Systems SQLite",
+            Self::NsysCsv => "Nsight Systems CSV",
+            Self::NvprofCsv => "nvprof CSV",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Gpu {
+    pub(crate) name: Option<String>,
+    pub(crate) sms: Option<u32>,
+    pub(crate) compute_capability: Option<(u32, u32)>,
+}
+
+impl Gpu {
+    /// The built-in profile of this name, or else one of the same architecture and size.
+    pub(crate) fn profile(&self) -> Option<Device> {
+        let alike = |device: &Device| {
+            Some(device.gpu.compute_capability) == self.compute_capability
+                && Some(device.gpu.sms()) == self.sms
+        };
+        let by_name = self
+            .name
+            .as_deref()
+            .and_then(|name| Device::built_in(name).ok());
+        by_name.or_else(|| {
+            let names = Device::built_in_names().into_iter();
+            names
+                .filter_map(|name| Device::built_in(name).ok())
+                .find(alike)
+        })
+    }
+}
+
+/// What tells streams apart: their numbers repeat across contexts and processes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct StreamKey {
+    pub(crate) gpu: u32,
+    /// 0 where the format names none.
+    pub(crate) process: u32,
+    pub(crate) context: u32,
+    pub(crate) id: u64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Stream {
+    pub(crate) key: StreamKey,
+    pub(crate) priority: Option<i32>,
+    pub(crate) kind: Option<StreamKind>,
+}
+
+/// One operation on the GPU.
+#[derive(Clone, Debug)]
+pub(crate) struct Activity {
+    pub(crate) start: Time,
+    pub(crate) end: Time,
+    /// An index into [`Trace::streams`].
+    pub(crate) stream: usize,
+    /// An index into [`Trace::calls`].
+    pub(crate) call: Option<usize>,
+    pub(crate) what: What,
+}
+
+impl Activity {
+    pub(crate) fn duration(&self) -> Time {
+        self.end - self.start
+    }
+
+    pub(crate) fn launch(&self) -> Option<&Launch> {
+        match &self.what {
+            What::Kernel(launch) => Some(launch),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum What {
+    Kernel(Launch),
+    Copy {
+        bytes: u64,
+        direction: Direction,
+        pageable: bool,
+    },
+    Memset {
+        bytes: u64,
+    },
+}
+
+/// A kernel's name and shape.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Launch {
+    /// An index into [`Trace::names`].
+    pub(crate) name: usize,
+    pub(crate) grid: [u32; 3],
+    pub(crate) block: [u32; 3],
+    pub(crate) registers: u32,
+    /// Static and dynamic, in bytes.
+    pub(crate) shared_memory: u32,
+    /// Blocks in a cluster, where the file says.
+    pub(crate) cluster: Option<u32>,
+    /// The preferred carve-out in percent, where the file says.
+    pub(crate) carveout: Option<u32>,
+}
+
+impl Launch {
+    pub(crate) fn blocks(&self) -> u32 {
+        volume(self.grid)
+    }
+
+    pub(crate) fn threads(&self) -> u32 {
+        volume(self.block)
+    }
+}
+
+pub(crate) fn volume(sides: [u32; 3]) -> u32 {
+    sides.into_iter().fold(1, u32::saturating_mul)
+}
+
+impl Trace {
+    pub(crate) fn key(&self, activity: &Activity) -> StreamKey {
+        self.streams[activity.stream].key
+    }
+
+    pub(crate) fn call(&self, activity: &Activity) -> Option<&Call> {
+        activity.call.map(|index| &self.calls[index])
+    }
+
+    pub(crate) fn gpu(&self, ordinal: u32) -> Gpu {
+        self.gpus.get(&ordinal).cloned().unwrap_or_default()
+    }
+
+    /// A short name for people.
+    pub(crate) fn label(&self, activity: &Activity) -> String {
+        match activity.what {
+            What::Kernel(launch) => crate::kernel::short_name(&self.names[launch.name]),
+            What::Copy { direction, .. } => match direction {
+                Direction::ToDevice => "copy to device".into(),
+                Direction::ToHost => "copy to host".into(),
+                _ => "copy on device".into(),
+            },
+            What::Memset { .. } => "memset".into(),
+        }
+    }
+}
