@@ -63,9 +63,6 @@ impl Overrides {
 
     fn load(&self, name: String, source: Text, folder: &Path) -> Result<Loaded> {
         let mut scenario = Scenario::parse(&source.text).map_err(|error| source.failure(&error))?;
-        if let Some(duration) = self.duration {
-            scenario.duration = duration;
-        }
         let device = match &self.device {
             Some(device) => {
                 scenario.device.clone_from(device);
@@ -78,9 +75,18 @@ impl Overrides {
                 }
             },
         };
-        let warnings = scenario
-            .check(&device)
-            .map_err(|error| source.failure(&error))?;
+        let as_written = scenario.check(&device);
+        let warnings = match self.duration {
+            Some(duration) => {
+                scenario.duration = duration;
+                // The file is to blame only for what is wrong with it without the flag too.
+                scenario.check(&device).map_err(|error| match as_written {
+                    Err(own) if own == error => source.failure(&error),
+                    _ => Failure::input(format_args!("with `--duration`: {error}")),
+                })?
+            }
+            None => as_written.map_err(|error| source.failure(&error))?,
+        };
         Ok(Loaded {
             name,
             scenario,

@@ -130,3 +130,9 @@ fn a_misspelt_device_gets_the_nearest_name() {
         "h100-sxm",
     );
 }
+
+#[test]
+fn the_schema_is_json_that_describes_scenarios() {
+    let schema: serde_json::Value = serde_json::from_str(&Sandbox::new().text("schema")).unwrap();
+    assert!(schema["properties"]["kernel"].is_object());
+}
