@@ -7,6 +7,7 @@ mod inspect;
 mod measure;
 mod occupancy;
 mod predict;
+mod schema;
 mod validate;
 
 use clap::{Parser, Subcommand};
@@ -31,6 +32,7 @@ enum Command {
     Measure(measure::Args),
     Inspect(inspect::Args),
     Import(Box<import::Args>),
+    Schema(schema::Args),
     Completions(completions::Args),
 }
 
@@ -44,6 +46,7 @@ impl Cli {
             Command::Measure(args) => measure::run(&args),
             Command::Inspect(args) => inspect::run(&args),
             Command::Import(args) => import::run(&args),
+            Command::Schema(args) => schema::run(&args),
             Command::Completions(args) => completions::run(&args),
         }
     }

@@ -9,7 +9,6 @@ use std::path::Path;
 
 use tempfile::NamedTempFile;
 
-#[allow(unused_imports)] // Until every command is in.
 pub(crate) use folder::{Folder, safe_names};
 pub(crate) use text::Text;
 

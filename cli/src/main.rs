@@ -1,5 +1,4 @@
 //! The `smsched` command: arguments, files and terminal output.
-#![allow(dead_code)] // Until every command is in.
 
 mod bench;
 mod built_in;

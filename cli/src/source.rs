@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use smsched_sim::{Device, Error, Scenario, Time, Warning};
+use clap::ArgGroup;
+use smsched_sim::{Device, Error, Scenario, Time};
 
 use crate::failure::{Failure, Result};
 use crate::files::Text;
@@ -10,12 +11,12 @@ use crate::{built_in, profiles};
 
 /// The arguments of a command that takes one scenario.
 #[derive(clap::Args)]
+#[command(group = ArgGroup::new("input").required(true).args(["scenario", "example"]))]
 pub(crate) struct ScenarioArgs {
     /// The scenario's TOML file, or `-` for standard input
-    #[arg(required_unless_present = "example")]
     scenario: Option<PathBuf>,
     /// Take a built-in scenario instead of a file (`smsched example` lists them)
-    #[arg(long, value_name = "NAME", conflicts_with = "scenario")]
+    #[arg(long, value_name = "NAME")]
     example: Option<String>,
     #[command(flatten)]
     overrides: Overrides,
@@ -75,23 +76,24 @@ impl Overrides {
                 }
             },
         };
-        let as_written = scenario.check(&device);
-        let warnings = match self.duration {
-            Some(duration) => {
-                scenario.duration = duration;
-                // The file is to blame only for what is wrong with it without the flag too.
-                scenario.check(&device).map_err(|error| match as_written {
-                    Err(own) if own == error => source.failure(&error),
-                    _ => Failure::input(format_args!("with `--duration`: {error}")),
-                })?
-            }
-            None => as_written.map_err(|error| source.failure(&error))?,
-        };
+        let mut fault = scenario.check(&device).err();
+        if let Some(duration) = self.duration {
+            scenario.duration = duration;
+            // The file is to blame only for what is wrong with it without the flag too.
+            fault = match scenario.check(&device).err() {
+                Some(error) if fault.as_ref() != Some(&error) => {
+                    return Err(Failure::input(format_args!("with `--duration`: {error}")));
+                }
+                same_or_none => same_or_none,
+            };
+        }
+        if let Some(error) = fault {
+            return Err(source.failure(&error));
+        }
         Ok(Loaded {
             name,
             scenario,
             device,
-            warnings,
             source,
         })
     }
@@ -103,8 +105,6 @@ pub(crate) struct Loaded {
     pub(crate) name: String,
     pub(crate) scenario: Scenario,
     pub(crate) device: Device,
-    /// What the checks doubted. A prediction's warnings include these.
-    pub(crate) warnings: Vec<Warning>,
     source: Text,
 }
 

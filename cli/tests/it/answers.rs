@@ -215,10 +215,21 @@ fn four_launching_threads_lose_their_time_to_the_lock_of_the_driver() {
 
     let in_graphs = ["s0", "s1", "s2", "s3"].map(|stream| {
         let launches = format!("{{ launch = \"empty\", stream = \"{stream}\", repeat = 50 }}");
-        (format!("{{ stream = '{stream}', graph = [{launches}] }}"), launches)
+        (
+            format!("{{ stream = '{stream}', graph = [{launches}] }}"),
+            launches,
+        )
     });
-    let graphs = predict("driver-lock", &in_graphs.each_ref().map(|(to, from)| (from.as_str(), to.as_str())));
-    assert_within(latency(&graphs, "worker0", "p50") / latency(&four, "worker0", "p50"), 0.0..=0.5);
+    let graphs = predict(
+        "driver-lock",
+        &in_graphs
+            .each_ref()
+            .map(|(to, from)| (from.as_str(), to.as_str())),
+    );
+    assert_within(
+        latency(&graphs, "worker0", "p50") / latency(&four, "worker0", "p50"),
+        0.0..=0.5,
+    );
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod answers;
 mod basics;
+mod manual;
 mod measure;
 mod predict;
 mod support;

@@ -240,7 +240,10 @@ fn bad_input_names_the_file_the_line_and_the_fix() {
     assert_has(&message, "block_time");
     assert_has(&sandbox.failure("predict overrun", 2), "--example overrun");
     assert_has(&sandbox.failure("predict .", 2), "folder");
-    assert_has(&sandbox.failure("predict --example overrun --duration 0s", 2), "--duration");
+    assert_has(
+        &sandbox.failure("predict --example overrun --duration 0s", 2),
+        "--duration",
+    );
     assert_has(
         &sandbox.failure("predict --example overrun --duration 5", 2),
         "unit",

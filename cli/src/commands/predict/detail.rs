@@ -121,12 +121,29 @@ mod tests {
     #[test]
     fn recording_stops_inside_a_job_that_alone_has_too_many_operations() {
         let affordable = |count| {
-            let steps = vec![Step::Launch { kernel: 0, stream: 0 }, Step::Sync(0)];
+            let steps = vec![
+                Step::Launch {
+                    kernel: 0,
+                    stream: 0,
+                },
+                Step::Sync(0),
+            ];
             let mut scenario = Scenario::new("t4", Time::from_millis(1));
             scenario.add_task(Task::new("task", vec![Step::Repeat { count, steps }]));
-            affordable_time(&scenario, &[Job::new(0, Time::ZERO, Time::ZERO, Time::from_millis(4_000))])
+            affordable_time(
+                &scenario,
+                &[Job::new(
+                    0,
+                    Time::ZERO,
+                    Time::ZERO,
+                    Time::from_millis(4_000),
+                )],
+            )
         };
         assert_eq!(affordable(MOST_OPERATIONS as u64), Time::MAX);
-        assert_eq!(affordable(4 * MOST_OPERATIONS as u64), Time::from_millis(1_000));
+        assert_eq!(
+            affordable(4 * MOST_OPERATIONS as u64),
+            Time::from_millis(1_000)
+        );
     }
 }

@@ -63,14 +63,19 @@ impl Goal {
 
     pub(super) fn describe(&self, scenario: &Scenario, verdict: &Verdict) -> String {
         let name = short_name(&scenario.tasks[verdict.task].name);
-        let (percentile, deadline) = (self.percentile, verdict.deadline);
+        let figure = if self.percentile < 100.0 {
+            format!("p{}", self.percentile)
+        } else {
+            "the maximum".into()
+        };
+        let deadline = verdict.deadline;
         let side = if verdict.is_met() { "within" } else { "past" };
         match verdict.latency {
             Some(latency) => {
-                format!("{name}: p{percentile} is {latency}, {side} the deadline of {deadline}.")
+                format!("{name}: {figure} is {latency}, {side} the deadline of {deadline}.")
             }
             None => {
-                format!("{name}: too many jobs are dropped for p{percentile} to meet the deadline.")
+                format!("{name}: too many jobs are dropped for {figure} to meet the deadline.")
             }
         }
     }

@@ -1,0 +1,72 @@
+//! Every `sh` block of `smsched` commands in the manual works: in an empty folder, in page order.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, thread};
+
+use crate::support::{Sandbox, binary};
+
+/// How the README starts the binary from a checkout.
+const FROM_SOURCE: &str = "cargo run --release --";
+
+#[cfg(unix)]
+#[test]
+fn the_commands_in_the_manual_work() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let docs = fs::read_dir(root.join("docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let is_page =
+        |path: &PathBuf| path.is_file() && path.extension().is_some_and(|ending| ending == "md");
+    let pages: Vec<PathBuf> = docs
+        .chain([root.join("README.md")])
+        .filter(is_page)
+        .collect();
+    let blocks_run: usize = thread::scope(|scope| {
+        let runs: Vec<_> = pages
+            .iter()
+            .map(|page| scope.spawn(|| run_page(page)))
+            .collect();
+        runs.into_iter().map(|run| run.join().unwrap()).sum()
+    });
+    assert!(blocks_run > 0);
+}
+
+fn run_page(page: &Path) -> usize {
+    let sandbox = Sandbox::new();
+    let scripts = scripts(&fs::read_to_string(page).unwrap());
+    let mut search = vec![binary().parent().unwrap().to_owned()];
+    search.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+    for script in &scripts {
+        let done = Command::new("sh")
+            .args(["-ec", script])
+            .env("PATH", env::join_paths(&search).unwrap())
+            .current_dir(sandbox.path(""))
+            .output()
+            .unwrap();
+        let errors = String::from_utf8_lossy(&done.stderr);
+        assert!(
+            done.status.success(),
+            "{}:\n{script}\n{errors}",
+            page.display()
+        );
+    }
+    scripts.len()
+}
+
+/// The blocks that call `smsched`, without their lines that build, install or fetch it.
+fn scripts(page: &str) -> Vec<String> {
+    let sets_up = |line: &&str| {
+        ["cargo ", "git ", "cd smsched"]
+            .iter()
+            .any(|start| line.starts_with(start))
+    };
+    page.replace("\r\n", "\n")
+        .replace(FROM_SOURCE, "smsched")
+        .split("```sh\n")
+        .skip(1)
+        .filter_map(|rest| rest.split("```").next())
+        .map(|block| Vec::from_iter(block.lines().filter(|line| !sets_up(line))).join("\n"))
+        .filter(|script| script.contains("smsched "))
+        .collect()
+}
