@@ -2,7 +2,7 @@
 //!
 //! Each chart is a function that returns the bytes of a PNG. Nothing here touches a file or needs a
 //! system font: DejaVu Sans is embedded, under the notice in `LICENSE-DejaVu`.
-#![allow(dead_code, unused_imports)] // Until every chart is in.
+#![allow(dead_code)] // Until the tuner's charts are in.
 
 mod agreement_chart;
 mod breakdown_chart;
