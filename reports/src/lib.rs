@@ -17,6 +17,7 @@ mod perfetto;
 mod sm_chart;
 mod suite_report;
 mod timeline_chart;
+mod validation_page;
 
 pub use agreement_chart::{Pair, agreement_chart};
 pub use breakdown_chart::breakdown_chart;
@@ -25,5 +26,6 @@ pub use latency_chart::latency_chart;
 pub use occupancy_chart::occupancy_chart;
 pub use perfetto::write_perfetto_trace;
 pub use sm_chart::{Window, sm_chart, sm_chart_span};
-pub use suite_report::{ScenarioReport, SuiteReport, validation_page};
 pub use timeline_chart::{Doing, Stretch, Timeline, timeline_chart};
+pub use suite_report::{ScenarioReport, SuiteReport};
+pub use validation_page::validation_page;

@@ -1,8 +1,7 @@
-//! How the model did on a suite of recordings: tables, a chart, and a page that gathers them.
+//! How the model did on a suite of recordings: as tables and as a chart.
 
 use smsched_validation::{Accuracy, Comparison, Metric, Spread, Violation};
 
-use crate::markdown::escape;
 use crate::{Pair, agreement_chart};
 
 /// How the model did on one recording.
@@ -145,7 +144,7 @@ impl SuiteReport {
         self.each_named(|scenario| scenario.warnings.clone())
     }
 
-    /// A PNG of predicted against measured, with the band of the widest tolerance for p50.
+    /// A PNG of predicted against measured, with the band of the tightest ninth-decile limit on p50.
     pub fn chart(&self) -> Vec<u8> {
         let mut pairs = Vec::new();
         for &metric in Metric::ALL {
@@ -172,7 +171,8 @@ impl SuiteReport {
             .filter(|accuracy| Some(accuracy.metric) == first_metric);
         let band = limits
             .map(|accuracy| accuracy.tolerance.ninth_decile)
-            .fold(0.0, f64::max);
+            .reduce(f64::min)
+            .unwrap_or_default();
         let title = format!("Predicted against measured: {}", self.name);
         agreement_chart(&title, &self.origin, &pairs, band)
     }
@@ -204,79 +204,6 @@ impl SuiteReport {
             (true, false) => "",
         }
     }
-}
-
-/// A Markdown page of `suites`, each given with the file name of its chart.
-pub fn validation_page(suites: &[(&SuiteReport, String)]) -> String {
-    let mut page = String::from(
-        "# The model against recordings\n\n\
-         An error is predicted over measured, less one: a negative one is too low. Where a scenario \
-         has several tasks, the worst-predicted one stands for it. \"GPU vs itself\" is the median \
-         and ninth decile of the error of a second run against the first. An outlier is beyond \
-         the limit that nine scenarios in ten must keep.\n",
-    );
-    for (suite, chart) in suites {
-        let verdict = if suite.holds() {
-            "It holds."
-        } else {
-            "**It does not hold.**"
-        };
-        page += &format!(
-            "\n## {}\n\n{} {verdict}\n\n",
-            escape(&suite.name),
-            escape(&suite.origin)
-        );
-        page += &format!("![Predicted against measured]({chart})\n\n");
-        page += &table(
-            SuiteReport::ACCURACY_COLUMNS,
-            suite.accuracy_rows().iter().map(|row| escaped(row)),
-        );
-        for (heading, lines) in [
-            ("Broken rules", suite.violations()),
-            ("Warnings", suite.warnings()),
-        ] {
-            if !lines.is_empty() {
-                page += &format!("\n### {heading}\n\n- {}\n", escaped(&lines).join("\n- "));
-            }
-        }
-        let with_charts = |(row, scenario): (Vec<String>, &ScenarioReport)| {
-            let link =
-                |(caption, file): &(String, String)| format!("[{}]({file})", escape(caption));
-            let links: Vec<String> = scenario.charts.iter().map(link).collect();
-            [escaped(&row), vec![links.join(", ")]].concat()
-        };
-        let rows = suite
-            .scenario_rows()
-            .into_iter()
-            .zip(&suite.scenarios)
-            .map(with_charts);
-        page += "\n### Scenarios\n\n";
-        page += &table(&[SuiteReport::SCENARIO_COLUMNS, &["Charts"]].concat(), rows);
-    }
-    page
-}
-
-fn table(columns: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
-    let headings = columns
-        .iter()
-        .map(|column| column.trim_start_matches('>').to_owned());
-    let rules = columns.iter().map(|column| {
-        if column.starts_with('>') {
-            "--:"
-        } else {
-            "---"
-        }
-        .to_owned()
-    });
-    let all = [headings.collect(), rules.collect()]
-        .into_iter()
-        .chain(rows);
-    all.map(|cells| format!("| {} |\n", cells.join(" | ")))
-        .collect()
-}
-
-fn escaped(cells: &[String]) -> Vec<String> {
-    cells.iter().map(|cell| escape(cell)).collect()
 }
 
 fn or_dash(cell: Option<String>) -> String {

@@ -17,7 +17,9 @@ const CALL: Time = Time::from_micros(10);
 const BLOCKING_WAKE_UP: Time = Time::from_micros(200);
 const PINNED_BYTES_A_SECOND: f64 = 20e9;
 const PAGEABLE_BYTES_A_SECOND: f64 = 5e9;
-/// A block of the contention mix, among the worst of neighbours.
+/// A read of 16 bytes a thread, on an SM whose other blocks leave it hardly an issue slot.
+const STARVED_READ: Time = Time::from_micros(40);
+/// Any other block of the contention mix, among the worst of neighbours.
 const CONTENDING_BLOCK: Time = Time::from_micros(200);
 
 /// `scenario` with its period, jitter and duration; none where it would take too long.
@@ -41,14 +43,21 @@ pub(super) fn fit(mut scenario: Scenario, device: &Device) -> Option<Scenario> {
 fn longest_job(scenario: &Scenario, device: &Device) -> Option<Time> {
     let granted = device.grant(&scenario.partitions).ok()?;
     let sms = granted.first().copied().unwrap_or(device.gpu.sms());
+    let bulk = &scenario.kernels[..scenario.tasks.len() - 1];
+    let starves = granted.is_empty() && matches!(bulk[0].work, Work::FmaPerThread(_));
     let whole = |kernel: &Kernel| {
-        longest_block(kernel)
+        let block = match kernel.work {
+            Work::ReadPerBlock(bytes) if starves => {
+                STARVED_READ * (bytes / u64::from(16 * kernel.block))
+            }
+            _ => longest_block(kernel),
+        };
+        block
             * kernel
                 .grid
                 .div_ceil(slots(kernel, sms, device).max(1))
                 .into()
     };
-    let bulk = &scenario.kernels[..scenario.tasks.len() - 1];
     let wait = if !granted.is_empty() {
         Time::ZERO
     } else if device.priority(scenario.streams[HIGH].priority) == 0 {

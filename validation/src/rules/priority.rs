@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use smsched_sim::{Operation, OperationKind, Step, StreamKind, Time};
+use smsched_sim::{Direction, Operation, OperationKind, Step, StreamKind, Time};
 
 use super::{Subject, instant};
 use crate::steps;
@@ -89,10 +89,23 @@ fn starts(subject: &Subject) -> (Starts, Vec<Option<Time>>) {
 /// Whether as many kernels as the GPU holds may have been resident between two times.
 fn may_lack_a_kernel_slot(subject: &Subject, from: Time, until: Time) -> bool {
     let pending = |op: &&Operation| {
-        op.kernel().is_some() && op.called <= until && op.span.is_none_or(|span| span.1 >= from)
+        // The driver does these with kernels of its own.
+        let by_driver = matches!(
+            op.kind,
+            OperationKind::Memset | OperationKind::Copy(Direction::OnDevice)
+        );
+        let unfinished = op.span.is_none_or(|span| span.1 >= from);
+        (op.kernel().is_some() || by_driver) && op.called <= until && unfinished
     };
-    let (in_turn, at_once): (Vec<&Operation>, _) = (subject.run.operations.iter().filter(pending))
-        .partition(|op| matches!(op.kind, OperationKind::Kernel(_)) && op.graph.is_none());
+    let overlaps = |op: &&Operation| {
+        op.graph.is_some() || matches!(op.kind, OperationKind::DependentKernel(_))
+    };
+    let (at_once, in_turn): (Vec<&Operation>, _) = subject
+        .run
+        .operations
+        .iter()
+        .filter(pending)
+        .partition(overlaps);
     let streams: BTreeSet<usize> = in_turn.iter().map(|op| op.stream).collect();
     streams.len() + at_once.len() > subject.device.gpu.resident_kernels as usize
 }

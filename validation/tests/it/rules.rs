@@ -284,6 +284,14 @@ fn an_urgent_kernel_that_may_still_wait_can_be_passed() {
 }
 
 #[test]
+fn an_urgent_kernel_may_wait_for_a_kernel_slot_that_a_memset_holds() {
+    let two_slots = Case::new(1).with(|case| case.device.gpu.resident_kernels = 2);
+    let passed = two_slots.launch(LOW, 200).launch(HIGH, 300);
+    passed.breaks(Rule::Priority, "`high`");
+    passed.call(Memset, OTHER).holds();
+}
+
+#[test]
 fn partitions_share_no_sm_and_dispatch_apart() {
     let mut case = Case::new(9).launch(LOW, 200).launch(HIGH, 300);
     let sizes = [
