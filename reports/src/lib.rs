@@ -26,6 +26,6 @@ pub use latency_chart::latency_chart;
 pub use occupancy_chart::occupancy_chart;
 pub use perfetto::write_perfetto_trace;
 pub use sm_chart::{Window, sm_chart, sm_chart_span};
-pub use timeline_chart::{Doing, Stretch, Timeline, timeline_chart};
 pub use suite_report::{ScenarioReport, SuiteReport};
+pub use timeline_chart::{Doing, Stretch, Timeline, timeline_chart};
 pub use validation_page::validation_page;

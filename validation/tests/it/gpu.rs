@@ -39,8 +39,9 @@ fn hunt(mix: Mix) {
         shrink_seconds: setting("SMSCHED_SHRINK_SECONDS", 10),
         folder: setting("SMSCHED_FAILURES", "gpu-failures".into()),
     };
+    let mut settings = Settings::default();
     let failures = hunt.run(mix, &mut |scenario, detail| {
-        let mut settings = Settings::default();
+        settings.seed += 1;
         settings.detail = detail.clone();
         match gpu.measure(scenario, &hunt.device, &settings) {
             Ok(measurement) => measurement.run,

@@ -85,17 +85,20 @@ impl Hunt {
     }
 }
 
-/// A failure counts only where a second measurement fails too.
+/// A failure counts only where a second measurement fails too. The model gets a second seed as
+/// well, since bulk streams can lock into one of several rhythms.
 fn confirmed_failure(case: &Case, execute: Executor) -> Option<(String, [Run; 2])> {
     let mut longer = case.scenario.clone();
-    longer.duration = longer.duration * 3;
-    let model = simulate(&longer, &case.device, &Options::default())
-        .unwrap()
-        .run;
-    let first = execute(&case.scenario, &DETAIL);
-    disagreement(case, &model, &first)?;
-    let second = execute(&case.scenario, &DETAIL);
-    Some((disagreement(case, &model, &second)?, [first, second]))
+    longer.duration = longer.duration * 2;
+    let mut attempt = |seed| {
+        let mut options = Options::default();
+        options.seed = seed;
+        let model = simulate(&longer, &case.device, &options).unwrap().run;
+        let measured = execute(&case.scenario, &DETAIL);
+        Some((disagreement(case, &model, &measured)?, measured))
+    };
+    let ((_, first), (reason, second)) = (attempt(1)?, attempt(2)?);
+    Some((reason, [first, second]))
 }
 
 fn disagreement(case: &Case, model: &Run, measured: &Run) -> Option<String> {
