@@ -1,5 +1,6 @@
 //! The commands, one module each.
 
+mod calibrate;
 mod completions;
 mod example;
 mod import;
@@ -30,6 +31,7 @@ enum Command {
     Occupancy(occupancy::Args),
     Validate(validate::Args),
     Measure(measure::Args),
+    Calibrate(calibrate::Args),
     Inspect(inspect::Args),
     Import(Box<import::Args>),
     Schema(schema::Args),
@@ -44,6 +46,7 @@ impl Cli {
             Command::Occupancy(args) => occupancy::run(&args),
             Command::Validate(args) => validate::run(&args),
             Command::Measure(args) => measure::run(&args),
+            Command::Calibrate(args) => calibrate::run(&args),
             Command::Inspect(args) => inspect::run(&args),
             Command::Import(args) => import::run(&args),
             Command::Schema(args) => schema::run(&args),

@@ -180,6 +180,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
                 Timer::Thread(task) => self.run_thread(task),
                 Timer::Ready(op) => self.become_ready(op),
                 Timer::CopyEnded(op) => self.copy_ended(op),
+                Timer::Filled(op) => self.transfer_ended(op),
             }
         } else {
             return false;

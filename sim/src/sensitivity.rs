@@ -11,6 +11,7 @@ const PHASE_FACTOR: f64 = 1.25;
 /// The percentile that is compared: high enough to show a bad phase, and clear of the host's stalls.
 const PHASE_PERCENTILE: f64 = 90.0;
 const PHASES_TRIED: u32 = 4;
+const PERIODS_TRIED: u64 = 50;
 /// Multiples of this spread evenly over a period, and never repeat.
 const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
 /// How many times an inferred demand, or the capacity that it leaves, may be off.
@@ -62,6 +63,13 @@ pub fn phase_warnings(
 /// Odd attempts spread the tasks' releases over their periods; even ones bring them close together.
 fn shifted(scenario: &Scenario, attempt: u32) -> Scenario {
     let mut shifted = scenario.clone();
+    let longest = scenario
+        .tasks
+        .iter()
+        .filter_map(|task| task.period)
+        .max()
+        .unwrap_or_default();
+    shifted.duration = scenario.duration.min(longest * PERIODS_TRIED);
     for (task, number) in shifted.tasks.iter_mut().zip(1..) {
         let Some(period) = task.period else { continue };
         let share = (f64::from(attempt * number) * GOLDEN_RATIO).fract();

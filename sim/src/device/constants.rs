@@ -62,6 +62,7 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     gpu.partitions in partitions: Granularity, "The SMs that a green context can have";
 
     sm.blocks: Count(1, 64), "The most resident blocks";
+    sm.cluster_blocks: Count(1, 64), "The same for kernels with clusters";
     sm.warps: Count(1, 128), "The most resident warps";
     sm.sub_partitions: Count(1, 4), "Each has an equal share of the registers and warps";
     sm.registers: Count(1_024, 1 << 20), "32-bit registers";
@@ -83,6 +84,9 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     dispatch.refill_gap: Delay, "From a block's end to the block that takes its place";
     dispatch.block_overhead: Delay, "What a block takes beyond its stated work";
     dispatch.block_interval: Delay, "The least time between two blocks that the scheduler places";
+    dispatch.wave_lead: Count(0, 64), "By how many blocks the first SMs lead when a wave ends";
+    dispatch.queue_turn: Delay, "What a start loses to each other waiting queue, from two on";
+    dispatch.queue_switch: Delay, "What it loses besides, where its own queue had to wait too";
 
     host.launch: ByPause, "A launch call: percentiles, a row for each pause since the last call";
     host.launch_beside_threads: ByPause, "The same where other threads use the driver too";
@@ -104,13 +108,15 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     copy.pageable_to_device: Rate, "From pageable host memory to the device";
     copy.pageable_to_host: Rate, "From the device to pageable host memory";
     copy.staged_at_once: Bytes(0, 1 << 30), "The largest pageable copy whose call doesn't wait";
+    copy.memset_on_engine: Bytes(0, 1 << 40), "The largest memset that is not a kernel";
     copy.latency: Delay, "What a copy takes beyond its bytes";
     copy.gap: Delay, "Between a copy and the operation before or after it";
+    copy.graph_gap: Delay, "The same in a graph";
 
     issue.fma_efficiency: Number(0.01, 1.0), "The share of the peak FP32 rate that a loop reaches";
     issue.timer_share: Number(0.0, 1.0), "The issue slots that a `block_time` block takes";
-    issue.yielded_share: Number(0.0, 10.0), "What warps that never wait lose beside busy ones";
     issue.turns_per_round_trip: Number(0.0, 100.0), "Their turns during another warp's round trip";
+    issue.starving_warps: Number(3.0, 128.0), "From how many such warps all those turns pass";
 
     memory.bandwidth: Rate, "The peak";
     memory.efficiency: Number(0.01, 1.0), "The share of the peak that kernels reach";

@@ -1,6 +1,6 @@
 //! What things take on a GPU and its host.
 
-use crate::{AfterPause, Quantiles, Time};
+use crate::{AfterPause, Direction, Quantiles, Time, Transfer};
 
 /// What the GPU's front end and block scheduler take.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,6 +26,13 @@ pub struct DispatchCosts {
     pub block_overhead: Time,
     /// The least time between two blocks that the scheduler places.
     pub block_interval: Time,
+    /// By how many blocks the first SMs are ahead of the last when a wave ends.
+    pub wave_lead: u32,
+    /// What an operation's start loses to each other hardware queue that is waiting, where there
+    /// are two or more.
+    pub queue_turn: Time,
+    /// What it loses besides, where its own queue had to wait too.
+    pub queue_switch: Time,
 }
 
 /// What the driver and the host take.
@@ -87,10 +94,21 @@ pub struct CopyCosts {
     pub pageable_to_host: f64,
     /// The largest pageable copy to the device whose call returns before the copy has run.
     pub staged_at_once: u64,
+    /// The largest memset that a copy engine does; a larger one is a kernel.
+    pub memset_on_engine: u64,
     /// What a copy takes beyond its bytes.
     pub latency: Time,
     /// The gap between a copy and the operation before or after it in its stream.
     pub gap: Time,
+    /// The same in a graph.
+    pub graph_gap: Time,
+}
+
+impl CopyCosts {
+    /// Whether the call moves a pageable copy to a buffer of the driver's, and leaves it there.
+    pub(crate) fn is_staged(&self, copy: &Transfer) -> bool {
+        copy.pageable && copy.direction == Direction::ToDevice && copy.bytes <= self.staged_at_once
+    }
 }
 
 /// How the warps of an SM share its issue slots.
@@ -101,10 +119,18 @@ pub struct IssueCosts {
     pub fma_efficiency: f64,
     /// The share of the issue slots that a `block_time` block takes to watch the clock.
     pub timer_share: f64,
-    /// How much longer warps that never wait take, beside warps that always want to issue.
-    pub yielded_share: f64,
+
     /// How many turns of warps that never wait pass during each round trip of one that does.
     pub turns_per_round_trip: f64,
+    /// The number of such warps on a scheduler from which all those turns pass.
+    pub starving_warps: f64,
+}
+
+impl IssueCosts {
+    /// The turns that a round trip loses among that many warps. It takes two to leave no gaps.
+    pub(crate) fn turns_among(&self, warps: f64) -> f64 {
+        self.turns_per_round_trip * ((warps - 2.0) / (self.starving_warps - 2.0)).clamp(0.0, 1.0)
+    }
 }
 
 /// How device memory behaves under load.

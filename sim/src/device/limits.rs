@@ -31,6 +31,8 @@ impl Limits {
 pub struct SmLimits {
     /// The most resident blocks.
     pub blocks: u32,
+    /// The most resident blocks of kernels with clusters.
+    pub cluster_blocks: u32,
     /// The most resident warps.
     pub warps: u32,
     /// Its sub-partitions, each with a warp scheduler and an equal share of registers and warps.

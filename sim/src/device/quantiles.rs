@@ -3,6 +3,8 @@
 use crate::{Latencies, Time};
 
 /// A distribution of times, as its values at [`Quantiles::PERCENTS`], with straight lines between.
+/// Above the 97th percentile, where stalls lie, it is the time's reciprocal that follows a straight
+/// line, as in a heavy tail.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Quantiles([Time; 8]);
 
@@ -30,8 +32,12 @@ impl Quantiles {
     pub fn at(&self, percent: f64) -> Time {
         let above = Self::PERCENTS[1..7].partition_point(|&kept| kept < percent) + 1;
         let (low, high) = (Self::PERCENTS[above - 1], Self::PERCENTS[above]);
-        let step = self.0[above] - self.0[above - 1];
-        self.0[above - 1] + step.scaled((percent - low) / (high - low))
+        let (shorter, longer) = (self.0[above - 1], self.0[above]);
+        let mut share = (percent - low) / (high - low);
+        if low >= 97.0 && shorter > Time::ZERO {
+            share /= share + (1.0 - share) * longer.ratio(shorter);
+        }
+        shorter + (longer - shorter).scaled(share)
     }
 }
 

@@ -16,6 +16,8 @@ mod line;
 mod partitions;
 mod placement;
 mod plan;
+mod ring;
+mod shape;
 mod sm;
 #[cfg(test)]
 mod twin;

@@ -13,7 +13,9 @@ use super::path::{Path, Paths};
 use super::steps::Cursor;
 use super::timers::Timer;
 use super::{Engine, Random};
-use crate::{Direction, Job, LateJobs, Operation, Part, Step, TaskExplanation, Time, Transfer};
+use crate::{
+    CopyCosts, Direction, Job, LateJobs, Operation, Part, Step, TaskExplanation, Time, Transfer,
+};
 
 /// What a thread does when it next goes on.
 #[derive(Clone, Copy)]
@@ -179,7 +181,13 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             called - thread.last_call,
             &mut thread.rng,
         );
-        let returned = self.now + call.time;
+        let staging = match step {
+            Step::Copy(copy) if self.device.copy.is_staged(copy) => {
+                copy.bytes as f64 / self.device.copy.pageable_to_device
+            }
+            _ => 0.0,
+        };
+        let returned = self.now + call.time + Time::from_secs_f64(staging);
         thread.last_call = returned;
         thread.account.calls += 1;
         thread.account.call_time += call.time;
@@ -192,8 +200,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             returned,
             ..operation
         });
-        if matches!(step, Step::Copy(copy) if holds_the_call(copy, self.device.copy.staged_at_once))
-        {
+        if matches!(step, Step::Copy(copy) if holds_the_call(copy, &self.device.copy)) {
             thread.phase = Phase::Staging(op.stream, op.record);
         }
         self.issue(op, returned);
@@ -207,6 +214,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         } else {
             costs.launch_delay
         };
+        let delay = delay + self.queues.turns(op.queue, false, costs);
         op.path
             .spend(Part::Launch, returned + (delay - costs.refill_gap));
         let queue = op.queue;
@@ -218,12 +226,8 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
     }
 }
 
-/// Whether a copy's call returns only when the copy has ended. The driver stages pageable memory
-/// through a buffer of its own, and can leave only a small copy to the device behind in that.
-fn holds_the_call(copy: &Transfer, staged_at_once: u64) -> bool {
-    match copy.direction {
-        Direction::ToDevice => copy.blocking || (copy.pageable && copy.bytes > staged_at_once),
-        Direction::ToHost => copy.blocking || copy.pageable,
-        Direction::OnDevice => copy.blocking,
-    }
+/// Whether a copy's call returns only when the copy has ended.
+fn holds_the_call(copy: &Transfer, costs: &CopyCosts) -> bool {
+    copy.blocking
+        || (copy.pageable && copy.direction != Direction::OnDevice && !costs.is_staged(copy))
 }

@@ -21,6 +21,8 @@ pub(super) enum Action<'a> {
         dependent: bool,
     },
     Copy(Transfer),
+    /// A memset that is too small to need an SM.
+    Fill,
     /// Nothing: an event's record or a wait for one.
     Mark,
     Graph(&'a [Step]),

@@ -17,6 +17,7 @@ use super::Engine;
 use super::blocks::Scheduler;
 use super::operations::{Action, Op, OpId};
 use super::path::Path;
+use super::timers::Timer;
 use crate::{OperationKind, Step};
 
 impl<'a, S: Scheduler<'a>> Engine<'a, S> {
@@ -42,7 +43,11 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
                 OperationKind::Copy(copy.direction),
                 drivers().unwrap_or(Action::Copy(copy)),
             ),
-            Step::Memset { stream, .. } => (stream, OperationKind::Memset, drivers()?),
+            Step::Memset { stream, .. } => (
+                stream,
+                OperationKind::Memset,
+                drivers().unwrap_or(Action::Fill),
+            ),
             Step::Record { event, stream } => (stream, OperationKind::Record(event), Action::Mark),
             Step::Wait { event, stream } => (stream, OperationKind::Wait(event), Action::Mark),
             Step::Graph { stream, ref steps } => {
@@ -57,7 +62,8 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             stream,
             home: stream,
             in_graph: false,
-            queue: (!matches!(action, Action::Copy(_))).then(|| self.queues.of_stream(stream)),
+            queue: (!matches!(action, Action::Copy(_) | Action::Fill))
+                .then(|| self.queues.of_stream(stream)),
             blockers: 0,
             ready: false,
             parked: false,
@@ -74,6 +80,9 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         match self.ops[id].action {
             Action::Kernel { .. } => self.start_kernel(id),
             Action::Copy(_) => self.start_copy(id),
+            Action::Fill => self
+                .timers
+                .set(self.now + self.device.copy.latency, Timer::Filled(id)),
             Action::Graph(steps) => self.start_graph(id, steps),
             Action::Mark | Action::Join => self.finish(id),
         }

@@ -13,6 +13,7 @@ pub(super) enum Timer {
     /// An operation has reached the GPU, and all that it follows has ended.
     Ready(OpId),
     CopyEnded(OpId),
+    Filled(OpId),
 }
 
 /// Timers by their time, and at one instant in the order in which they were set.

@@ -1,27 +1,32 @@
 //! **Rule: an SM's split between shared memory and L1 cache changes only while the SM is empty.**
 //!
 //! The kernel that enters an empty SM sets its carve-out. Another may join only if that holds the
-//! newcomer's full occupancy. Left to itself, the driver chooses the smallest size that holds twice
-//! the kernel's occupancy, as long as that leaves about half of the SM's memory to the cache.
-//! Recordings: `carveout-*`, `priority-leftover`.
+//! newcomer's full occupancy; and one with a preferred carve-out, only if it is exactly that.
+//!
+//! Left to itself, the driver takes the smallest size that holds twice the kernel's occupancy, but
+//! for the sake of that no more than holds half of the SM's shared memory. A kernel without shared
+//! memory gets four times what its threads allow, and one that fills the SM with a single block, or
+//! has 1,024 threads, only what it needs. Recordings: `carveout-*`, `priority-leftover`.
 //!
 //! The driver's choice was measured on an H100, and is assumed for other GPUs.
+
+use std::ops::RangeInclusive;
 
 use crate::{Device, Kernel};
 
 /// A kernel's carve-out sizes, in bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Carveout {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Carveout {
     /// What it sets on an empty SM.
-    pub(crate) chosen: u32,
-    /// The least with which it joins other blocks.
-    pub(crate) needed: u32,
+    pub(super) chosen: u32,
+    /// Those with which it joins other blocks.
+    pub(super) joins: RangeInclusive<u32>,
 }
 
 impl Carveout {
-    pub(crate) fn of(kernel: &Kernel, device: &Device) -> Self {
+    pub(super) fn of(kernel: &Kernel, device: &Device) -> Self {
         let sizes = &device.sm.carveouts;
-        let largest = sizes.last().copied().unwrap_or(0);
+        let largest = device.sm.largest_carveout();
         let holding = |bytes: u32| {
             sizes
                 .iter()
@@ -33,10 +38,10 @@ impl Carveout {
             .footprint(kernel.block, kernel.registers, kernel.shared_memory)
             .shared_memory;
         if let Some(percent) = kernel.carveout {
-            let size = holding((largest / 100 * percent).max(block));
+            let size = holding((largest * percent / 100).max(block));
             return Self {
                 chosen: size,
-                needed: size,
+                joins: size..=size,
             };
         }
         let occupancy = |registers| {
@@ -56,7 +61,37 @@ impl Carveout {
         };
         Self {
             chosen: needed.max(holding(roomy)),
-            needed,
+            joins: needed..=largest,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Work;
+
+    #[test]
+    fn the_drivers_choice_is_the_one_that_nsight_compute_shows_on_an_h100() {
+        let device = Device::built_in("h100-sxm").unwrap();
+        let rows: Vec<_> = include_str!("../../../tests/data/carveouts.csv")
+            .lines()
+            .skip(1)
+            .collect();
+        assert!(rows.len() > 500);
+        for row in rows {
+            let cells: Vec<u32> = row.split(',').map(|cell| cell.parse().unwrap()).collect();
+            let kernel = Kernel::new("", 1, cells[0], Work::FmaPerThread(1));
+            let kernel = Kernel {
+                registers: cells[1],
+                shared_memory: cells[2] << 10,
+                ..kernel
+            };
+            assert_eq!(
+                Carveout::of(&kernel, &device).chosen,
+                cells[3] << 10,
+                "{row}"
+            );
         }
     }
 }

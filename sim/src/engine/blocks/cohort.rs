@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::sm::Warps;
+use super::sm::Seats;
 use crate::engine::recorder::Recorder;
 use crate::{Block, Time};
 
@@ -13,15 +13,14 @@ pub(super) struct Cohort {
     pub(super) launch: u32,
     pub(super) first: u16,
     pub(super) sms: u16,
-    pub(super) each: u16,
-    /// Where those blocks' warps lie on each of the SMs.
-    pub(super) warps: Warps,
+    /// The same on each of the SMs.
+    pub(super) seats: Seats,
 }
 
 impl Cohort {
     #[inline]
     pub(super) fn blocks(&self) -> u32 {
-        u32::from(self.sms) * u32::from(self.each)
+        u32::from(self.sms) * u32::from(self.seats.blocks)
     }
 
     #[inline]
@@ -33,8 +32,8 @@ impl Cohort {
     pub(super) fn record(&self, operation: usize, end: Time, recorder: &mut Recorder) {
         for sm in self.range() {
             recorder.blocks(
-                Block::new(operation, 0, sm as u32, self.start, end),
-                self.each.into(),
+                Block::new(operation, 0, sm as u32, self.start.min(end), end),
+                self.seats.blocks.into(),
             );
         }
     }

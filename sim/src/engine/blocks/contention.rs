@@ -117,7 +117,7 @@ impl<'a> Contention<'a> {
         let rivals = (slots.issuing as f64 / FIXED_POINT - demand.own_share).max(0.0);
         let after = |picos: f64| start + (Time::from_picos(picos as u64) + overhead).max(least);
         if demand.is_unbroken() {
-            let shared = 1.0 + rivals.min(1.0) * self.device.issue.yielded_share;
+            let shared = 1.0 + rivals.min(1.0);
             slots.taken_until =
                 slots.taken_until.max(start) + Time::from_picos((demand.compute * shared) as u64);
             slots.warp_run = demand.warp_compute;
@@ -128,8 +128,11 @@ impl<'a> Contention<'a> {
         let mut computing = demand.warp_compute * (1.0 + rivals);
         if slots.taken_until > start {
             let queue = (slots.taken_until - start).picos() as f64;
-            let turn = (slots.warp_run * self.device.issue.turns_per_round_trip).min(queue);
-            computing += demand.round_trips.max(1.0) * turn;
+            let turns = self
+                .device
+                .issue
+                .turns_among(queue / slots.warp_run.max(1.0));
+            computing += demand.round_trips.max(1.0) * turns * slots.warp_run;
         }
         let luck = 1.0 + demand.spread * (2.0 * rng.random::<f64>() - 1.0);
         let latency = self.device.memory.latency.picos() as f64 * self.stretch;

@@ -58,6 +58,7 @@ fn capacity(kernel: &Kernel, device: &Device) -> u32 {
         .gpu
         .gpcs
         .iter()
+        .filter(|&&sms| sms >= cluster)
         .map(|sms| sms * per_sm / cluster * cluster)
         .sum::<u32>()
         .max(1)

@@ -8,7 +8,7 @@ use super::cohort::Cohort;
 use super::contention::{Contention, End};
 use super::launch::{Launch, Launches};
 use super::line::Line;
-use super::placement::{Placer, Span};
+use super::placement::{Leads, Placer, Span};
 use super::plan::{KernelPlan, Plan, Timing};
 use super::sm::Sm;
 use super::{Notice, Outbox, Request, Scheduler};
@@ -26,6 +26,8 @@ pub(in crate::engine) struct Dispatcher<'a> {
     lines: Vec<Line>,
     /// For each domain, the SMs outside which its front kernel is known to have no room.
     changed: Vec<Range<usize>>,
+    /// The SMs between which blocks have left room at this instant.
+    freed: Range<usize>,
     timed: Calendar<Cohort>,
     on_memory_clock: Calendar<Cohort>,
     contention: Contention<'a>,
@@ -45,6 +47,7 @@ impl<'a> Scheduler<'a> for Dispatcher<'a> {
             launches: Launches::default(),
             lines: (0..domains).map(|_| Line::default()).collect(),
             changed: vec![0..0; domains],
+            freed: 0..0,
             timed: Calendar::new(),
             on_memory_clock: Calendar::new(),
             contention: Contention::new(plan.device, plan.has_contention()),
@@ -87,15 +90,14 @@ impl<'a> Scheduler<'a> for Dispatcher<'a> {
                 break;
             }
             reached = Some(now);
-            let mut freed = false;
             while self.timed.next_time() == now.picos() {
-                freed |= self.end_next::<false>(now, out);
+                self.end_next::<false>(now, out);
             }
             while self.next_on_memory_clock() <= now {
-                freed |= self.end_next::<true>(now, out);
+                self.end_next::<true>(now, out);
             }
-            if freed {
-                self.dispatch(now, out);
+            if !self.freed.is_empty() {
+                self.fill_freed(now, out);
                 if !out.notices.is_empty() {
                     break;
                 }
@@ -123,9 +125,9 @@ impl Dispatcher<'_> {
         }
     }
 
-    /// Ends a calendar's next cohort, and says whether that left room on its SMs.
+    /// Ends a calendar's next cohort.
     #[inline]
-    fn end_next<const MEMORY: bool>(&mut self, now: Time, out: &mut Outbox) -> bool {
+    fn end_next<const MEMORY: bool>(&mut self, now: Time, out: &mut Outbox) {
         let mut cohort = *self.calendar::<MEMORY>().next();
         let id = cohort.launch as usize;
         let launch = &mut self.launches[id];
@@ -134,10 +136,10 @@ impl Dispatcher<'_> {
         if let Some(operation) = launch.request.record {
             cohort.record(operation, now, &mut out.recorder);
         }
-        if !self.refills_in_place(&cohort, kernel, now) {
+        let at_front = self.lines[launch.domain].front() == Some(id);
+        if !(at_front && launch.refills_in_place(cohort.blocks(), self.plan, now)) {
             self.calendar::<MEMORY>().pop();
-            self.release(&cohort, kernel, out);
-            return true;
+            return self.release(&cohort, kernel, out);
         }
         self.launches[id].unplaced -= cohort.blocks();
         cohort.start = now + self.plan.device.dispatch.refill_gap;
@@ -155,48 +157,16 @@ impl Dispatcher<'_> {
                 self.schedule(cohort, end);
             }
         }
-        false
-    }
-
-    /// Whether the next blocks of an ended cohort's launch simply take its place. The last wave of
-    /// blocks that end together is placed afresh, so that it spreads over the SMs.
-    #[inline]
-    fn refills_in_place(&mut self, cohort: &Cohort, kernel: &KernelPlan, now: Time) -> bool {
-        let launch = &mut self.launches[cohort.launch as usize];
-        let at_front = self.lines[launch.domain].front() == Some(cohort.launch as usize);
-        if !at_front || kernel.cluster > 1 || self.plan.domains.overlap {
-            return false;
-        }
-        if !matches!(kernel.timing, Timing::Fixed(_)) {
-            return launch.unplaced > cohort.blocks();
-        }
-        if launch.refills.0 != now {
-            launch.refills = (now, launch.unplaced > launch.resident);
-        }
-        launch.refills.1
     }
 
     fn release(&mut self, cohort: &Cohort, kernel: &KernelPlan, out: &mut Outbox) {
         let range = cohort.range();
         for sm in &mut self.sms[range.clone()] {
-            sm.release(&kernel.shape, cohort.each, cohort.warps);
+            sm.release(&kernel.shape, cohort.seats);
         }
         self.contention
-            .add(kernel, range.clone(), -i64::from(cohort.each));
-        for (changed, domain) in self.changed.iter_mut().zip(&self.plan.domains.all) {
-            let (first, end) = (
-                range.start.max(domain.sms.start),
-                range.end.min(domain.sms.end),
-            );
-            if first < end {
-                let nothing_yet = changed.start == changed.end;
-                *changed = if nothing_yet {
-                    first..end
-                } else {
-                    first.min(changed.start)..end.max(changed.end)
-                };
-            }
-        }
+            .add(kernel, range.clone(), -i64::from(cohort.seats.blocks));
+        self.freed = hull(&self.freed, range);
         let id = cohort.launch as usize;
         let launch = &mut self.launches[id];
         launch.resident -= cohort.blocks();
@@ -207,6 +177,16 @@ impl Dispatcher<'_> {
         }
     }
 
+    fn fill_freed(&mut self, now: Time, out: &mut Outbox) {
+        for (changed, domain) in self.changed.iter_mut().zip(&self.plan.domains.all) {
+            *changed = self.freed.start.max(domain.sms.start)..self.freed.end.min(domain.sms.end);
+        }
+        self.dispatch(now, out);
+        self.sms[std::mem::replace(&mut self.freed, 0..0)]
+            .iter_mut()
+            .for_each(Sm::settle);
+    }
+
     /// Places all that fits, the most urgent front kernel first.
     fn dispatch(&mut self, now: Time, out: &mut Outbox) {
         loop {
@@ -214,7 +194,7 @@ impl Dispatcher<'_> {
                 .lines
                 .iter()
                 .zip(&self.changed)
-                .filter(|(_, changed)| changed.start != changed.end);
+                .filter(|(_, changed)| changed.start < changed.end);
             let front = fronts.filter_map(|(line, _)| line.front());
             match front.min_by_key(|&id| self.launches[id].request.priority) {
                 Some(id) => self.place(id, now, out),
@@ -233,10 +213,16 @@ impl Dispatcher<'_> {
             &self.plan.domains.all[index],
         );
         let changed = std::mem::replace(&mut self.changed[index], 0..0);
+        let lead = if self.freed.len() > 1 {
+            self.plan.device.dispatch.wave_lead
+        } else {
+            0
+        };
+        let leads = || Leads::new(&domain.sms, lead);
         let count = match kernel.cluster {
             1 => self
                 .placer
-                .blocks(&self.sms, changed, &kernel.shape, wanted),
+                .blocks(&self.sms, changed, &kernel.shape, wanted, leads),
             size => self
                 .placer
                 .clusters(&self.sms, &domain.gpcs, &kernel.shape, size, wanted),
@@ -272,15 +258,16 @@ impl Dispatcher<'_> {
         for first in range.clone().step_by(group as usize) {
             after = before;
             let sms = group.min((range.end - first) as u32) as u16;
-            for _ in 0..span.each / each {
-                let warps = after.admit(&kernel.shape, each as u16);
+            let mut left = span.each;
+            while left > 0 {
+                let seats = after.admit(&kernel.shape, each.min(left));
+                left -= u32::from(seats.blocks);
                 list.push(Cohort {
                     start,
                     launch: id as u32,
                     first: first as u16,
                     sms,
-                    each: each as u16,
-                    warps,
+                    seats,
                 });
             }
         }
@@ -294,7 +281,7 @@ impl Dispatcher<'_> {
         for cohort in &fresh {
             let kernel = &plan.kernels[self.launches[cohort.launch as usize].request.kernel];
             self.contention
-                .add(kernel, cohort.range(), cohort.each.into());
+                .add(kernel, cohort.range(), cohort.seats.blocks.into());
         }
         self.contention.settle(now);
         for cohort in fresh.drain(..) {
@@ -332,5 +319,15 @@ impl Dispatcher<'_> {
             End::At(time) => self.timed.push(time.picos(), cohort),
             End::Reading(reading) => self.on_memory_clock.push(reading, cohort),
         }
+    }
+}
+
+/// The least range that covers both.
+#[inline]
+fn hull(known: &Range<usize>, more: Range<usize>) -> Range<usize> {
+    if known.is_empty() {
+        more
+    } else {
+        known.start.min(more.start)..known.end.max(more.end)
     }
 }

@@ -23,8 +23,8 @@ pub(super) struct Launch {
     pub(super) resident: u32,
     /// The blocks that its domain holds when it has that to itself.
     capacity: u32,
-    /// The last instant at which its blocks ended, and whether it then had over a wave left.
-    pub(super) refills: (Time, bool),
+    /// The last instant at which its fixed-time blocks ended, and whether they were refilled.
+    refills: (Time, bool),
     /// The shortest time of a block: the scheduler places only so many in a second.
     pub(super) least: Time,
     first_start: Option<Time>,
@@ -74,6 +74,25 @@ impl Launch {
 
     pub(super) fn obstacle(&self) -> Obstacle {
         self.request.obstacle
+    }
+
+    /// Whether a front launch's next `blocks` simply take the places of as many that have ended.
+    ///
+    /// A last wave is placed afresh, so that it spreads over the SMs; and so is any block while
+    /// the launch has less than all the room, so that holes in shared memory can close.
+    #[inline]
+    pub(super) fn refills_in_place(&mut self, blocks: u32, plan: &Plan, now: Time) -> bool {
+        let kernel = &plan.kernels[self.request.kernel];
+        let may_shift = kernel.cluster > 1
+            || plan.domains.overlap
+            || (kernel.shape.granules > 1 && self.resident < self.capacity);
+        if !matches!(kernel.timing, Timing::Fixed(_)) {
+            return !may_shift && self.unplaced > blocks;
+        }
+        if self.refills.0 != now {
+            self.refills = (now, !may_shift && self.unplaced > self.resident);
+        }
+        self.refills.1
     }
 
     /// Closes the account of the wait so far, and begins another.

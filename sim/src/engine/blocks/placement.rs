@@ -1,14 +1,19 @@
 //! **Rule: a block goes to the SM that could hold the most further blocks of its kernel.**
 //!
-//! A cluster goes whole to the GPC with the most room, and its blocks follow the same rule there.
-//! Recordings: `place-*`, `cluster-*`.
+//! The blocks of a wave really end over a few hundred nanoseconds, and the scheduler refills each
+//! SM as it reports. The first SMs are about three blocks ahead of the last, so a part wave fills
+//! some SMs and leaves others empty. Recordings: `place-*`, `limit-980-threads`, `waves`.
 //!
-//! Ties go to the lowest SM number here. The hardware has a nearly fixed order of its own, so the
-//! model's SM numbers are not the GPU's.
+//! **Rule: a cluster goes whole to one GPC, each of its blocks to another SM.** Recordings: `cluster-*`.
+//!
+//! Ties go to the lowest SM number here, and those SMs also report first. The hardware has a nearly
+//! fixed order of its own, so the model's SM numbers are not the GPU's.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::sm::{Shape, Sm};
+use super::shape::Shape;
+use super::sm::Sm;
 
 /// A number of blocks for each of some neighbouring SMs, which are all in the same state.
 #[derive(Clone, Copy, Debug)]
@@ -24,69 +29,69 @@ impl Span {
     }
 }
 
+/// By how many blocks each SM of a domain is ahead of the last one.
+#[derive(Clone, Copy)]
+pub(super) struct Leads {
+    first: usize,
+    /// The SMs that have the same lead.
+    band: usize,
+    most: u32,
+}
+
+impl Leads {
+    /// `most` is zero where no wave has just ended.
+    pub(super) fn new(domain: &Range<usize>, most: u32) -> Self {
+        Self {
+            first: domain.start,
+            band: domain.len().div_ceil(most as usize + 1),
+            most,
+        }
+    }
+
+    pub(super) fn of(&self, sm: usize) -> u32 {
+        self.most - ((sm - self.first) / self.band) as u32
+    }
+
+    fn band_end(&self, sm: usize) -> usize {
+        sm + self.band - (sm - self.first) % self.band
+    }
+}
+
 /// Decides where blocks go, many at a time. It keeps its buffers between calls.
 #[derive(Default)]
 pub(super) struct Placer {
-    rooms: Vec<Span>,
+    /// Runs of SMs with the same room, and their lead.
+    rooms: Vec<(Span, u32)>,
     pub(super) chosen: Vec<Span>,
 }
 
 impl Placer {
     /// Chooses SMs within `range` for up to `wanted` blocks, and says for how many.
+    #[inline]
     pub(super) fn blocks(
         &mut self,
         sms: &[Sm],
         range: Range<usize>,
         shape: &Shape,
         wanted: u32,
+        leads: impl FnOnce() -> Leads,
     ) -> u32 {
-        self.chosen.clear();
-        let count = self.survey(sms, range, shape).min(wanted);
-        self.fill(count);
-        count
+        let room = self.survey(sms, range, shape);
+        if room > wanted {
+            self.keep(wanted, leads());
+        }
+        room.min(wanted)
     }
 
-    /// The same for a kernel whose blocks go in clusters of `size`.
-    pub(super) fn clusters(
-        &mut self,
-        sms: &[Sm],
-        gpcs: &[Range<usize>],
-        shape: &Shape,
-        size: u32,
-        wanted: u32,
-    ) -> u32 {
-        self.chosen.clear();
-        let rooms: Vec<u32> = gpcs
-            .iter()
-            .map(|gpc| self.survey(sms, gpc.clone(), shape))
-            .collect();
-        let mut left = rooms.clone();
-        let mut count = 0;
-        while count < wanted {
-            match left.iter_mut().rev().max_by_key(|room| **room) {
-                Some(room) if *room >= size => *room -= size,
-                _ => break,
-            }
-            count += size;
-        }
-        for ((gpc, room), left) in gpcs.iter().zip(rooms).zip(left) {
-            if left < room {
-                self.survey(sms, gpc.clone(), shape);
-                self.fill(room - left);
-            }
-        }
-        count
-    }
-
-    /// Lists the room on each run of equal SMs, and gives its sum.
+    /// Chooses all the room that there is, and gives its sum.
     #[inline]
     fn survey(&mut self, sms: &[Sm], range: Range<usize>, shape: &Shape) -> u32 {
-        self.rooms.clear();
+        self.chosen.clear();
         let (mut first, mut total) = (range.start, 0);
         for run in sms[range].chunk_by(|a, b| a == b) {
             let each = run[0].room(shape);
             if each > 0 {
-                self.rooms.push(Span {
+                self.chosen.push(Span {
                     first,
                     sms: run.len() as u32,
                     each,
@@ -98,40 +103,138 @@ impl Placer {
         total
     }
 
-    /// Gives `count` blocks to the surveyed SMs, as placing them one by one would: every SM's room
-    /// is cut down to one level, and the first SMs that reach that level take one block more.
-    #[inline]
-    fn fill(&mut self, count: u32) {
-        let above = |level: u32| -> u32 {
+    /// Keeps `count` of the chosen places, as placing blocks one by one would: every SM's room and
+    /// lead is cut down to one level, and the first SMs at that level take one block more.
+    fn keep(&mut self, count: u32, leads: Leads) {
+        self.rooms.clear();
+        for room in self.chosen.drain(..) {
+            let mut first = room.first;
+            while first < room.range().end {
+                let end = room.range().end.min(leads.band_end(first));
+                self.rooms.push((
+                    Span {
+                        first,
+                        sms: (end - first) as u32,
+                        ..room
+                    },
+                    leads.of(first),
+                ));
+                first = end;
+            }
+        }
+        let above = |(room, lead): &(Span, u32), level: u32| {
+            (room.each + lead).saturating_sub(level).min(room.each)
+        };
+        let taken = |level: u32| {
             self.rooms
                 .iter()
-                .map(|room| room.each.saturating_sub(level) * room.sms)
-                .sum()
+                .map(|room| above(room, level) * room.0.sms)
+                .sum::<u32>()
         };
-        let mut level = 0;
-        let mut taken = above(0);
-        while taken > count {
-            level += 1;
-            taken = above(level);
+        let mut level = self
+            .rooms
+            .iter()
+            .map(|(room, lead)| room.each + lead)
+            .max()
+            .unwrap_or(1);
+        let mut extra = count;
+        while let Some(left) = count.checked_sub(taken(level - 1)) {
+            (level, extra) = (level - 1, left);
         }
-        let mut extra = count - taken;
-        for room in self.rooms.iter().filter(|room| room.each >= level) {
-            let (each, more) = (room.each - level, extra.min(room.sms));
+        for room in &self.rooms {
+            let (each, Span { first, sms, .. }) = (above(room, level), room.0);
+            let more = if above(room, level - 1) > each {
+                extra.min(sms)
+            } else {
+                0
+            };
             extra -= more;
             if more > 0 {
                 self.chosen.push(Span {
-                    first: room.first,
+                    first,
                     sms: more,
                     each: each + 1,
                 });
             }
-            if each > 0 && more < room.sms {
+            if each > 0 && more < sms {
                 self.chosen.push(Span {
-                    first: room.first + more as usize,
-                    sms: room.sms - more,
+                    first: first + more as usize,
+                    sms: sms - more,
                     each,
                 });
             }
+        }
+    }
+
+    /// Like [`Placer::blocks`], for clusters of `size` within the GPCs of one domain.
+    pub(super) fn clusters(
+        &mut self,
+        sms: &[Sm],
+        gpcs: &[Range<usize>],
+        shape: &Shape,
+        size: u32,
+        wanted: u32,
+    ) -> u32 {
+        let domain = gpcs[0].start..gpcs[gpcs.len() - 1].end;
+        self.survey(sms, domain.clone(), shape);
+        let mut rooms = vec![0; domain.end];
+        for span in self.chosen.drain(..) {
+            rooms[span.range()].fill(span.each);
+        }
+        let before = rooms.clone();
+        let mut offers: Vec<_> = gpcs
+            .iter()
+            .map(|gpc| offer(&rooms[gpc.clone()], size))
+            .collect();
+        let mut count = 0;
+        while count < wanted
+            && let Some((Some(_), Reverse(best))) = offers.iter().zip((0..).map(Reverse)).max()
+        {
+            let rooms = &mut rooms[gpcs[best].clone()];
+            take_cluster(rooms, size);
+            offers[best] = offer(rooms, size);
+            count += size;
+        }
+        for sm in domain {
+            let each = before[sm] - rooms[sm];
+            match self.chosen.last_mut() {
+                Some(last)
+                    if last.range().end == sm
+                        && last.each == each
+                        && sms[last.first] == sms[sm] =>
+                {
+                    last.sms += 1
+                }
+                _ if each > 0 => self.chosen.push(Span {
+                    first: sm,
+                    sms: 1,
+                    each,
+                }),
+                _ => {}
+            }
+        }
+        count
+    }
+}
+
+/// The room in a GPC, if enough of its SMs have any to take a cluster.
+pub(super) fn offer(rooms: &[u32], size: u32) -> Option<u32> {
+    (rooms.iter().filter(|&&room| room > 0).count() >= size as usize).then(|| rooms.iter().sum())
+}
+
+/// Takes one place on each of the `size` SMs with the most room.
+fn take_cluster(rooms: &mut [u32], size: u32) {
+    let mut least = rooms.iter().copied().max().unwrap_or(0);
+    while rooms.iter().filter(|&&room| room >= least).count() < size as usize {
+        least -= 1;
+    }
+    let mut at_least = size as usize - rooms.iter().filter(|&&room| room > least).count();
+    for room in rooms {
+        if *room == least && at_least > 0 {
+            at_least -= 1;
+            *room -= 1;
+        } else if *room > least {
+            *room -= 1;
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use super::demand::Demand;
 use super::partitions::Domains;
-use super::sm::{Shape, Sm};
+use super::shape::Shape;
+use super::sm::Sm;
 use crate::{Device, Distribution, Error, Kernel, Scenario, Time, Work};
 
 /// How long a kernel's blocks take.
@@ -58,12 +59,22 @@ impl<'a> Plan<'a> {
         device: &'a Device,
         exact: bool,
     ) -> Result<Self, Error> {
+        let mut kernels: Vec<_> = kernels
+            .iter()
+            .map(|kernel| KernelPlan::of(kernel, device))
+            .collect();
+        // Pieces of one size never fragment a ring.
+        if kernels
+            .iter()
+            .all(|kernel| kernel.shape.shared == kernels[0].shape.shared)
+        {
+            kernels
+                .iter_mut()
+                .for_each(|kernel| kernel.shape.granules = 0);
+        }
         Ok(Self {
             device,
-            kernels: kernels
-                .iter()
-                .map(|kernel| KernelPlan::of(kernel, device))
-                .collect(),
+            kernels,
             domains: Domains::of(scenario, device)?,
             groups: !exact,
         })

@@ -3,76 +3,46 @@
 //! Warp slots and registers belong to the SM's sub-partitions. A block's warps go evenly to all of
 //! them, and those left over to the ones with the most room. Recordings: `limit-*`.
 //!
-//! Free registers and shared memory count as one piece here; the hardware may fragment them.
+//! A sub-partition's free registers count as one piece here; the hardware may fragment them.
 
-use super::carveout::Carveout;
-use crate::{Device, Kernel, Resource};
+use super::ring::Ring;
+use super::shape::Shape;
+use crate::{Device, Resource};
 
-/// How many warps lie in each sub-partition.
-pub(super) type Warps = [u8; 4];
-
-/// What one block takes of an SM, in the SM's allocation units.
+/// Where some blocks of one launch lie on an SM. Their shared memory is one piece.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Shape {
-    sub_partitions: usize,
-    /// The warps that go to every sub-partition.
-    even_warps: u8,
-    /// The warps that are left over.
-    odd_warps: u8,
-    warp_registers: u16,
-    shared: u16,
-    /// The carve-out that it sets on an empty SM, and the least that it can join.
-    sets_carveout: u16,
-    needs_carveout: u16,
-    largest_carveout: u16,
-}
-
-impl Shape {
-    pub(super) fn of(kernel: &Kernel, device: &Device) -> Self {
-        let limits = &device.sm;
-        let footprint = device.footprint(kernel.block, kernel.registers, kernel.shared_memory);
-        let carveout = Carveout::of(kernel, device);
-        let units = |bytes: u32| bytes.div_ceil(limits.shared_memory_unit) as u16;
-        Self {
-            sub_partitions: limits.sub_partitions as usize,
-            even_warps: (footprint.warps / limits.sub_partitions) as u8,
-            odd_warps: (footprint.warps % limits.sub_partitions) as u8,
-            warp_registers: (footprint.registers_per_warp / limits.register_unit).max(1) as u16,
-            shared: units(footprint.shared_memory),
-            sets_carveout: units(carveout.chosen),
-            needs_carveout: units(carveout.needed),
-            largest_carveout: units(limits.carveouts.last().copied().unwrap_or(0)),
-        }
-    }
-
-    pub(super) fn warps(&self) -> u32 {
-        u32::from(self.even_warps) * self.sub_partitions as u32 + u32::from(self.odd_warps)
-    }
+pub(super) struct Seats {
+    pub(super) blocks: u8,
+    /// Their warps in each sub-partition.
+    warps: [u8; 4],
+    granule: u8,
 }
 
 /// What an SM has free.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Sm {
-    registers: [u16; 4],
-    warps: Warps,
-    shared_in_use: u16,
-    /// Zero while the SM is empty.
-    carveout: u16,
-    slots: u16,
+    ring: Ring,
+    registers: [u32; 4],
+    warps: [u8; 4],
+    shared_in_use: u32,
+    /// Zero once the SM has stood empty.
+    carveout: u32,
     blocks: u16,
+    /// The blocks that have ended on it at this instant.
+    ended: u16,
 }
 
 impl Sm {
     pub(super) fn empty(device: &Device) -> Self {
         let limits = &device.sm;
         Self {
-            registers: [(limits.registers / limits.sub_partitions / limits.register_unit) as u16;
-                4],
+            ring: Ring::default(),
+            registers: [limits.registers / limits.sub_partitions / limits.register_unit; 4],
             warps: [(limits.warps / limits.sub_partitions) as u8; 4],
             shared_in_use: 0,
             carveout: 0,
-            slots: limits.blocks as u16,
             blocks: 0,
+            ended: 0,
         }
     }
 
@@ -81,18 +51,32 @@ impl Sm {
     pub(super) fn room(&self, shape: &Shape) -> u32 {
         let carveout = self.carveout_for(shape);
         let free_shared = carveout - self.shared_in_use;
-        if carveout < shape.needs_carveout || free_shared < shape.shared {
+        if !shape.joins(carveout) || free_shared < shape.shared {
             return 0;
         }
-        let by_shared = free_shared.checked_div(shape.shared).unwrap_or(u16::MAX);
-        self.room_by_warps(shape, u32::from(by_shared.min(self.slots)))
+        let by_shared = free_shared.checked_div(shape.shared).unwrap_or(u32::MAX);
+        let room = self.room_by_warps(
+            shape,
+            by_shared.min(shape.slots.saturating_sub(self.blocks.into())),
+        );
+        if room == 0 || shape.granules <= 1 {
+            return room;
+        }
+        room.min(
+            self.ring
+                .room(carveout >> shape.granule_bits, shape.granules),
+        )
     }
 
-    fn carveout_for(&self, shape: &Shape) -> u16 {
-        if self.blocks == 0 {
-            shape.sets_carveout
-        } else {
+    /// Blocks that end together really end one after another, so a small newcomer that can join
+    /// them slips in before the SM is empty.
+    #[inline]
+    fn carveout_for(&self, shape: &Shape) -> u32 {
+        let slips_in = self.ended > 1 && shape.small && shape.joins(self.carveout);
+        if self.blocks > 0 || slips_in {
             self.carveout
+        } else {
+            shape.sets_carveout
         }
     }
 
@@ -100,7 +84,7 @@ impl Sm {
     #[inline]
     fn warp_room(&self, shape: &Shape) -> [u32; 4] {
         std::array::from_fn(|part| {
-            u32::from((self.registers[part] / shape.warp_registers).min(self.warps[part].into()))
+            (self.registers[part] / shape.warp_registers).min(self.warps[part].into())
         })
     }
 
@@ -108,12 +92,10 @@ impl Sm {
     fn room_by_warps(&self, shape: &Shape, at_most: u32) -> u32 {
         let (even, odd) = (u32::from(shape.even_warps), u32::from(shape.odd_warps));
         if odd == 0 {
-            let parts = shape.sub_partitions;
-            let registers = self.registers[..parts]
-                .iter()
-                .fold(u16::MAX, |a, &b| a.min(b));
-            let warps = self.warps[..parts].iter().fold(u8::MAX, |a, &b| a.min(b));
-            let room = u32::from((registers / shape.warp_registers).min(warps.into()));
+            // A sub-partition that the SM doesn't have stays empty, and so is never the least.
+            let registers = self.registers.into_iter().fold(u32::MAX, u32::min);
+            let warps = self.warps.into_iter().fold(u8::MAX, u8::min);
+            let room = (registers / shape.warp_registers).min(warps.into());
             return if room < even {
                 0
             } else {
@@ -134,52 +116,80 @@ impl Sm {
         (1..=most).rev().find(|&blocks| holds(blocks)).unwrap_or(0)
     }
 
-    /// Takes in blocks for which it has room, and says where their warps went.
+    /// Takes in as many of `wanted` blocks, for all of which it has room, as fit in one hole.
     #[inline]
-    pub(super) fn admit(&mut self, shape: &Shape, blocks: u16) -> Warps {
-        let mut warps = [0; 4];
-        warps[..shape.sub_partitions].fill(shape.even_warps * blocks as u8);
+    pub(super) fn admit(&mut self, shape: &Shape, wanted: u32) -> Seats {
+        self.carveout = self.carveout_for(shape);
+        let (mut blocks, mut granule) = (wanted, 0);
+        if shape.granules > 0 {
+            let size = self.carveout >> shape.granule_bits;
+            let hole = self.ring.best_fit(size, shape.granules);
+            (blocks, granule) = (wanted.min(hole.length / shape.granules), hole.at);
+            self.ring.flip(size, granule, blocks * shape.granules);
+        }
+        let warps = self.spread_warps(shape, blocks as u8);
+        for (part, count) in warps.into_iter().enumerate() {
+            self.warps[part] -= count;
+            self.registers[part] -= u32::from(count) * shape.warp_registers;
+        }
+        self.shared_in_use += shape.shared * blocks;
+        self.blocks += blocks as u16;
+        Seats {
+            blocks: blocks as u8,
+            warps,
+            granule: granule as u8,
+        }
+    }
+
+    #[inline]
+    fn spread_warps(&self, shape: &Shape, blocks: u8) -> [u8; 4] {
+        let parts = shape.sub_partitions;
+        let mut warps = std::array::from_fn(|part| {
+            if part < parts {
+                shape.even_warps * blocks
+            } else {
+                0
+            }
+        });
         if shape.odd_warps > 0 {
             let mut room = self.warp_room(shape);
             for _ in 0..blocks {
                 let mut open = room;
                 for _ in 0..shape.odd_warps {
-                    let part = (0..shape.sub_partitions)
-                        .rev()
-                        .max_by_key(|&part| open[part]);
-                    let part = part.unwrap_or(0);
+                    let part = (0..parts).rev().max_by_key(|&part| open[part]).unwrap_or(0);
                     open[part] = 0;
                     room[part] -= 1;
                     warps[part] += 1;
                 }
             }
         }
-        self.occupy(shape, blocks, warps);
         warps
-    }
-
-    #[inline]
-    fn occupy(&mut self, shape: &Shape, blocks: u16, warps: Warps) {
-        self.carveout = self.carveout_for(shape);
-        for (part, count) in warps.into_iter().enumerate() {
-            self.warps[part] -= count;
-            self.registers[part] -= u16::from(count) * shape.warp_registers;
-        }
-        self.shared_in_use += shape.shared * blocks;
-        self.slots -= blocks;
-        self.blocks += blocks;
     }
 
     /// Gives back what [`Sm::admit`] took.
     #[inline]
-    pub(super) fn release(&mut self, shape: &Shape, blocks: u16, warps: Warps) {
-        for (part, count) in warps.into_iter().enumerate() {
+    pub(super) fn release(&mut self, shape: &Shape, seats: Seats) {
+        let blocks = u32::from(seats.blocks);
+        if shape.granules > 0 {
+            self.ring.flip(
+                self.carveout >> shape.granule_bits,
+                seats.granule.into(),
+                blocks * shape.granules,
+            );
+        }
+        for (part, count) in seats.warps.into_iter().enumerate() {
             self.warps[part] += count;
-            self.registers[part] += u16::from(count) * shape.warp_registers;
+            self.registers[part] += u32::from(count) * shape.warp_registers;
         }
         self.shared_in_use -= shape.shared * blocks;
-        self.slots += blocks;
-        self.blocks -= blocks;
+        self.blocks -= blocks as u16;
+        self.ended += blocks as u16;
+    }
+
+    /// Closes an instant at which blocks have ended on it.
+    #[inline]
+    pub(super) fn settle(&mut self) {
+        self.ended = 0;
         if self.blocks == 0 {
             self.carveout = 0;
         }
@@ -187,29 +197,33 @@ impl Sm {
 
     /// What keeps a block of this shape out: of several things, the one that takes longest to free.
     pub(super) fn shortage(&self, shape: &Shape) -> Resource {
-        let warps = shape.warps() as f32;
-        let free_warps = self.warps[..shape.sub_partitions]
+        let parts = shape.sub_partitions;
+        let by_warps: u32 = self.warps[..parts]
             .iter()
-            .map(|&free| f32::from(free));
-        let by_registers = self.registers[..shape.sub_partitions]
+            .map(|&free| u32::from(free))
+            .sum();
+        let by_registers: u32 = self.registers[..parts]
             .iter()
-            .map(|free| f32::from(free / shape.warp_registers));
-        let (by_warps, by_registers) = (free_warps.sum::<f32>(), by_registers.sum::<f32>());
+            .map(|free| free / shape.warp_registers)
+            .sum();
+        let carveout = self.carveout_for(shape);
         if shape.largest_carveout - self.shared_in_use < shape.shared {
             Resource::SharedMemory
-        } else if self.carveout_for(shape) < shape.needs_carveout {
+        } else if !shape.joins(carveout) && (shape.small || self.room_by_warps(shape, 1) > 0) {
             Resource::Carveout
         } else if self.room_by_warps(shape, 1) == 0 {
-            let registers_first = by_registers < by_warps.min(warps) || by_warps >= 2.0 * warps;
-            if registers_first {
+            if by_registers < by_warps {
                 Resource::Registers
             } else {
                 Resource::Warps
             }
-        } else if self.slots == 0 {
+        } else if u32::from(self.blocks) >= shape.slots {
             Resource::BlockSlots
-        } else {
+        } else if carveout < shape.largest_carveout && carveout - self.shared_in_use < shape.shared
+        {
             Resource::Carveout
+        } else {
+            Resource::SharedMemory
         }
     }
 }

@@ -3,8 +3,9 @@
 use super::contention::{Contention, End};
 use super::launch::{Launch, Launches};
 use super::line::Line;
+use super::placement::{Leads, offer};
 use super::plan::{KernelPlan, Plan, Timing};
-use super::sm::{Sm, Warps};
+use super::sm::{Seats, Sm};
 use super::{Notice, Outbox, Request, Scheduler};
 use crate::engine::Random;
 use crate::{Block, Time};
@@ -13,7 +14,7 @@ use crate::{Block, Time};
 struct Resident {
     launch: usize,
     sm: usize,
-    warps: Warps,
+    seats: Seats,
     start: Time,
 }
 
@@ -46,7 +47,7 @@ impl<'a> Scheduler<'a> for Twin<'a> {
     fn submit(&mut self, request: Request, now: Time, out: &mut Outbox) -> usize {
         let id = self.launches.insert(Launch::new(request, self.plan, now));
         self.lines[self.launches[id].domain].join(id, &mut self.launches, now);
-        self.dispatch(now, out);
+        self.dispatch(now, 0, out);
         id
     }
 
@@ -67,31 +68,25 @@ impl<'a> Scheduler<'a> for Twin<'a> {
         let ends = self.working.iter().map(|&(_, end)| self.time_of(end));
         let now = ends.min().filter(|&now| now <= horizon)?;
         let fronts: Vec<_> = self.lines.iter().filter_map(Line::front).collect();
-        let many_left: Vec<_> = fronts
-            .iter()
-            .filter(|&&id| self.launches[id].unplaced > self.launches[id].resident)
-            .collect();
+        let mut freed = Vec::new();
         while let Some(block) = self.take_ended(now) {
             let (id, kernel) = (block.launch, self.kernel(block.launch));
             let launch = &mut self.launches[id];
             launch.block_time += u128::from((now - block.start).picos());
             if let Some(operation) = launch.request.record {
                 out.recorder.blocks(
-                    Block::new(operation, 0, block.sm as u32, block.start, now),
+                    Block::new(operation, 0, block.sm as u32, block.start.min(now), now),
                     1,
                 );
             }
-            let has_successor = match kernel.timing {
-                Timing::Fixed(_) => many_left.contains(&&id),
-                _ => fronts.contains(&id) && launch.unplaced > 1,
-            };
-            if has_successor && kernel.cluster == 1 && !self.plan.domains.overlap {
+            if fronts.contains(&id) && launch.refills_in_place(1, self.plan, now) {
                 launch.unplaced -= 1;
                 let start = now + self.plan.device.dispatch.refill_gap;
                 self.work(Resident { start, ..block }, start);
                 continue;
             }
-            self.sms[block.sm].release(&kernel.shape, 1, block.warps);
+            self.sms[block.sm].release(&kernel.shape, block.seats);
+            freed.push(block.sm);
             self.contention.add(kernel, block.sm..block.sm + 1, -1);
             launch.resident -= 1;
             if launch.resident == 0 && launch.unplaced == 0 {
@@ -100,7 +95,17 @@ impl<'a> Scheduler<'a> for Twin<'a> {
                 self.launches.remove(id);
             }
         }
-        self.dispatch(now, out);
+        let a_wave = freed.iter().any(|&sm| sm != freed[0]);
+        self.dispatch(
+            now,
+            if a_wave {
+                self.plan.device.dispatch.wave_lead
+            } else {
+                0
+            },
+            out,
+        );
+        self.sms.iter_mut().for_each(Sm::settle);
         Some(now)
     }
 }
@@ -130,7 +135,7 @@ impl<'a> Twin<'a> {
         Some(self.working.remove(index).0)
     }
 
-    fn dispatch(&mut self, now: Time, out: &mut Outbox) {
+    fn dispatch(&mut self, now: Time, lead: u32, out: &mut Outbox) {
         let start = now + self.plan.device.dispatch.refill_gap;
         let (mut fresh, mut stuck) = (Vec::new(), Vec::new());
         loop {
@@ -144,8 +149,18 @@ impl<'a> Twin<'a> {
             };
             let mut placed = Vec::new();
             while (placed.len() as u32) < self.launches[id].unplaced
-                && self.place_cluster(id, start, &mut placed)
-            {}
+                && let Some(sms) = self.choose(id, lead)
+            {
+                let shape = &self.kernel(id).shape;
+                for sm in sms {
+                    placed.push(Resident {
+                        launch: id,
+                        sm,
+                        seats: self.sms[sm].admit(shape, 1),
+                        start,
+                    });
+                }
+            }
             self.launches
                 .note_placed(id, placed.len() as u32, start, &self.sms, self.plan, out);
             placed.sort_by_key(|block| block.sm);
@@ -162,41 +177,27 @@ impl<'a> Twin<'a> {
         self.begin_work(fresh, now, start);
     }
 
-    /// Places one cluster, or one block of a kernel without clusters, if it fits.
-    fn place_cluster(&mut self, id: usize, start: Time, placed: &mut Vec<Resident>) -> bool {
+    /// The SMs for a launch's next cluster, or its next block, if that fits.
+    fn choose(&self, id: usize, lead: u32) -> Option<Vec<usize>> {
         let (kernel, domain) = (
             self.kernel(id),
             &self.plan.domains.all[self.launches[id].domain],
         );
-        let areas = if kernel.cluster == 1 {
-            std::slice::from_ref(&domain.sms)
-        } else {
-            &domain.gpcs
+        let rooms: Vec<u32> = self.sms.iter().map(|sm| sm.room(&kernel.shape)).collect();
+        let (area, leads) = match kernel.cluster {
+            1 => (&domain.sms, Leads::new(&domain.sms, lead)),
+            size => {
+                let best = domain
+                    .gpcs
+                    .iter()
+                    .rev()
+                    .max_by_key(|&gpc| offer(&rooms[gpc.clone()], size));
+                (best?, Leads::new(&domain.sms, 0))
+            }
         };
-        let room_in = |area: &std::ops::Range<usize>| -> u32 {
-            self.sms[area.clone()]
-                .iter()
-                .map(|sm| sm.room(&kernel.shape))
-                .sum()
-        };
-        let area = areas.iter().rev().max_by_key(|area| room_in(area)).unwrap();
-        if room_in(area) < kernel.cluster {
-            return false;
-        }
-        for _ in 0..kernel.cluster {
-            let sm = area
-                .clone()
-                .rev()
-                .max_by_key(|&sm| self.sms[sm].room(&kernel.shape))
-                .unwrap();
-            placed.push(Resident {
-                launch: id,
-                sm,
-                warps: self.sms[sm].admit(&kernel.shape, 1),
-                start,
-            });
-        }
-        true
+        let mut open: Vec<usize> = area.clone().filter(|&sm| rooms[sm] > 0).collect();
+        open.sort_by_key(|&sm| std::cmp::Reverse(rooms[sm] + leads.of(sm)));
+        open.get(..kernel.cluster as usize).map(<[_]>::to_vec)
     }
 
     fn begin_work(&mut self, blocks: Vec<Resident>, now: Time, begin: Time) {

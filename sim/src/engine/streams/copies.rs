@@ -36,7 +36,8 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             return;
         };
         let costs = &self.device.copy;
-        let rate = match (copy.direction, copy.pageable) {
+        // A small pageable copy was staged during its call, and goes on from pinned memory.
+        let rate = match (copy.direction, copy.pageable && !costs.is_staged(&copy)) {
             (Direction::ToHost, false) => costs.to_host,
             (Direction::ToHost, true) => costs.pageable_to_host,
             (_, false) => costs.to_device,
@@ -61,6 +62,10 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
                 .wait(Part::BehindKernel, obstacle, None, self.now);
             self.run_copy(next);
         }
+        self.transfer_ended(id);
+    }
+
+    pub(in crate::engine) fn transfer_ended(&mut self, id: OpId) {
         self.ops[id].path.spend(Part::Running, self.now);
         self.finish(id);
     }

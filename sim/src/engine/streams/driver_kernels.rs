@@ -1,4 +1,4 @@
-//! **Rule: memsets and copies within the device are kernels of the driver's.**
+//! **Rule: copies within the device, and all but small memsets, are kernels of the driver's.**
 //!
 //! So they wait for room on the SMs, and load device memory, like any other.
 //! Recordings: `memset-*`, `copy-on-device-*`.
@@ -21,6 +21,7 @@ const MOST_BLOCKS: u64 = 1 << 20;
 pub(in crate::engine) struct Kernels {
     pub(in crate::engine) all: Vec<Kernel>,
     by_traffic: BTreeMap<u64, usize>,
+    memset_on_engine: u64,
 }
 
 impl Kernels {
@@ -28,10 +29,11 @@ impl Kernels {
         let mut kernels = Self {
             all: scenario.kernels.clone(),
             by_traffic: BTreeMap::new(),
+            memset_on_engine: device.copy.memset_on_engine,
         };
         for task in &scenario.tasks {
             visit_all(&task.steps, &mut |step| {
-                if let Some(bytes) = traffic(step) {
+                if let Some(bytes) = kernels.traffic(step) {
                     kernels.by_traffic.entry(bytes).or_insert_with(|| {
                         kernels.all.push(moving(bytes, device));
                         kernels.all.len() - 1
@@ -44,17 +46,17 @@ impl Kernels {
 
     /// The driver's kernel for this step, if it needs one.
     pub(super) fn for_step(&self, step: &Step) -> Option<usize> {
-        self.by_traffic.get(&traffic(step)?).copied()
+        self.by_traffic.get(&self.traffic(step)?).copied()
     }
-}
 
-fn traffic(step: &Step) -> Option<u64> {
-    match step {
-        Step::Memset { bytes, .. } => Some(*bytes),
-        Step::Copy(copy) if copy.direction == Direction::OnDevice => {
-            Some(copy.bytes.saturating_mul(2))
+    fn traffic(&self, step: &Step) -> Option<u64> {
+        match step {
+            Step::Memset { bytes, .. } if *bytes > self.memset_on_engine => Some(*bytes),
+            Step::Copy(copy) if copy.direction == Direction::OnDevice => {
+                Some(copy.bytes.saturating_mul(2))
+            }
+            _ => None,
         }
-        _ => None,
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Each of them still waits for room like any other kernel. Recordings: `graph-*`.
 //!
-//! A graph's branches are taken to have hardware queues of their own.
+//! A running graph holds up no other stream of its hardware queue.
 
 use crate::engine::Engine;
 use crate::engine::blocks::Scheduler;

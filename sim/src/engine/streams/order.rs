@@ -120,7 +120,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             self.last_end[op.stream] = self.now;
         }
         if let Some(queue) = op.queue {
-            self.leave_queue(queue, id);
+            self.leave_queue(queue);
         }
         self.ops.remove(id);
     }
@@ -148,22 +148,17 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
     /// From one operation's end to the moment when the next may go ahead.
     fn gap(&self, ended: OpId, next: OpId) -> Time {
         let (costs, ended, next) = (&self.device.dispatch, &self.ops[ended], &self.ops[next]);
-        let is_kernel = |kind| {
-            matches!(
-                kind,
-                OperationKind::Kernel(_) | OperationKind::DependentKernel(_)
-            )
-        };
-        let gap = match (ended.action, next.action) {
-            (_, Action::Join) => return Time::ZERO,
-            (_, Action::Mark) if next.in_graph => return Time::ZERO,
-            (_, Action::Mark) => return costs.event_gap,
-            (Action::Copy(_), _) | (_, Action::Copy(_)) => self.device.copy.gap,
-            (Action::Mark, _) if next.in_graph => costs.graph_gap,
-            // A graph's memset is not chained like its kernels.
-            _ if next.in_graph && is_kernel(ended.kind) && is_kernel(next.kind) => costs.graph_gap,
+        let on_engine = |action| matches!(action, Action::Copy(_) | Action::Fill);
+        let between_engines = on_engine(ended.action) || on_engine(next.action);
+        let gap = match next.action {
+            Action::Join => return Time::ZERO,
+            Action::Mark if next.in_graph => return Time::ZERO,
+            Action::Mark => return costs.event_gap,
+            _ if between_engines && next.in_graph => self.device.copy.graph_gap,
+            _ if between_engines => self.device.copy.gap,
+            _ if next.in_graph => costs.graph_gap,
             _ => costs.stream_gap,
         };
-        gap - costs.refill_gap
+        gap + self.queues.turns(next.queue, true, costs) - costs.refill_gap
     }
 }

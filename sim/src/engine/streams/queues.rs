@@ -1,7 +1,8 @@
 //! **Rule: streams share hardware queues, and an operation that must wait holds up all behind it.**
 //!
-//! Streams take the queues in turn as they are created, whatever their priority. A call blocks
-//! while its queue is full. Recordings: `queues-*`, `launch-queue-depth`.
+//! Streams take the queues in turn as they are created, whatever their priority or partition. A
+//! call blocks while its queue is full. Where several queues wait, the front end takes turns
+//! between them, and every start comes later. Recordings: `queues-*`, `launch-queue-depth`.
 //!
 //! The driver doesn't promise this assignment; another version may differ. Copies have queues of
 //! their own, which are taken never to fill or to be shared.
@@ -12,7 +13,7 @@ use crate::engine::Engine;
 use crate::engine::blocks::Scheduler;
 use crate::engine::operations::{Action, OpId};
 use crate::engine::timers::Timer;
-use crate::{Obstacle, Part, Scenario, SharedQueue, Time};
+use crate::{DispatchCosts, Obstacle, Part, Scenario, SharedQueue, Time};
 
 #[derive(Default)]
 struct Queue {
@@ -20,8 +21,7 @@ struct Queue {
     waiting: VecDeque<OpId>,
     /// Those, and the ones taken that have not ended.
     outstanding: u32,
-    /// The graph whose nodes it is running.
-    graph: Option<OpId>,
+
     /// What it last gave to the GPU.
     last: Option<Obstacle>,
     blocked_threads: VecDeque<usize>,
@@ -31,30 +31,41 @@ struct Queue {
 
 pub(in crate::engine) struct Queues {
     all: Vec<Queue>,
-    of_stream: Vec<usize>,
+    streams: usize,
+    /// How many of them hold an operation that the GPU has not taken.
+    in_use: u64,
 }
 
 impl Queues {
     pub(in crate::engine) fn new(scenario: &Scenario) -> Self {
-        let count = scenario.host.connections as usize;
-        // Each context has queues of its own.
-        let mut created = vec![0; scenario.partitions.len() + 1];
-        let of_stream = scenario.streams.iter().map(|stream| {
-            let context = stream.partition.map_or(0, |partition| partition + 1);
-            created[context] += 1;
-            context * count + (created[context] - 1) % count
-        });
-        let of_stream = of_stream.collect();
+        let all = (0..scenario.host.connections)
+            .map(|_| Queue::default())
+            .collect();
         Self {
-            all: (0..created.len() * count)
-                .map(|_| Queue::default())
-                .collect(),
-            of_stream,
+            all,
+            streams: scenario.streams.len(),
+            in_use: 0,
         }
     }
 
     pub(in crate::engine) fn of_stream(&self, stream: usize) -> usize {
-        self.of_stream[stream]
+        stream % self.all.len()
+    }
+
+    /// What an operation of this queue loses to the front end's turns; `waited` if it had to wait.
+    pub(in crate::engine) fn turns(
+        &self,
+        queue: Option<usize>,
+        waited: bool,
+        costs: &DispatchCosts,
+    ) -> Time {
+        let Some(queue) = queue else {
+            return Time::ZERO;
+        };
+        match self.in_use - u64::from(!self.all[queue].waiting.is_empty()) {
+            0 | 1 => Time::ZERO,
+            others => costs.queue_turn * others + costs.queue_switch * u64::from(waited),
+        }
     }
 
     /// Whether a call must block; if so, the thread goes on when an operation leaves the queue.
@@ -68,6 +79,7 @@ impl Queues {
     }
 
     pub(in crate::engine) fn push(&mut self, queue: usize, id: OpId) {
+        self.in_use += u64::from(self.all[queue].waiting.is_empty());
         self.all[queue].waiting.push_back(id);
         self.all[queue].outstanding += 1;
     }
@@ -78,11 +90,7 @@ impl Queues {
             .iter()
             .enumerate()
             .filter(|(_, queue)| queue.delay > Time::ZERO);
-        let streams = |index| {
-            (0..self.of_stream.len())
-                .filter(|&stream| self.of_stream[stream] == index)
-                .collect()
-        };
+        let streams = |index| (index..self.streams).step_by(self.all.len()).collect();
         delayed
             .map(|(index, queue)| SharedQueue {
                 streams: streams(index),
@@ -106,7 +114,6 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
     /// Gives the GPU the ready operations at the head of a queue.
     fn drain(&mut self, index: usize) {
         while let queue = &mut self.queues.all[index]
-            && queue.graph.is_none()
             && let Some(id) = queue.waiting.pop_front_if(|id| self.ops[*id].ready)
         {
             let op = &mut self.ops[id];
@@ -118,21 +125,16 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
                 queue.delay += self.now - op.path.until();
                 op.path.wait(Part::HardwareQueue, ahead, None, self.now);
             }
-            if matches!(op.action, Action::Graph(_)) {
-                queue.graph = Some(id);
-            }
+            self.queues.in_use -= u64::from(queue.waiting.is_empty());
             self.start(id);
         }
     }
 
-    pub(super) fn leave_queue(&mut self, index: usize, ended: OpId) {
+    pub(super) fn leave_queue(&mut self, index: usize) {
         let queue = &mut self.queues.all[index];
         queue.outstanding -= 1;
         if let Some(task) = queue.blocked_threads.pop_front() {
             self.timers.set(self.now, Timer::Thread(task));
-        }
-        if queue.graph.take_if(|graph| *graph == ended).is_some() {
-            self.drain(index);
         }
     }
 }

@@ -1,0 +1,71 @@
+//! The profile that a calibration starts from.
+
+use smsched_sim::{Device, Source};
+
+use crate::Facts;
+use crate::error::Result;
+
+/// The built-in profile of this GPU, or else of the nearest architecture, with the limits that the
+/// driver reports.
+pub(super) fn for_gpu(facts: &Facts) -> Result<Device> {
+    let mut device = Device::built_in(&facts.name).or_else(|_| nearest(facts))?;
+    for source in device
+        .sources
+        .values_mut()
+        .filter(|source| **source == Source::Measured)
+    {
+        *source = Source::Assumed;
+    }
+    if device.gpu.sms() != facts.sms {
+        let size = device.gpu.gpcs[0];
+        device.gpu.gpcs = (0..facts.sms)
+            .step_by(size as usize)
+            .map(|first| size.min(facts.sms - first))
+            .collect();
+        device.sources.insert("gpu.gpcs".into(), Source::Assumed);
+        device.validated = false;
+    }
+    if facts.cuda < (12, 4) {
+        device.partitions = None;
+    }
+    let (gpu, sm) = (&mut device.gpu, &mut device.sm);
+    gpu.compute_capability = facts.compute_capability;
+    gpu.clock_mhz = facts.clock_mhz;
+    gpu.top_priority = facts.top_priority;
+    sm.blocks = facts.blocks_per_sm;
+    sm.warps = facts.threads_per_sm / 32;
+    sm.registers = facts.registers_per_sm;
+    sm.registers_per_block = facts.registers_per_block;
+    sm.carveouts
+        .retain(|&size| size < facts.shared_memory_per_sm);
+    sm.carveouts.push(facts.shared_memory_per_sm);
+    sm.shared_memory_per_block = facts.shared_memory_per_block;
+    sm.shared_memory_reserve = facts.shared_memory_reserve;
+    // Integrated GPUs report no memory clock.
+    if facts.peak_bandwidth > 0.0 {
+        device.memory.bandwidth = super::lab::rounded(facts.peak_bandwidth);
+    }
+    for key in ["gpu.clock_mhz", "gpu.top_priority"] {
+        device.sources.insert(key.into(), Source::Documented);
+    }
+    Ok(device)
+}
+
+fn nearest(facts: &Facts) -> Result<Device> {
+    let mut device = Device::built_in("gtx-1080-ti")?;
+    for name in Device::built_in_names() {
+        let other = Device::built_in(name)?;
+        let capability = other.gpu.compute_capability;
+        if device.gpu.compute_capability < capability && capability <= facts.compute_capability {
+            device = other;
+        }
+    }
+    let words = facts
+        .name
+        .split(|letter: char| !letter.is_alphanumeric())
+        .filter(|word| !word.is_empty());
+    device.name = words.collect::<Vec<_>>().join("-").to_lowercase();
+    device.products = vec![facts.name.clone()];
+    device.validated = false;
+    Ok(device)
+}
