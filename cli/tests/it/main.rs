@@ -6,4 +6,5 @@ mod manual;
 mod measure;
 mod predict;
 mod support;
+mod traces;
 mod validate;

@@ -4,8 +4,8 @@
 //! A kernel that fills the GPU for long reaches the shares that are typical of its kind. Three
 //! things lower them:
 //!
-//! - A grid with fewer blocks than SMs computes on only that many SMs, and few threads cannot keep
-//!   enough loads in flight to fill the memory bus.
+//! - A grid with fewer blocks than SMs computes on only that many SMs, and few threads can neither
+//!   fill an SM's issue slots nor keep enough loads in flight to fill the memory bus.
 //! - A kernel's first microsecond or so goes to fetching its code, its arguments and its first data.
 //! - A kernel too short to move more than the L2 cache holds finds there much of its input, which
 //!   the kernel before it has just written.
@@ -21,6 +21,8 @@ use crate::trace::Launch;
 const START_UP: Time = Time::from_nanos(1_000);
 /// About the time in which memory can deliver a whole L2 cache, on every GPU since Ampere.
 const CACHE_TURNOVER: Time = Time::from_micros(10);
+/// One warp alone stalls on its own results, and leaves its scheduler idle about half the time.
+const WARPS_TO_FILL_SCHEDULER: f64 = 2.0;
 /// The threads for each SM with which ordinary loads can fill the bus.
 const THREADS_TO_FILL_BUS: f64 = 1024.0;
 
@@ -37,6 +39,9 @@ impl Demand {
         let sms = f64::from(device.gpu.sms());
         let blocks = f64::from(launch.blocks());
         let sms_used = (blocks / sms).min(1.0);
+        let warps = blocks * f64::from(launch.threads().div_ceil(32));
+        let schedulers = sms * f64::from(device.sm.sub_partitions);
+        let slots_used = (warps / (schedulers * WARPS_TO_FILL_SCHEDULER)).min(sms_used);
         let bus_used = match kind {
             // These load whole tiles ahead, so that one block keeps its SM's share in flight.
             Kind::TensorMatrix | Kind::PlainMatrix | Kind::Attention => sms_used,
@@ -46,7 +51,7 @@ impl Demand {
         let past_cache = duration.ratio(CACHE_TURNOVER * 2).min(1.0);
         let typical = Self::typical(kind);
         Self {
-            compute: typical.compute * sms_used * working,
+            compute: typical.compute * slots_used * working,
             memory: typical.memory * bus_used * working * past_cache,
         }
     }

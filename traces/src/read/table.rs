@@ -58,7 +58,7 @@ impl<'a> Table<'a> {
             .split_inclusive(|byte| b"\r\n".contains(byte))
             .take(10_000)
         {
-            let delimiter = spreadsheet::delimiter(&text(line));
+            let delimiter = spreadsheet::delimiter(&String::from_utf8_lossy(line));
             let header = reader(line, delimiter).byte_records().flatten().next();
             if let Some(header) = header.as_ref().map(Header::of).filter(&wanted) {
                 offset += line.len();

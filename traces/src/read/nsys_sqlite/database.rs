@@ -58,12 +58,7 @@ impl Database {
             .0
             .prepare(&format!("SELECT * FROM {table}"))
             .map_err(damaged)?;
-        let columns = query
-            .column_names()
-            .into_iter()
-            .map(String::from)
-            .zip(0..)
-            .collect();
+        let columns = self.columns(table).map_err(damaged)?;
         let mut rows = query.query([]).map_err(damaged)?;
         while let Some(row) = rows.next().map_err(damaged)? {
             visit(&Row {
@@ -73,6 +68,16 @@ impl Database {
             })?;
         }
         Ok(())
+    }
+
+    /// Not from the statement, whose names rusqlite panics on where they are not UTF-8.
+    fn columns(&self, table: &str) -> rusqlite::Result<HashMap<String, usize>> {
+        let mut query = self
+            .0
+            .prepare("SELECT name, cid FROM pragma_table_xinfo(?1)")?;
+        let column =
+            |row: &rusqlite::Row<'_>| Ok((text(row.get_ref(0)?).unwrap_or_default(), row.get(1)?));
+        query.query_map([table], column)?.collect()
     }
 
     /// One entry of `StringIds`. The others, which hold the user's environment, are never read.

@@ -1,0 +1,10 @@
+//! Tests of the readers, the inspection and the import, on small files written or recorded here.
+
+mod csv;
+mod fuzz;
+mod import;
+mod inspect;
+mod kineto;
+mod recorded;
+mod sqlite;
+mod support;
