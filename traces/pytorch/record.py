@@ -33,9 +33,7 @@ from workloads import FITTING, HELD_OUT, WORKLOADS
 URGENT_PRIORITY = -3
 JOBS = 100
 JITTER_NS = 4_000_000
-QUEUED_NS = (
-    45_000_000  # bulk work in the queue before each release: more than any job lasts
-)
+QUEUED_NS = 45_000_000  # bulk work in the queue before each release: more than any job lasts
 TOGETHER = [
     *(("resnet18", bulk) for bulk in ("gemm-bf16", "gemm-fp32", "elementwise")),
     *(pair for pair in FITTING if pair[0] != "mlp-eager"),
@@ -144,9 +142,7 @@ def attempt(what: str) -> Iterator[None]:
         print(f"{what} FAILED: {traceback.format_exc(limit=-2)}", flush=True)
 
 
-def measure(
-    path: Path, pairs: list[tuple[str, str]], runners: dict[str, Runner]
-) -> None:
+def measure(path: Path, pairs: list[tuple[str, str]], runners: dict[str, Runner]) -> None:
     with path.open("w", buffering=1) as file:
         file.write("urgent,bulk,latency_ns\n")
         for urgent, bulk in pairs:
@@ -154,8 +150,7 @@ def measure(
                 feeder = None if bulk == "none" else Feeder(runners[bulk])
                 count = JOBS if feeder else 30
                 file.writelines(
-                    f"{urgent},{bulk},{ns}\n"
-                    for ns in jobs(runners[urgent], feeder, count)
+                    f"{urgent},{bulk},{ns}\n" for ns in jobs(runners[urgent], feeder, count)
                 )
 
 
@@ -290,9 +285,7 @@ def main() -> None:
     elif arguments.command == "once":
         run_once(arguments.names)
     else:
-        green_contexts: list[
-            Any
-        ] = []  # they must outlive the memory that their streams used
+        green_contexts: list[Any] = []  # they must outlive the memory that their streams used
         for each in arguments.changes:
             with attempt(each):
                 record_change(

@@ -50,25 +50,18 @@ def vit() -> Built:
         frozen(nn.Conv2d(3, 384, 16, 16)),
         frozen(encoder_layers(4, 384, 6)),
     )
-    return lambda x: layers(patches(x).flatten(2).transpose(1, 2)).mean(1), tensor(
-        2, 3, 224, 224
-    )
+    return lambda x: layers(patches(x).flatten(2).transpose(1, 2)).mean(1), tensor(2, 3, 224, 224)
 
 
 def decoder() -> Built:
     """One token of a four-layer decoder, with 512 tokens in its cache."""
     width = 1024
     sizes = ((width, width), (width, width), (4 * width, width), (width, 4 * width))
-    layers = [
-        ([tensor(*size) / 32 for size in sizes], tensor(2, 4, 16, 512, 64))
-        for _ in range(4)
-    ]
+    layers = [([tensor(*size) / 32 for size in sizes], tensor(2, 4, 16, 512, 64)) for _ in range(4)]
 
     def step(x: Any) -> Any:
         for (query, out, up, down), cache in layers:
-            heads = functional.linear(functional.layer_norm(x, [width]), query).view(
-                4, 16, 1, 64
-            )
+            heads = functional.linear(functional.layer_norm(x, [width]), query).view(4, 16, 1, 64)
             seen = functional.scaled_dot_product_attention(heads, cache[0], cache[1])
             x = x + functional.linear(seen.reshape(4, width), out)
             hidden = functional.linear(functional.layer_norm(x, [width]), up)
@@ -79,10 +72,7 @@ def decoder() -> Built:
 
 
 def mlp() -> Built:
-    blocks = (
-        nn.Sequential(nn.Linear(1024, 1024), nn.LayerNorm(1024), nn.Tanh())
-        for _ in range(8)
-    )
+    blocks = (nn.Sequential(nn.Linear(1024, 1024), nn.LayerNorm(1024), nn.Tanh()) for _ in range(8))
     return frozen(nn.Sequential(*blocks)), tensor(64, 1024)
 
 
@@ -114,9 +104,7 @@ def attention() -> Built:
 
 
 def convolutions() -> Built:
-    model = frozen(
-        nn.Sequential(nn.Conv2d(128, 128, 3, padding=1, bias=False), nn.ReLU())
-    )
+    model = frozen(nn.Sequential(nn.Conv2d(128, 128, 3, padding=1, bias=False), nn.ReLU()))
     layout = torch.channels_last
     images = tensor(64, 128, 56, 56).contiguous(memory_format=layout)
     return model.to(memory_format=layout), images
@@ -156,9 +144,7 @@ BULK = {
     "convolutions": Workload(convolutions, repeats=24),
     "copies": Workload(copies, repeats=8),
     "pointwise-eager": Workload(pointwise, eager=True, repeats=8),
-    "gemm-tf32": Workload(
-        lambda: gemm(4096, 1024, 4096, torch.float32, tf32=True), repeats=32
-    ),
+    "gemm-tf32": Workload(lambda: gemm(4096, 1024, 4096, torch.float32, tf32=True), repeats=32),
     "reductions": Workload(reductions, repeats=16),
     "transformer-train": Workload(training),
 }
@@ -170,9 +156,7 @@ STUDIED = {
     "decoder-eager": Workload(decoder, eager=True),
     "gemm-bf16": Workload(lambda: gemm(4096, 4096, 4096, torch.bfloat16), repeats=24),
     "gemm-fp32": Workload(lambda: gemm(4096, 2048, 4096, torch.float32), repeats=4),
-    "elementwise": Workload(
-        lambda: (lambda x: (x * x).sigmoid(), tensor(1 << 27)), repeats=8
-    ),
+    "elementwise": Workload(lambda: (lambda x: (x * x).sigmoid(), tensor(1 << 27)), repeats=8),
 }
 WORKLOADS = URGENT | BULK | STUDIED
 
@@ -190,9 +174,4 @@ FITTING = [
         "pointwise-eager",
     )
 ]
-HELD_OUT = [
-    (urgent, bulk)
-    for urgent in URGENT
-    for bulk in BULK
-    if (urgent, bulk) not in FITTING
-]
+HELD_OUT = [(urgent, bulk) for urgent in URGENT for bulk in BULK if (urgent, bulk) not in FITTING]

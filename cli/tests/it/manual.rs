@@ -7,7 +7,7 @@ use std::{env, fs, thread};
 use crate::support::{Sandbox, binary};
 
 /// How the README starts the binary from a checkout.
-const FROM_SOURCE: &str = "cargo run --release --";
+const FROM_SOURCE: &str = "cargo run --";
 
 #[cfg(unix)]
 #[test]
