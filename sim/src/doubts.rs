@@ -2,7 +2,7 @@
 
 use crate::wording::{listed, quoted};
 use crate::{
-    LateJobs, Part, Prediction, Scenario, Task, TaskExplanation, Time, Warning, WarningKind,
+    LateJobs, Part, Prediction, Scenario, Step, Task, TaskExplanation, Time, Warning, WarningKind,
 };
 
 /// The largest value of `CUDA_DEVICE_MAX_CONNECTIONS`.
@@ -26,6 +26,7 @@ pub(crate) fn about(scenario: &Scenario, prediction: &Prediction) -> Vec<Warning
         );
         warnings.extend(few_jobs(task, count));
         warnings.extend(backlog(task, busy.scaled(1.0 / count.max(1) as f64)));
+        warnings.extend(second_wave(scenario, task, &prediction.tasks[index]));
     }
     warnings.extend(driver_lock(scenario, prediction));
     warnings.extend(shared_queues(scenario, prediction));
@@ -64,6 +65,38 @@ fn backlog(task: &Task, mean_job: Time) -> Option<Warning> {
             quoted(&task.name)
         ),
     ))
+}
+
+fn second_wave(scenario: &Scenario, task: &Task, why: &TaskExplanation) -> Option<Warning> {
+    let cause = why.typical.causes.first()?;
+    let other = &scenario.kernels[cause.obstacle.kernel?];
+    // A cause does not say which kernel waited, so each of the task's has to fit the case.
+    let kernels = launched(&task.steps);
+    let displaced = |&kernel: &usize| {
+        scenario.kernels[kernel].persistent && scenario.kernels[kernel].grid > other.grid
+    };
+    let notable = cause.time > why.typical.latency().scaled(NOTABLE_SHARE);
+    if cause.part != Part::WaitingForRoom || !notable || !kernels.iter().all(displaced) {
+        return None;
+    }
+    Some(Warning::new(
+        WarningKind::SecondWave,
+        format!(
+            "kernel {} is persistent, and the blocks that {} displaces run as a second wave, which takes as long as the first; a grid that leaves out the SMs of those {} blocks does the same work in one wave",
+            quoted(&scenario.kernels[*kernels.first()?].name),
+            quoted(&other.name),
+            other.grid
+        ),
+    ))
+}
+
+fn launched(steps: &[Step]) -> Vec<usize> {
+    let of_step = |step: &Step| match step {
+        Step::Launch { kernel, .. } | Step::DependentLaunch { kernel, .. } => vec![*kernel],
+        Step::Graph { steps, .. } | Step::Repeat { steps, .. } => launched(steps),
+        _ => Vec::new(),
+    };
+    steps.iter().flat_map(of_step).collect()
 }
 
 fn driver_lock(scenario: &Scenario, prediction: &Prediction) -> Option<Warning> {

@@ -1,4 +1,66 @@
 //! A discrete-event model of how a GPU schedules CUDA blocks.
+//!
+//! [`simulate`] takes a [`Scenario`] and a [`Device`], and gives a [`Prediction`]. It needs no GPU,
+//! file or clock, and one seed gives one result, so a test can hold a workload to its deadline:
+//!
+//! ```
+//! use smsched_sim::{Device, Options, Scenario, Time, simulate};
+//!
+//! let scenario = Scenario::parse(
+//!     r#"
+//!     device = "h100-sxm"
+//!     duration = "500ms"
+//!     kernel.bulk = { grid = 10560, block = 256, block_time = "200us" }
+//!     kernel.urgent = { grid = 8, block = 128, block_time = "10us" }
+//!     stream = { low = { priority = "low" }, high = { priority = "high" } }
+//!     task.background.steps = [{ launch = "bulk", stream = "low" }]
+//!
+//!     [task.control]
+//!     period = "1ms"
+//!     steps = [{ launch = "urgent", stream = "high" }]
+//!     "#,
+//! )?;
+//! let device = Device::built_in(&scenario.device)?;
+//! let run = simulate(&scenario, &device, &Options::default())?.run;
+//! let control = run.summary(&scenario, scenario.task_named("control").unwrap());
+//! assert!(control.latency.percentile(99.0) < Time::from_micros(500));
+//! # Ok::<(), smsched_sim::Error>(())
+//! ```
+//!
+//! A scenario can also be built in code, which lets proptest search a design for a miss:
+//!
+//! ```
+//! use proptest::prelude::*;
+//! use smsched_sim::{
+//!     Device, Distribution, Kernel, Options, Priority, Scenario, Step, Stream, Task, Time, Work,
+//!     simulate,
+//! };
+//!
+//! /// Adds a stream and a kernel, and returns the step that launches it there.
+//! fn launch(scenario: &mut Scenario, name: &str, priority: Priority, grid: u32, us: u64) -> Step {
+//!     let work = Work::BlockTime(Distribution::Fixed(Time::from_micros(us)));
+//!     let kernel = scenario.add_kernel(Kernel::new(name, grid, 256, work));
+//!     let stream = scenario.add_stream(Stream::new(name, priority));
+//!     Step::Launch { kernel, stream }
+//! }
+//!
+//! let device = Device::built_in("h100-sxm")?;
+//! proptest!(ProptestConfig::with_cases(16), |(grid in 1..20_000_u32, block_us in 20..300_u64)| {
+//!     let mut scenario = Scenario::new("h100-sxm", Time::from_millis(100));
+//!     let bulk = launch(&mut scenario, "bulk", Priority::Level(0), grid, block_us);
+//!     let urgent = launch(&mut scenario, "urgent", Priority::High, 8, 10);
+//!     scenario.add_task(Task::new("background", vec![bulk]));
+//!     let mut control = Task::new("control", vec![urgent]);
+//!     control.period = Some(Time::from_millis(1));
+//!     let control = scenario.add_task(control);
+//!
+//!     // Whatever the bulk kernel's grid, the urgent one waits for one of its blocks at most.
+//!     let run = simulate(&scenario, &device, &Options::default())?.run;
+//!     let p90 = run.summary(&scenario, control).latency.percentile(90.0);
+//!     prop_assert!(p90 < Time::from_micros(block_us + 50));
+//! });
+//! # Ok::<(), smsched_sim::Error>(())
+//! ```
 
 mod device;
 mod document;

@@ -42,6 +42,8 @@ pub enum WarningKind {
     SeparateProcesses,
     /// Something is defined and never used.
     Unused,
+    /// Blocks of a persistent kernel were displaced, and ran after its others.
+    SecondWave,
     /// Streams delayed each other in one hardware queue.
     SharedQueue,
     /// Threads lost much of their launch time to the driver's lock.

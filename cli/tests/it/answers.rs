@@ -75,11 +75,14 @@ fn a_displaced_persistent_kernel_takes_twice_as_long_unless_its_grid_leaves_room
     let displaced = predict("persistent-gemm", &[]);
     assert_within(latency(&displaced, "multiply", "p50"), 1950.0..=2100.0);
     assert_eq!(main_cause(&displaced, "multiply")["kernel"], "all_reduce");
+    assert_warns(&displaced, &["`gemm`", "second wave", "13 blocks"]);
+    assert_warns(&displaced, &["priority", "would gain little"]);
     let capped = predict(
         "persistent-gemm",
         &[("grid = 132", "grid = 119"), ("1000us", "1109us")],
     );
     assert_within(latency(&capped, "multiply", "p50"), 1100.0..=1150.0);
+    assert!(!capped["warnings"].to_string().contains("second wave"));
 }
 
 #[test]
@@ -106,7 +109,7 @@ fn an_urgent_stream_whose_priority_gives_it_nothing_gets_a_warning() {
             &[("\npriority = 1", &format!("\npriority = {priority}"))],
         )
     };
-    assert_warns(&with("0"), &["least urgent"]);
+    assert_warns(&with("0"), &["least urgent", "give it `priority"]);
     assert_warns(&with("1"), &["least urgent", "clamp"]);
     assert_warns(&with("-100"), &["clamp", "-5"]);
     assert!(!with("'high'")["warnings"].to_string().contains("priority"));
@@ -288,9 +291,13 @@ fn a_partition_gets_the_size_that_the_driver_grants_or_is_refused() {
 }
 
 #[test]
-fn separate_processes_get_a_warning_of_what_is_not_modelled() {
-    assert_warns(
-        &predict("two-processes", &[]),
-        &["priority", "time slic", "MPS"],
-    );
+fn separate_processes_get_equal_priorities_and_a_warning_of_what_is_not_modelled() {
+    let apart = predict("two-processes", &[]);
+    assert_warns(&apart, &["priority", "the same", "time slic", "MPS"]);
+    let one_process = ("process = \"server\"", "process = ' Trainer'");
+    let equal = predict("two-processes", &[one_process, ("\"high\"", "0")]);
+    assert_eq!(apart["tasks"], equal["tasks"]);
+    let urgent = predict("two-processes", &[one_process]);
+    assert!(!urgent["warnings"].to_string().contains("process"));
+    assert!(latency(&urgent, "server", "p50") < latency(&apart, "server", "p50") / 2.0);
 }

@@ -138,7 +138,7 @@ fn task<'a>(name: &str, table: Table<'a>, steps: &mut StepReader<'a>) -> Result<
         late: table
             .read("late", |it| it.choice(LATE_JOBS))?
             .unwrap_or(LateJobs::Queue),
-        process: table.read("process", |it| Ok(it.text()?.into_owned()))?,
+        process: table.read("process", |it| Ok(it.text()?.trim().to_lowercase()))?,
         steps: steps.list(table.require("steps", example)?)?,
     })
 }

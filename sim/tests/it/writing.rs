@@ -83,7 +83,7 @@ proptest! {
             scenario.partitions[index % 2].name.clone_from(name);
             scenario.events[index % 2].clone_from(name);
             scenario.tasks[index % 2].name.clone_from(name);
-            scenario.tasks[index % 2].process = Some(name.clone());
+            scenario.tasks[index % 2].process = Some(name.trim().to_lowercase());
         }
         scenario.kernels[0].work = work;
         scenario.tasks[0].steps.splice(..0, steps);

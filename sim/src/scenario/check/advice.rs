@@ -17,7 +17,7 @@ pub(super) fn warnings(
         .streams
         .iter()
         .filter_map(|stream| clamped(stream, device)))
-    .chain(no_advantage(scenario, device, usage));
+    .chain(no_advantage(scenario, device, granted, usage));
     (unvalidated(device)
         .map(of_kind(WarningKind::UnvalidatedDevice))
         .into_iter())
@@ -52,7 +52,12 @@ fn clamped(stream: &Stream, device: &Device) -> Option<String> {
 }
 
 /// Urgent tasks that launch into a stream which is no more urgent than a bulk stream on its SMs.
-fn no_advantage(scenario: &Scenario, device: &Device, usage: &Usage) -> Vec<String> {
+fn no_advantage(
+    scenario: &Scenario,
+    device: &Device,
+    granted: &[u32],
+    usage: &Usage,
+) -> Vec<String> {
     let any_deadline = scenario.tasks.iter().any(|task| task.deadline.is_some());
     let is_urgent = |task: &Task| {
         if any_deadline {
@@ -70,6 +75,7 @@ fn no_advantage(scenario: &Scenario, device: &Device, usage: &Usage) -> Vec<Stri
         .flat_map(|(_, streams)| *streams)
         .copied()
         .collect();
+    let nothing_to_overtake = demand(scenario, device, granted, usage, &bulk) <= 1.0;
     // The most urgent bulk stream in each partition, and outside all of them.
     let mut rivals = BTreeMap::new();
     for stream in bulk.into_iter().map(|index| &scenario.streams[index]) {
@@ -91,12 +97,17 @@ fn no_advantage(scenario: &Scenario, device: &Device, usage: &Usage) -> Vec<Stri
         let mut streams = streams.iter().map(|&index| &scenario.streams[index]);
         let (own, rival) = streams.find_map(|own| Some((own, rival_of(own)?)))?;
         let fix = match level(rival) {
-            _ if own.name == rival.name => "a stream of its own, with a more urgent priority",
-            0 => "`priority = \"high\"`",
-            _ => "a lower number than the bulk work",
+            _ if own.name == rival.name => {
+                "so give it a stream of its own, with a more urgent priority"
+            }
+            _ if nothing_to_overtake => {
+                "but a higher one would gain little: the bulk work's blocks all start at once, and a running block is never stopped"
+            }
+            0 => "so give it `priority = \"high\"`",
+            _ => "so give it a lower number than the bulk work",
         };
         Some(format!(
-            "task {} launches into stream {}, whose priority {} is no more urgent than that of the bulk work in {} ({}); 0 is the least urgent, so give it {fix}",
+            "task {} launches into stream {}, whose priority {} is no more urgent than that of the bulk work in {} ({}); 0 is the least urgent, {fix}",
             quoted(&task.name),
             quoted(&own.name),
             level(own),
@@ -105,6 +116,30 @@ fn no_advantage(scenario: &Scenario, device: &Device, usage: &Usage) -> Vec<Stri
         ))
     };
     urgent.into_iter().filter_map(warn).collect()
+}
+
+/// The blocks that `streams` can ask for at once, as a share of those that their SMs hold.
+fn demand(
+    scenario: &Scenario,
+    device: &Device,
+    granted: &[u32],
+    usage: &Usage,
+    streams: &BTreeSet<usize>,
+) -> f64 {
+    let mut largest = BTreeMap::<usize, f64>::new();
+    for &(kernel, stream) in usage
+        .launches
+        .iter()
+        .filter(|(_, stream)| streams.contains(stream))
+    {
+        let kernel = &scenario.kernels[kernel];
+        let sms = (scenario.streams[stream].partition).map_or(device.gpu.sms(), |it| granted[it]);
+        let occupancy = device.occupancy(kernel.block, kernel.registers, kernel.shared_memory);
+        let waves = f64::from(kernel.grid) / f64::from(sms * occupancy.blocks_per_sm);
+        let most = largest.entry(stream).or_default();
+        *most = most.max(waves);
+    }
+    largest.values().sum()
 }
 
 fn rounded(scenario: &Scenario, granted: &[u32]) -> impl Iterator<Item = String> {
@@ -119,25 +154,21 @@ fn rounded(scenario: &Scenario, granted: &[u32]) -> impl Iterator<Item = String>
 
 fn separate_processes(scenario: &Scenario) -> Option<String> {
     let first = scenario.tasks.first()?;
-    let process = |task: &Task| {
-        task.process
-            .as_deref()
-            .map(|name| name.trim().to_lowercase())
-    };
     let other = scenario
         .tasks
         .iter()
-        .find(|task| process(task) != process(first))?;
+        .find(|task| task.process != first.process)?;
     Some(format!(
-        "tasks {} and {} are in separate processes: stream priority has no effect between processes, and time slicing and MPS are not modelled, so this result holds only if they move into one process",
+        "tasks {} and {} are in separate processes: stream priority has no effect between processes, so the model gives all streams the same; time slicing and MPS are not modelled, so for figures that hold, move the tasks into one process",
         quoted(&first.name),
         quoted(&other.name)
     ))
 }
 
 fn unused(scenario: &Scenario, usage: &Usage) -> impl Iterator<Item = String> {
+    let launched: BTreeSet<_> = usage.launches.iter().map(|(kernel, _)| kernel).collect();
     let kernels = (scenario.kernels.iter().enumerate())
-        .filter(|(index, _)| !usage.kernels.contains(index))
+        .filter(|(index, _)| !launched.contains(index))
         .map(|(_, kernel)| kernel.name.as_str());
     let used: BTreeSet<_> = scenario
         .streams

@@ -13,7 +13,8 @@ const MAX_DEPTH: usize = 16;
 /// What the steps use.
 #[derive(Default)]
 pub(super) struct Usage {
-    pub kernels: BTreeSet<usize>,
+    /// Each kernel that is launched, with each stream whose priority and partition it gets.
+    pub launches: BTreeSet<(usize, usize)>,
     /// For each task, the streams whose priority and partition its kernels get.
     pub streams: Vec<BTreeSet<usize>>,
 }
@@ -153,7 +154,7 @@ impl Walk<'_> {
         index("kernel", kernel, self.scenario.kernels.len())?;
         self.stream(stream)?;
         let stream = self.graph.as_ref().map_or(stream, |graph| graph.stream);
-        self.usage.kernels.insert(kernel);
+        self.usage.launches.insert((kernel, stream));
         if let Some(streams) = self.usage.streams.last_mut() {
             streams.insert(stream);
         }
