@@ -111,9 +111,14 @@ impl Row<'_, '_> {
 
     fn count<T: TryFrom<i64>>(&self, heading: &str) -> Result<Option<T>> {
         let column = self.table.header().column(heading);
-        let number = column.map(|column| self.table.number(column)).transpose()?.flatten();
+        let number = column
+            .map(|column| self.table.number(column))
+            .transpose()?
+            .flatten();
         if number.is_some_and(|number| number.whole().is_none()) {
-            return Err(self.table.damaged(&format!("`{heading}` is not a whole number; remove any separator of thousands")));
+            return Err(self.table.damaged(&format!(
+                "`{heading}` is not a whole number; remove any separator of thousands"
+            )));
         }
         self.quantity(heading, |_| Some(1))
     }

@@ -116,7 +116,10 @@ fn a_doubtful_cell_is_refused_with_its_line() {
         "Time (%),Total Time (ns),Name\n1,2,k\n",
         "--report cuda_gpu_trace",
     );
-    assert_refused(NSYS.replace(",64,", ",4.096,"), "`grdx` is not a whole number");
+    assert_refused(
+        NSYS.replace(",64,", ",4.096,"),
+        "`grdx` is not a whole number",
+    );
     assert_refused(NCU_DETAILS, "--ncu");
 }
 

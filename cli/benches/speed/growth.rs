@@ -1,0 +1,108 @@
+//! How time and memory grow with the job. Each job runs in a process of its own, whose peak memory
+//! is then the job's.
+
+use std::fs;
+use std::hint::black_box;
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use smsched_sim::{Distribution, Kernel, Priority, Scenario, Step, Stream, Task, Time, Work};
+use smsched_traces::{Selection, Trace};
+use tempfile::NamedTempFile;
+
+use crate::cases::Case;
+use crate::trace_file;
+
+const SIMULATE: &str = "--simulate-once";
+const INSPECT: &str = "--inspect-once";
+
+/// What a job took.
+#[derive(Serialize, Deserialize)]
+pub struct Cost {
+    pub time: Duration,
+    /// The peak resident memory, which only Linux tells.
+    pub megabytes: Option<f64>,
+}
+
+/// `case`, for `factor` times its duration.
+pub fn duration(mut case: Case, factor: u64) -> Cost {
+    case.scenario.duration = case.scenario.duration * factor;
+    of_scenario(&case.scenario)
+}
+
+/// Twenty jobs that each launch so many different kernels, in turn on so many streams.
+pub fn launches(kernels: u64, streams: u64) -> Cost {
+    let mut scenario = Scenario::new("h100-sxm", Time::from_millis(3_600_000));
+    for stream in 0..streams {
+        scenario.add_stream(Stream::new(format!("s{stream}"), Priority::Level(0)));
+    }
+    let launch = |number: u64| {
+        let work = Work::BlockTime(Distribution::Fixed(Time::from_micros(20 + number % 50)));
+        let kernel = scenario.add_kernel(Kernel::new(format!("k{number}"), 200, 256, work));
+        let stream = (number % streams) as usize;
+        Step::Launch { kernel, stream }
+    };
+    let mut task = Task::new("task", (0..kernels).map(launch).collect());
+    task.jobs = Some(20);
+    scenario.add_task(task);
+    of_scenario(&scenario)
+}
+
+/// Reading and inspecting a trace of so many launches.
+pub fn trace(launches: u64) -> Cost {
+    of_child(INSPECT, trace_file::with_launches(launches).path())
+}
+
+fn of_scenario(scenario: &Scenario) -> Cost {
+    let mut file = NamedTempFile::new().unwrap();
+    file.write_all(scenario.to_toml().as_bytes()).unwrap();
+    of_child(SIMULATE, file.path())
+}
+
+/// The quickest of three runs.
+fn of_child(job: &str, path: &Path) -> Cost {
+    let run = |_| {
+        let mut child = Command::new(std::env::current_exe().unwrap());
+        let done = child.arg(job).arg(path).output().unwrap();
+        assert!(
+            done.status.success(),
+            "{}",
+            String::from_utf8_lossy(&done.stderr)
+        );
+        serde_json::from_slice::<Cost>(&done.stdout).unwrap()
+    };
+    (0..3).map(run).min_by_key(|cost| cost.time).unwrap()
+}
+
+/// Does the job that `arguments` name and prints its cost. False where they name none.
+pub fn serve(arguments: &[String]) -> bool {
+    let start = Instant::now();
+    match arguments {
+        [job, path] if job == SIMULATE => {
+            black_box(Case::parse(path, &fs::read_to_string(path).unwrap()).simulate());
+        }
+        [job, path] if job == INSPECT => {
+            let trace = Trace::read(path.as_ref(), &|_| ()).unwrap();
+            black_box(trace.inspect(&Selection::default()).unwrap());
+        }
+        _ => return false,
+    }
+    let (time, megabytes) = (start.elapsed(), peak_megabytes());
+    println!(
+        "{}",
+        serde_json::to_string(&Cost { time, megabytes }).unwrap()
+    );
+    true
+}
+
+fn peak_megabytes() -> Option<f64> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    let peak = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))?;
+    let kibibytes: f64 = peak.trim_end_matches("kB").trim().parse().ok()?;
+    Some(kibibytes * 1024.0 / 1e6)
+}
