@@ -75,6 +75,7 @@ fn a_displaced_persistent_kernel_takes_twice_as_long_unless_its_grid_leaves_room
     let displaced = predict("persistent-gemm", &[]);
     assert_within(latency(&displaced, "multiply", "p50"), 1950.0..=2100.0);
     assert_eq!(main_cause(&displaced, "multiply")["kernel"], "all_reduce");
+    assert_eq!(main_cause(&displaced, "multiply")["resource"], "registers");
     assert_warns(&displaced, &["`gemm`", "second wave", "13 blocks"]);
     assert_warns(&displaced, &["priority", "would gain little"]);
     let capped = predict(

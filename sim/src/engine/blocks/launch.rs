@@ -224,8 +224,17 @@ impl Launches {
             .largest_beside(id, plan)
             .filter(|_| launch.resident < launch.capacity)?;
         let sms = &sms[plan.domains.all[launch.domain].sms.clone()];
-        let shape = &plan.kernels[launch.request.kernel].shape;
-        let [a, b, c] = [1, 3, 5].map(|sixths| sms[sms.len() * sixths / 6].shortage(shape));
+        let kernel = &plan.kernels[launch.request.kernel];
+        // An SM that it has filled by itself says nothing about the others' share.
+        let left_by_own = plan.device.sm.warps - kernel.occupancy * kernel.shape.warps();
+        let is_shared = |sm: &&Sm| {
+            launch.resident == 0 || sm.free_warps(kernel.shape.sub_partitions) != left_by_own
+        };
+        let [a, b, c] = [1, 3, 5].map(|sixths| {
+            let (before, from) = sms.split_at(sms.len() * sixths / 6);
+            let sm = from.iter().chain(before).find(is_shared);
+            sm.unwrap_or(&from[0]).shortage(&kernel.shape)
+        });
         Some((obstacle, if b == c { b } else { a }))
     }
 

@@ -195,13 +195,14 @@ impl Sm {
         }
     }
 
+    pub(super) fn free_warps(&self, parts: usize) -> u32 {
+        self.warps[..parts].iter().copied().map(u32::from).sum()
+    }
+
     /// What keeps a block of this shape out: of several things, the one that takes longest to free.
     pub(super) fn shortage(&self, shape: &Shape) -> Resource {
         let parts = shape.sub_partitions;
-        let by_warps: u32 = self.warps[..parts]
-            .iter()
-            .map(|&free| u32::from(free))
-            .sum();
+        let by_warps = self.free_warps(parts);
         let by_registers: u32 = self.registers[..parts]
             .iter()
             .map(|free| free / shape.warp_registers)
