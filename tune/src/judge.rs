@@ -1,0 +1,178 @@
+//! Simulating a plan: briefly, to compare it with others, or in full, to vouch for it.
+
+mod lengths;
+
+use rayon::prelude::*;
+use smsched_sim::{Cause, Device, Options, Prediction, Scenario, Time, Warning, simulate};
+
+use self::lengths::Lengths;
+use crate::plan::Plan;
+use crate::problem::Problem;
+use crate::remedy::Change;
+use crate::{Advice, Attempt, Error, Outcome, Reference, Remedy, Settings, Verdict, safety};
+
+pub(crate) struct Judge<'a> {
+    pub(crate) problem: Problem<'a>,
+    pub(crate) settings: &'a Settings,
+    pub(crate) margin: f64,
+    lengths: Lengths,
+    /// The untuned scenario's throughput, in a full and in a short run.
+    full: Reference,
+    short: Reference,
+}
+
+/// A plan after a short run.
+#[derive(Clone, Debug)]
+pub(crate) struct Trial {
+    pub(crate) plan: Plan,
+    pub(crate) outcome: Outcome,
+    /// Its latency as a multiple of the deadline, with the margin, and with one outlier forgiven.
+    pub(crate) strain: f64,
+    pub(crate) causes: Vec<Cause>,
+}
+
+/// A plan after a full run, and the runs with shifted times.
+#[derive(Clone, Debug)]
+pub(crate) struct Finalist {
+    pub(crate) plan: Plan,
+    pub(crate) advice: Advice,
+    /// What held up a typical job of the tightest task, the longest first.
+    pub(crate) causes: Vec<Cause>,
+    pub(crate) warnings: Vec<Warning>,
+}
+
+impl<'a> Judge<'a> {
+    /// The judge of a scenario's changes, and its finding on the scenario as it is.
+    pub(crate) fn new(
+        scenario: &'a Scenario,
+        device: &'a Device,
+        settings: &'a Settings,
+    ) -> Result<(Self, Finalist), Error> {
+        let untuned = run(scenario, device, settings.seed)?;
+        let full = Reference::new(scenario, &untuned.run);
+        let outcome = full.outcome(scenario, &untuned.run, settings.percentile);
+        outcome.tightest().ok_or(Error::NoDeadline)?;
+        let lengths = Lengths::new(scenario, &outcome);
+        let shortened = lasting(scenario.clone(), lengths.short);
+        let judge = Self {
+            problem: Problem::new(scenario, device, settings.block_cost, |it| full.rate(it)),
+            settings,
+            margin: (settings.margin).unwrap_or_else(|| safety::margin(scenario, device)),
+            lengths,
+            short: Reference::new(scenario, &run(&shortened, device, settings.seed)?.run),
+            full,
+        };
+        let untuned = judge.finalist(&Plan::default(), scenario.clone(), untuned);
+        Ok((judge, untuned))
+    }
+
+    /// A short run; none for a plan that the device or the model's limits refuse.
+    pub(crate) fn screen(&self, plan: &Plan) -> Option<Trial> {
+        let scenario = lasting(plan.apply(&self.problem), self.lengths.short);
+        let prediction = run(&scenario, self.problem.device, self.settings.seed).ok()?;
+        let at = |percentile| self.short.outcome(&scenario, &prediction.run, percentile);
+        let outcome = at(self.settings.percentile);
+        let jobs = outcome.tightest()?.jobs.max(2) as f64;
+        let forgiving = at((self.settings.percentile).min(100.0 * (1.0 - 1.0 / jobs)));
+        Some(Trial {
+            plan: plan.clone(),
+            strain: forgiving.strain() * (1.0 + self.margin),
+            causes: causes(&scenario, &prediction, &outcome),
+            outcome,
+        })
+    }
+
+    pub(crate) fn confirm(&self, plan: &Plan) -> Option<Finalist> {
+        let scenario = plan.apply(&self.problem);
+        let prediction = run(&scenario, self.problem.device, self.settings.seed).ok()?;
+        Some(self.finalist(plan, scenario, prediction))
+    }
+
+    /// The outcome of another scenario, such as a part of the problem.
+    pub(crate) fn outcome_of(&self, scenario: &Scenario, seed: u64) -> Option<Outcome> {
+        let run = run(scenario, self.problem.device, seed).ok()?.run;
+        Some(self.full.outcome(scenario, &run, self.settings.percentile))
+    }
+
+    pub(crate) fn attempt(&self, trial: &Trial) -> Attempt {
+        Attempt {
+            remedies: trial.plan.remedies(),
+            chunk_size: self.chunk_size(&trial.plan),
+            outcome: trial.outcome.clone(),
+        }
+    }
+
+    fn finalist(&self, plan: &Plan, scenario: Scenario, prediction: Prediction) -> Finalist {
+        let predicted = (self.full).outcome(&scenario, &prediction.run, self.settings.percentile);
+        Finalist {
+            plan: plan.clone(),
+            causes: causes(&scenario, &prediction, &predicted),
+            warnings: prediction.warnings,
+            advice: Advice {
+                remedies: plan.remedies(),
+                summary: plan.summary(&self.problem),
+                code: plan.code(&self.problem),
+                chunk_size: self.chunk_size(plan),
+                verdict: self.verdict(&scenario, &predicted),
+                scenario,
+                predicted,
+                measured: None,
+            },
+        }
+    }
+
+    fn verdict(&self, scenario: &Scenario, outcome: &Outcome) -> Verdict {
+        if outcome.strain() > 1.0 {
+            Verdict::Misses
+        } else if outcome.strain() * (1.0 + self.margin) > 1.0 {
+            Verdict::NoMargin
+        } else if !self.holds_when_shifted(scenario) {
+            Verdict::Fragile
+        } else if outcome.throughput < 1.0 - self.settings.max_loss {
+            Verdict::TooCostly
+        } else {
+            Verdict::Meets
+        }
+    }
+
+    /// Each shift has a seed of its own, so that a lucky draw is caught as well.
+    fn holds_when_shifted(&self, scenario: &Scenario) -> bool {
+        (safety::SHIFTS.par_iter().enumerate()).all(|(index, shift)| {
+            let shifted = lasting(safety::shifted(scenario, *shift), self.lengths.shifted);
+            let seed = self.settings.seed.wrapping_add(1 + index as u64);
+            (self.outcome_of(&shifted, seed)).is_some_and(|outcome| outcome.strain() <= 1.0)
+        })
+    }
+
+    fn chunk_size(&self, plan: &Plan) -> Option<u32> {
+        match plan.heaviest_first(&self.problem, Remedy::Chunks).first()? {
+            Change::Chunks(chunks) => Some(chunks.size),
+            _ => None,
+        }
+    }
+}
+
+fn run(scenario: &Scenario, device: &Device, seed: u64) -> Result<Prediction, Error> {
+    let mut options = Options::default();
+    options.seed = seed;
+    Ok(simulate(scenario, device, &options)?)
+}
+
+fn lasting(mut scenario: Scenario, duration: Time) -> Scenario {
+    scenario.duration = duration;
+    scenario
+}
+
+fn causes(scenario: &Scenario, prediction: &Prediction, outcome: &Outcome) -> Vec<Cause> {
+    let Some(task) = (outcome.tightest()).and_then(|task| scenario.task_named(&task.name)) else {
+        return Vec::new();
+    };
+    let explanation = &prediction.tasks[task];
+    // Where most jobs are in time, it is the late ones that need explaining.
+    let typical_is_late = Some(explanation.typical.latency()) > scenario.tasks[task].deadline;
+    if typical_is_late {
+        explanation.typical.causes.clone()
+    } else {
+        explanation.worst.causes.clone()
+    }
+}

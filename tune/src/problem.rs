@@ -1,0 +1,181 @@
+//! Who is urgent in a scenario, and whose kernels are in the way.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use smsched_sim::{Device, Kernel, Scenario, Task, Time};
+
+use crate::steps::{Launch, launches};
+use crate::wording::{identifier, quoted};
+use crate::work;
+
+/// A scenario as the remedies see it. They keep its kernels' and streams' indices.
+pub(crate) struct Problem<'a> {
+    pub(crate) scenario: &'a Scenario,
+    pub(crate) device: &'a Device,
+    pub(crate) block_cost: Time,
+    /// For each task, whether the remedies make room for it. The others are bulk work.
+    pub(crate) urgent: Vec<bool>,
+    pub(crate) urgent_kernels: BTreeSet<usize>,
+    /// The kernels of the bulk work, the heaviest first.
+    pub(crate) bulk: Vec<Bulk>,
+    /// How many streams, or branches of a graph, run bulk kernels side by side.
+    pub(crate) bulk_lanes: u32,
+}
+
+/// A kernel of the bulk work.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Bulk {
+    pub(crate) kernel: usize,
+    /// The SMs that it may use, and the blocks that each holds.
+    pub(crate) sms: u32,
+    pub(crate) per_sm: u32,
+    /// Its stream's share of all the bulk work that the untuned run gets done.
+    pub(crate) share: f64,
+}
+
+impl Bulk {
+    /// The blocks in one wave.
+    pub(crate) fn capacity(&self) -> u32 {
+        self.sms * self.per_sm
+    }
+}
+
+impl<'a> Problem<'a> {
+    /// `rate` gives a task's jobs a second in the untuned run.
+    pub(crate) fn new(
+        scenario: &'a Scenario,
+        device: &'a Device,
+        block_cost: Option<Time>,
+        rate: impl Fn(&Task) -> f64,
+    ) -> Self {
+        let is_urgent = |task| is_urgent(task, scenario, device);
+        let mut problem = Self {
+            scenario,
+            device,
+            block_cost: block_cost.unwrap_or(device.memory.latency),
+            urgent: scenario.tasks.iter().map(is_urgent).collect(),
+            urgent_kernels: BTreeSet::new(),
+            bulk: Vec::new(),
+            bulk_lanes: 1,
+        };
+        problem.urgent_kernels = (problem.launches(scenario, true).map(|it| it.kernel)).collect();
+        problem.weigh_bulk(rate);
+        problem
+    }
+
+    fn weigh_bulk(&mut self, rate: impl Fn(&Task) -> f64) {
+        let granted = (self.device.grant(&self.scenario.partitions)).unwrap_or_default();
+        let mut lanes = BTreeMap::<usize, f64>::new();
+        let mut kernels = BTreeMap::<usize, (f64, Launch)>::new();
+        for (task, _) in (self.scenario.tasks.iter().zip(&self.urgent)).filter(|(_, it)| !**it) {
+            for launch in launches(&task.steps) {
+                let kernel = self.kernel(launch.kernel);
+                let blocks = rate(task) * launch.count as f64 * f64::from(kernel.grid);
+                let load = blocks * work::block_time(kernel, self.device).as_secs_f64()
+                    / f64::from(work::blocks_per_sm(kernel, self.device));
+                *lanes.entry(launch.lane).or_default() += load;
+                kernels.entry(launch.kernel).or_insert((0.0, launch)).0 += load;
+            }
+        }
+        let total = lanes.values().sum::<f64>().max(f64::MIN_POSITIVE);
+        let mut kernels: Vec<_> = kernels.into_values().collect();
+        kernels.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let bulk = kernels.iter().map(|(_, launch)| Bulk {
+            kernel: launch.kernel,
+            sms: (self.scenario.streams[launch.stream].partition)
+                .and_then(|partition| granted.get(partition).copied())
+                .unwrap_or(self.device.gpu.sms()),
+            per_sm: work::blocks_per_sm(self.kernel(launch.kernel), self.device),
+            share: lanes[&launch.lane] / total,
+        });
+        self.bulk = bulk.collect();
+        self.bulk_lanes = lanes.len().max(1) as u32;
+    }
+
+    pub(crate) fn kernel(&self, kernel: usize) -> &'a Kernel {
+        &self.scenario.kernels[kernel]
+    }
+
+    /// A kernel's name, for a sentence.
+    pub(crate) fn name(&self, kernel: usize) -> String {
+        quoted(&self.kernel(kernel).name)
+    }
+
+    /// A kernel's name, for code.
+    pub(crate) fn symbol(&self, kernel: usize) -> String {
+        identifier(&self.kernel(kernel).name)
+    }
+
+    pub(crate) fn is_bulk(&self, kernel: usize) -> bool {
+        self.bulk.iter().any(|bulk| bulk.kernel == kernel)
+    }
+
+    /// The launches of the urgent tasks, or of the others, in a scenario with the same tasks.
+    pub(crate) fn launches<'s>(
+        &'s self,
+        scenario: &'s Scenario,
+        urgent: bool,
+    ) -> impl Iterator<Item = Launch> + 's {
+        (scenario.tasks.iter().zip(&self.urgent))
+            .filter(move |(_, is_urgent)| **is_urgent == urgent)
+            .flat_map(|(task, _)| launches(&task.steps))
+    }
+
+    /// The urgent tasks, or the others, of a scenario with the same tasks.
+    pub(crate) fn tasks_mut<'s>(
+        &'s self,
+        scenario: &'s mut Scenario,
+        urgent: bool,
+    ) -> impl Iterator<Item = &'s mut Task> + 's {
+        (scenario.tasks.iter_mut().zip(&self.urgent))
+            .filter_map(move |(task, is_urgent)| (*is_urgent == urgent).then_some(task))
+    }
+
+    /// The bulk kernels that the user can change, or why there is none.
+    pub(crate) fn changeable(&self) -> Result<Vec<Bulk>, String> {
+        self.narrow(
+            &self.bulk,
+            |bulk| self.kernel(bulk.kernel).changeable,
+            "is marked `changeable = false`",
+        )
+    }
+
+    /// Of those, the ones whose grid is a list of separate pieces of work.
+    pub(crate) fn divisible(&self) -> Result<Vec<Bulk>, String> {
+        self.narrow(
+            &self.changeable()?,
+            |bulk| !self.kernel(bulk.kernel).persistent,
+            "is persistent: its blocks loop over the work, so only its grid can be capped",
+        )
+    }
+
+    /// The kernels that `suit`, or else a sentence that ends with their `flaw`.
+    pub(crate) fn narrow(
+        &self,
+        kernels: &[Bulk],
+        suit: impl Fn(&Bulk) -> bool,
+        flaw: &str,
+    ) -> Result<Vec<Bulk>, String> {
+        let kept: Vec<Bulk> = kernels.iter().copied().filter(suit).collect();
+        match kernels {
+            _ if !kept.is_empty() => Ok(kept),
+            [] => Err("there is no bulk kernel".into()),
+            [only] => Err(format!("{} {flaw}", self.name(only.kernel))),
+            _ => Err(format!("each bulk kernel that is left {flaw}")),
+        }
+    }
+}
+
+/// A task with a deadline is urgent, unless it fills the GPU and another's deadline is shorter.
+/// With no deadline anywhere, the periodic tasks are.
+fn is_urgent(task: &Task, scenario: &Scenario, device: &Device) -> bool {
+    let Some(shortest) = scenario.tasks.iter().filter_map(|it| it.deadline).min() else {
+        return task.period.is_some();
+    };
+    let fills_half = |launch: &Launch| {
+        let kernel = &scenario.kernels[launch.kernel];
+        kernel.grid > device.gpu.sms() * work::blocks_per_sm(kernel, device) / 2
+    };
+    task.deadline
+        .is_some_and(|due| due == shortest || !launches(&task.steps).iter().any(fills_half))
+}

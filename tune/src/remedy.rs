@@ -1,0 +1,217 @@
+//! The remedies. Each module proposes changes from its mechanism, applies them, and says how a
+//! user makes them. None loses any bulk work.
+
+mod carveout;
+mod chunks;
+mod dependent_launch;
+mod grid_cap;
+mod host;
+mod occupancy_cap;
+mod own_streams;
+mod partition;
+mod priority;
+mod shorter_blocks;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::str::FromStr;
+
+use smsched_sim::Scenario;
+
+use crate::Error;
+use crate::plan::Plan;
+use crate::problem::Problem;
+use crate::wording::{quoted, suggestion};
+
+/// A kind of change. They are ordered by how much of the user's code they touch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Remedy {
+    /// Raises the urgent streams.
+    Priority,
+    /// A preferred carve-out that lets the kernels share an SM.
+    Carveout,
+    /// The wait mode, hardware queues, one submitting thread, a graph.
+    Host,
+    /// Unused shared memory that keeps slots free on each SM.
+    OccupancyCap,
+    /// Green contexts.
+    Partition,
+    /// Programmatic dependent launch along an urgent chain.
+    DependentLaunch,
+    /// The same blocks in smaller launches.
+    Chunks,
+    /// The same work in a grid-stride grid that leaves room.
+    GridCap,
+    /// More and shorter blocks.
+    ShorterBlocks,
+}
+
+impl Remedy {
+    /// Every remedy.
+    pub const ALL: &[Self] = &[
+        Self::Priority,
+        Self::Carveout,
+        Self::Host,
+        Self::OccupancyCap,
+        Self::Partition,
+        Self::DependentLaunch,
+        Self::Chunks,
+        Self::GridCap,
+        Self::ShorterBlocks,
+    ];
+
+    /// Its name on the command line and in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Priority => "priority",
+            Self::Carveout => "carveout",
+            Self::Host => "host",
+            Self::OccupancyCap => "occupancy-cap",
+            Self::Partition => "partition",
+            Self::DependentLaunch => "dependent-launch",
+            Self::Chunks => "chunks",
+            Self::GridCap => "grid-cap",
+            Self::ShorterBlocks => "shorter-blocks",
+        }
+    }
+
+    /// Where to start a search, the likeliest first; or why it cannot be used.
+    pub(crate) fn seeds(self, problem: &Problem) -> Result<Vec<Plan>, String> {
+        let mut seeds = match self {
+            Self::Priority => priority::seeds(problem),
+            Self::Carveout => carveout::seeds(problem),
+            Self::Host => host::seeds(problem),
+            Self::OccupancyCap => occupancy_cap::seeds(problem),
+            Self::Partition => partition::seeds(problem),
+            Self::DependentLaunch => dependent_launch::seeds(problem),
+            Self::Chunks => chunks::seeds(problem),
+            Self::GridCap => grid_cap::seeds(problem),
+            Self::ShorterBlocks => shorter_blocks::seeds(problem),
+        }?;
+        seeds.retain(|plan| !plan.changes().is_empty());
+        if seeds.is_empty() {
+            return Err("the bulk kernels are too small for it to change anything".into());
+        }
+        Ok(seeds)
+    }
+
+    /// Whether it mostly lets another remedy work, at no cost of its own.
+    pub(crate) fn is_enabler(self) -> bool {
+        matches!(
+            self,
+            Self::Priority | Self::Carveout | Self::Host | Self::DependentLaunch
+        )
+    }
+
+    /// The changes that set its one number to `value` for `kernels`; none where it has no such number.
+    pub(crate) fn set_to(self, value: u32, kernels: &[usize]) -> Option<Plan> {
+        let change = |&kernel: &usize| match self {
+            Self::Chunks => Some(Change::Chunks(chunks::Chunks::new(kernel, value))),
+            Self::GridCap => Some(Change::GridCap(grid_cap::GridCap::new(kernel, value))),
+            Self::ShorterBlocks => Some(Change::ShorterBlocks(shorter_blocks::Split::new(
+                kernel, value,
+            ))),
+            Self::OccupancyCap => Some(Change::OccupancyCap(occupancy_cap::Cap::new(
+                kernel, value,
+            ))),
+            Self::Partition => Some(Change::Partition(partition::Reserve::new(value))),
+            _ => None,
+        };
+        kernels.iter().map(change).collect()
+    }
+}
+
+impl fmt::Display for Remedy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// Letter case, spaces and hyphens don't matter.
+impl FromStr for Remedy {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let plain = |name: &str| name.to_lowercase().replace([' ', '-', '_'], "");
+        let found = Self::ALL.iter().find(|it| plain(it.name()) == plain(text));
+        found.copied().ok_or_else(|| {
+            let names: Vec<_> = Self::ALL.iter().map(|it| it.name()).collect();
+            let advice = suggestion(text, &names);
+            Error::Invalid(format!("there is no remedy {}; {advice}", quoted(text)))
+        })
+    }
+}
+
+/// One change, in the order in which they are applied: a kernel gets its attributes before its
+/// remainder copies them, and tasks are merged last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Change {
+    Priority(priority::Raise),
+    Partition(partition::Reserve),
+    OccupancyCap(occupancy_cap::Cap),
+    Carveout(carveout::Prefer),
+    DependentLaunch(dependent_launch::Overlap),
+    ShorterBlocks(shorter_blocks::Split),
+    GridCap(grid_cap::GridCap),
+    Chunks(chunks::Chunks),
+    Host(host::Setting),
+}
+
+impl Change {
+    pub(crate) fn remedy(&self) -> Remedy {
+        self.parts().0
+    }
+
+    pub(crate) fn edit(&self) -> &dyn Edit {
+        self.parts().1
+    }
+
+    fn parts(&self) -> (Remedy, &dyn Edit) {
+        match self {
+            Self::Priority(edit) => (Remedy::Priority, edit),
+            Self::Partition(edit) => (Remedy::Partition, edit),
+            Self::OccupancyCap(edit) => (Remedy::OccupancyCap, edit),
+            Self::Carveout(edit) => (Remedy::Carveout, edit),
+            Self::DependentLaunch(edit) => (Remedy::DependentLaunch, edit),
+            Self::ShorterBlocks(edit) => (Remedy::ShorterBlocks, edit),
+            Self::GridCap(edit) => (Remedy::GridCap, edit),
+            Self::Chunks(edit) => (Remedy::Chunks, edit),
+            Self::Host(edit) => (Remedy::Host, edit),
+        }
+    }
+}
+
+/// What every change can do.
+pub(crate) trait Edit {
+    fn apply(&self, problem: &Problem, scenario: &mut Scenario);
+
+    /// A few words for a table.
+    fn summary(&self, problem: &Problem) -> String;
+
+    /// The CUDA calls or settings that make it.
+    fn code(&self, problem: &Problem) -> String;
+
+    /// The one kernel that it changes, if it is such a change.
+    fn kernel(&self) -> Option<usize> {
+        None
+    }
+
+    /// The same change with its number about `factor` times as large, and at least one step away.
+    fn nudged(&self, _problem: &Problem, _factor: f64) -> Option<Change> {
+        None
+    }
+}
+
+/// `value` times `factor`, and at least `step` from it. It is a multiple of `step`, and not 0.
+fn nudge(value: u32, factor: f64, step: u32) -> Option<u32> {
+    let steps = value / step;
+    let scaled = (f64::from(steps) * factor).round() as u32;
+    let moved = if factor > 1.0 {
+        scaled.max(steps + 1)
+    } else {
+        scaled.min(steps.saturating_sub(1))
+    };
+    moved.checked_mul(step).filter(|value| *value > 0)
+}

@@ -1,0 +1,116 @@
+//! `chunks`: the same blocks in smaller launches.
+//!
+//! A stream runs one launch at a time. So launches that together are less than a wave leave slots
+//! free for good, and larger ones let work of equal priority in between them.
+
+use smsched_sim::{Kernel, Scenario, Step};
+
+use super::{Change, Edit, nudge};
+use crate::plan::Plan;
+use crate::problem::{Bulk, Problem};
+use crate::wording::fresh;
+use crate::{room, steps, work};
+
+/// Whole waves in a launch, and launches for one grid, to try beside the sizes that leave room.
+const WAVES: [u32; 3] = [1, 2, 4];
+const PARTS: [u32; 2] = [2, 4];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Chunks {
+    kernel: usize,
+    pub(crate) size: u32,
+}
+
+pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
+    let kernels = problem.divisible()?;
+    let kernel = |bulk: &Bulk| problem.kernel(bulk.kernel);
+    let each = |size: &dyn Fn(&Bulk) -> u32| kernels.iter().map(size).collect::<Vec<_>>();
+    let mut sizes = Vec::new();
+    for grids in room::grids(problem, &kernels) {
+        let even = |(bulk, size): (&Bulk, &u32)| {
+            in_equal_parts(kernel(bulk), kernel(bulk).grid.div_ceil(*size))
+        };
+        sizes.push(kernels.iter().zip(&grids).map(even).collect());
+        sizes.push(grids);
+    }
+    for waves in WAVES {
+        sizes.push(each(&|bulk| {
+            room::whole_clusters(kernel(bulk), bulk.capacity() * waves)
+        }));
+    }
+    sizes.extend(PARTS.map(|parts| each(&|bulk| in_equal_parts(kernel(bulk), parts))));
+    let plan = |sizes: Vec<u32>| {
+        (kernels.iter().zip(sizes))
+            .filter(|(bulk, size)| *size < kernel(bulk).grid)
+            .map(|(bulk, size)| Change::Chunks(Chunks::new(bulk.kernel, size)))
+            .collect()
+    };
+    Ok(sizes.into_iter().map(plan).collect())
+}
+
+/// The smallest size that needs no more launches. A short remainder takes as long as a full chunk.
+fn in_equal_parts(kernel: &Kernel, launches: u32) -> u32 {
+    (kernel.grid.div_ceil(launches)).next_multiple_of(kernel.cluster)
+}
+
+impl Chunks {
+    pub(super) fn new(kernel: usize, size: u32) -> Self {
+        Self { kernel, size }
+    }
+}
+
+impl Edit for Chunks {
+    fn apply(&self, problem: &Problem, scenario: &mut Scenario) {
+        let kernel = &mut scenario.kernels[self.kernel];
+        if self.size >= kernel.grid {
+            return;
+        }
+        work::pin(kernel, problem.device);
+        let (count, left) = (kernel.grid / self.size, kernel.grid % self.size);
+        kernel.grid = self.size;
+        let mut remainder = kernel.clone();
+        let remainder = (left > 0).then(|| {
+            let names = scenario.kernels.iter().map(|it| &it.name);
+            remainder.name = fresh(&format!("{}_remainder", remainder.name), names);
+            remainder.grid = left;
+            scenario.add_kernel(remainder)
+        });
+        let in_chunks = |kernel, stream| {
+            (kernel == self.kernel).then(|| {
+                let launch = |kernel| Step::Launch { kernel, stream };
+                let (count, steps) = (count.into(), vec![launch(kernel)]);
+                let chunks = Step::Repeat { count, steps };
+                [chunks].into_iter().chain(remainder.map(launch)).collect()
+            })
+        };
+        for task in problem.tasks_mut(scenario, false) {
+            steps::replace_launches(&mut task.steps, &in_chunks);
+        }
+    }
+
+    fn summary(&self, problem: &Problem) -> String {
+        let name = problem.name(self.kernel);
+        format!("{name} in launches of {} blocks", self.size)
+    }
+
+    fn code(&self, problem: &Problem) -> String {
+        let Kernel { grid, block, .. } = problem.kernel(self.kernel);
+        let (name, size) = (problem.symbol(self.kernel), self.size);
+        format!(
+            "// In {name}, use `first + blockIdx.x` for blockIdx.x, and {grid} for gridDim.x.\n\
+             for (unsigned first = 0; first < {grid}; first += {size})\n    \
+             {name}<<<min({size}u, {grid} - first), {block}, dynamic_bytes, stream>>>(first, ...);"
+        )
+    }
+
+    fn kernel(&self) -> Option<usize> {
+        Some(self.kernel)
+    }
+
+    fn nudged(&self, problem: &Problem, factor: f64) -> Option<Change> {
+        let kernel = problem.kernel(self.kernel);
+        let launches = nudge(kernel.grid.div_ceil(self.size), 1.0 / factor, 1)?;
+        let size = in_equal_parts(kernel, launches);
+        (size < kernel.grid).then_some(Change::Chunks(Self { size, ..*self }))
+    }
+}

@@ -1,0 +1,120 @@
+//! `dependent-launch`: each kernel of an urgent chain takes its slots while the one before it
+//! runs, so that the bulk work cannot take them in the gap.
+
+use std::collections::BTreeSet;
+
+use smsched_sim::{Scenario, Step};
+
+use super::{Change, Edit};
+use crate::plan::Plan;
+use crate::problem::Problem;
+use crate::steps::launch_of;
+use crate::wording::quoted;
+
+const FIRST_CAPABILITY: (u32, u32) = (9, 0);
+const NAMED_KERNELS: usize = 6;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Overlap;
+
+pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
+    let device = problem.device;
+    if device.gpu.compute_capability < FIRST_CAPABILITY {
+        let (major, minor) = device.gpu.compute_capability;
+        return Err(format!(
+            "it needs compute capability 9.0, and {} has {major}.{minor}",
+            quoted(&device.name)
+        ));
+    }
+    let links = link(problem, &mut problem.scenario.clone());
+    if !links.kernels.is_empty() {
+        Ok(vec![Plan::of(Change::DependentLaunch(Overlap))])
+    } else if links.met_unchangeable {
+        Err("the urgent chain's kernels are marked `changeable = false`".into())
+    } else {
+        Err("no urgent kernel is queued right behind another".into())
+    }
+}
+
+#[derive(Default)]
+struct Links {
+    /// The kernels on either side of a link that was made.
+    kernels: BTreeSet<usize>,
+    met_unchangeable: bool,
+}
+
+fn link(problem: &Problem, scenario: &mut Scenario) -> Links {
+    let (mut links, kernels) = (Links::default(), scenario.kernels.clone());
+    for task in problem.tasks_mut(scenario, true) {
+        links.add(&mut task.steps, Vec::new(), &|it| kernels[it].changeable);
+    }
+    links
+}
+
+impl Links {
+    /// `before` holds the launches that may come right before these steps.
+    fn add(
+        &mut self,
+        steps: &mut [Step],
+        mut before: Vec<(usize, usize)>,
+        changeable: &dyn Fn(usize) -> bool,
+    ) {
+        for step in steps {
+            let after = Vec::from_iter(last_launch(step));
+            match step {
+                &mut Step::Launch { kernel, stream } => {
+                    before.retain(|(_, other)| *other == stream);
+                    let chain = before.iter().map(|(it, _)| *it).chain([kernel]);
+                    if !before.is_empty() && chain.clone().all(changeable) {
+                        self.kernels.extend(chain);
+                        *step = Step::DependentLaunch { kernel, stream };
+                    } else {
+                        self.met_unchangeable |= !before.is_empty();
+                    }
+                }
+                Step::Repeat { count, steps } => {
+                    before.extend(after.iter().filter(|_| *count > 1));
+                    self.add(steps, before, changeable);
+                }
+                Step::Graph { steps, .. } => self.add(steps, Vec::new(), changeable),
+                _ => {}
+            }
+            before = after;
+        }
+    }
+}
+
+fn last_launch(step: &Step) -> Option<(usize, usize)> {
+    match step {
+        Step::Repeat { steps, .. } => last_launch(steps.last()?),
+        _ => launch_of(step),
+    }
+}
+
+impl Edit for Overlap {
+    fn apply(&self, problem: &Problem, scenario: &mut Scenario) {
+        link(problem, scenario);
+    }
+
+    fn summary(&self, _: &Problem) -> String {
+        "dependent launch along the urgent chain".into()
+    }
+
+    fn code(&self, problem: &Problem) -> String {
+        let kernels = link(problem, &mut problem.scenario.clone()).kernels;
+        let mut names: Vec<_> = kernels.iter().map(|it| problem.symbol(*it)).collect();
+        if names.len() > NAMED_KERNELS {
+            names.truncate(NAMED_KERNELS);
+            names.push("and the others of the chain".into());
+        }
+        format!(
+            "// At the start of {}, before reading any input:\n\
+             //   cudaTriggerProgrammaticLaunchCompletion(); cudaGridDependencySynchronize();\n\
+             cudaLaunchAttribute overlap = {{cudaLaunchAttributeProgrammaticStreamSerialization}};\n\
+             overlap.val.programmaticStreamSerializationAllowed = 1;\n\
+             cudaLaunchConfig_t config = {{grid, block, dynamic_bytes, stream, &overlap, 1}};\n\
+             cudaLaunchKernelEx(&config, kernel, ...);  // for each kernel of the chain",
+            names.join(", ")
+        )
+    }
+}

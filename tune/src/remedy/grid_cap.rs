@@ -1,0 +1,113 @@
+//! `grid-cap`: the same work in a grid-stride grid that leaves room.
+//!
+//! The loop is taken to stride over pieces that are small beside a block's work, so that the work
+//! divides evenly over any grid.
+
+use smsched_sim::{Kernel, Scenario, Work};
+
+use super::{Change, Edit, nudge};
+use crate::plan::Plan;
+use crate::problem::{Bulk, Problem};
+use crate::{room, work};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct GridCap {
+    kernel: usize,
+    grid: u32,
+}
+
+pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
+    let mut plans = around_bulk(problem);
+    match problem.changeable() {
+        Ok(kernels) => plans.extend(room::grids(problem, &kernels).into_iter().map(|grids| {
+            let cap = |(bulk, grid): (&Bulk, u32)| capped(problem, bulk.kernel, grid);
+            kernels.iter().zip(grids).filter_map(cap).collect()
+        })),
+        Err(reason) if plans.is_empty() => return Err(reason),
+        Err(_) => {}
+    }
+    Ok(plans)
+}
+
+/// Urgent persistent kernels in a grid that leaves out the SMs which a narrow bulk kernel holds,
+/// so that no block is displaced into a second wave.
+fn around_bulk(problem: &Problem) -> Vec<Plan> {
+    let sms = problem.device.gpu.sms();
+    let grids = problem.bulk.iter().map(|it| problem.kernel(it.kernel).grid);
+    let mut held: Vec<u32> = grids.filter(|grid| *grid < sms).collect();
+    held.push(held.iter().sum());
+    held.retain(|held| (1..sms).contains(held));
+    held.sort_unstable_by(|a, b| b.cmp(a));
+    held.dedup();
+    let plan = |held: u32| {
+        let cap = |&index: &usize| {
+            let kernel = problem.kernel(index);
+            let grid = (sms - held) * work::blocks_per_sm(kernel, problem.device);
+            let suits = kernel.persistent && kernel.changeable && !problem.is_bulk(index);
+            capped(problem, index, room::whole_clusters(kernel, grid)).filter(|_| suits)
+        };
+        Plan::from_iter(problem.urgent_kernels.iter().filter_map(cap))
+    };
+    let plans = held.into_iter().take(4).map(plan);
+    plans.filter(|plan| !plan.changes().is_empty()).collect()
+}
+
+fn capped(problem: &Problem, kernel: usize, grid: u32) -> Option<Change> {
+    (grid < problem.kernel(kernel).grid).then_some(Change::GridCap(GridCap { kernel, grid }))
+}
+
+impl GridCap {
+    pub(super) fn new(kernel: usize, grid: u32) -> Self {
+        Self { kernel, grid }
+    }
+}
+
+impl Edit for GridCap {
+    fn apply(&self, problem: &Problem, scenario: &mut Scenario) {
+        let kernel = &mut scenario.kernels[self.kernel];
+        if self.grid >= kernel.grid {
+            return;
+        }
+        work::pin(kernel, problem.device);
+        let turns = f64::from(kernel.grid) / f64::from(self.grid);
+        match &mut kernel.work {
+            // The mean of a sum of draws grows with their number, and its spread with the root.
+            Work::BlockTime(times) => {
+                *times = times.stretched(turns.sqrt(), times.mean().scaled(turns - turns.sqrt()));
+            }
+            other => work::scale(other, turns),
+        }
+        (kernel.grid, kernel.persistent) = (self.grid, true);
+    }
+
+    fn summary(&self, problem: &Problem) -> String {
+        let name = problem.name(self.kernel);
+        format!("{name} in a grid of {} blocks", self.grid)
+    }
+
+    fn code(&self, problem: &Problem) -> String {
+        let kernel @ Kernel { grid, block, .. } = problem.kernel(self.kernel);
+        let name = problem.symbol(self.kernel);
+        let inside = if kernel.persistent {
+            format!("// {name} must share its work evenly among gridDim.x blocks.")
+        } else {
+            format!(
+                "// In {name}, stride over all n elements:\n\
+                 //   for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)"
+            )
+        };
+        format!(
+            "{inside}\n{name}<<<{}, {block}, dynamic_bytes, stream>>>(...);  // was {grid} blocks",
+            self.grid
+        )
+    }
+
+    fn kernel(&self) -> Option<usize> {
+        Some(self.kernel)
+    }
+
+    fn nudged(&self, problem: &Problem, factor: f64) -> Option<Change> {
+        let cluster = problem.kernel(self.kernel).cluster;
+        capped(problem, self.kernel, nudge(self.grid, factor, cluster)?)
+    }
+}

@@ -1,0 +1,48 @@
+//! What makes an answer safe: a margin for the model's error, and no reliance on exact times.
+
+use smsched_sim::{Device, Scenario, Step, Time, Work};
+
+use crate::{steps, work};
+
+/// The model's error in p99 that nine scenarios in ten stay within, by `docs/accuracy.md`: where
+/// all blocks take fixed times, and where they slow each other.
+const FIXED_TIME_ERROR: f64 = 0.15;
+const CONTENTION_ERROR: f64 = 0.30;
+/// Added where the profile was never checked on hardware. It is assumed, not measured.
+const UNVALIDATED_ERROR: f64 = 0.15;
+
+/// Factors on block times and on host times, under all of which the deadlines must hold.
+/// Those that fail most often come first.
+pub(crate) const SHIFTS: [(f64, f64); 8] = [
+    (1.1, 1.1),
+    (1.1, 0.9),
+    (0.9, 1.1),
+    (1.1, 1.0),
+    (1.0, 1.1),
+    (0.9, 1.0),
+    (1.0, 0.9),
+    (0.9, 0.9),
+];
+
+/// The share by which a predicted latency may be too low.
+pub(crate) fn margin(scenario: &Scenario, device: &Device) -> f64 {
+    let fixed = (scenario.kernels.iter()).all(|it| matches!(it.work, Work::BlockTime(_)));
+    let error = if fixed { FIXED_TIME_ERROR } else { CONTENTION_ERROR };
+    error + if device.validated { 0.0 } else { UNVALIDATED_ERROR }
+}
+
+/// The scenario with every block's work and every host step scaled by one of [`SHIFTS`].
+pub(crate) fn shifted(scenario: &Scenario, (blocks, host): (f64, f64)) -> Scenario {
+    let mut scenario = scenario.clone();
+    for kernel in &mut scenario.kernels {
+        work::scale(&mut kernel.work, blocks);
+    }
+    for task in &mut scenario.tasks {
+        steps::visit(&mut task.steps, &mut |step| {
+            if let Step::Host(times) = step {
+                *times = times.stretched(host, Time::ZERO);
+            }
+        });
+    }
+    scenario
+}

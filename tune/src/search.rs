@@ -1,0 +1,137 @@
+//! The search: each remedy alone, then with what enables it, then in pairs if all else fails.
+
+mod line;
+mod rank;
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use rayon::prelude::*;
+use smsched_sim::{Device, Resource, Scenario};
+
+use self::line::Line;
+use crate::judge::{Finalist, Judge, Trial};
+use crate::plan::Plan;
+use crate::{Error, Remedy, Settings, Tuning, Verdict, notes};
+
+/// Finds the changes that meet every deadline, and ranks them by the throughput that they keep.
+///
+/// It runs on all cores, and tells `progress` now and then what share is done. The same input
+/// gives the same answer, whatever the number of threads.
+///
+/// # Errors
+/// The model refuses the scenario, or no task with a deadline runs a job.
+pub fn tune(
+    scenario: &Scenario,
+    device: &Device,
+    settings: &Settings,
+    progress: &(dyn Fn(f64) + Sync),
+) -> Result<Tuning, Error> {
+    let (judge, untuned) = Judge::new(scenario, device, settings)?;
+    let (mut available, mut unavailable) = (Vec::new(), Vec::new());
+    for &remedy in Remedy::ALL.iter().filter(|it| settings.remedies.contains(it)) {
+        match remedy.seeds(&judge.problem) {
+            Ok(seeds) => available.push((remedy, seeds)),
+            Err(reason) => unavailable.push((remedy, reason)),
+        }
+    }
+    let lines = match untuned.advice.verdict {
+        Verdict::Meets => Vec::new(),
+        _ => search(&judge, &available, progress),
+    };
+
+    let mut finalists: Vec<Finalist> = lines.iter().map(|line| line.best.clone()).collect();
+    finalists.sort_by_cached_key(|it| rank::of_advice(&it.advice));
+    let mut listed = BTreeSet::new();
+    finalists.retain(|it| listed.insert(it.advice.remedies.clone()));
+    let trials = lines.iter().flat_map(|line| &line.trials);
+    Ok(Tuning {
+        settings: settings.clone(),
+        margin: judge.margin,
+        unavailable,
+        attempts: trials.map(|trial| judge.attempt(trial)).collect(),
+        notes: notes::about(&judge, &untuned, &finalists),
+        warnings: finalists.first().unwrap_or(&untuned).warnings.clone(),
+        options: finalists.into_iter().map(|it| it.advice).collect(),
+        untuned: untuned.advice,
+    })
+}
+
+fn search(
+    judge: &Judge,
+    available: &[(Remedy, Vec<Plan>)],
+    progress: &(dyn Fn(f64) + Sync),
+) -> Vec<Line> {
+    let done = AtomicUsize::new(0);
+    let stages = (2 * available.len() + 1) as f64;
+    let tick = || progress((done.fetch_add(1, Relaxed) + 1) as f64 / stages);
+    let alone: Vec<(Remedy, &[Plan], Line)> = (available.par_iter())
+        .map(|(remedy, seeds)| Some((*remedy, &seeds[..], Line::search(judge, seeds)?)))
+        .inspect(|_| tick())
+        .flatten()
+        .collect();
+
+    // A remedy that is enough by itself needs no company.
+    let enablers: Vec<&Plan> = (alone.iter())
+        .filter(|(remedy, _, line)| remedy.is_enabler() && !line.is_safe())
+        .flat_map(|(_, seeds, _)| *seeds)
+        .collect();
+    let enabled: Vec<Line> = (alone.par_iter())
+        .map(|(_, seeds, line)| enable(judge, seeds, line, &enablers))
+        .inspect(|_| tick())
+        .flatten()
+        .collect();
+
+    let mut lines: Vec<Line> = (alone.into_iter().map(|(.., line)| line).chain(enabled)).collect();
+    if !(lines.iter()).any(|line| line.best.advice.verdict == Verdict::Meets) {
+        lines.extend(pair_up(judge, &lines));
+    }
+    tick();
+    lines
+}
+
+/// Searches a remedy again on top of each enabler that clearly helps it, one after another.
+fn enable(judge: &Judge, seeds: &[Plan], alone: &Line, enablers: &[&Plan]) -> Option<Line> {
+    let (mut base, mut enabled) = (Plan::default(), None::<Line>);
+    loop {
+        let line = enabled.as_ref().unwrap_or(alone);
+        let probes: Vec<(&Plan, Plan)> = (line.probes().into_iter())
+            .flat_map(|trial| {
+                let useful = (enablers.iter()).filter(|it| may_help(it, trial, line.is_safe()));
+                useful.map(|enabler| (*enabler, trial.plan.with(enabler)))
+            })
+            .collect();
+        let best = (probes.par_iter())
+            .filter_map(|(enabler, plan)| Some((*enabler, judge.screen(plan)?)))
+            .min_by_key(|(_, trial)| rank::of_trial(trial));
+        let Some((enabler, _)) = best.filter(|(_, it)| rank::clearly_beats(it, &line.chosen)) else {
+            return enabled;
+        };
+        base = base.with(enabler);
+        let seeds: Vec<Plan> = seeds.iter().map(|seed| seed.with(&base)).collect();
+        match Line::search(judge, &seeds) {
+            Some(next) if next.beats(line) => enabled = Some(next),
+            _ => return enabled,
+        }
+    }
+}
+
+fn may_help(enabler: &Plan, trial: &Trial, safe_without: bool) -> bool {
+    let has_its_cause = || (trial.causes.iter()).any(|it| it.resource == Some(Resource::Carveout));
+    match enabler.remedies()[..] {
+        [remedy] if trial.plan.remedies().contains(&remedy) => false,
+        [Remedy::Priority] => true,
+        [Remedy::Carveout] => has_its_cause(),
+        _ => !safe_without,
+    }
+}
+
+/// The best of all pairs of the lines' plans, where that is better than any line.
+fn pair_up(judge: &Judge, lines: &[Line]) -> Option<Line> {
+    let plans = || lines.iter().map(|line| &line.best.plan);
+    let pairs: Vec<Plan> = plans()
+        .flat_map(|first| plans().map(|second| first.with(second)))
+        .filter(|pair| plans().all(|plan| plan != pair))
+        .collect();
+    Line::search(judge, &pairs).filter(|pair| lines.iter().all(|line| pair.beats(line)))
+}

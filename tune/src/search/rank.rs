@@ -1,0 +1,48 @@
+//! Which of two candidates is better: a safe one by its throughput, any other by its latency.
+
+use crate::judge::Trial;
+use crate::{Advice, Remedy, Verdict};
+
+/// Differences below these are noise, and the next criterion decides.
+const THROUGHPUT_STEP: f64 = 0.002;
+const LATENCY_STEP: f64 = 0.03;
+/// What a further remedy must gain to be worth the user's trouble.
+const CLEAR_THROUGHPUT_GAIN: f64 = 0.01;
+const CLEAR_LATENCY_GAIN: f64 = 0.08;
+
+/// Lower is better.
+pub(super) fn of_trial(trial: &Trial) -> (bool, i64, i64, usize, i64) {
+    let (late, loss) = (trial.strain > 1.0, loss(trial.outcome.throughput));
+    let latency = latency(trial.strain);
+    let (first, second) = if late { (latency, loss) } else { (loss, latency) };
+    let exact = (trial.strain * 1e6) as i64;
+    (late, first, second, trial.plan.changes().len(), exact)
+}
+
+/// Lower is better. Among equals, the change that touches the least code wins.
+pub(super) fn of_advice(advice: &Advice) -> (Verdict, i64, i64, usize, Vec<Remedy>) {
+    let latency = match advice.verdict {
+        Verdict::Meets | Verdict::TooCostly => 0,
+        _ => latency(advice.predicted.strain()),
+    };
+    let (loss, remedies) = (loss(advice.predicted.throughput), advice.remedies.clone());
+    (advice.verdict, latency, loss, remedies.len(), remedies)
+}
+
+pub(super) fn clearly_beats(new: &Trial, old: &Trial) -> bool {
+    match (new.strain <= 1.0, old.strain <= 1.0) {
+        (true, true) => {
+            new.outcome.throughput.min(1.0) > old.outcome.throughput + CLEAR_THROUGHPUT_GAIN
+        }
+        (false, false) => new.strain < old.strain * (1.0 - CLEAR_LATENCY_GAIN),
+        (in_time, _) => in_time,
+    }
+}
+
+fn loss(throughput: f64) -> i64 {
+    ((1.0 - throughput).max(0.0) / THROUGHPUT_STEP) as i64
+}
+
+fn latency(strain: f64) -> i64 {
+    (strain.max(1e-9).ln() / LATENCY_STEP).floor() as i64
+}

@@ -1,0 +1,36 @@
+//! The goal, and what the search may do to reach it.
+
+use smsched_sim::{Options, Time};
+
+use crate::Remedy;
+
+/// The goal, and what the search may do to reach it. The deadlines are those of the scenario.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The percentile of each task's latency that must keep to its deadline, from 0 to 100.
+    pub percentile: f64,
+    /// The largest share of its throughput that a background task may lose, from 0 to 1.
+    pub max_loss: f64,
+    /// The share by which a predicted latency may turn out too low. With none, the model's error.
+    pub margin: Option<f64>,
+    /// The remedies to try, alone and together.
+    pub remedies: Vec<Remedy>,
+    /// What a block spends whatever its length. With none, one round trip to device memory.
+    pub block_cost: Option<Time>,
+    /// The seed of the simulations.
+    pub seed: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            percentile: 99.0,
+            max_loss: 1.0,
+            margin: None,
+            remedies: Remedy::ALL.to_vec(),
+            block_cost: None,
+            seed: Options::default().seed,
+        }
+    }
+}

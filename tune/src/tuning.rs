@@ -1,0 +1,134 @@
+//! The tuner's answer.
+
+use smsched_sim::{Scenario, Warning};
+
+use crate::{Outcome, Remedy, Settings};
+
+/// The tuner's answer.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// The goal that it answers.
+    pub settings: Settings,
+    /// The share by which a predicted latency may be too low, and still meet its deadline.
+    pub margin: f64,
+    /// The scenario as it was.
+    pub untuned: Advice,
+    /// The best of each remedy and each useful combination, the best first. It is empty where the
+    /// untuned scenario meets the goal, or no remedy is available.
+    pub options: Vec<Advice>,
+    /// The remedies that cannot be used, each with the reason.
+    pub unavailable: Vec<(Remedy, String)>,
+    /// Everything that the search tried.
+    pub attempts: Vec<Attempt>,
+    /// Sentences on what holds the scenario back, and on why nothing meets the goal.
+    pub notes: Vec<String>,
+    /// The model's doubts about the best option.
+    pub warnings: Vec<Warning>,
+}
+
+impl Tuning {
+    /// The recommendation; where nothing meets the goal, what comes closest.
+    pub fn best(&self) -> &Advice {
+        match self.options.first() {
+            Some(first) if self.untuned.verdict != Verdict::Meets => first,
+            _ => &self.untuned,
+        }
+    }
+
+    /// Whether the recommendation meets the goal.
+    pub fn feasible(&self) -> bool {
+        self.best().verdict == Verdict::Meets
+    }
+
+    /// Holds the options to what was `measured` for them. One that fails on the GPU no longer meets
+    /// the goal, and those that were seen to meet it come first.
+    pub fn rank_by_measurements(&mut self) {
+        let least = 1.0 - self.settings.max_loss;
+        for advice in self.options.iter_mut().chain([&mut self.untuned]) {
+            let fails = |it: &Outcome| it.strain() > 1.0 || it.throughput < least;
+            if advice.verdict == Verdict::Meets && advice.measured.as_ref().is_some_and(fails) {
+                advice.verdict = Verdict::FailsOnGpu;
+            }
+        }
+        self.options
+            .sort_by_key(|it| (it.verdict, it.measured.is_none()));
+    }
+}
+
+/// One option: a changed scenario, and how to make that change in a program.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Advice {
+    /// The remedies that it combines; none for the untuned scenario.
+    pub remedies: Vec<Remedy>,
+    /// The change, in one line.
+    pub summary: String,
+    /// The CUDA calls and settings that make it, as C++ with comments.
+    pub code: String,
+    /// The changed scenario.
+    pub scenario: Scenario,
+    /// The size of the heaviest chunked kernel's launches.
+    pub chunk_size: Option<u32>,
+    /// Whether it meets the goal.
+    pub verdict: Verdict,
+    /// What the model gives over the scenario's whole duration.
+    pub predicted: Outcome,
+    /// What a GPU gave, for a caller that has one to fill in.
+    pub measured: Option<Outcome>,
+}
+
+impl Advice {
+    /// Its remedies' names joined by `+`, or `none`.
+    pub fn name(&self) -> String {
+        let names: Vec<_> = self.remedies.iter().map(|remedy| remedy.name()).collect();
+        if names.is_empty() {
+            return "none".into();
+        }
+        names.join("+")
+    }
+}
+
+/// Whether an option meets the goal, or the first reason why not. The closest to it sort first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It meets the goal, safely.
+    Meets,
+    /// It is safe, and loses more throughput than is allowed.
+    TooCostly,
+    /// It misses a deadline when block or host times move by 10%.
+    Fragile,
+    /// It meets the deadlines by less than the margin.
+    NoMargin,
+    /// The model says that it meets the goal, and the GPU did not.
+    FailsOnGpu,
+    /// It misses a deadline.
+    Misses,
+}
+
+impl Verdict {
+    /// Its name for people.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Meets => "meets",
+            Self::TooCostly => "too costly",
+            Self::Fragile => "fragile",
+            Self::NoMargin => "no margin",
+            Self::FailsOnGpu => "fails on GPU",
+            Self::Misses => "misses",
+        }
+    }
+}
+
+/// A candidate of the search, as a shortened run showed it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Attempt {
+    /// The remedies that it combines.
+    pub remedies: Vec<Remedy>,
+    /// The size of the heaviest chunked kernel's launches.
+    pub chunk_size: Option<u32>,
+    /// What the run gave.
+    pub outcome: Outcome,
+}
