@@ -9,6 +9,8 @@ mod measure;
 mod occupancy;
 mod predict;
 mod schema;
+mod sweep;
+mod tune;
 mod validate;
 
 use clap::{Parser, Subcommand};
@@ -28,6 +30,8 @@ pub(crate) struct Cli {
 enum Command {
     Example(example::Args),
     Predict(predict::Args),
+    Tune(tune::Args),
+    Sweep(sweep::Args),
     Occupancy(occupancy::Args),
     Validate(validate::Args),
     Measure(measure::Args),
@@ -43,6 +47,8 @@ impl Cli {
         match self.command {
             Command::Example(args) => example::run(&args),
             Command::Predict(args) => predict::run(&args),
+            Command::Tune(args) => tune::run(&args),
+            Command::Sweep(args) => sweep::run(&args),
             Command::Occupancy(args) => occupancy::run(&args),
             Command::Validate(args) => validate::run(&args),
             Command::Measure(args) => measure::run(&args),

@@ -6,6 +6,8 @@ mod commands;
 mod failure;
 mod files;
 mod interrupt;
+mod outcome;
+mod percentile;
 mod profiles;
 mod progress;
 mod source;

@@ -23,6 +23,12 @@ pub(crate) struct ScenarioArgs {
 }
 
 impl ScenarioArgs {
+    /// Whether the scenario is read from the file at `path`.
+    pub(crate) fn is_at(&self, path: &Path) -> bool {
+        let own = self.scenario.as_ref().and_then(|it| it.canonicalize().ok());
+        own.is_some() && own == path.canonicalize().ok()
+    }
+
     pub(crate) fn load(&self) -> Result<Loaded> {
         match &self.scenario {
             Some(path) => self.overrides.load_file(path),

@@ -40,3 +40,8 @@ pub(crate) fn short(name: &str) -> String {
     }
     name.chars().take(LONGEST_NAME - 1).chain(['…']).collect()
 }
+
+/// `p99.9`, or `Longest` for the hundredth percentile.
+pub(crate) fn percentile(percentile: f64) -> String {
+    if percentile < 100.0 { format!("p{percentile}") } else { "Longest".into() }
+}

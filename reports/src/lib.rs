@@ -2,7 +2,6 @@
 //!
 //! Each chart is a function that returns the bytes of a PNG. Nothing here touches a file or needs a
 //! system font: DejaVu Sans is embedded, under the notice in `LICENSE-DejaVu`.
-#![allow(dead_code)] // Until the tuner's charts are in.
 
 mod agreement_chart;
 mod breakdown_chart;
@@ -16,7 +15,9 @@ mod palette;
 mod perfetto;
 mod sm_chart;
 mod suite_report;
+mod sweep_chart;
 mod timeline_chart;
+mod tuning_chart;
 mod validation_page;
 
 pub use agreement_chart::{Pair, agreement_chart};
@@ -28,4 +29,6 @@ pub use perfetto::write_perfetto_trace;
 pub use sm_chart::{Window, sm_chart, sm_chart_span};
 pub use suite_report::{ScenarioReport, SuiteReport};
 pub use timeline_chart::{Doing, Stretch, Timeline, timeline_chart};
+pub use sweep_chart::{chunk_chart, sweep_chart};
+pub use tuning_chart::tuning_chart;
 pub use validation_page::validation_page;

@@ -49,7 +49,7 @@ impl<'a> Judge<'a> {
         settings: &'a Settings,
     ) -> Result<(Self, Finalist), Error> {
         let untuned = run(scenario, device, settings.seed)?;
-        let full = Reference::new(scenario, &untuned.run);
+        let full = Reference::new(scenario, device, &untuned.run);
         let outcome = full.outcome(scenario, &untuned.run, settings.percentile);
         outcome.tightest().ok_or(Error::NoDeadline)?;
         let lengths = Lengths::new(scenario, &outcome);
@@ -59,7 +59,7 @@ impl<'a> Judge<'a> {
             settings,
             margin: (settings.margin).unwrap_or_else(|| safety::margin(scenario, device)),
             lengths,
-            short: Reference::new(scenario, &run(&shortened, device, settings.seed)?.run),
+            short: Reference::new(&shortened, device, &run(&shortened, device, settings.seed)?.run),
             full,
         };
         let untuned = judge.finalist(&Plan::default(), scenario.clone(), untuned);

@@ -6,7 +6,7 @@ use crate::judge::{Finalist, Judge};
 use crate::wording::quoted;
 use crate::{Outcome, Remedy, Verdict};
 
-/// The share of a job's latency from which memory bandwidth is worth a word.
+/// The share of a job's latency, or of a task's throughput, from which a loss is worth a word.
 const NOTABLE_SHARE: f64 = 0.1;
 
 pub(crate) fn about(judge: &Judge, untuned: &Finalist, finalists: &[Finalist]) -> Vec<String> {
@@ -18,7 +18,19 @@ pub(crate) fn about(judge: &Judge, untuned: &Finalist, finalists: &[Finalist]) -
     if untuned.advice.verdict != Verdict::Meets {
         notes.extend(bandwidth(untuned, finalists));
     }
+    notes.extend(uneven_loss(&best.advice.predicted));
     notes
+}
+
+fn uneven_loss(outcome: &Outcome) -> Option<String> {
+    let (task, kept) = outcome.worst_off()?;
+    (kept < outcome.throughput.min(1.0) - NOTABLE_SHARE).then(|| {
+        format!(
+            "The bulk tasks share the GPU differently: {} keeps only {:.0}% of its throughput.",
+            quoted(&task.name),
+            kept * 100.0
+        )
+    })
 }
 
 fn too_slow_alone(judge: &Judge) -> Option<String> {

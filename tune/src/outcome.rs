@@ -2,35 +2,55 @@
 
 use std::collections::BTreeMap;
 
-use smsched_sim::{Run, Scenario, Task, Time};
+use smsched_sim::{Device, Run, Scenario, Task, Time};
 
-/// Each task's jobs a second in the untuned run, which throughput is a share of.
+use crate::steps::launches;
+use crate::work;
+
+/// What each task got done in the untuned run, which throughput is a share of.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Reference(BTreeMap<String, f64>);
+pub struct Reference(BTreeMap<String, Pace>);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Pace {
+    jobs_per_second: f64,
+    /// The share of the GPU's slots that those jobs fill.
+    load: f64,
+}
 
 impl Reference {
     /// From a run of the untuned scenario.
-    pub fn new(scenario: &Scenario, run: &Run) -> Self {
-        let rate = |(index, task): (usize, &Task)| {
-            (task.name.clone(), run.summary(scenario, index).throughput)
+    pub fn new(scenario: &Scenario, device: &Device, run: &Run) -> Self {
+        let pace = |(index, task): (usize, &Task)| {
+            let jobs_per_second = steady_rate(scenario, run, index);
+            let gpu_seconds = launches(&task.steps).into_iter().map(|launch| {
+                launch.count as f64 * work::gpu_seconds(&scenario.kernels[launch.kernel], device)
+            });
+            // Tasks without kernels still count where there are no others.
+            let load = (jobs_per_second * gpu_seconds.sum::<f64>()).max(1e-9);
+            (task.name.clone(), Pace { jobs_per_second, load })
         };
-        Self(scenario.tasks.iter().enumerate().map(rate).collect())
+        Self(scenario.tasks.iter().enumerate().map(pace).collect())
     }
 
     pub(crate) fn rate(&self, task: &Task) -> f64 {
-        self.0.get(&task.name).copied().unwrap_or(0.0)
+        (self.0.get(&task.name)).map_or(0.0, |pace| pace.jobs_per_second)
     }
 
     /// What a run of a changed scenario achieves, with latencies taken at `percentile`.
     pub fn outcome(&self, scenario: &Scenario, run: &Run, percentile: f64) -> Outcome {
-        let (mut tasks, mut throughput) = (Vec::new(), None::<f64>);
+        let (mut tasks, mut load_before, mut load_now) = (Vec::new(), 0.0, 0.0);
         for (index, task) in scenario.tasks.iter().enumerate() {
             let summary = run.summary(scenario, index);
-            let is_background = task.deadline.is_none();
-            if is_background && self.rate(task) > 0.0 {
-                let share = summary.throughput / self.rate(task);
-                throughput = Some(throughput.map_or(share, |least| least.min(share)));
-            }
+            let jobs_per_second = steady_rate(scenario, run, index);
+            let before = (self.0.get(&task.name))
+                .filter(|pace| task.deadline.is_none() && pace.jobs_per_second > 0.0);
+            let throughput = before.map(|pace| {
+                let kept = jobs_per_second / pace.jobs_per_second;
+                load_before += pace.load;
+                load_now += pace.load * kept;
+                kept
+            });
             let released = summary.jobs + summary.dropped;
             let missed = summary.deadline_misses as f64 / released.max(1) as f64;
             tasks.push(TaskOutcome {
@@ -41,12 +61,25 @@ impl Reference {
                 latency: summary.latency.percentile(percentile),
                 p50: summary.latency.percentile(50.0),
                 p99: summary.latency.percentile(99.0),
-                jobs_per_second: summary.throughput,
+                jobs_per_second,
+                throughput,
                 drops_too_many: summary.dropped > 0 && missed > 1.0 - percentile / 100.0,
             });
         }
-        let throughput = throughput.unwrap_or(1.0);
+        let throughput = if load_before > 0.0 { load_now / load_before } else { 1.0 };
         Outcome { tasks, throughput }
+    }
+}
+
+/// Jobs a second, without the run's two ends, where a task may have the GPU to itself.
+fn steady_rate(scenario: &Scenario, run: &Run, task: usize) -> f64 {
+    let ran = run.jobs.iter().filter(|job| job.task == task && !job.dropped);
+    let ends: Vec<Time> = (ran.map(|job| job.end).filter(|end| *end <= scenario.duration)).collect();
+    match ends[..] {
+        [first, .., last] if last > first && scenario.tasks[task].jobs.is_none() => {
+            (ends.len() - 1) as f64 / (last - first).as_secs_f64()
+        }
+        _ => run.summary(scenario, task).throughput,
     }
 }
 
@@ -56,8 +89,8 @@ impl Reference {
 pub struct Outcome {
     /// Each task of the scenario that ran.
     pub tasks: Vec<TaskOutcome>,
-    /// The share of its untuned jobs a second that the worst-off task without a deadline keeps,
-    /// so that no task's loss hides behind another's gain. It is 1 where there is no such task.
+    /// The share of their untuned jobs a second that the tasks without a deadline keep, each
+    /// weighted by how much of the GPU it filled. It is 1 where there is no such task.
     pub throughput: f64,
 }
 
@@ -68,7 +101,13 @@ impl Outcome {
         judged.max_by(|a, b| a.strain().total_cmp(&b.strain()))
     }
 
-    /// That task's latency as a multiple of its deadline. Up to 1, all deadlines are met.
+    /// The task without a deadline that keeps the least of its throughput, and that share.
+    pub(crate) fn worst_off(&self) -> Option<(&TaskOutcome, f64)> {
+        let shares = self.tasks.iter().filter_map(|task| Some((task, task.throughput?)));
+        shares.min_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    /// The tightest task's latency as a multiple of its deadline. Up to 1, all deadlines are met.
     pub fn strain(&self) -> f64 {
         self.tightest().map_or(0.0, TaskOutcome::strain)
     }
@@ -92,8 +131,10 @@ pub struct TaskOutcome {
     pub p50: Time,
     /// Its latency at the 99th percentile.
     pub p99: Time,
-    /// Its throughput.
+    /// Its jobs a second, between the first and the last that end within the duration.
     pub jobs_per_second: f64,
+    /// For a task without a deadline, that as a share of the untuned.
+    pub throughput: Option<f64>,
     /// A dropped job has no latency, and still counts as a miss.
     drops_too_many: bool,
 }

@@ -70,9 +70,7 @@ impl<'a> Problem<'a> {
         for (task, _) in (self.scenario.tasks.iter().zip(&self.urgent)).filter(|(_, it)| !**it) {
             for launch in launches(&task.steps) {
                 let kernel = self.kernel(launch.kernel);
-                let blocks = rate(task) * launch.count as f64 * f64::from(kernel.grid);
-                let load = blocks * work::block_time(kernel, self.device).as_secs_f64()
-                    / f64::from(work::blocks_per_sm(kernel, self.device));
+                let load = rate(task) * launch.count as f64 * work::gpu_seconds(kernel, self.device);
                 *lanes.entry(launch.lane).or_default() += load;
                 kernels.entry(launch.kernel).or_insert((0.0, launch)).0 += load;
             }

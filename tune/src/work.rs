@@ -29,6 +29,12 @@ pub(crate) fn block_time(kernel: &Kernel, device: &Device) -> Time {
     work.fixed + moving.max(computing).max(waiting)
 }
 
+/// The time for which one launch would fill every slot of the GPU.
+pub(crate) fn gpu_seconds(kernel: &Kernel, device: &Device) -> f64 {
+    let slots = device.gpu.sms() * blocks_per_sm(kernel, device);
+    block_time(kernel, device).as_secs_f64() * f64::from(kernel.grid) / f64::from(slots)
+}
+
 /// Gives each block `factor` times its work. Whole units round up, so that no work is lost.
 pub(crate) fn scale(work: &mut Work, factor: f64) {
     let whole = |units: u64| (units as f64 * factor - 1e-6).ceil() as u64;

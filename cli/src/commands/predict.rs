@@ -15,7 +15,7 @@ use smsched_sim::{Options, Prediction, Time, inferred_range, phase_warnings, sim
 use crate::failure::Result;
 use crate::progress::Progress;
 use crate::source::{Loaded, ScenarioArgs};
-use crate::terminal;
+use crate::{percentile, terminal};
 use answer::Answer;
 use goal::Goal;
 
@@ -34,7 +34,7 @@ pub(crate) struct Args {
     #[arg(long)]
     check: bool,
     /// The percentile to hold to the deadlines, such as `99.9` or `max` [default: 99]
-    #[arg(long, value_name = "P", value_parser = goal::parse_percentile)]
+    #[arg(long, value_name = "P", value_parser = percentile::parse)]
     percentile: Option<f64>,
     /// Follow every contending block by itself, which is slower
     #[arg(long)]

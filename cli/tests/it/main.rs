@@ -7,4 +7,6 @@ mod measure;
 mod predict;
 mod support;
 mod traces;
+mod sweep;
+mod tune;
 mod validate;

@@ -1,7 +1,7 @@
 //! Which of two candidates is better: a safe one by its throughput, any other by its latency.
 
 use crate::judge::Trial;
-use crate::{Advice, Remedy, Verdict};
+use crate::{Advice, Outcome, Remedy, Verdict};
 
 /// Differences below these are noise, and the next criterion decides.
 const THROUGHPUT_STEP: f64 = 0.002;
@@ -9,10 +9,14 @@ const LATENCY_STEP: f64 = 0.03;
 /// What a further remedy must gain to be worth the user's trouble.
 const CLEAR_THROUGHPUT_GAIN: f64 = 0.01;
 const CLEAR_LATENCY_GAIN: f64 = 0.08;
+/// Where one bulk task loses more than this beyond the whole, a part of that counts as a loss, so
+/// that no task is starved for a small gain.
+const FAIR_SPREAD: f64 = 0.05;
+const UNFAIRNESS_COST: f64 = 0.03;
 
 /// Lower is better.
 pub(super) fn of_trial(trial: &Trial) -> (bool, i64, i64, usize, i64) {
-    let (late, loss) = (trial.strain > 1.0, loss(trial.outcome.throughput));
+    let (late, loss) = (trial.strain > 1.0, loss(&trial.outcome));
     let latency = latency(trial.strain);
     let (first, second) = if late { (latency, loss) } else { (loss, latency) };
     let exact = (trial.strain * 1e6) as i64;
@@ -25,7 +29,7 @@ pub(super) fn of_advice(advice: &Advice) -> (Verdict, i64, i64, usize, Vec<Remed
         Verdict::Meets | Verdict::TooCostly => 0,
         _ => latency(advice.predicted.strain()),
     };
-    let (loss, remedies) = (loss(advice.predicted.throughput), advice.remedies.clone());
+    let (loss, remedies) = (loss(&advice.predicted), advice.remedies.clone());
     (advice.verdict, latency, loss, remedies.len(), remedies)
 }
 
@@ -39,8 +43,11 @@ pub(super) fn clearly_beats(new: &Trial, old: &Trial) -> bool {
     }
 }
 
-fn loss(throughput: f64) -> i64 {
-    ((1.0 - throughput).max(0.0) / THROUGHPUT_STEP) as i64
+fn loss(outcome: &Outcome) -> i64 {
+    let kept = outcome.throughput.min(1.0);
+    let least = outcome.worst_off().map_or(kept, |(_, share)| share);
+    let unfair = (kept - least - FAIR_SPREAD).max(0.0);
+    ((1.0 - kept + unfair * UNFAIRNESS_COST) / THROUGHPUT_STEP) as i64
 }
 
 fn latency(strain: f64) -> i64 {

@@ -89,24 +89,3 @@ fn counting_dropped(summary: &TaskSummary, percentile: f64) -> Option<Time> {
         .collect();
     Some(all.percentile(percentile)).filter(|latency| *latency <= summary.latency.max())
 }
-
-/// `99.9`, `99,9`, `p99.9`, `99.9%` or `max`.
-pub(super) fn parse_percentile(text: &str) -> Result<f64, String> {
-    let text = text
-        .trim()
-        .to_lowercase()
-        .replace("max", "100")
-        .replace(',', ".");
-    match text
-        .trim_start_matches('p')
-        .trim_end_matches('%')
-        .trim()
-        .parse::<f64>()
-    {
-        Ok(percentile) if percentile > 1.0 && percentile <= 100.0 => Ok(percentile),
-        _ => Err(
-            "expected a percentage above 1 and up to 100, such as `99.9` (not 0.999), or `max`"
-                .into(),
-        ),
-    }
-}

@@ -1,0 +1,89 @@
+//! Checks the tuner's answers on a GPU. `docs/tuning.md` gives the commands and the last results.
+//!
+//! `prepare FOLDER` writes scenarios and what the tuner predicts for them, `measure.sh` runs those
+//! on a GPU, and `report FOLDER` puts the two side by side.
+
+mod problems;
+mod remedies;
+mod report;
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::{env, fs};
+
+use serde::{Deserialize, Serialize};
+use smsched_sim::{Device, Scenario};
+use smsched_tune::{Remedy, Settings, Tuning, tune};
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const DEVICE: &str = "h100-sxm";
+const PREDICTIONS: &str = "predicted.csv";
+
+/// One scenario to measure, and what was said of it beforehand.
+#[derive(Clone, Deserialize, Serialize)]
+struct Case {
+    name: String,
+    /// The name of its untuned scenario.
+    problem: String,
+    role: Role,
+    remedy: String,
+    verdict: String,
+    deadline_ns: u64,
+    predicted_p99_ns: u64,
+    predicted_throughput: f64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Role {
+    Untuned,
+    Recommended,
+    /// The best option, where none meets the goal.
+    Closest,
+    /// The answer of `--only chunks`.
+    ChosenSize,
+    OtherSize,
+}
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    let outcome = match &arguments[..] {
+        [step, folder] if step == "prepare" => prepare(Path::new(folder)),
+        [step, folder] if step == "report" => report::write(Path::new(folder)),
+        _ => Err("usage: verify_tuning prepare|report FOLDER".into()),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn prepare(folder: &Path) -> Result {
+    let device = Device::built_in(DEVICE)?;
+    fs::create_dir(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
+    let mut predictions = csv::Writer::from_path(folder.join(PREDICTIONS))?;
+    for (case, scenario) in problems::all(&device)? {
+        save(&folder.join("problems"), &case.name, &scenario)?;
+        predictions.serialize(case)?;
+    }
+    predictions.flush()?;
+    for (name, scenario) in remedies::all(&device)? {
+        save(&folder.join("remedies"), &name, &scenario)?;
+    }
+    Ok(())
+}
+
+fn save(folder: &Path, name: &str, scenario: &Scenario) -> Result {
+    fs::create_dir_all(folder)?;
+    Ok(fs::write(folder.join(format!("{name}.toml")), scenario.to_toml())?)
+}
+
+fn tuned(scenario: &Scenario, device: &Device, remedies: &[Remedy]) -> Result<Tuning> {
+    let mut settings = Settings::default();
+    settings.remedies = remedies.to_vec();
+    Ok(tune(scenario, device, &settings, &|_| ())?)
+}

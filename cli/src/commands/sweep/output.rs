@@ -1,0 +1,99 @@
+//! A sweep as a table, as CSV and as JSON.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+use smsched_sim::spreadsheet::text_cell;
+use smsched_tune::{Outcome, Quantity, SweepPoint};
+
+use crate::table::{Table, short_name};
+use crate::{outcome, percentile};
+
+pub(super) const CSV: &str = "sweep.csv";
+const HEADER: &str = "value,source,task,jobs,deadline_misses,latency_ns,p50_ns,p99_ns,jobs_per_second,background_throughput\n";
+const MEASURED: &str = "gpu";
+
+pub(super) fn table(key: &str, percentile: f64, points: &[SweepPoint]) -> Table {
+    let verified = points.iter().any(|point| point.measured.is_some());
+    let figure = percentile::heading(percentile);
+    let [key, latency, on_gpu] =
+        [short_name(key), figure.clone(), format!("GPU {figure}")].map(|it| format!(">{it}"));
+    let mut headings = vec![&*key, "task", &latency, ">throughput", "deadline"];
+    if verified {
+        headings.extend([&on_gpu, ">GPU throughput", "deadline"]);
+    }
+    let mut table = Table::new(&headings);
+    for point in points {
+        let task = outcome::main_task(&point.predicted).map(|task| short_name(&task.name));
+        let mut cells = vec![point.value.to_string(), task.unwrap_or_default()];
+        for outcome in [&point.predicted].into_iter().chain(&point.measured) {
+            cells.extend(outcome::cells(Some(outcome)));
+            cells.push(verdict(outcome).into());
+        }
+        table.row(cells);
+    }
+    table
+}
+
+fn verdict(outcome: &Outcome) -> &'static str {
+    match outcome.tightest() {
+        None => "none",
+        Some(_) if outcome.strain() > 1.0 => "missed",
+        Some(_) => "met",
+    }
+}
+
+/// One row for each value, source and task.
+pub(super) fn csv(points: &[SweepPoint]) -> String {
+    let mut text = String::from(HEADER);
+    for point in points {
+        let measured = point.measured.iter().map(|it| (MEASURED, it));
+        for (source, outcome) in [("model", &point.predicted)].into_iter().chain(measured) {
+            for task in &outcome.tasks {
+                text += &format!(
+                    "{},{source},{},{},{},{},{},{},{:.3},{:.4}\n",
+                    number(point.value),
+                    text_cell(&task.name),
+                    task.jobs,
+                    task.deadline_misses,
+                    task.latency.nanos(),
+                    task.p50.nanos(),
+                    task.p99.nanos(),
+                    task.jobs_per_second,
+                    outcome.throughput,
+                );
+            }
+        }
+    }
+    text
+}
+
+/// Whether the file at `path` is a sweep with rows from a GPU, which can't be made again.
+pub(super) fn holds_measurements(path: &Path) -> bool {
+    let text = fs::read_to_string(path).unwrap_or_default();
+    text.lines().any(|row| row.split(',').nth(1) == Some(MEASURED))
+}
+
+pub(super) fn json(key: &str, percentile: f64, points: &[SweepPoint], warnings: &[String]) -> Value {
+    let point = |point: &SweepPoint| {
+        let mut fields = Map::from_iter([("value".into(), number(point.value))]);
+        fields.extend(outcome::json(&point.predicted, point.measured.as_ref()));
+        fields
+    };
+    json!({
+        "key": key,
+        "percentile": percentile,
+        "points": Vec::from_iter(points.iter().map(point)),
+        "warnings": warnings,
+    })
+}
+
+/// Times are nanoseconds, and sizes bytes.
+fn number(value: Quantity) -> Value {
+    match (value, value.magnitude()) {
+        (Quantity::Time(time), _) => time.nanos().into(),
+        (_, number) if number.fract() == 0.0 => (number as i64).into(),
+        (_, number) => number.into(),
+    }
+}

@@ -1,0 +1,85 @@
+//! The answer of `tune`, for people.
+
+use smsched_tune::{Advice, Tuning};
+
+use crate::table::{Table, percent, short_name};
+use crate::{outcome, percentile};
+
+/// Longer descriptions are cut in the table. The recommendation is given whole below it.
+const WIDEST_CHANGE: usize = 72;
+
+pub(super) fn answer(tuning: &Tuning) -> String {
+    let unavailable = (tuning.unavailable.iter()).map(|(name, why)| format!("\n  {name}: {why}"));
+    let unavailable: String = unavailable.collect();
+    let mut paragraphs = vec![goal(tuning), table(tuning).to_string()];
+    if !unavailable.is_empty() {
+        paragraphs.push(format!("Unavailable:{unavailable}"));
+    }
+    paragraphs.push([&[headline(tuning)], &tuning.notes[..]].concat().join("\n"));
+    if tuning.feasible() {
+        let lines = tuning.best().code.lines().map(|it| format!("    {it}").trim_end().to_owned());
+        paragraphs.push(Vec::from_iter(lines).join("\n"));
+    }
+    paragraphs.join("\n\n")
+}
+
+pub(super) fn headline(tuning: &Tuning) -> String {
+    let best = tuning.best();
+    match (tuning.feasible(), best.remedies.is_empty()) {
+        (true, true) => "The scenario meets the goal as it is.".into(),
+        (true, false) => format!("Recommended: {}.", best.summary),
+        (false, true) => "Nothing meets the goal, and no remedy comes closer to it.".into(),
+        (false, false) => format!("Nothing meets the goal. Closest: {}.", best.summary),
+    }
+}
+
+fn goal(tuning: &Tuning) -> String {
+    let tasks = tuning.untuned.predicted.tasks.iter();
+    let deadlines: Vec<_> = tasks.filter_map(|it| Some((&it.name, it.deadline?))).collect();
+    let figure = percentile::heading(tuning.settings.percentile);
+    let within = match deadlines[..] {
+        [(name, deadline)] => format!("{figure} of {} within {deadline}", short_name(name)),
+        _ => format!("{figure} of {} tasks within their deadlines", deadlines.len()),
+    };
+    let loss = match tuning.settings.max_loss {
+        1.0.. => String::new(),
+        most => format!(", for at most {} of the throughput", percent(most)),
+    };
+    format!("Goal: {within}, with a margin of {:.0}%{loss}.", tuning.margin * 100.0)
+}
+
+fn table(tuning: &Tuning) -> Table {
+    let tasks = &tuning.untuned.predicted.tasks;
+    let names_task = tasks.iter().filter(|task| task.deadline.is_some()).count() > 1;
+    let verified = tuning.untuned.measured.is_some();
+    let figure = percentile::heading(tuning.settings.percentile);
+    let (latency, on_gpu) = (format!(">{figure}"), format!(">GPU {figure}"));
+    let mut headings = vec!["remedy"];
+    headings.extend(names_task.then_some("tightest task"));
+    headings.extend([&latency, ">throughput"]);
+    if verified {
+        headings.extend([&on_gpu, ">GPU throughput"]);
+    }
+    headings.extend(["goal", "change"]);
+
+    let mut table = Table::new(&headings);
+    for advice in tuning.options.iter().chain([&tuning.untuned]) {
+        let task = advice.predicted.tightest().filter(|_| names_task);
+        let mut cells = vec![advice.name()];
+        cells.extend(task.map(|task| short_name(&task.name)));
+        cells.extend(outcome::cells(Some(&advice.predicted)));
+        if verified {
+            cells.extend(outcome::cells(advice.measured.as_ref()));
+        }
+        cells.extend([advice.verdict.label().into(), change(advice)]);
+        table.row(cells);
+    }
+    table
+}
+
+fn change(advice: &Advice) -> String {
+    if advice.summary.chars().count() <= WIDEST_CHANGE {
+        return advice.summary.clone();
+    }
+    advice.summary.chars().take(WIDEST_CHANGE - 1).chain(['…']).collect()
+}

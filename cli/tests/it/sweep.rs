@@ -1,0 +1,70 @@
+//! `smsched sweep`.
+
+use serde_json::Value;
+
+use crate::support::{Sandbox, assert_has, example_with};
+
+fn column(answer: &Value, name: &str) -> Vec<f64> {
+    let points = answer["points"].as_array().unwrap();
+    points.iter().map(|it| it[name].as_f64().unwrap()).collect()
+}
+
+#[test]
+fn a_sweep_of_the_chunk_size_shows_the_cliff() {
+    let sandbox = Sandbox::new();
+    let answer = sandbox.json("sweep --example overrun --duration 300ms --vary chunks --values 520,528 --percentile 90 --out out");
+    let latency = column(&answer, "latency_ns");
+    assert!(latency[0] < 2e6 && latency[1] > 3e6, "{latency:?}");
+    assert_eq!(sandbox.list("out"), ["sweep.csv", "sweep.png"]);
+    let csv = sandbox.read("out/sweep.csv");
+    assert_eq!(csv.lines().count(), 1 + 2 * 3);
+    assert_has(&csv, &format!("\n528,model,control,50,50,{},", latency[1]));
+}
+
+#[test]
+fn any_number_of_the_file_can_be_varied() {
+    let sandbox = Sandbox::new();
+    let sweep = |what: &str| {
+        sandbox.json(&format!("sweep --example wrong-priority --duration 200ms --percentile 50 --vary {what}"))
+    };
+    let times = sweep("kernel.bulk.block_time --from 25us --to 100us --points 3 --log");
+    assert_eq!(column(&times, "value"), [25e3, 50e3, 100e3]);
+    let rates = column(&times, "background_throughput");
+    assert!(rates[0] > 3.5 && rates[2] == 1.0, "{rates:?}");
+    let latency = column(&sweep("stream.urgent.priority --values -1,0"), "latency_ns");
+    assert!(latency[0] * 2.0 < latency[1], "{latency:?}");
+    let rates = column(&sweep("task.background.steps.0.repeat --values 4"), "background_throughput");
+    assert!((rates[0] - 2.0).abs() < 0.05, "{rates:?}");
+}
+
+#[test]
+fn a_name_stays_text_and_a_measured_sweep_is_kept() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.toml", example_with("carve-out", &[("task.control", "task.\"=1,2\"")]));
+    let sweep = "sweep s.toml --duration 60ms --vary kernel.bulk.carveout --values 100 --out out";
+    sandbox.text(sweep);
+    let csv = sandbox.read("out/sweep.csv");
+    assert_has(&csv, "100,model,\"'=1,2\",");
+    sandbox.write("out/sweep.csv", csv.replace("model", "gpu"));
+    assert_has(&sandbox.failure(sweep, 2), "--force");
+    sandbox.text(&format!("{sweep} --force"));
+}
+
+#[test]
+fn bad_requests_name_their_cause() {
+    let sandbox = Sandbox::new();
+    for (arguments, cause) in [
+        ("kernel.bulc.grid --values 1", "did you mean `bulk`?"),
+        ("kernel.bulk.gird --values 1", "`grid`"),
+        ("kernel.bulk.block --values 256,2048", "with the value 2048"),
+        ("chunks --values 0", "a whole number from 1"),
+        ("chunks.urgent --values 4", "no bulk kernel `urgent`"),
+        ("priority --values 1", "stream.NAME.priority"),
+        ("partition --values 200", "cannot grant 200 SMs"),
+        ("chunks --from 1 --to 5us", "not of one kind"),
+        ("chunks --values many", "no number, time or size"),
+    ] {
+        let arguments = format!("sweep --example overrun --vary {arguments}");
+        assert_has(&sandbox.failure(&arguments, 2), cause);
+    }
+}

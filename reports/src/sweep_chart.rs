@@ -1,0 +1,178 @@
+//! Latency and throughput against one number.
+
+use smsched_sim::Time;
+use smsched_tune::{Outcome, Quantity, SweepPoint, TaskOutcome, Tuning};
+
+use crate::caption;
+use crate::figure::{Axis, Figure, Key, Marker, Plot, Point, Stroke};
+use crate::palette::{DEADLINE, GPU, INK, MODEL};
+use crate::tuning_chart::bounds;
+
+const MOST_TASKS: usize = 3;
+const PANEL_HEIGHT: f64 = 250.0;
+/// An axis is logarithmic where its ends are more than this many times apart.
+const WIDE_RANGE: f64 = 12.0;
+
+/// A PNG of a sweep of `key`: the latency at `percentile` of up to three tasks, with their
+/// deadlines, and the bulk throughput.
+pub fn sweep_chart(key: &str, percentile: f64, points: &[SweepPoint]) -> Vec<u8> {
+    let key = caption::short(key);
+    let curves = Curves {
+        title: format!("Latency and throughput against {key}"),
+        subtitle: "Throughput is the bulk tasks' jobs a second, as a share of the unchanged scenario's."
+            .into(),
+        axis: key,
+        percentile,
+        points: points.to_vec(),
+        choice: None,
+    };
+    curves.png()
+}
+
+/// A PNG of latency and throughput against the chunk sizes that the tuner tried, with the deadline
+/// and the best size. There is none where no option has chunks.
+pub fn chunk_chart(tuning: &Tuning) -> Option<Vec<u8>> {
+    let best = tuning.options.iter().find(|it| it.chunk_size.is_some())?;
+    let size = best.chunk_size?;
+    let point = |size: u32, outcome: &Outcome| {
+        SweepPoint::new(Quantity::Number(size.into()), outcome.clone())
+    };
+    let mut points = vec![point(size, &best.predicted)];
+    points[0].measured.clone_from(&best.measured);
+    let attempts = (tuning.attempts.iter()).filter(|it| it.remedies == best.remedies);
+    for attempt in attempts {
+        let new = attempt.chunk_size.map(|size| point(size, &attempt.outcome));
+        points.extend(new.filter(|new| points.iter().all(|old| old.value != new.value)));
+    }
+    let curves = Curves {
+        title: "Latency and throughput against chunk size".into(),
+        subtitle: format!(
+            "Best: {} ({}). The other sizes are short runs, so their latency is rough.",
+            best.summary,
+            best.verdict.label()
+        ),
+        axis: "Blocks in a launch of the heaviest bulk kernel".into(),
+        percentile: tuning.settings.percentile,
+        points,
+        choice: Some(size.into()),
+    };
+    Some(curves.png())
+}
+
+struct Curves {
+    title: String,
+    subtitle: String,
+    axis: String,
+    percentile: f64,
+    points: Vec<SweepPoint>,
+    choice: Option<f64>,
+}
+
+impl Curves {
+    fn png(mut self) -> Vec<u8> {
+        (self.points).sort_by(|a, b| a.value.magnitude().total_cmp(&b.value.magnitude()));
+        let (tasks, x) = (self.tasks(), self.x_axis());
+        let height = PANEL_HEIGHT * (tasks.len() + 1) as f64;
+        let mut figure = Figure::new(&self.title, &self.subtitle, &self.keys(&tasks), height);
+        let areas = figure.body().rows(tasks.len() + 1);
+        for (task, area) in tasks.iter().zip(&areas) {
+            let same = |outcome: &Outcome, time: fn(&TaskOutcome) -> Option<Time>| {
+                let task = outcome.tasks.iter().find(|it| it.name == task.name)?;
+                time(task).map(Time::as_secs_f64)
+            };
+            let latency = self.series(|it| same(it, |task| (task.jobs > 0).then_some(task.latency)));
+            let [deadline, _] = self.series(|it| same(it, |task| task.deadline));
+            let y = self.latency_axis(latency.iter().flatten().chain(&deadline));
+            let mut plot = figure.plot(*area, &caption::short(&task.name), &x, &y);
+            match deadline[..] {
+                [(_, due), ..] if deadline.iter().all(|it| it.1 == due) => {
+                    plot.horizontal(due, DEADLINE, Stroke::Solid);
+                }
+                _ => plot.line(&deadline, DEADLINE, Stroke::Solid),
+            }
+            self.draw(&mut plot, &latency);
+        }
+        let throughput = self.series(|it| Some(it.throughput));
+        let (low, high) = bounds(throughput.iter().flatten().map(|it| it.1).chain([0.9, 1.0]));
+        let spare = (high - low) * 0.08;
+        let y = Axis::percent("Throughput", (low - spare).max(0.0), high + spare);
+        let mut plot = figure.plot(areas[tasks.len()], "Bulk work", &x, &y);
+        self.draw(&mut plot, &throughput);
+        figure.png()
+    }
+
+    /// Those with the shortest deadlines, or without any, those with the shortest jobs.
+    fn tasks(&self) -> Vec<&TaskOutcome> {
+        let first = self.points.first().map(|point| &point.predicted.tasks);
+        let mut tasks = Vec::from_iter(first.into_iter().flatten());
+        if tasks.iter().any(|task| task.deadline.is_some()) {
+            tasks.retain(|task| task.deadline.is_some());
+        }
+        tasks.sort_by_key(|task| task.deadline.unwrap_or(task.p50));
+        tasks.truncate(MOST_TASKS);
+        tasks
+    }
+
+    fn keys(&self, tasks: &[&TaskOutcome]) -> Vec<Key> {
+        let mut keys = vec![Key::marker("Model", MODEL, Marker::Dot)];
+        if self.points.iter().any(|point| point.measured.is_some()) {
+            keys.push(Key::marker("GPU", GPU, Marker::Diamond));
+        }
+        if tasks.iter().any(|task| task.deadline.is_some()) {
+            keys.push(Key::line("Deadline", DEADLINE, Stroke::Solid));
+        }
+        keys.extend(self.choice.map(|_| Key::line("Best size", INK, Stroke::Dashed)));
+        keys
+    }
+
+    fn x_axis(&self) -> Axis {
+        let Some(first) = self.points.first() else {
+            return Axis::linear(&self.axis, 0.0, 1.0);
+        };
+        let (low, high) = bounds(self.points.iter().map(|it| it.value.magnitude()));
+        let wide = low > 0.0 && high > low * WIDE_RANGE;
+        let spare = (high - low).max(high.abs() * 0.01) * 0.03;
+        let (low, high) = if wide { (low / 1.1, high * 1.1) } else { (low - spare, high + spare) };
+        let times = [low, high].map(Time::from_secs_f64);
+        let title = match first.value {
+            Quantity::Bytes(_) => format!("{} (bytes)", self.axis),
+            _ => self.axis.clone(),
+        };
+        match (first.value, wide) {
+            (Quantity::Time(_), true) => Axis::log_time(&title, times[0], times[1]),
+            (Quantity::Time(_), false) => Axis::time(&title, times[0], times[1]),
+            (_, true) => Axis::log(&title, low, high),
+            (_, false) => Axis::linear(&title, low, high),
+        }
+    }
+
+    fn latency_axis<'a>(&self, points: impl Iterator<Item = &'a Point>) -> Axis {
+        let (low, high) = bounds(points.map(|it| it.1));
+        let title = format!("{} latency", caption::percentile(self.percentile));
+        let time = Time::from_secs_f64;
+        if high > low * WIDE_RANGE {
+            Axis::log_time(&title, time(low * 0.7), time(high * 1.4))
+        } else {
+            Axis::time(&title, Time::ZERO, time(high * 1.1))
+        }
+    }
+
+    /// The predicted and the measured points.
+    fn series(&self, height: impl Fn(&Outcome) -> Option<f64>) -> [Vec<Point>; 2] {
+        let of = |outcome: fn(&SweepPoint) -> Option<&Outcome>| {
+            let place = |it: &SweepPoint| Some((it.value.magnitude(), height(outcome(it)?)?));
+            self.points.iter().filter_map(place).collect()
+        };
+        [of(|it| Some(&it.predicted)), of(|it| it.measured.as_ref())]
+    }
+
+    fn draw(&self, plot: &mut Plot, [predicted, measured]: &[Vec<Point>; 2]) {
+        if let Some(choice) = self.choice {
+            plot.vertical(choice, INK, Stroke::Dashed);
+        }
+        for (points, colour, marker) in [(predicted, MODEL, Marker::Dot), (measured, GPU, Marker::Diamond)] {
+            plot.line(points, colour, Stroke::Thin);
+            points.iter().for_each(|at| plot.marker(*at, colour, marker));
+        }
+    }
+}
