@@ -1,12 +1,13 @@
 //! What a changed scenario achieves, as `tune` and `sweep` both measure and print it.
 
 use serde_json::{Map, Value, json};
-use smsched_sim::{Detail, Device, Run, Scenario};
+use smsched_sim::{Detail, Device, Run, Scenario, Warning, WarningKind};
 use smsched_tune::{Outcome, Reference, TaskOutcome};
 
 use crate::bench::Bench;
 use crate::failure::Result;
 use crate::interrupt;
+use crate::table::{percent, short_name};
 
 /// Measures changed scenarios against the unchanged one.
 pub(crate) struct Verifier<'a> {
@@ -56,10 +57,22 @@ pub(crate) fn main_task(outcome: &Outcome) -> Option<&TaskOutcome> {
     outcome.tightest().or(ran.min_by_key(|task| task.p50))
 }
 
+/// The model's warnings, with that of too few jobs given only for the percentile that is shown.
+pub(crate) fn doubts(warnings: &[Warning], outcome: &Outcome, percentile: f64) -> Vec<String> {
+    let others = warnings.iter().filter(|it| it.kind != WarningKind::FewJobs);
+    let needed = (100.0 / (100.0 - percentile)).round();
+    let few = main_task(outcome).filter(|task| percentile < 100.0 && (task.jobs as f64) < needed);
+    let few = few.map(|task| {
+        let (name, jobs) = (short_name(&task.name), task.jobs);
+        format!("task `{name}`: p{percentile} rests on too few jobs ({jobs}); raise `duration` to get at least {needed}")
+    });
+    others.map(ToString::to_string).chain(few).collect()
+}
+
 /// The cells for an outcome's latency and throughput; empty ones for no outcome.
 pub(crate) fn cells(outcome: Option<&Outcome>) -> [String; 2] {
     let latency = outcome.and_then(main_task).map(|task| task.latency.to_string());
-    let throughput = outcome.map(|it| crate::table::percent(it.throughput));
+    let throughput = outcome.map(|it| percent(it.throughput));
     [latency, throughput].map(Option::unwrap_or_default)
 }
 

@@ -9,11 +9,10 @@ use crate::{Outcome, Remedy, Verdict};
 /// The share of a job's latency, or of a task's throughput, from which a loss is worth a word.
 const NOTABLE_SHARE: f64 = 0.1;
 
-pub(crate) fn about(judge: &Judge, untuned: &Finalist, finalists: &[Finalist]) -> Vec<String> {
-    let best = finalists.first().unwrap_or(untuned);
+pub(crate) fn about(judge: &Judge, untuned: &Finalist, best: &Finalist, finalists: &[Finalist]) -> Vec<String> {
     let mut notes = Vec::new();
     if best.advice.verdict != Verdict::Meets {
-        notes.push(too_slow_alone(judge).unwrap_or_else(|| shortfall(judge, best)));
+        notes.push(too_slow_alone(judge, best).unwrap_or_else(|| shortfall(judge, best)));
     }
     if untuned.advice.verdict != Verdict::Meets {
         notes.extend(bandwidth(untuned, finalists));
@@ -33,8 +32,12 @@ fn uneven_loss(outcome: &Outcome) -> Option<String> {
     })
 }
 
-fn too_slow_alone(judge: &Judge) -> Option<String> {
-    let scenario = judge.problem.scenario;
+/// Judged with the best option's changes, which may speed the task up by itself.
+fn too_slow_alone(judge: &Judge, best: &Finalist) -> Option<String> {
+    let scenario = &best.advice.scenario;
+    if best.advice.verdict == Verdict::TooCostly {
+        return None;
+    }
     let with_deadline = scenario.tasks.iter().filter(|task| task.deadline.is_some());
     let alone = with_deadline.filter_map(|task| {
         let mut alone = scenario.clone();

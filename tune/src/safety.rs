@@ -11,6 +11,9 @@ const CONTENTION_ERROR: f64 = 0.30;
 /// Added where the profile was never checked on hardware. It is assumed, not measured.
 const UNVALIDATED_ERROR: f64 = 0.15;
 
+/// What one slow call into the driver adds to p99. It outweighs those shares in very short jobs.
+const SLOW_CALL: Time = Time::from_micros(20);
+
 /// Factors on block times and on host times, under all of which the deadlines must hold.
 /// Those that fail most often come first.
 pub(crate) const SHIFTS: [(f64, f64); 8] = [
@@ -28,7 +31,10 @@ pub(crate) const SHIFTS: [(f64, f64); 8] = [
 pub(crate) fn margin(scenario: &Scenario, device: &Device) -> f64 {
     let fixed = (scenario.kernels.iter()).all(|it| matches!(it.work, Work::BlockTime(_)));
     let error = if fixed { FIXED_TIME_ERROR } else { CONTENTION_ERROR };
-    error + if device.validated { 0.0 } else { UNVALIDATED_ERROR }
+    let error = error + if device.validated { 0.0 } else { UNVALIDATED_ERROR };
+    let shortest = scenario.tasks.iter().filter_map(|it| it.deadline).min();
+    let slow_call = shortest.map_or(0.0, |due| SLOW_CALL.ratio(due - SLOW_CALL));
+    error.max(slow_call.min(1.0))
 }
 
 /// The scenario with every block's work and every host step scaled by one of [`SHIFTS`].

@@ -44,17 +44,26 @@ pub fn tune(
     finalists.sort_by_cached_key(|it| rank::of_advice(&it.advice));
     let mut listed = BTreeSet::new();
     finalists.retain(|it| listed.insert(it.advice.remedies.clone()));
+    // A combination that fails is worth showing only where nothing succeeds.
+    if finalists.first().is_some_and(|it| it.advice.verdict == Verdict::Meets) {
+        finalists.retain(|it| it.advice.remedies.len() == 1 || it.advice.verdict < Verdict::Misses);
+    }
     let trials = lines.iter().flat_map(|line| &line.trials);
-    Ok(Tuning {
+    let mut tuning = Tuning {
         settings: settings.clone(),
         margin: judge.margin,
+        untuned: untuned.advice.clone(),
+        options: finalists.iter().map(|it| it.advice.clone()).collect(),
         unavailable,
         attempts: trials.map(|trial| judge.attempt(trial)).collect(),
-        notes: notes::about(&judge, &untuned, &finalists),
-        warnings: finalists.first().unwrap_or(&untuned).warnings.clone(),
-        options: finalists.into_iter().map(|it| it.advice).collect(),
-        untuned: untuned.advice,
-    })
+        notes: Vec::new(),
+        warnings: Vec::new(),
+    };
+    let best = finalists.iter().find(|it| it.advice == *tuning.best());
+    let best = best.unwrap_or(&untuned);
+    tuning.notes = notes::about(&judge, &untuned, best, &finalists);
+    tuning.warnings.clone_from(&best.warnings);
+    Ok(tuning)
 }
 
 fn search(

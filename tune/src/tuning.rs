@@ -4,6 +4,9 @@ use smsched_sim::{Scenario, Warning};
 
 use crate::{Outcome, Remedy, Settings};
 
+/// A latency that is shorter by less than this share is no closer to the goal.
+const LATENCY_NOISE: f64 = 0.02;
+
 /// The tuner's answer.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -30,10 +33,14 @@ pub struct Tuning {
 impl Tuning {
     /// The recommendation; where nothing meets the goal, what comes closest.
     pub fn best(&self) -> &Advice {
-        match self.options.first() {
-            Some(first) if self.untuned.verdict != Verdict::Meets => first,
-            _ => &self.untuned,
-        }
+        let untuned = &self.untuned;
+        let is_closer = |it: &&Advice| match it.verdict {
+            Verdict::Misses if untuned.verdict == Verdict::Misses => {
+                it.predicted.strain() < untuned.predicted.strain() * (1.0 - LATENCY_NOISE)
+            }
+            verdict => verdict < untuned.verdict,
+        };
+        self.options.first().filter(is_closer).unwrap_or(untuned)
     }
 
     /// Whether the recommendation meets the goal.

@@ -12,7 +12,7 @@ use smsched_tune::{Quantity, Reference, SweepPoint, vary};
 
 use crate::failure::{Failure, Result};
 use crate::files::{Existing, Folder};
-use crate::outcome::Verifier;
+use crate::outcome::{Verifier, doubts};
 use crate::progress::Progress;
 use crate::source::{Loaded, ScenarioArgs};
 use crate::{percentile, terminal};
@@ -146,11 +146,12 @@ fn predict(
     let points = scenarios.par_iter().map(point).collect::<Result<_>>()?;
 
     let of_values = scenarios.iter().flat_map(|(_, it)| it.check(&loaded.device));
-    let mut warnings = Vec::new();
-    for warning in unchanged.warnings.into_iter().chain(of_values.flatten()) {
-        if !warnings.contains(&warning.message) {
-            warnings.push(warning.message);
+    let mut warnings = unchanged.warnings;
+    for warning in of_values.flatten() {
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
         }
     }
-    Ok((points, warnings))
+    let outcome = reference.outcome(&loaded.scenario, &unchanged.run, args.percentile);
+    Ok((points, doubts(&warnings, &outcome, args.percentile)))
 }

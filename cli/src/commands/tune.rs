@@ -12,7 +12,7 @@ use smsched_tune::{Error, Remedy, Settings, Tuning, Verdict, tune};
 
 use self::goal::Goal;
 use crate::failure::{Failure, Result};
-use crate::outcome::Verifier;
+use crate::outcome::{Verifier, doubts};
 use crate::progress::Progress;
 use crate::source::ScenarioArgs;
 use crate::terminal;
@@ -78,7 +78,7 @@ pub(crate) fn run(args: &Args) -> Result {
         )),
         other => Failure::input(other),
     })?;
-    let mut warnings = Vec::from_iter(tuning.warnings.iter().map(ToString::to_string));
+    let mut warnings = doubts(&tuning.warnings, &tuning.best().predicted, settings.percentile);
     if let Some((mut verifier, count)) = verifier.zip(args.verify) {
         verify(&mut tuning, &mut verifier, count.into())?;
         warnings.append(&mut verifier.warnings);

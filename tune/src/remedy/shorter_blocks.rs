@@ -21,8 +21,16 @@ pub(crate) struct Split {
 }
 
 pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
-    let kernels = problem.narrow(
+    let wide = problem.narrow(
         &problem.divisible()?,
+        |bulk| {
+            let at_once = u64::from(problem.kernel(bulk.kernel).grid) * u64::from(problem.bulk_lanes);
+            at_once * 2 > bulk.capacity().into()
+        },
+        "fills at most half of the GPU, so more blocks would only make it wider",
+    )?;
+    let kernels = problem.narrow(
+        &wide,
         |bulk| most_parts(problem, bulk.kernel) >= 2,
         "has blocks that are hardly longer than a block's fixed cost",
     )?;

@@ -16,11 +16,10 @@ const UNFAIRNESS_COST: f64 = 0.03;
 
 /// Lower is better.
 pub(super) fn of_trial(trial: &Trial) -> (bool, i64, i64, usize, i64) {
-    let (late, loss) = (trial.strain > 1.0, loss(&trial.outcome));
-    let latency = latency(trial.strain);
-    let (first, second) = if late { (latency, loss) } else { (loss, latency) };
+    let late = trial.strain > 1.0;
+    let lateness = if late { latency(trial.strain) } else { 0 };
     let exact = (trial.strain * 1e6) as i64;
-    (late, first, second, trial.plan.changes().len(), exact)
+    (late, lateness, loss(&trial.outcome), trial.plan.changes().len(), exact)
 }
 
 /// Lower is better. Among equals, the change that touches the least code wins.

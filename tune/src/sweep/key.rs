@@ -39,12 +39,13 @@ fn find<'a>(value: &'a mut Value, path: &str) -> Result<&'a mut Value, String> {
     }
     .unwrap_or_else(|| path.split_once('.').unwrap_or((path, "")));
     let inner = match value {
-        Value::Table(table) if rest.is_empty() => table.entry(head).or_insert(Value::Integer(0)),
-        Value::Table(table) if !table.contains_key(head) => {
-            let names: Vec<&str> = table.keys().map(String::as_str).collect();
-            return Err(format!("there is no {}; {}", quoted(head), suggestion(head, &names)));
+        Value::Table(table) => {
+            if !rest.is_empty() && !table.contains_key(head) {
+                let names: Vec<&str> = table.keys().map(String::as_str).collect();
+                return Err(format!("there is no {}; {}", quoted(head), suggestion(head, &names)));
+            }
+            table.entry(head).or_insert(Value::Integer(0))
         }
-        Value::Table(table) => &mut table[head],
         Value::Array(items) => {
             let last = items.len().saturating_sub(1);
             let item = head.parse().ok().and_then(|index: usize| items.get_mut(index));
