@@ -24,7 +24,13 @@ impl<'a> Verifier<'a> {
     pub(crate) fn open(device: &'a Device, seed: u64, percentile: f64) -> Result<Self> {
         let mut bench = Bench::default();
         bench.gpu()?;
-        Ok(Self { bench, device, seed, percentile, warnings: Vec::new() })
+        Ok(Self {
+            bench,
+            device,
+            seed,
+            percentile,
+            warnings: Vec::new(),
+        })
     }
 
     /// Measures the scenario whose throughput the others' is a share of.
@@ -35,7 +41,11 @@ impl<'a> Verifier<'a> {
         Ok((reference, outcome))
     }
 
-    pub(crate) fn outcome(&mut self, reference: &Reference, scenario: &Scenario) -> Result<Outcome> {
+    pub(crate) fn outcome(
+        &mut self,
+        reference: &Reference,
+        scenario: &Scenario,
+    ) -> Result<Outcome> {
         Ok(reference.outcome(scenario, &self.run(scenario)?, self.percentile))
     }
 
@@ -71,7 +81,9 @@ pub(crate) fn doubts(warnings: &[Warning], outcome: &Outcome, percentile: f64) -
 
 /// The cells for an outcome's latency and throughput; empty ones for no outcome.
 pub(crate) fn cells(outcome: Option<&Outcome>) -> [String; 2] {
-    let latency = outcome.and_then(main_task).map(|task| task.latency.to_string());
+    let latency = outcome
+        .and_then(main_task)
+        .map(|task| task.latency.to_string());
     let throughput = outcome.map(|it| percent(it.throughput));
     [latency, throughput].map(Option::unwrap_or_default)
 }
@@ -103,7 +115,10 @@ fn figures(outcome: &Outcome) -> Map<String, Value> {
         ("p99_ns", json!(main.map(|task| task.p99.nanos()))),
         ("latency_ns", json!(main.map(|task| task.latency.nanos()))),
         ("background_throughput", json!(outcome.throughput)),
-        ("tasks", Map::from_iter(outcome.tasks.iter().map(task)).into()),
+        (
+            "tasks",
+            Map::from_iter(outcome.tasks.iter().map(task)).into(),
+        ),
     ];
     Map::from_iter(fields.map(|(name, value)| (name.into(), value)))
 }

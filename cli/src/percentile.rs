@@ -23,5 +23,9 @@ pub(crate) fn parse(text: &str) -> Result<f64, String> {
 
 /// `p99.9` or `max`, for a column's heading.
 pub(crate) fn heading(percentile: f64) -> String {
-    if percentile < 100.0 { format!("p{percentile}") } else { "max".into() }
+    if percentile < 100.0 {
+        format!("p{percentile}")
+    } else {
+        "max".into()
+    }
 }

@@ -43,5 +43,9 @@ pub(crate) fn short(name: &str) -> String {
 
 /// `p99.9`, or `Longest` for the hundredth percentile.
 pub(crate) fn percentile(percentile: f64) -> String {
-    if percentile < 100.0 { format!("p{percentile}") } else { "Longest".into() }
+    if percentile < 100.0 {
+        format!("p{percentile}")
+    } else {
+        "Longest".into()
+    }
 }

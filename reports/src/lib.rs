@@ -28,7 +28,7 @@ pub use occupancy_chart::occupancy_chart;
 pub use perfetto::write_perfetto_trace;
 pub use sm_chart::{Window, sm_chart, sm_chart_span};
 pub use suite_report::{ScenarioReport, SuiteReport};
-pub use timeline_chart::{Doing, Stretch, Timeline, timeline_chart};
 pub use sweep_chart::{chunk_chart, sweep_chart};
+pub use timeline_chart::{Doing, Stretch, Timeline, timeline_chart};
 pub use tuning_chart::tuning_chart;
 pub use validation_page::validation_page;

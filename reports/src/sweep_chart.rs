@@ -19,8 +19,9 @@ pub fn sweep_chart(key: &str, percentile: f64, points: &[SweepPoint]) -> Vec<u8>
     let key = caption::short(key);
     let curves = Curves {
         title: format!("Latency and throughput against {key}"),
-        subtitle: "Throughput is the bulk tasks' jobs a second, as a share of the unchanged scenario's."
-            .into(),
+        subtitle:
+            "Throughput is the bulk tasks' jobs a second, as a share of the unchanged scenario's."
+                .into(),
         axis: key,
         percentile,
         points: points.to_vec(),
@@ -80,7 +81,8 @@ impl Curves {
                 let task = outcome.tasks.iter().find(|it| it.name == task.name)?;
                 time(task).map(Time::as_secs_f64)
             };
-            let latency = self.series(|it| same(it, |task| (task.jobs > 0).then_some(task.latency)));
+            let latency =
+                self.series(|it| same(it, |task| (task.jobs > 0).then_some(task.latency)));
             let [deadline, _] = self.series(|it| same(it, |task| task.deadline));
             let y = self.latency_axis(latency.iter().flatten().chain(&deadline));
             let mut plot = figure.plot(*area, &caption::short(&task.name), &x, &y);
@@ -121,7 +123,10 @@ impl Curves {
         if tasks.iter().any(|task| task.deadline.is_some()) {
             keys.push(Key::line("Deadline", DEADLINE, Stroke::Solid));
         }
-        keys.extend(self.choice.map(|_| Key::line("Best size", INK, Stroke::Dashed)));
+        keys.extend(
+            self.choice
+                .map(|_| Key::line("Best size", INK, Stroke::Dashed)),
+        );
         keys
     }
 
@@ -132,7 +137,11 @@ impl Curves {
         let (low, high) = bounds(self.points.iter().map(|it| it.value.magnitude()));
         let wide = low > 0.0 && high > low * WIDE_RANGE;
         let spare = (high - low).max(high.abs() * 0.01) * 0.03;
-        let (low, high) = if wide { (low / 1.1, high * 1.1) } else { (low - spare, high + spare) };
+        let (low, high) = if wide {
+            (low / 1.1, high * 1.1)
+        } else {
+            (low - spare, high + spare)
+        };
         let times = [low, high].map(Time::from_secs_f64);
         let title = match first.value {
             Quantity::Bytes(_) => format!("{} (bytes)", self.axis),
@@ -170,9 +179,14 @@ impl Curves {
         if let Some(choice) = self.choice {
             plot.vertical(choice, INK, Stroke::Dashed);
         }
-        for (points, colour, marker) in [(predicted, MODEL, Marker::Dot), (measured, GPU, Marker::Diamond)] {
+        for (points, colour, marker) in [
+            (predicted, MODEL, Marker::Dot),
+            (measured, GPU, Marker::Diamond),
+        ] {
             plot.line(points, colour, Stroke::Thin);
-            points.iter().for_each(|at| plot.marker(*at, colour, marker));
+            points
+                .iter()
+                .for_each(|at| plot.marker(*at, colour, marker));
         }
     }
 }

@@ -25,7 +25,11 @@ pub fn tuning_chart(tuning: &Tuning) -> Vec<u8> {
     let (least, most) = bounds(points.iter().map(|it| it.0).chain([1.0 - LEAST_LOSS_SHOWN]));
     let (low, high) = bounds(points.iter().map(|it| it.1).chain([deadline, safe]));
     let spare = (most - least) * 0.12;
-    let x = Axis::percent("Bulk throughput, of the untuned", least - spare, most + spare);
+    let x = Axis::percent(
+        "Bulk throughput, of the untuned",
+        least - spare,
+        most + spare,
+    );
     let y = scale.axis(tuning, low * 0.8, high * 1.25);
 
     let mut figure = Figure::new(
@@ -36,9 +40,16 @@ pub fn tuning_chart(tuning: &Tuning) -> Vec<u8> {
     );
     let mut plot = figure.plot(figure.body(), "", &x, &y);
     for attempt in &tuning.attempts {
-        if let Some(index) = options.iter().position(|it| it.remedies == attempt.remedies) {
+        if let Some(index) = options
+            .iter()
+            .position(|it| it.remedies == attempt.remedies)
+        {
             let (colour, marker) = style(index);
-            plot.marker(scale.place(&attempt.outcome), palette::tint(colour, 0.22), marker);
+            plot.marker(
+                scale.place(&attempt.outcome),
+                palette::tint(colour, 0.22),
+                marker,
+            );
         }
     }
     plot.horizontal(deadline, DEADLINE, Stroke::Solid);
@@ -57,7 +68,10 @@ pub fn tuning_chart(tuning: &Tuning) -> Vec<u8> {
 }
 
 fn style(index: usize) -> (Colour, Marker) {
-    (COLOURS[index % COLOURS.len()], MARKERS[index % MARKERS.len()])
+    (
+        COLOURS[index % COLOURS.len()],
+        MARKERS[index % MARKERS.len()],
+    )
 }
 
 fn keys(tuning: &Tuning, options: &[Advice]) -> Vec<Key> {
@@ -67,10 +81,18 @@ fn keys(tuning: &Tuning, options: &[Advice]) -> Vec<Key> {
     };
     let mut keys: Vec<Key> = options.iter().enumerate().map(key).collect();
     keys.push(Key::marker("Untuned", INK, Marker::Cross));
-    let choice = if tuning.feasible() { "Chosen" } else { "Closest" };
+    let choice = if tuning.feasible() {
+        "Chosen"
+    } else {
+        "Closest"
+    };
     keys.push(Key::marker(choice, INK, Marker::Ring));
     if tuning.untuned.measured.is_some() {
-        keys.push(Key::marker("Measured on the GPU", palette::GPU, Marker::Diamond));
+        keys.push(Key::marker(
+            "Measured on the GPU",
+            palette::GPU,
+            Marker::Diamond,
+        ));
     }
     keys.push(Key::line("Deadline", DEADLINE, Stroke::Solid));
     let margin = format!("With a margin of {:.0}%", tuning.margin * 100.0);
@@ -85,7 +107,9 @@ fn subtitle(tuning: &Tuning) -> String {
         (true, false) => format!("Chosen: {}.", best.summary),
         (false, _) => "Nothing meets the goal.".into(),
     };
-    format!("{answer} Lower right is better. Pale marks are short runs of each remedy's other settings.")
+    format!(
+        "{answer} Lower right is better. Pale marks are short runs of each remedy's other settings."
+    )
 }
 
 pub(crate) fn bounds(values: impl Iterator<Item = f64>) -> (f64, f64) {
@@ -99,7 +123,11 @@ struct Scale(Option<Time>);
 impl Scale {
     fn of(tuning: &Tuning) -> Self {
         let deadlines = || (tuning.untuned.predicted.tasks.iter()).filter_map(|it| it.deadline);
-        Self(deadlines().min().filter(|it| Some(*it) == deadlines().max()))
+        Self(
+            deadlines()
+                .min()
+                .filter(|it| Some(*it) == deadlines().max()),
+        )
     }
 
     fn height(&self, strain: f64) -> f64 {
@@ -117,7 +145,11 @@ impl Scale {
                 let [low, high] = [low, high].map(Time::from_secs_f64);
                 Axis::log_time(&format!("{figure} latency"), low, high)
             }
-            None => Axis::log(&format!("{figure} latency over deadline, tightest task"), low, high),
+            None => Axis::log(
+                &format!("{figure} latency over deadline, tightest task"),
+                low,
+                high,
+            ),
         }
     }
 }

@@ -59,7 +59,11 @@ impl<'a> Judge<'a> {
             settings,
             margin: (settings.margin).unwrap_or_else(|| safety::margin(scenario, device)),
             lengths,
-            short: Reference::new(&shortened, device, &run(&shortened, device, settings.seed)?.run),
+            short: Reference::new(
+                &shortened,
+                device,
+                &run(&shortened, device, settings.seed)?.run,
+            ),
             full,
         };
         let untuned = judge.finalist(&Plan::default(), scenario.clone(), untuned);

@@ -9,7 +9,12 @@ use crate::{Outcome, Remedy, Verdict};
 /// The share of a job's latency, or of a task's throughput, from which a loss is worth a word.
 const NOTABLE_SHARE: f64 = 0.1;
 
-pub(crate) fn about(judge: &Judge, untuned: &Finalist, best: &Finalist, finalists: &[Finalist]) -> Vec<String> {
+pub(crate) fn about(
+    judge: &Judge,
+    untuned: &Finalist,
+    best: &Finalist,
+    finalists: &[Finalist],
+) -> Vec<String> {
     let mut notes = Vec::new();
     if best.advice.verdict != Verdict::Meets {
         notes.push(too_slow_alone(judge, best).unwrap_or_else(|| shortfall(judge, best)));
@@ -89,24 +94,31 @@ fn shortfall(judge: &Judge, best: &Finalist) -> String {
 fn against_deadline(outcome: &Outcome) -> Option<String> {
     let task = outcome.tightest()?;
     let (name, deadline) = (quoted(&task.name), task.deadline?);
-    Some(format!("{name} takes {} for a deadline of {deadline}", task.latency))
+    Some(format!(
+        "{name} takes {} for a deadline of {deadline}",
+        task.latency
+    ))
 }
 
-/// Judged on the best partition where one was tried, since that is the evidence.
+/// The best partition is the better evidence, unless it is so large that it starves the bulk work.
 fn bandwidth(untuned: &Finalist, finalists: &[Finalist]) -> Option<String> {
     let reserved = (finalists.iter()).find(|it| it.advice.remedies == [Remedy::Partition]);
-    let evidence = reserved.unwrap_or(untuned);
-    let causes = evidence.causes.iter();
-    let lost: Time = (causes.filter(|it| it.resource == Some(Resource::MemoryBandwidth)))
-        .map(|cause| cause.time)
-        .sum();
-    let task = evidence.advice.predicted.tightest()?;
-    if evidence.advice.verdict <= Verdict::TooCostly || lost.ratio(task.latency) < NOTABLE_SHARE {
+    if reserved.is_some_and(|it| it.advice.verdict <= Verdict::TooCostly) {
         return None;
     }
-    let when = reserved.map_or(String::new(), |it| format!(" even with {}", it.advice.summary));
-    Some(format!(
-        "Reserving SMs won't help: all SMs share the memory bandwidth, and {} loses {lost} to that{when}. Only fewer bulk blocks at once free it.",
-        quoted(&task.name)
-    ))
+    reserved.into_iter().chain([untuned]).find_map(|evidence| {
+        let causes = evidence.causes.iter();
+        let lost: Time = (causes.filter(|it| it.resource == Some(Resource::MemoryBandwidth)))
+            .map(|cause| cause.time)
+            .sum();
+        let task = evidence.advice.predicted.tightest()?;
+        let when = match &*evidence.advice.summary {
+            "" => String::new(),
+            change => format!(" even with {change}"),
+        };
+        (lost.ratio(task.latency) >= NOTABLE_SHARE).then(|| format!(
+            "Reserving SMs won't help: all SMs share the memory bandwidth, and {} loses {lost} to that{when}. Only fewer bulk blocks at once free it.",
+            quoted(&task.name)
+        ))
+    })
 }

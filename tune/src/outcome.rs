@@ -28,7 +28,13 @@ impl Reference {
             });
             // Tasks without kernels still count where there are no others.
             let load = (jobs_per_second * gpu_seconds.sum::<f64>()).max(1e-9);
-            (task.name.clone(), Pace { jobs_per_second, load })
+            (
+                task.name.clone(),
+                Pace {
+                    jobs_per_second,
+                    load,
+                },
+            )
         };
         Self(scenario.tasks.iter().enumerate().map(pace).collect())
     }
@@ -66,15 +72,25 @@ impl Reference {
                 drops_too_many: summary.dropped > 0 && missed > 1.0 - percentile / 100.0,
             });
         }
-        let throughput = if load_before > 0.0 { load_now / load_before } else { 1.0 };
+        let throughput = if load_before > 0.0 {
+            load_now / load_before
+        } else {
+            1.0
+        };
         Outcome { tasks, throughput }
     }
 }
 
 /// Jobs a second, without the run's two ends, where a task may have the GPU to itself.
 fn steady_rate(scenario: &Scenario, run: &Run, task: usize) -> f64 {
-    let ran = run.jobs.iter().filter(|job| job.task == task && !job.dropped);
-    let ends: Vec<Time> = (ran.map(|job| job.end).filter(|end| *end <= scenario.duration)).collect();
+    let ran = run
+        .jobs
+        .iter()
+        .filter(|job| job.task == task && !job.dropped);
+    let ends: Vec<Time> = (ran
+        .map(|job| job.end)
+        .filter(|end| *end <= scenario.duration))
+    .collect();
     match ends[..] {
         [first, .., last] if last > first && scenario.tasks[task].jobs.is_none() => {
             (ends.len() - 1) as f64 / (last - first).as_secs_f64()
@@ -103,7 +119,10 @@ impl Outcome {
 
     /// The task without a deadline that keeps the least of its throughput, and that share.
     pub(crate) fn worst_off(&self) -> Option<(&TaskOutcome, f64)> {
-        let shares = self.tasks.iter().filter_map(|task| Some((task, task.throughput?)));
+        let shares = self
+            .tasks
+            .iter()
+            .filter_map(|task| Some((task, task.throughput?)));
         shares.min_by(|a, b| a.1.total_cmp(&b.1))
     }
 

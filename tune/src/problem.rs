@@ -70,7 +70,8 @@ impl<'a> Problem<'a> {
         for (task, _) in (self.scenario.tasks.iter().zip(&self.urgent)).filter(|(_, it)| !**it) {
             for launch in launches(&task.steps) {
                 let kernel = self.kernel(launch.kernel);
-                let load = rate(task) * launch.count as f64 * work::gpu_seconds(kernel, self.device);
+                let load =
+                    rate(task) * launch.count as f64 * work::gpu_seconds(kernel, self.device);
                 *lanes.entry(launch.lane).or_default() += load;
                 kernels.entry(launch.kernel).or_insert((0.0, launch)).0 += load;
             }

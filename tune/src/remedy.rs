@@ -113,9 +113,9 @@ impl Remedy {
             Self::ShorterBlocks => Some(Change::ShorterBlocks(shorter_blocks::Split::new(
                 kernel, value,
             ))),
-            Self::OccupancyCap => Some(Change::OccupancyCap(occupancy_cap::Cap::new(
-                kernel, value,
-            ))),
+            Self::OccupancyCap => {
+                Some(Change::OccupancyCap(occupancy_cap::Cap::new(kernel, value)))
+            }
             Self::Partition => Some(Change::Partition(partition::Reserve::new(value))),
             _ => None,
         };

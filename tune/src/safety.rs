@@ -30,8 +30,17 @@ pub(crate) const SHIFTS: [(f64, f64); 8] = [
 /// The share by which a predicted latency may be too low.
 pub(crate) fn margin(scenario: &Scenario, device: &Device) -> f64 {
     let fixed = (scenario.kernels.iter()).all(|it| matches!(it.work, Work::BlockTime(_)));
-    let error = if fixed { FIXED_TIME_ERROR } else { CONTENTION_ERROR };
-    let error = error + if device.validated { 0.0 } else { UNVALIDATED_ERROR };
+    let error = if fixed {
+        FIXED_TIME_ERROR
+    } else {
+        CONTENTION_ERROR
+    };
+    let error = error
+        + if device.validated {
+            0.0
+        } else {
+            UNVALIDATED_ERROR
+        };
     let shortest = scenario.tasks.iter().filter_map(|it| it.deadline).min();
     let slow_call = shortest.map_or(0.0, |due| SLOW_CALL.ratio(due - SLOW_CALL));
     error.max(slow_call.min(1.0))

@@ -29,7 +29,10 @@ pub fn tune(
 ) -> Result<Tuning, Error> {
     let (judge, untuned) = Judge::new(scenario, device, settings)?;
     let (mut available, mut unavailable) = (Vec::new(), Vec::new());
-    for &remedy in Remedy::ALL.iter().filter(|it| settings.remedies.contains(it)) {
+    for &remedy in Remedy::ALL
+        .iter()
+        .filter(|it| settings.remedies.contains(it))
+    {
         match remedy.seeds(&judge.problem) {
             Ok(seeds) => available.push((remedy, seeds)),
             Err(reason) => unavailable.push((remedy, reason)),
@@ -45,7 +48,10 @@ pub fn tune(
     let mut listed = BTreeSet::new();
     finalists.retain(|it| listed.insert(it.advice.remedies.clone()));
     // A combination that fails is worth showing only where nothing succeeds.
-    if finalists.first().is_some_and(|it| it.advice.verdict == Verdict::Meets) {
+    if finalists
+        .first()
+        .is_some_and(|it| it.advice.verdict == Verdict::Meets)
+    {
         finalists.retain(|it| it.advice.remedies.len() == 1 || it.advice.verdict < Verdict::Misses);
     }
     let trials = lines.iter().flat_map(|line| &line.trials);
@@ -113,7 +119,8 @@ fn enable(judge: &Judge, seeds: &[Plan], alone: &Line, enablers: &[&Plan]) -> Op
         let best = (probes.par_iter())
             .filter_map(|(enabler, plan)| Some((*enabler, judge.screen(plan)?)))
             .min_by_key(|(_, trial)| rank::of_trial(trial));
-        let Some((enabler, _)) = best.filter(|(_, it)| rank::clearly_beats(it, &line.chosen)) else {
+        let Some((enabler, _)) = best.filter(|(_, it)| rank::clearly_beats(it, &line.chosen))
+        else {
             return enabled;
         };
         base = base.with(enabler);

@@ -77,7 +77,10 @@ fn with_remedy(
     let bulk = bulk.map_err(|why| Error::Invalid(format!("`{remedy}` is unavailable: {why}")))?;
     let mut kernels: Vec<usize> = bulk.iter().map(|bulk| bulk.kernel).collect();
     if let Some(name) = kernel {
-        let names: Vec<&str> = kernels.iter().map(|it| &*problem.kernel(*it).name).collect();
+        let names: Vec<&str> = kernels
+            .iter()
+            .map(|it| &*problem.kernel(*it).name)
+            .collect();
         kernels.retain(|it| problem.kernel(*it).name == name);
         if kernels.is_empty() {
             let (advice, name) = (suggestion(name, &names), quoted(name));
@@ -87,7 +90,9 @@ fn with_remedy(
         }
     }
     let count = value.count().ok_or_else(|| {
-        Error::Invalid(format!("`{remedy}` takes a whole number from 1, not {value}"))
+        Error::Invalid(format!(
+            "`{remedy}` takes a whole number from 1, not {value}"
+        ))
     })?;
     let plan = remedy.set_to(count, &kernels).ok_or_else(|| {
         Error::Invalid(format!(

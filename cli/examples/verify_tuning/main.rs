@@ -79,7 +79,10 @@ fn prepare(folder: &Path) -> Result {
 
 fn save(folder: &Path, name: &str, scenario: &Scenario) -> Result {
     fs::create_dir_all(folder)?;
-    Ok(fs::write(folder.join(format!("{name}.toml")), scenario.to_toml())?)
+    Ok(fs::write(
+        folder.join(format!("{name}.toml")),
+        scenario.to_toml(),
+    )?)
 }
 
 fn tuned(scenario: &Scenario, device: &Device, remedies: &[Remedy]) -> Result<Tuning> {

@@ -11,7 +11,11 @@ use crate::{Case, Result, Role, tuned};
 
 /// Fixed before the first problem was seen.
 const SEED: u64 = 1789;
-const PROBLEMS: [(Mix, usize); 3] = [(Mix::Scheduling, 20), (Mix::Programs, 4), (Mix::Contention, 4)];
+const PROBLEMS: [(Mix, usize); 3] = [
+    (Mix::Scheduling, 20),
+    (Mix::Programs, 4),
+    (Mix::Contention, 4),
+];
 /// A generated scenario is a problem where the bulk work makes p99 this many times longer.
 const LEAST_SLOWDOWN: f64 = 2.5;
 /// Where deadlines lie from p99 alone to p99 untuned, on a logarithmic scale, in turn.
@@ -27,9 +31,16 @@ pub(crate) fn all(device: &Device) -> Result<Vec<(Case, Scenario)>> {
         let tuning = tuned(&scenario, device, Remedy::ALL)?;
         let (best, untuned) = (tuning.best(), &tuning.untuned);
         eprintln!("{name}: {} ({})", best.summary, best.verdict.label());
-        let role = if tuning.feasible() { Role::Recommended } else { Role::Closest };
+        let role = if tuning.feasible() {
+            Role::Recommended
+        } else {
+            Role::Closest
+        };
         for (ending, role, advice) in [("", Role::Untuned, untuned), ("-tuned", role, best)] {
-            cases.push((advised(&name, ending, role, advice), advice.scenario.clone()));
+            cases.push((
+                advised(&name, ending, role, advice),
+                advice.scenario.clone(),
+            ));
         }
         // With one bulk kernel, one number covers all that chunks can do.
         if sweeps < SWEEPS && scenario.tasks.len() == 2 {
@@ -59,7 +70,11 @@ fn problems(device: &Device) -> Vec<(String, Scenario)> {
         scenario.tasks.last_mut()?.deadline = Some(Time::from_micros(micros as u64));
         (slowdown >= LEAST_SLOWDOWN).then(|| (format!("{}-{index:02}", mix.label()), scenario))
     };
-    let of_mix = |(mix, count)| (0..).filter_map(move |index| problem(mix, index)).take(count);
+    let of_mix = |(mix, count)| {
+        (0..)
+            .filter_map(move |index| problem(mix, index))
+            .take(count)
+    };
     PROBLEMS.into_iter().flat_map(of_mix).collect()
 }
 
@@ -79,11 +94,17 @@ fn sweep(
             advised(name, &ending, Role::ChosenSize, chosen)
         } else {
             let outcome = reference.outcome(&varied, &predict(&varied, device), 99.0);
-            Case { remedy: "chunks".into(), ..case(name, &ending, Role::OtherSize, &outcome) }
+            Case {
+                remedy: "chunks".into(),
+                ..case(name, &ending, Role::OtherSize, &outcome)
+            }
         };
         Ok((case, varied))
     };
-    let points = sizes(scenario, device, best).par_iter().map(point).collect();
+    let points = sizes(scenario, device, best)
+        .par_iter()
+        .map(point)
+        .collect();
     std::result::Result::<_, smsched_tune::Error>::map_err(points, Into::into)
 }
 
@@ -102,7 +123,8 @@ fn sizes(scenario: &Scenario, device: &Device, chosen: u32) -> BTreeSet<u32> {
     let least = (wave / 4).min(chosen / 2).max(1);
     let ratio = f64::from(kernel.grid) / f64::from(least);
     // Multiples of the golden ratio spread evenly, however many are taken.
-    let spread = (0..1000).map(|step| f64::from(least) * ratio.powf((f64::from(step) * 0.618).fract()));
+    let spread =
+        (0..1000).map(|step| f64::from(least) * ratio.powf((f64::from(step) * 0.618).fract()));
     let mut sizes = BTreeSet::from([chosen]);
     for size in both_sides.chain(spread.map(|it| it as u32)) {
         if sizes.len() < SWEEP_SIZES && (least..kernel.grid).contains(&size) {

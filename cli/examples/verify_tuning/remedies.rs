@@ -13,11 +13,27 @@ const CURES: [(&str, &str, &[Remedy]); 6] = [
         include_str!("../../scenarios/overrun.toml"),
         &[Chunks, ShorterBlocks, GridCap, OccupancyCap, Partition],
     ),
-    ("wrong-priority", include_str!("../../scenarios/wrong-priority.toml"), &[Priority]),
-    ("carve-out", include_str!("../../scenarios/carve-out.toml"), &[Carveout]),
+    (
+        "wrong-priority",
+        include_str!("../../scenarios/wrong-priority.toml"),
+        &[Priority],
+    ),
+    (
+        "carve-out",
+        include_str!("../../scenarios/carve-out.toml"),
+        &[Carveout],
+    ),
     ("chain", include_str!("chain.toml"), &[DependentLaunch]),
-    ("blocking-waits", include_str!("blocking-waits.toml"), &[Host]),
-    ("persistent-gemm", include_str!("../../scenarios/persistent-gemm.toml"), &[GridCap]),
+    (
+        "blocking-waits",
+        include_str!("blocking-waits.toml"),
+        &[Host],
+    ),
+    (
+        "persistent-gemm",
+        include_str!("../../scenarios/persistent-gemm.toml"),
+        &[GridCap],
+    ),
 ];
 
 pub(crate) fn all(device: &Device) -> Result<Vec<(String, Scenario)>> {

@@ -31,15 +31,26 @@ pub(crate) fn write(folder: &Path) -> Result {
         with_role(role).for_each(print);
     }
     let count = |role, holds: &dyn Fn(&Case, &Measured) -> bool| {
-        let held = with_role(role).filter(|(case, gpu)| holds(case, gpu)).count();
+        let held = with_role(role)
+            .filter(|(case, gpu)| holds(case, gpu))
+            .count();
         format!("{held} of {}", with_role(role).count())
     };
     let close = |case: &Case, gpu: &Measured| {
         (case.predicted_throughput - gpu.measured_throughput).abs() <= TOLERANCE
     };
-    println!("\nmiss untuned: {}", count(Role::Untuned, &|_, gpu| !gpu.meets_deadline));
-    println!("meet as recommended: {}", count(Role::Recommended, &|_, gpu| gpu.meets_deadline));
-    println!("throughput within 3 points: {}", count(Role::Recommended, &close));
+    println!(
+        "\nmiss untuned: {}",
+        count(Role::Untuned, &|_, gpu| !gpu.meets_deadline)
+    );
+    println!(
+        "meet as recommended: {}",
+        count(Role::Recommended, &|_, gpu| gpu.meets_deadline)
+    );
+    println!(
+        "throughput within 3 points: {}",
+        count(Role::Recommended, &close)
+    );
     for chosen in with_role(Role::ChosenSize) {
         println!("\nchosen size, and the best other that meets the deadline:");
         print(chosen);
@@ -59,7 +70,11 @@ fn read(folder: &Path) -> Result<Vec<(Case, Measured)>> {
             recordings.insert(stored.name(), stored.read()?);
         }
     }
-    let find = |name: &String| recordings.get(name).ok_or(format!("{name} was not measured"));
+    let find = |name: &String| {
+        recordings
+            .get(name)
+            .ok_or(format!("{name} was not measured"))
+    };
     let mut results = Vec::new();
     for case in csv::Reader::from_path(folder.join(PREDICTIONS))?.deserialize() {
         let case: Case = case?;

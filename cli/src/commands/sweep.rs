@@ -34,10 +34,20 @@ pub(crate) struct Args {
         required_unless_present = "from", conflicts_with_all = ["from", "to", "points", "log"])]
     values: Vec<Quantity>,
     /// The first value of a range
-    #[arg(long, value_name = "VALUE", allow_hyphen_values = true, requires = "to")]
+    #[arg(
+        long,
+        value_name = "VALUE",
+        allow_hyphen_values = true,
+        requires = "to"
+    )]
     from: Option<Quantity>,
     /// Its last value
-    #[arg(long, value_name = "VALUE", allow_hyphen_values = true, requires = "from")]
+    #[arg(
+        long,
+        value_name = "VALUE",
+        allow_hyphen_values = true,
+        requires = "from"
+    )]
     to: Option<Quantity>,
     /// How many values the range has
     #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(2..=1000))]
@@ -68,12 +78,16 @@ pub(crate) struct Args {
 impl Args {
     fn scenarios(&self, loaded: &Loaded) -> Result<Vec<(Quantity, Scenario)>> {
         let values = match self.from.zip(self.to) {
-            Some((from, to)) => from.range(to, self.points.into(), self.log).map_err(Failure::input)?,
+            Some((from, to)) => from
+                .range(to, self.points.into(), self.log)
+                .map_err(Failure::input)?,
             None => self.values.clone(),
         };
         let varied = |value| match vary(&loaded.scenario, &loaded.device, &self.vary, value) {
             Ok(scenario) => Ok((value, scenario)),
-            Err(error) => Err(Failure::input(format_args!("with the value {value}: {error}"))),
+            Err(error) => Err(Failure::input(format_args!(
+                "with the value {value}: {error}"
+            ))),
         };
         values.into_iter().map(varied).collect()
     }
@@ -108,10 +122,18 @@ pub(crate) fn run(args: &Args) -> Result {
 
     if let Some(folder) = &folder {
         folder.write(output::CSV, output::csv(&points))?;
-        folder.write("sweep.png", sweep_chart(&args.vary, args.percentile, &points))?;
+        folder.write(
+            "sweep.png",
+            sweep_chart(&args.vary, args.percentile, &points),
+        )?;
     }
     if args.json {
-        terminal::print_json(&output::json(&args.vary, args.percentile, &points, &warnings))?;
+        terminal::print_json(&output::json(
+            &args.vary,
+            args.percentile,
+            &points,
+            &warnings,
+        ))?;
     } else {
         terminal::print(output::table(&args.vary, args.percentile, &points))?;
         terminal::warn(&warnings);
@@ -145,7 +167,9 @@ fn predict(
     };
     let points = scenarios.par_iter().map(point).collect::<Result<_>>()?;
 
-    let of_values = scenarios.iter().flat_map(|(_, it)| it.check(&loaded.device));
+    let of_values = scenarios
+        .iter()
+        .flat_map(|(_, it)| it.check(&loaded.device));
     let mut warnings = unchanged.warnings;
     for warning in of_values.flatten() {
         if !warnings.contains(&warning) {

@@ -66,10 +66,16 @@ pub(crate) fn run(args: &Args) -> Result {
     let settings = args.settings();
     let open = |_| Verifier::open(&loaded.device, args.seed, settings.percentile);
     let verifier = args.verify.map(open).transpose()?;
-    let folder = (args.out.as_deref().map(|path| output::open(path, &args.source))).transpose()?;
+    let folder = (args
+        .out
+        .as_deref()
+        .map(|path| output::open(path, &args.source)))
+    .transpose()?;
 
     let progress = Progress::new("tuning");
-    let tuning = tune(&loaded.scenario, &loaded.device, &settings, &|share| progress.set(share));
+    let tuning = tune(&loaded.scenario, &loaded.device, &settings, &|share| {
+        progress.set(share)
+    });
     drop(progress);
     let mut tuning = tuning.map_err(|error| match error {
         Error::Scenario(error) => loaded.failure(&error),
@@ -78,7 +84,11 @@ pub(crate) fn run(args: &Args) -> Result {
         )),
         other => Failure::input(other),
     })?;
-    let mut warnings = doubts(&tuning.warnings, &tuning.best().predicted, settings.percentile);
+    let mut warnings = doubts(
+        &tuning.warnings,
+        &tuning.best().predicted,
+        settings.percentile,
+    );
     if let Some((mut verifier, count)) = verifier.zip(args.verify) {
         verify(&mut tuning, &mut verifier, count.into())?;
         warnings.append(&mut verifier.warnings);

@@ -6,7 +6,7 @@ mod manual;
 mod measure;
 mod predict;
 mod support;
-mod traces;
 mod sweep;
+mod traces;
 mod tune;
 mod validate;

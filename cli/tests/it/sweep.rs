@@ -25,7 +25,9 @@ fn a_sweep_of_the_chunk_size_shows_the_cliff() {
 fn any_number_of_the_file_can_be_varied() {
     let sandbox = Sandbox::new();
     let sweep = |what: &str| {
-        sandbox.json(&format!("sweep --example wrong-priority --duration 200ms --percentile 50 --vary {what}"))
+        sandbox.json(&format!(
+            "sweep --example wrong-priority --duration 200ms --percentile 50 --vary {what}"
+        ))
     };
     let times = sweep("kernel.bulk.block_time --from 25us --to 100us --points 3 --log");
     assert_eq!(column(&times, "value"), [25e3, 50e3, 100e3]);
@@ -33,14 +35,20 @@ fn any_number_of_the_file_can_be_varied() {
     assert!(rates[0] > 3.5 && rates[2] == 1.0, "{rates:?}");
     let latency = column(&sweep("stream.urgent.priority --values -1,0"), "latency_ns");
     assert!(latency[0] * 2.0 < latency[1], "{latency:?}");
-    let rates = column(&sweep("task.background.steps.0.repeat --values 4"), "background_throughput");
+    let rates = column(
+        &sweep("task.background.steps.0.repeat --values 4"),
+        "background_throughput",
+    );
     assert!((rates[0] - 2.0).abs() < 0.05, "{rates:?}");
 }
 
 #[test]
 fn a_name_stays_text_and_a_measured_sweep_is_kept() {
     let sandbox = Sandbox::new();
-    sandbox.write("s.toml", example_with("carve-out", &[("task.control", "task.\"=1,2\"")]));
+    sandbox.write(
+        "s.toml",
+        example_with("carve-out", &[("task.control", "task.\"=1,2\"")]),
+    );
     let sweep = "sweep s.toml --duration 60ms --vary kernel.bulk.carveout --values 100 --out out";
     sandbox.text(sweep);
     let csv = sandbox.read("out/sweep.csv");

@@ -41,18 +41,28 @@ const OVERRUN: &str = "--example overrun --duration 600ms";
 #[test]
 fn an_overrunning_loop_gets_the_cost_of_chunking_and_of_reserving() {
     let sandbox = Sandbox::new();
-    let answer = answer(&sandbox, &format!("{OVERRUN} --only chunks,partition --out out"), 0);
+    let answer = answer(
+        &sandbox,
+        &format!("{OVERRUN} --only chunks,partition --out out"),
+        0,
+    );
     let (chunks, partition) = (option(&answer, "chunks"), option(&answer, "partition"));
     // Two streams fill the 1,056 slots with 528 blocks each.
     let size = chunks["chunk_size"].as_u64().unwrap();
     assert!((500..528).contains(&size), "{size}");
-    assert_has(chunks["code"].as_str().unwrap(), &format!("first += {size}"));
+    assert_has(
+        chunks["code"].as_str().unwrap(),
+        &format!("first += {size}"),
+    );
     assert_eq!(partition["change"], "8 of 132 SMs reserved");
     for option in [chunks, partition] {
         assert_eq!(option["meets_goal"], true);
         assert!((0.92..0.96).contains(&kept(option)), "{option:#}");
     }
-    assert_eq!(sandbox.list("out"), ["chunks.png", "remedies.png", "tuned.toml"]);
+    assert_eq!(
+        sandbox.list("out"),
+        ["chunks.png", "remedies.png", "tuned.toml"]
+    );
     sandbox.run("predict out/tuned.toml --check").success();
 }
 
@@ -61,9 +71,16 @@ fn a_card_that_cannot_partition_gets_the_best_remedy_that_it_allows() {
     let sandbox = Sandbox::new();
     let profile = "version = 1\nname = \"old-driver\"\nbase = \"gtx-1080-ti\"\n[gpu]\npartitions = \"none\"\n";
     sandbox.write("old.toml", profile);
-    let answer = answer(&sandbox, "--example older-gpu --duration 1s --device old.toml --out out", 0);
+    let answer = answer(
+        &sandbox,
+        "--example older-gpu --duration 1s --device old.toml --out out",
+        0,
+    );
     assert_has(why_unavailable(&answer, "partition"), "no green contexts");
-    assert_has(why_unavailable(&answer, "dependent-launch"), "compute capability 9.0");
+    assert_has(
+        why_unavailable(&answer, "dependent-launch"),
+        "compute capability 9.0",
+    );
     assert_eq!(option(&answer, "chunks")["meets_goal"], true);
     assert!(kept(&answer["options"][0]) > 0.9, "{answer:#}");
     // The answer brings the user's profile along.
@@ -86,7 +103,10 @@ fn a_displaced_persistent_gemm_gets_a_grid_that_leaves_those_sms_out() {
 fn kernels_kept_apart_by_the_carve_out_get_the_attribute() {
     let text = Sandbox::new().text("tune --example carve-out --duration 1s");
     assert_has(&text, "Recommended: `bulk` prefers a carve-out of");
-    assert_has(&text, "cudaFuncSetAttribute(bulk, cudaFuncAttributePreferredSharedMemoryCarveout, ");
+    assert_has(
+        &text,
+        "cudaFuncSetAttribute(bulk, cudaFuncAttributePreferredSharedMemoryCarveout, ",
+    );
 }
 
 #[test]
@@ -94,32 +114,59 @@ fn chunks_come_with_a_carve_out_where_they_fail_alone() {
     let sandbox = Sandbox::new();
     let edit = ("block = 128", "block = 128\nshared_memory = \"16KiB\"");
     sandbox.write("s.toml", example_with("overrun", &[edit]));
-    let answer = answer(&sandbox, "s.toml --duration 600ms --only chunks,carveout", 0);
+    let answer = answer(
+        &sandbox,
+        "s.toml --duration 600ms --only chunks,carveout",
+        0,
+    );
     assert_eq!(answer["options"][0]["remedy"], "carveout+chunks");
     assert_eq!(option(&answer, "carveout")["meets_goal"], false);
     let alone = option(&answer, "chunks");
-    assert!(alone["meets_goal"] == false || kept(alone) < 0.85, "{alone:#}");
+    assert!(
+        alone["meets_goal"] == false || kept(alone) < 0.85,
+        "{alone:#}"
+    );
 }
 
 #[test]
 fn a_partition_has_a_size_that_the_driver_grants() {
     let sandbox = Sandbox::new();
     // Its blocks take an SM each, so it would need 12 of them.
-    let edits = [("grid = 8\n", "grid = 12\nshared_memory = \"200KiB\"\n"), ("\"20us\"", "\"80us\"")];
+    let edits = [
+        ("grid = 8\n", "grid = 12\nshared_memory = \"200KiB\"\n"),
+        ("\"20us\"", "\"80us\""),
+    ];
     sandbox.write("s.toml", example_with("partition-size", &edits));
-    let answer = answer(&sandbox, "s.toml --duration 600ms --only partition --out out", 0);
+    let answer = answer(
+        &sandbox,
+        "s.toml --duration 600ms --only partition --out out",
+        0,
+    );
     let sizes = Vec::from_iter(tuned(&sandbox).partitions.iter().map(|it| it.size));
     assert_eq!(sizes, [PartitionSize::Sms(16), PartitionSize::Rest]);
-    assert_has(answer["options"][0]["code"].as_str().unwrap(), "&part[1], 0, 16);");
+    assert_has(
+        answer["options"][0]["code"].as_str().unwrap(),
+        "&part[1], 0, 16);",
+    );
 
-    sandbox.write("s.toml", example_with("partition-size", &[("sms = 4", "sms = 130")]));
-    assert_has(&sandbox.failure("tune s.toml", 2), "8 to 128 SMs, in steps of 8");
+    sandbox.write(
+        "s.toml",
+        example_with("partition-size", &[("sms = 4", "sms = 130")]),
+    );
+    assert_has(
+        &sandbox.failure("tune s.toml", 2),
+        "8 to 128 SMs, in steps of 8",
+    );
 }
 
 #[test]
 fn a_vendors_kernel_is_left_as_it_is() {
     let sandbox = Sandbox::new();
-    let answer = answer(&sandbox, "--example vendor-kernel --duration 1s --out out", 0);
+    let answer = answer(
+        &sandbox,
+        "--example vendor-kernel --duration 1s --out out",
+        0,
+    );
     for remedy in ["chunks", "shorter-blocks", "grid-cap", "occupancy-cap"] {
         assert_has(why_unavailable(&answer, remedy), "`changeable = false`");
     }
@@ -130,7 +177,11 @@ fn a_vendors_kernel_is_left_as_it_is() {
 
 #[test]
 fn reserving_sms_is_not_advised_against_a_want_of_bandwidth() {
-    let answer = answer(&Sandbox::new(), "--example memory-bandwidth --duration 200ms --only partition", 1);
+    let answer = answer(
+        &Sandbox::new(),
+        "--example memory-bandwidth --duration 200ms --only partition",
+        1,
+    );
     assert_has(&answer["notes"].to_string(), "Reserving SMs won't help");
 }
 
@@ -141,31 +192,54 @@ fn latency_from_the_host_gets_a_change_on_the_host() {
         ("blocking-sync --margin 10%", "cudaDeviceScheduleSpin"),
         ("driver-lock", "cudaGraphLaunch"),
     ] {
-        assert_has(&sandbox.text(&format!("tune --example {example} --duration 400ms")), code);
+        assert_has(
+            &sandbox.text(&format!("tune --example {example} --duration 400ms")),
+            code,
+        );
     }
 }
 
 #[test]
 fn an_impossible_goal_gets_the_closest_option_and_the_reason() {
     let sandbox = Sandbox::new();
-    let answer = answer(&sandbox, &format!("{OVERRUN} --only partition --deadline 1ms"), 1);
+    let answer = answer(
+        &sandbox,
+        &format!("{OVERRUN} --only partition --deadline 1ms"),
+        1,
+    );
     assert_eq!(answer["feasible"], false);
     assert_eq!(answer["options"][0]["remedy"], "partition");
-    assert_has(answer["notes"][0].as_str().unwrap(), "too slow even on an idle GPU");
+    assert_has(
+        answer["notes"][0].as_str().unwrap(),
+        "too slow even on an idle GPU",
+    );
 }
 
 #[test]
 fn the_goal_can_be_changed() {
     let sandbox = Sandbox::new();
     let verdict = |flags: &str, code| {
-        let answer = answer(&sandbox, &format!("{OVERRUN} --only partition {flags}"), code);
+        let answer = answer(
+            &sandbox,
+            &format!("{OVERRUN} --only partition {flags}"),
+            code,
+        );
         answer["options"][0]["verdict"].clone()
     };
     assert_eq!(verdict("--max-loss 2%", 1), "too costly");
     // Half of the jobs take under 1.45 ms, of which 1.2 ms are blocks and host steps.
-    assert_eq!(verdict("--percentile 50 --deadline control=1.52ms", 1), "no margin");
-    assert_eq!(verdict("--percentile 50 --deadline 1.52ms --margin 0", 1), "fragile");
-    assert_eq!(verdict("--percentile 50 --deadline 1.65ms --margin 0", 0), "meets");
+    assert_eq!(
+        verdict("--percentile 50 --deadline control=1.52ms", 1),
+        "no margin"
+    );
+    assert_eq!(
+        verdict("--percentile 50 --deadline 1.52ms --margin 0", 1),
+        "fragile"
+    );
+    assert_eq!(
+        verdict("--percentile 50 --deadline 1.65ms --margin 0", 0),
+        "meets"
+    );
     let untouched = answer(&sandbox, &format!("{OVERRUN} --deadline 6ms"), 0);
     assert_eq!(untouched["options"][0]["remedy"], "none");
 }
@@ -188,7 +262,10 @@ fn bad_requests_name_their_cause() {
     for (arguments, cause) in [
         ("--example overrun --only chunk", "did you mean `chunks`?"),
         ("--example overrun --max-loss 0.05", "such as `5%`"),
-        ("--example overrun --deadline contrl=1ms", "background1, control"),
+        (
+            "--example overrun --deadline contrl=1ms",
+            "background1, control",
+        ),
         ("--example overrun --deadline 0ms", "above zero"),
         ("--example tiny-kernels", "--deadline TIME"),
     ] {
@@ -200,8 +277,14 @@ fn bad_requests_name_their_cause() {
 fn the_answer_never_replaces_the_question() {
     let (sandbox, text) = (Sandbox::new(), example_with("overrun", &[]));
     sandbox.write("out/tuned.toml", &text);
-    assert_has(&sandbox.failure("tune out/tuned.toml --out out", 2), "another folder");
-    assert_eq!(fs::read_to_string(sandbox.path("out/tuned.toml")).unwrap(), text);
+    assert_has(
+        &sandbox.failure("tune out/tuned.toml --out out", 2),
+        "another folder",
+    );
+    assert_eq!(
+        fs::read_to_string(sandbox.path("out/tuned.toml")).unwrap(),
+        text
+    );
 }
 
 #[test]

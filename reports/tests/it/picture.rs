@@ -41,4 +41,3 @@ impl Picture {
             .max_by_key(|column| counts[*column])
     }
 }
-

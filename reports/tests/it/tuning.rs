@@ -22,11 +22,21 @@ fn tuning(remedy: Remedy) -> Tuning {
     scenario.kernels[0].name = "void at::native::kernel<float, 4>\n".repeat(40);
     let mut settings = Settings::default();
     settings.remedies = vec![remedy];
-    tune(&scenario, &Device::built_in("h100-sxm").unwrap(), &settings, &|_| ()).unwrap()
+    tune(
+        &scenario,
+        &Device::built_in("h100-sxm").unwrap(),
+        &settings,
+        &|_| (),
+    )
+    .unwrap()
 }
 
 fn count(png: &[u8], colour: [u8; 3]) -> usize {
-    Picture::unclipped(png).pixels.iter().filter(|it| **it == colour).count()
+    Picture::unclipped(png)
+        .pixels
+        .iter()
+        .filter(|it| **it == colour)
+        .count()
 }
 
 #[test]
@@ -54,7 +64,11 @@ fn a_tuning_without_options_has_a_chart_but_none_of_chunks() {
 fn a_sweep_of_one_value_of_any_kind_is_drawn() {
     let outcome = tuning(Remedy::Priority).untuned.predicted;
     let legend_only = count(&sweep_chart("key", 99.0, &[]), MODEL);
-    for value in [Quantity::Number(-5.0), Quantity::Time(Time::ZERO), Quantity::Bytes(1 << 30)] {
+    for value in [
+        Quantity::Number(-5.0),
+        Quantity::Time(Time::ZERO),
+        Quantity::Bytes(1 << 30),
+    ] {
         let points = [SweepPoint::new(value, outcome.clone())];
         assert!(count(&sweep_chart(&"key".repeat(99), 100.0, &points), MODEL) > 2 * legend_only);
     }

@@ -30,7 +30,10 @@ impl Lengths {
         let rate = work_per_second(scenario, untuned).max(1.0);
         let length = |work: f64, (least, most)| {
             Time::from_secs_f64(work / rate)
-                .clamp(time_for(scenario, untuned, least), time_for(scenario, untuned, most))
+                .clamp(
+                    time_for(scenario, untuned, least),
+                    time_for(scenario, untuned, most),
+                )
                 .min(scenario.duration)
         };
         Self {
@@ -42,10 +45,14 @@ impl Lengths {
 
 /// The time in which each task with a deadline releases that many jobs.
 fn time_for(scenario: &Scenario, untuned: &Outcome, jobs: u64) -> Time {
-    let times = scenario.tasks.iter().zip(&untuned.tasks).map(|(task, ran)| {
-        let jobs = task.deadline.map_or(BACKGROUND_JOBS, |_| jobs);
-        task.offset + task.period.unwrap_or(ran.p50) * jobs
-    });
+    let times = scenario
+        .tasks
+        .iter()
+        .zip(&untuned.tasks)
+        .map(|(task, ran)| {
+            let jobs = task.deadline.map_or(BACKGROUND_JOBS, |_| jobs);
+            task.offset + task.period.unwrap_or(ran.p50) * jobs
+        });
     times.max().unwrap_or(scenario.duration)
 }
 

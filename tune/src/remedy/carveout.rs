@@ -41,7 +41,9 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
     let mut plans = vec![
         prefer(&bulk, &|_| 100),
         prefer(&bulk, &|_| roomy.unwrap_or(100)),
-        prefer(&urgent, &|it| holding(problem, it, it.grid.div_ceil(device.gpu.sms()))),
+        prefer(&urgent, &|it| {
+            holding(problem, it, it.grid.div_ceil(device.gpu.sms()))
+        }),
         prefer(&all, &|_| 100),
     ];
     plans.retain(|plan| !plan.changes().is_empty());

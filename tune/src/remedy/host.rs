@@ -54,7 +54,8 @@ fn node_stream(step: &Step) -> Option<usize> {
 }
 
 fn into_graphs(steps: &[Step]) -> Vec<Step> {
-    let together = |a: &Step, b: &Step| node_stream(a).is_some() && node_stream(a) == node_stream(b);
+    let together =
+        |a: &Step, b: &Step| node_stream(a).is_some() && node_stream(a) == node_stream(b);
     let merge = |run: &[Step]| {
         let kernels: u64 = launches(run).iter().map(|launch| launch.count).sum();
         match (node_stream(&run[0]), &run[0]) {
@@ -130,26 +131,33 @@ impl Edit for Setting {
 
     fn code(&self, problem: &Problem) -> String {
         match self {
-            Self::Spin => "// Before any other CUDA call. A waiting thread then keeps its core busy.\n\
+            Self::Spin => {
+                "// Before any other CUDA call. A waiting thread then keeps its core busy.\n\
                 cudaSetDeviceFlags(cudaDeviceScheduleSpin);"
-                .into(),
+                    .into()
+            }
             Self::Queues => format!(
                 "// Before any CUDA call, or in the process's environment.\n\
                  setenv(\"CUDA_DEVICE_MAX_CONNECTIONS\", \"{MOST_CONNECTIONS}\", 1);"
             ),
-            Self::Graph => "// Once, for each run of urgent launches and copies with no wait between them:\n\
+            Self::Graph => {
+                "// Once, for each run of urgent launches and copies with no wait between them:\n\
                 cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal);\n\
                 /* those calls */\n\
                 cudaStreamEndCapture(stream, &graph);\n\
                 cudaGraphInstantiate(&executable, graph, 0);\n\
                 // In each job, in their place:\n\
                 cudaGraphLaunch(executable, stream);"
-                .into(),
+                    .into()
+            }
             Self::OneThread => {
                 let line = |group: Vec<usize>| {
                     let name = |task: usize| identifier(&problem.scenario.tasks[task].name);
                     let names: Vec<_> = group.into_iter().map(name).collect();
-                    format!("// Make the calls of {} from one thread, in that order.", names.join(", "))
+                    format!(
+                        "// Make the calls of {} from one thread, in that order.",
+                        names.join(", ")
+                    )
                 };
                 Vec::from_iter(same_releases(problem).into_iter().map(line)).join("\n")
             }

@@ -40,7 +40,8 @@ impl Cap {
     /// The least shared memory that gives the cap, which leaves the most for urgent blocks.
     fn bytes(&self, problem: &Problem) -> Option<u32> {
         let (kernel, device) = (problem.kernel(self.kernel), problem.device);
-        let per_sm = |bytes| (device.occupancy(kernel.block, kernel.registers, bytes)).blocks_per_sm;
+        let per_sm =
+            |bytes| (device.occupancy(kernel.block, kernel.registers, bytes)).blocks_per_sm;
         (kernel.shared_memory..=device.sm.shared_memory_per_block)
             .step_by(device.sm.shared_memory_unit.max(1) as usize)
             .find(|&bytes| per_sm(bytes) <= self.per_sm)

@@ -24,7 +24,8 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
     let wide = problem.narrow(
         &problem.divisible()?,
         |bulk| {
-            let at_once = u64::from(problem.kernel(bulk.kernel).grid) * u64::from(problem.bulk_lanes);
+            let at_once =
+                u64::from(problem.kernel(bulk.kernel).grid) * u64::from(problem.bulk_lanes);
             at_once * 2 > bulk.capacity().into()
         },
         "fills at most half of the GPU, so more blocks would only make it wider",

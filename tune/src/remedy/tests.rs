@@ -16,7 +16,11 @@ fn kernel() -> impl Strategy<Value = String> {
         "fma_per_thread = 50001",
         r#"read_per_block = "999KiB""#,
     ]);
-    let shape = (select(vec![64, 256, 1024]), select(vec![0, 9, 40]), select(vec![1, 1, 2]));
+    let shape = (
+        select(vec![64, 256, 1024]),
+        select(vec![0, 9, 40]),
+        select(vec![1, 1, 2]),
+    );
     (1..20_000_u32, shape, work).prop_map(|(clusters, (block, kibibytes, cluster), work)| {
         let grid = clusters * cluster;
         format!(
@@ -66,7 +70,11 @@ fn work_of(task: &Task, scenario: &Scenario) -> [f64; 3] {
 fn plans(problem: &Problem) -> Vec<Plan> {
     let of = |remedy: &Remedy| remedy.seeds(problem).unwrap_or_default();
     let mut plans: Vec<Plan> = Remedy::ALL.iter().flat_map(of).collect();
-    let firsts = Vec::from_iter(Remedy::ALL.iter().filter_map(|it| of(it).into_iter().next()));
+    let firsts = Vec::from_iter(
+        Remedy::ALL
+            .iter()
+            .filter_map(|it| of(it).into_iter().next()),
+    );
     for first in &firsts {
         plans.extend(first.neighbours(problem, 1.25));
         plans.extend(firsts.iter().map(|second| first.with(second)));
@@ -99,11 +107,20 @@ proptest! {
 #[test]
 fn each_shorter_block_pays_the_fixed_cost_again() {
     let kernel = r#"{ grid = 1000, block = 256, block_time = "104us" }"#;
-    let (before, device) = (scenario(kernel, kernel), Device::built_in("h100-sxm").unwrap());
+    let (before, device) = (
+        scenario(kernel, kernel),
+        Device::built_in("h100-sxm").unwrap(),
+    );
     let problem = Problem::new(&before, &device, Some(Time::from_micros(4)), |_| 1.0);
-    let after = Remedy::ShorterBlocks.set_to(10, &[1]).unwrap().apply(&problem);
+    let after = Remedy::ShorterBlocks
+        .set_to(10, &[1])
+        .unwrap()
+        .apply(&problem);
     let Work::BlockTime(times) = &after.kernels[1].work else {
         panic!("the work changed its kind");
     };
-    assert_eq!((after.kernels[1].grid, times.mean()), (10_000, Time::from_micros(14)));
+    assert_eq!(
+        (after.kernels[1].grid, times.mean()),
+        (10_000, Time::from_micros(14))
+    );
 }

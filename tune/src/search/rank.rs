@@ -19,7 +19,13 @@ pub(super) fn of_trial(trial: &Trial) -> (bool, i64, i64, usize, i64) {
     let late = trial.strain > 1.0;
     let lateness = if late { latency(trial.strain) } else { 0 };
     let exact = (trial.strain * 1e6) as i64;
-    (late, lateness, loss(&trial.outcome), trial.plan.changes().len(), exact)
+    (
+        late,
+        lateness,
+        loss(&trial.outcome),
+        trial.plan.changes().len(),
+        exact,
+    )
 }
 
 /// Lower is better. Among equals, the change that touches the least code wins.

@@ -11,7 +11,8 @@ use crate::wording::{quoted, suggestion};
 const OPTIONAL_TABLES: [&str; 1] = ["host"];
 
 pub(super) fn set(scenario: &Scenario, key: &str, value: Quantity) -> Result<Scenario, Error> {
-    let mut file: toml::Table = (scenario.to_toml().parse()).expect("a scenario is written as TOML");
+    let mut file: toml::Table =
+        (scenario.to_toml().parse()).expect("a scenario is written as TOML");
     for name in OPTIONAL_TABLES {
         file.entry(name).or_insert(Value::Table(toml::Table::new()));
     }
@@ -42,22 +43,40 @@ fn find<'a>(value: &'a mut Value, path: &str) -> Result<&'a mut Value, String> {
         Value::Table(table) => {
             if !rest.is_empty() && !table.contains_key(head) {
                 let names: Vec<&str> = table.keys().map(String::as_str).collect();
-                return Err(format!("there is no {}; {}", quoted(head), suggestion(head, &names)));
+                return Err(format!(
+                    "there is no {}; {}",
+                    quoted(head),
+                    suggestion(head, &names)
+                ));
             }
             table.entry(head).or_insert(Value::Integer(0))
         }
         Value::Array(items) => {
             let last = items.len().saturating_sub(1);
-            let item = head.parse().ok().and_then(|index: usize| items.get_mut(index));
-            item.ok_or(format!("a list has the items 0 to {last}, and no {}", quoted(head)))?
+            let item = head
+                .parse()
+                .ok()
+                .and_then(|index: usize| items.get_mut(index));
+            item.ok_or(format!(
+                "a list has the items 0 to {last}, and no {}",
+                quoted(head)
+            ))?
         }
         _ => return Err(format!("a single value has no part {}", quoted(head))),
     };
-    if rest.is_empty() { Ok(inner) } else { find(inner, rest) }
+    if rest.is_empty() {
+        Ok(inner)
+    } else {
+        find(inner, rest)
+    }
 }
 
 /// What follows `name` in a path that starts with it.
 fn after<'a>(path: &'a str, name: &str) -> Option<&'a str> {
     let rest = path.strip_prefix(name)?;
-    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('.') }
+    if rest.is_empty() {
+        Some(rest)
+    } else {
+        rest.strip_prefix('.')
+    }
 }

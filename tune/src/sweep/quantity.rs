@@ -48,7 +48,11 @@ impl Quantity {
         let whole = from.fract() == 0.0 && to.fract() == 0.0 && from.abs().max(to.abs()) > 1.0;
         let at = |step: usize| {
             let share = step as f64 / (count.max(2) - 1) as f64;
-            let value = if by_ratio { from * (to / from).powf(share) } else { from + (to - from) * share };
+            let value = if by_ratio {
+                from * (to / from).powf(share)
+            } else {
+                from + (to - from) * share
+            };
             match self {
                 Self::Number(_) if whole => Self::Number(value.round()),
                 Self::Number(_) => Self::Number((value * 1e9).round() / 1e9),

@@ -72,10 +72,16 @@ pub(super) fn csv(points: &[SweepPoint]) -> String {
 /// Whether the file at `path` is a sweep with rows from a GPU, which can't be made again.
 pub(super) fn holds_measurements(path: &Path) -> bool {
     let text = fs::read_to_string(path).unwrap_or_default();
-    text.lines().any(|row| row.split(',').nth(1) == Some(MEASURED))
+    text.lines()
+        .any(|row| row.split(',').nth(1) == Some(MEASURED))
 }
 
-pub(super) fn json(key: &str, percentile: f64, points: &[SweepPoint], warnings: &[String]) -> Value {
+pub(super) fn json(
+    key: &str,
+    percentile: f64,
+    points: &[SweepPoint],
+    warnings: &[String],
+) -> Value {
     let point = |point: &SweepPoint| {
         let mut fields = Map::from_iter([("value".into(), number(point.value))]);
         fields.extend(outcome::json(&point.predicted, point.measured.as_ref()));

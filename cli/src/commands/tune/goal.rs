@@ -63,10 +63,15 @@ impl Goal {
 }
 
 fn parse_deadline(text: &str) -> Result<Deadline, String> {
-    let (task, time) = text.rsplit_once('=').map_or((None, text), |(task, it)| (Some(task), it));
+    let (task, time) = text
+        .rsplit_once('=')
+        .map_or((None, text), |(task, it)| (Some(task), it));
     match time.parse::<Time>().map_err(|error| error.to_string())? {
         Time::ZERO => Err("a deadline must be above zero".into()),
-        time => Ok(Deadline { task: task.map(|name| name.trim().into()), time }),
+        time => Ok(Deadline {
+            task: task.map(|name| name.trim().into()),
+            time,
+        }),
     }
 }
 

@@ -7,7 +7,10 @@ use crate::outcome;
 
 pub(super) fn answer(tuning: &Tuning, warnings: &[String]) -> Value {
     let best = tuning.best();
-    let others = tuning.options.iter().filter(|it| it.remedies != best.remedies);
+    let others = tuning
+        .options
+        .iter()
+        .filter(|it| it.remedies != best.remedies);
     let unavailable = (tuning.unavailable.iter())
         .map(|(remedy, reason)| json!({"remedy": remedy.name(), "reason": reason}));
     json!({

@@ -42,12 +42,18 @@ pub(super) fn write(folder: &Folder, loaded: &Loaded, tuning: &Tuning) -> Result
     match chunk_chart(tuning) {
         Some(png) => files.push((CHUNK_CHART, png)),
         // An earlier run's would pass for part of this answer.
-        None if stale.is_file() => fs::remove_file(&stale).map_err(|it| Failure::output(&stale, it))?,
+        None if stale.is_file() => {
+            fs::remove_file(&stale).map_err(|it| Failure::output(&stale, it))?
+        }
         None => {}
     }
     for (name, bytes) in &files {
         folder.write(name, bytes)?;
     }
     let names = Vec::from_iter(files.iter().map(|(name, _)| *name));
-    Ok(format!("Wrote to {}: {}", folder.path().display(), names.join(", ")))
+    Ok(format!(
+        "Wrote to {}: {}",
+        folder.path().display(),
+        names.join(", ")
+    ))
 }

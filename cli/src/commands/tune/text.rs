@@ -17,7 +17,11 @@ pub(super) fn answer(tuning: &Tuning) -> String {
     }
     paragraphs.push([&[headline(tuning)], &tuning.notes[..]].concat().join("\n"));
     if tuning.feasible() {
-        let lines = tuning.best().code.lines().map(|it| format!("    {it}").trim_end().to_owned());
+        let lines = tuning
+            .best()
+            .code
+            .lines()
+            .map(|it| format!("    {it}").trim_end().to_owned());
         paragraphs.push(Vec::from_iter(lines).join("\n"));
     }
     paragraphs.join("\n\n")
@@ -35,17 +39,25 @@ pub(super) fn headline(tuning: &Tuning) -> String {
 
 fn goal(tuning: &Tuning) -> String {
     let tasks = tuning.untuned.predicted.tasks.iter();
-    let deadlines: Vec<_> = tasks.filter_map(|it| Some((&it.name, it.deadline?))).collect();
+    let deadlines: Vec<_> = tasks
+        .filter_map(|it| Some((&it.name, it.deadline?)))
+        .collect();
     let figure = percentile::heading(tuning.settings.percentile);
     let within = match deadlines[..] {
         [(name, deadline)] => format!("{figure} of {} within {deadline}", short_name(name)),
-        _ => format!("{figure} of {} tasks within their deadlines", deadlines.len()),
+        _ => format!(
+            "{figure} of {} tasks within their deadlines",
+            deadlines.len()
+        ),
     };
     let loss = match tuning.settings.max_loss {
         1.0.. => String::new(),
         most => format!(", for at most {} of the throughput", percent(most)),
     };
-    format!("Goal: {within}, with a margin of {:.0}%{loss}.", tuning.margin * 100.0)
+    format!(
+        "Goal: {within}, with a margin of {:.0}%{loss}.",
+        tuning.margin * 100.0
+    )
 }
 
 fn table(tuning: &Tuning) -> Table {
@@ -81,5 +93,10 @@ fn change(advice: &Advice) -> String {
     if advice.summary.chars().count() <= WIDEST_CHANGE {
         return advice.summary.clone();
     }
-    advice.summary.chars().take(WIDEST_CHANGE - 1).chain(['…']).collect()
+    advice
+        .summary
+        .chars()
+        .take(WIDEST_CHANGE - 1)
+        .chain(['…'])
+        .collect()
 }
