@@ -20,7 +20,7 @@ const SIMULATE: &str = "--simulate-once";
 const INSPECT: &str = "--inspect-once";
 
 /// What a job took.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Cost {
     pub time: Duration,
     /// The peak resident memory, which only Linux tells.
@@ -62,9 +62,9 @@ fn of_scenario(scenario: &Scenario) -> Cost {
     of_child(SIMULATE, file.path())
 }
 
-/// The quickest of three runs.
+/// The median of three runs.
 fn of_child(job: &str, path: &Path) -> Cost {
-    let run = |_| {
+    let run = || {
         let mut child = Command::new(std::env::current_exe().unwrap());
         let done = child.arg(job).arg(path).output().unwrap();
         assert!(
@@ -74,7 +74,9 @@ fn of_child(job: &str, path: &Path) -> Cost {
         );
         serde_json::from_slice::<Cost>(&done.stdout).unwrap()
     };
-    (0..3).map(run).min_by_key(|cost| cost.time).unwrap()
+    let mut costs = [run(), run(), run()];
+    costs.sort_by_key(|cost| cost.time);
+    costs[1]
 }
 
 /// Does the job that `arguments` name and prints its cost. False where they name none.

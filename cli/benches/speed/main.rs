@@ -36,6 +36,17 @@ fn main() {
     if !given("--bench") {
         return;
     }
+    let filter = arguments.iter().find(|word| !word.starts_with('-'));
+    let filter = filter.map_or("", String::as_str);
+    if !filter.starts_with("targets") {
+        single_cases();
+    }
+    if !given("--list") {
+        targets::print(filter);
+    }
+}
+
+fn single_cases() {
     let mut criterion = Criterion::default()
         .sample_size(10)
         .warm_up_time(Duration::from_millis(500))
@@ -45,11 +56,6 @@ fn main() {
     simulation(&mut group(&mut criterion, "simulate"));
     traces(&mut group(&mut criterion, "trace"));
     criterion.final_summary();
-
-    if !given("--list") {
-        let filter = arguments.iter().find(|word| !word.starts_with('-'));
-        targets::print(filter.map_or("", String::as_str));
-    }
 }
 
 fn group<'a>(criterion: &'a mut Criterion, name: &str) -> Group<'a> {

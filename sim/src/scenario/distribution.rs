@@ -37,7 +37,8 @@ pub enum Distribution {
 }
 
 impl Distribution {
-    /// Draws one time.
+    /// Draws one time. It is not part of the public API, which names no version of `rand`.
+    #[doc(hidden)]
     pub fn draw(&self, rng: &mut impl Rng) -> Time {
         match self {
             Self::Fixed(time) => *time,

@@ -66,6 +66,36 @@ fn what_may_surprise_gets_a_warning() {
 }
 
 #[test]
+fn work_that_would_all_wait_in_memory_at_once_is_limited() {
+    let check = |step: &str| {
+        let text = format!(
+            "device = 't4'\nduration = '1ms'\nstream.s = {{}}\ntask.t.steps = [{step}]\n\
+             kernel.k = {{ grid = 1, block = 32, block_time = '1us' }}"
+        );
+        Scenario::parse(&text)?.check(&Device::built_in("t4")?)
+    };
+    let launches = "{ launch = 'k', stream = 's', repeat = 2000000 }";
+    assert!(check(launches).is_ok());
+    assert!(
+        check("{ stream = 's', repeat = 2000000, graph = [{ launch = 'k', stream = 's' }] }")
+            .is_ok()
+    );
+    for (step, says) in [
+        (
+            &*format!("{{ stream = 's', graph = [{launches}] }}"),
+            "2,000,000 nodes",
+        ),
+        (
+            "{ copy = 8, direction = 'to_host', stream = 's', repeat = 2000000 }",
+            "2,000,000 copies",
+        ),
+    ] {
+        let error = check(step).unwrap_err().to_string();
+        assert!(error.contains(says), "{error}");
+    }
+}
+
+#[test]
 fn a_scenario_or_device_built_in_code_is_checked_too() {
     type Change = fn(&mut Scenario, &mut Device);
     let cases: [(Change, &str); 11] = [

@@ -9,6 +9,8 @@ use crate::{Device, Direction, Error, Kernel, Scenario, Step, Task, Work};
 
 /// In one job, with repeats and graphs written out.
 pub(super) const MAX_STEPS: u64 = 10_000_000;
+/// No queue's depth bounds a graph's nodes or a job's copies, and each takes memory while it waits.
+const MAX_UNQUEUED: u64 = 1_000_000;
 const MAX_JOB_BLOCKS: u64 = 100_000_000_000;
 const MAX_RUN_JOBS: u64 = 10_000_000;
 const MAX_RUN_STEPS: u64 = 10_000_000_000;
@@ -21,6 +23,9 @@ const SHORTEST_JOB_SECONDS: f64 = 1e-9;
 struct Size {
     steps: f64,
     blocks: f64,
+    copies: f64,
+    /// The nodes of the largest graph.
+    graph: f64,
     host_seconds: f64,
     gpu_seconds: f64,
 }
@@ -30,6 +35,8 @@ impl Size {
         Self {
             steps: self.steps * count,
             blocks: self.blocks * count,
+            copies: self.copies * count,
+            graph: self.graph,
             host_seconds: self.host_seconds * count,
             gpu_seconds: self.gpu_seconds * count,
         }
@@ -46,6 +53,8 @@ impl Add for Size {
         Self {
             steps: self.steps + other.steps,
             blocks: self.blocks + other.blocks,
+            copies: self.copies + other.copies,
+            graph: self.graph.max(other.graph),
             host_seconds: self.host_seconds + other.host_seconds,
             gpu_seconds: self.gpu_seconds + other.gpu_seconds,
         }
@@ -106,6 +115,18 @@ fn check_job(job: Size, task: &Task) -> Result<(), Error> {
         .help("give it a `period`, a number of `jobs`, or a step that takes time"));
     }
     limit(job.steps, MAX_STEPS, "one job would have", "steps")
+        .and(limit(
+            job.graph,
+            MAX_UNQUEUED,
+            "one graph would have",
+            "nodes",
+        ))
+        .and(limit(
+            job.copies,
+            MAX_UNQUEUED,
+            "one job would have",
+            "copies",
+        ))
         .and(limit(
             job.blocks,
             MAX_JOB_BLOCKS,
@@ -178,23 +199,30 @@ impl Sizer<'_> {
                 blocks: self.scenario.kernels[*kernel].grid.into(),
                 ..call(self.kernel_seconds[*kernel])
             },
-            Step::Copy(transfer) => call(
-                transfer.bytes as f64
-                    / match transfer.direction {
-                        Direction::ToDevice => copy.to_device,
-                        Direction::ToHost => copy.to_host,
-                        Direction::OnDevice => memory.bandwidth,
-                    },
-            ),
+            Step::Copy(transfer) => {
+                let rate = match transfer.direction {
+                    Direction::ToDevice => copy.to_device,
+                    Direction::ToHost => copy.to_host,
+                    Direction::OnDevice => memory.bandwidth,
+                };
+                Size {
+                    copies: 1.0,
+                    ..call(transfer.bytes as f64 / rate)
+                }
+            }
             Step::Memset { bytes, .. } => call(*bytes as f64 / memory.bandwidth),
             Step::Host(times) => Size {
                 host_seconds: times.mean().as_secs_f64(),
                 ..instant
             },
-            Step::Graph { steps, .. } => Size {
-                host_seconds: self.call_seconds,
-                ..self.list(steps)
-            },
+            Step::Graph { steps, .. } => {
+                let nodes = self.list(steps);
+                Size {
+                    host_seconds: self.call_seconds,
+                    graph: nodes.steps,
+                    ..nodes
+                }
+            }
             Step::Repeat { count, steps } => self.list(steps).times(*count as f64),
             Step::Record { .. }
             | Step::Wait { .. }
