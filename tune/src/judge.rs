@@ -3,22 +3,23 @@
 mod lengths;
 
 use rayon::prelude::*;
-use smsched_sim::{Cause, Device, Options, Prediction, Scenario, Time, Warning, simulate};
+use smsched_sim::{Cause, Device, Options, Prediction, Scenario, Warning, simulate};
 
-use self::lengths::Lengths;
+use self::lengths::Effort;
 use crate::plan::Plan;
 use crate::problem::Problem;
 use crate::remedy::Change;
 use crate::{Advice, Attempt, Error, Outcome, Reference, Remedy, Settings, Verdict, safety};
 
+/// A plan that is this many times too slow in a short run gets no longer one.
+const HOPELESS: f64 = 1.5;
+
 pub(crate) struct Judge<'a> {
     pub(crate) problem: Problem<'a>,
     pub(crate) settings: &'a Settings,
     pub(crate) margin: f64,
-    lengths: Lengths,
-    /// The untuned scenario's throughput, in a full and in a short run.
-    full: Reference,
-    short: Reference,
+    reference: Reference,
+    untuned: Outcome,
 }
 
 /// A plan after a short run.
@@ -31,7 +32,13 @@ pub(crate) struct Trial {
     pub(crate) causes: Vec<Cause>,
 }
 
-/// A plan after a full run, and the runs with shifted times.
+impl Trial {
+    pub(crate) fn is_hopeless(&self) -> bool {
+        self.strain > HOPELESS
+    }
+}
+
+/// A plan after a longer run, and the runs with shifted times.
 #[derive(Clone, Debug)]
 pub(crate) struct Finalist {
     pub(crate) plan: Plan,
@@ -39,6 +46,8 @@ pub(crate) struct Finalist {
     /// What held up a typical job of the tightest task, the longest first.
     pub(crate) causes: Vec<Cause>,
     pub(crate) warnings: Vec<Warning>,
+    /// Whether that run had the scenario's whole duration.
+    pub(crate) ran_whole: bool,
 }
 
 impl<'a> Judge<'a> {
@@ -49,32 +58,30 @@ impl<'a> Judge<'a> {
         settings: &'a Settings,
     ) -> Result<(Self, Finalist), Error> {
         let untuned = run(scenario, device, settings.seed)?;
-        let full = Reference::new(scenario, device, &untuned.run);
-        let outcome = full.outcome(scenario, &untuned.run, settings.percentile);
+        let reference = Reference::new(scenario, device, &untuned.run);
+        let outcome = reference.outcome(scenario, &untuned.run, settings.percentile);
         outcome.tightest().ok_or(Error::NoDeadline)?;
-        let lengths = Lengths::new(scenario, &outcome);
-        let shortened = lasting(scenario.clone(), lengths.short);
         let judge = Self {
-            problem: Problem::new(scenario, device, settings.block_cost, |it| full.rate(it)),
+            problem: Problem::new(scenario, device, settings.block_cost, |it| {
+                reference.rate(it)
+            }),
             settings,
             margin: (settings.margin).unwrap_or_else(|| safety::margin(scenario, device)),
-            lengths,
-            short: Reference::new(
-                &shortened,
-                device,
-                &run(&shortened, device, settings.seed)?.run,
-            ),
-            full,
+            reference,
+            untuned: outcome,
         };
-        let untuned = judge.finalist(&Plan::default(), scenario.clone(), untuned);
+        let untuned = judge.finalist(&Plan::default(), scenario, untuned);
         Ok((judge, untuned))
     }
 
     /// A short run; none for a plan that the device or the model's limits refuse.
     pub(crate) fn screen(&self, plan: &Plan) -> Option<Trial> {
-        let scenario = lasting(plan.apply(&self.problem), self.lengths.short);
+        let scenario = self.shortened(plan.apply(&self.problem), Effort::SHORT);
         let prediction = run(&scenario, self.problem.device, self.settings.seed).ok()?;
-        let at = |percentile| self.short.outcome(&scenario, &prediction.run, percentile);
+        let at = |percentile| {
+            self.reference
+                .outcome(&scenario, &prediction.run, percentile)
+        };
         let outcome = at(self.settings.percentile);
         let jobs = outcome.tightest()?.jobs.max(2) as f64;
         let forgiving = at((self.settings.percentile).min(100.0 * (1.0 - 1.0 / jobs)));
@@ -86,16 +93,41 @@ impl<'a> Judge<'a> {
         })
     }
 
-    pub(crate) fn confirm(&self, plan: &Plan) -> Option<Finalist> {
-        let scenario = plan.apply(&self.problem);
+    pub(crate) fn confirm(&self, trial: &Trial) -> Option<Finalist> {
+        let long = Effort::long(self.settings.percentile);
+        self.judged(
+            &trial.plan,
+            if trial.is_hopeless() {
+                Effort::SHORT
+            } else {
+                long
+            },
+        )
+    }
+
+    /// Over the whole duration, as `predict` would run it.
+    pub(crate) fn confirm_whole(&self, plan: &Plan) -> Option<Finalist> {
+        self.judged(plan, Effort::WHOLE)
+    }
+
+    fn judged(&self, plan: &Plan, effort: Effort) -> Option<Finalist> {
+        let scenario = self.shortened(plan.apply(&self.problem), effort);
         let prediction = run(&scenario, self.problem.device, self.settings.seed).ok()?;
-        Some(self.finalist(plan, scenario, prediction))
+        Some(self.finalist(plan, &scenario, prediction))
+    }
+
+    fn shortened(&self, mut scenario: Scenario, effort: Effort) -> Scenario {
+        scenario.duration = effort.duration(&scenario, &self.untuned);
+        scenario
     }
 
     /// The outcome of another scenario, such as a part of the problem.
     pub(crate) fn outcome_of(&self, scenario: &Scenario, seed: u64) -> Option<Outcome> {
         let run = run(scenario, self.problem.device, seed).ok()?.run;
-        Some(self.full.outcome(scenario, &run, self.settings.percentile))
+        Some(
+            self.reference
+                .outcome(scenario, &run, self.settings.percentile),
+        )
     }
 
     pub(crate) fn attempt(&self, trial: &Trial) -> Attempt {
@@ -106,12 +138,14 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn finalist(&self, plan: &Plan, scenario: Scenario, prediction: Prediction) -> Finalist {
-        let predicted = (self.full).outcome(&scenario, &prediction.run, self.settings.percentile);
+    fn finalist(&self, plan: &Plan, ran: &Scenario, prediction: Prediction) -> Finalist {
+        let predicted = (self.reference).outcome(ran, &prediction.run, self.settings.percentile);
+        let scenario = plan.apply(&self.problem);
         Finalist {
             plan: plan.clone(),
-            causes: causes(&scenario, &prediction, &predicted),
+            causes: causes(ran, &prediction, &predicted),
             warnings: prediction.warnings,
+            ran_whole: ran.duration == scenario.duration,
             advice: Advice {
                 remedies: plan.remedies(),
                 summary: plan.summary(&self.problem),
@@ -141,10 +175,10 @@ impl<'a> Judge<'a> {
 
     /// Each shift has a seed of its own, so that a lucky draw is caught as well.
     fn holds_when_shifted(&self, scenario: &Scenario) -> bool {
-        (safety::SHIFTS.par_iter().enumerate()).all(|(index, shift)| {
-            let shifted = lasting(safety::shifted(scenario, *shift), self.lengths.shifted);
+        let shifted = safety::shifted(&self.shortened(scenario.clone(), Effort::SHIFTED));
+        (shifted.par_iter().enumerate()).all(|(index, shifted)| {
             let seed = self.settings.seed.wrapping_add(1 + index as u64);
-            (self.outcome_of(&shifted, seed)).is_some_and(|outcome| outcome.strain() <= 1.0)
+            (self.outcome_of(shifted, seed)).is_some_and(|outcome| outcome.strain() <= 1.0)
         })
     }
 
@@ -160,11 +194,6 @@ fn run(scenario: &Scenario, device: &Device, seed: u64) -> Result<Prediction, Er
     let mut options = Options::default();
     options.seed = seed;
     Ok(simulate(scenario, device, &options)?)
-}
-
-fn lasting(mut scenario: Scenario, duration: Time) -> Scenario {
-    scenario.duration = duration;
-    scenario
 }
 
 fn causes(scenario: &Scenario, prediction: &Prediction, outcome: &Outcome) -> Vec<Cause> {

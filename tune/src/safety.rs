@@ -16,7 +16,7 @@ const SLOW_CALL: Time = Time::from_micros(20);
 
 /// Factors on block times and on host times, under all of which the deadlines must hold.
 /// Those that fail most often come first.
-pub(crate) const SHIFTS: [(f64, f64); 8] = [
+const SHIFTS: [(f64, f64); 8] = [
     (1.1, 1.1),
     (1.1, 0.9),
     (0.9, 1.1),
@@ -46,8 +46,18 @@ pub(crate) fn margin(scenario: &Scenario, device: &Device) -> f64 {
     error.max(slow_call.min(1.0))
 }
 
-/// The scenario with every block's work and every host step scaled by one of [`SHIFTS`].
-pub(crate) fn shifted(scenario: &Scenario, (blocks, host): (f64, f64)) -> Scenario {
+/// The scenario under each of [`SHIFTS`] that makes a difference to it.
+pub(crate) fn shifted(scenario: &Scenario) -> Vec<Scenario> {
+    let mut all = Vec::new();
+    for shifted in SHIFTS.map(|shift| scaled(scenario, shift)) {
+        if shifted != *scenario && !all.contains(&shifted) {
+            all.push(shifted);
+        }
+    }
+    all
+}
+
+fn scaled(scenario: &Scenario, (blocks, host): (f64, f64)) -> Scenario {
     let mut scenario = scenario.clone();
     for kernel in &mut scenario.kernels {
         work::scale(&mut kernel.work, blocks);

@@ -44,7 +44,7 @@ pub fn tune(
     };
 
     let mut finalists: Vec<Finalist> = lines.iter().map(|line| line.best.clone()).collect();
-    finalists.sort_by_cached_key(|it| rank::of_advice(&it.advice));
+    rank_with_whole_winner(&judge, &mut finalists);
     let mut listed = BTreeSet::new();
     finalists.retain(|it| listed.insert(it.advice.remedies.clone()));
     // A combination that fails is worth showing only where nothing succeeds.
@@ -70,6 +70,22 @@ pub fn tune(
     tuning.notes = notes::about(&judge, &untuned, best, &finalists);
     tuning.warnings.clone_from(&best.warnings);
     Ok(tuning)
+}
+
+/// Sorts the finalists, and runs the first over the whole duration, until such a one stays first.
+fn rank_with_whole_winner(judge: &Judge, finalists: &mut Vec<Finalist>) {
+    loop {
+        finalists.sort_by_cached_key(|it| rank::of_advice(&it.advice));
+        if finalists.first().is_none_or(|first| first.ran_whole) {
+            return;
+        }
+        let first = finalists.remove(0);
+        let whole = judge.confirm_whole(&first.plan);
+        finalists.extend(whole.map(|it| Finalist {
+            ran_whole: true,
+            ..it
+        }));
+    }
 }
 
 fn search(

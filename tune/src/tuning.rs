@@ -79,7 +79,7 @@ pub struct Advice {
     pub chunk_size: Option<u32>,
     /// Whether it meets the goal.
     pub verdict: Verdict,
-    /// What the model gives over the scenario's whole duration.
+    /// What the model gives: for the best option over the whole duration, for others maybe over less.
     pub predicted: Outcome,
     /// What a GPU gave, for a caller that has one to fill in.
     pub measured: Option<Outcome>,

@@ -18,6 +18,8 @@ const PROBLEMS: [(Mix, usize); 3] = [
 ];
 /// A generated scenario is a problem where the bulk work makes p99 this many times longer.
 const LEAST_SLOWDOWN: f64 = 2.5;
+/// The jobs of the runs that decide this.
+const TRIAL_JOBS: u64 = 100;
 /// Where deadlines lie from p99 alone to p99 untuned, on a logarithmic scale, in turn.
 const DEADLINE_PLACES: [f64; 3] = [0.35, 0.5, 0.65];
 
@@ -55,12 +57,14 @@ pub(crate) fn all(device: &Device) -> Result<Vec<(Case, Scenario)>> {
 }
 
 /// The first scenarios of each mix that are slowed enough, with a deadline that they miss.
-fn problems(device: &Device) -> Vec<(String, Scenario)> {
-    let problem = |mix: Mix, index: u64| {
+fn problems(device: &Device) -> impl Iterator<Item = (String, Scenario)> {
+    let problem = move |mix: Mix, index: u64| {
         let mut scenario = generate(SEED, index, mix, device)?;
-        let mut alone = scenario.clone();
+        let mut brief = scenario.clone();
+        brief.duration = scenario.tasks.last()?.period? * TRIAL_JOBS;
+        let mut alone = brief.clone();
         alone.tasks.drain(..alone.tasks.len() - 1);
-        let [alone, untuned] = [&alone, &scenario].map(|it| {
+        let [alone, untuned] = [&alone, &brief].map(|it| {
             let summary = predict(it, device).summary(it, it.tasks.len() - 1);
             summary.latency.percentile(99.0)
         });
@@ -70,12 +74,12 @@ fn problems(device: &Device) -> Vec<(String, Scenario)> {
         scenario.tasks.last_mut()?.deadline = Some(Time::from_micros(micros as u64));
         (slowdown >= LEAST_SLOWDOWN).then(|| (format!("{}-{index:02}", mix.label()), scenario))
     };
-    let of_mix = |(mix, count)| {
+    let of_mix = move |(mix, count)| {
         (0..)
             .filter_map(move |index| problem(mix, index))
             .take(count)
     };
-    PROBLEMS.into_iter().flat_map(of_mix).collect()
+    PROBLEMS.into_iter().flat_map(of_mix)
 }
 
 fn sweep(

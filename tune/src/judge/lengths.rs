@@ -9,62 +9,65 @@ use crate::steps::launches;
 /// The engine's work for a block of a fixed time, and for a launch, in blocks of random times.
 const FIXED_BLOCK_WORK: f64 = 0.15;
 const LAUNCH_WORK: f64 = 60.0;
-
-/// The work of a short run, and the jobs that it has at least and at most.
-const SHORT_WORK: f64 = 1e6;
-const SHORT_JOBS: (u64, u64) = (12, 60);
-/// The same for each run with shifted times.
-const SHIFTED_WORK: f64 = 3e6;
-const SHIFTED_JOBS: (u64, u64) = (20, 100);
 /// The jobs that any run has of each task without a deadline, for its throughput.
 const BACKGROUND_JOBS: u64 = 4;
 
+/// The work that a run may take, and the jobs that it has at least and at most.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Lengths {
-    pub(super) short: Time,
-    pub(super) shifted: Time,
+pub(crate) struct Effort {
+    work: f64,
+    jobs: (u64, u64),
 }
 
-impl Lengths {
-    pub(super) fn new(scenario: &Scenario, untuned: &Outcome) -> Self {
-        let rate = work_per_second(scenario, untuned).max(1.0);
-        let length = |work: f64, (least, most)| {
-            Time::from_secs_f64(work / rate)
-                .clamp(
-                    time_for(scenario, untuned, least),
-                    time_for(scenario, untuned, most),
-                )
-                .min(scenario.duration)
-        };
+impl Effort {
+    /// To compare a plan with others.
+    pub(super) const SHORT: Self = Self {
+        work: 5e5,
+        jobs: (12, 60),
+    };
+    /// For each run with shifted times.
+    pub(super) const SHIFTED: Self = Self {
+        work: 2e6,
+        jobs: (20, 200),
+    };
+    /// The scenario's whole duration.
+    pub(super) const WHOLE: Self = Self {
+        work: f64::MAX,
+        jobs: (u64::MAX, u64::MAX),
+    };
+
+    /// To judge a remedy's best plan: enough jobs for the percentile to mean something.
+    pub(super) fn long(percentile: f64) -> Self {
+        let least = (100.0 / (100.0 - percentile)).max(100.0) as u64;
         Self {
-            short: length(SHORT_WORK, SHORT_JOBS),
-            shifted: length(SHIFTED_WORK, SHIFTED_JOBS),
+            work: 1e7,
+            jobs: (least, least.saturating_mul(20)),
         }
     }
-}
 
-/// The time in which each task with a deadline releases that many jobs.
-fn time_for(scenario: &Scenario, untuned: &Outcome, jobs: u64) -> Time {
-    let times = scenario
-        .tasks
-        .iter()
-        .zip(&untuned.tasks)
-        .map(|(task, ran)| {
-            let jobs = task.deadline.map_or(BACKGROUND_JOBS, |_| jobs);
-            task.offset + task.period.unwrap_or(ran.p50) * jobs
-        });
-    times.max().unwrap_or(scenario.duration)
-}
-
-fn work_per_second(scenario: &Scenario, untuned: &Outcome) -> f64 {
-    let mut work = 0.0;
-    for (task, ran) in scenario.tasks.iter().zip(&untuned.tasks) {
-        for launch in launches(&task.steps) {
-            let kernel = &scenario.kernels[launch.kernel];
-            let fixed = matches!(kernel.work, Work::BlockTime(Distribution::Fixed(_)));
-            let blocks = f64::from(kernel.grid) * if fixed { FIXED_BLOCK_WORK } else { 1.0 };
-            work += ran.jobs as f64 * launch.count as f64 * (blocks + LAUNCH_WORK);
+    /// The duration for a changed scenario, whose tasks are taken to keep the pace of `untuned`.
+    pub(super) fn duration(self, scenario: &Scenario, untuned: &Outcome) -> Time {
+        let (mut rate, mut least, mut most) = (1.0, Time::ZERO, Time::ZERO);
+        for task in &scenario.tasks {
+            let Some(ran) = untuned.tasks.iter().find(|it| it.name == task.name) else {
+                continue;
+            };
+            for launch in launches(&task.steps) {
+                let kernel = &scenario.kernels[launch.kernel];
+                let fixed = matches!(kernel.work, Work::BlockTime(Distribution::Fixed(_)));
+                let blocks = f64::from(kernel.grid) * if fixed { FIXED_BLOCK_WORK } else { 1.0 };
+                rate += ran.jobs_per_second * launch.count as f64 * (blocks + LAUNCH_WORK);
+            }
+            let time_for = |jobs| {
+                let jobs = task.deadline.map_or(BACKGROUND_JOBS, |_| jobs);
+                task.offset + task.period.unwrap_or(ran.p50) * jobs
+            };
+            (least, most) = (
+                least.max(time_for(self.jobs.0)),
+                most.max(time_for(self.jobs.1)),
+            );
         }
+        let affordable = Time::from_secs_f64(self.work / rate);
+        affordable.clamp(least, most).min(scenario.duration)
     }
-    work / scenario.duration.as_secs_f64()
 }

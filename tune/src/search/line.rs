@@ -35,6 +35,10 @@ impl Line {
                     break;
                 }
             }
+            // Finer steps cannot save it.
+            if leader(&trials)?.is_hopeless() {
+                break;
+            }
         }
         let (best, mut chosen) = confirm(judge, &trials)?;
         if best.advice.verdict > Verdict::TooCostly {
@@ -91,7 +95,7 @@ fn confirm(judge: &Judge, trials: &[Trial]) -> Option<(Finalist, Trial)> {
     let mut confirmed: Vec<(Finalist, &Trial)> = Vec::new();
     for trial in leaders {
         if confirmed.iter().all(|(other, _)| other.plan != trial.plan) {
-            confirmed.extend(judge.confirm(&trial.plan).map(|it| (it, *trial)));
+            confirmed.extend(judge.confirm(trial).map(|it| (it, *trial)));
         }
         if (confirmed.last()).is_some_and(|(it, _)| it.advice.verdict <= Verdict::TooCostly) {
             break;
