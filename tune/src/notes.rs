@@ -1,6 +1,6 @@
 //! Sentences on what holds a scenario back, and on why nothing meets the goal.
 
-use smsched_sim::{Resource, Time};
+use smsched_sim::{Kernel, Resource, Scenario, Time, Work};
 
 use crate::judge::{Finalist, Judge};
 use crate::wording::quoted;
@@ -23,7 +23,19 @@ pub(crate) fn about(
         notes.extend(bandwidth(untuned, finalists));
     }
     notes.extend(uneven_loss(&best.advice.predicted));
+    notes.extend(guessed_demands(judge.problem.scenario));
     notes
+}
+
+fn guessed_demands(scenario: &Scenario) -> Option<String> {
+    let is_guess = |kernel: &Kernel| match kernel.work {
+        Work::Profiled(work) => work.inferred,
+        Work::PerBlock(work) => work.inferred,
+        _ => false,
+    };
+    scenario.kernels.iter().any(is_guess).then(|| {
+        "Some kernels' demands are inferred, which the margin may not cover: `predict` on the tuned scenario shows the range.".into()
+    })
 }
 
 fn uneven_loss(outcome: &Outcome) -> Option<String> {

@@ -107,8 +107,18 @@ fn search(
         .filter(|(remedy, _, line)| remedy.is_enabler() && !line.is_safe())
         .flat_map(|(_, seeds, _)| *seeds)
         .collect();
+    let safe = alone.iter().filter(|(.., line)| line.is_safe());
+    let best_kept = safe.map(|(.., line)| line.kept()).fold(0.0, f64::max);
+    let may_gain = |remedy: Remedy, line: &Line| match remedy {
+        _ if line.is_safe() && !rank::leaves_a_clear_gain(line.kept()) => false,
+        // Its runs have many times the blocks, and company doesn't make its blocks any cheaper.
+        Remedy::ShorterBlocks => line.kept() >= best_kept,
+        _ => true,
+    };
     let enabled: Vec<Line> = (alone.par_iter())
-        .map(|(_, seeds, line)| enable(judge, seeds, line, &enablers))
+        .map(|(remedy, seeds, line)| {
+            may_gain(*remedy, line).then(|| enable(judge, seeds, line, &enablers))?
+        })
         .inspect(|_| tick())
         .flatten()
         .collect();

@@ -12,7 +12,7 @@ const STEPS: [f64; 4] = [1.25, 1.1, 1.04, 1.015];
 const MOVES: usize = 4;
 /// Which of the plans that pass a short run are confirmed, until one is safe. Neighbours in rank
 /// tend to fail alike, so the gaps grow.
-const LEADERS: [usize; 9] = [0, 1, 2, 3, 5, 8, 12, 18, 27];
+const LEADERS: [usize; 6] = [0, 1, 2, 4, 8, 16];
 
 pub(super) struct Line {
     /// In the order in which they were tried, so the likeliest seed is first.
@@ -54,6 +54,10 @@ impl Line {
     /// Whether its best plan meets the deadlines safely, at whatever cost.
     pub(super) fn is_safe(&self) -> bool {
         self.best.advice.verdict <= Verdict::TooCostly
+    }
+
+    pub(super) fn kept(&self) -> f64 {
+        self.best.advice.predicted.throughput
     }
 
     pub(super) fn beats(&self, other: &Self) -> bool {

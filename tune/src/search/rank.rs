@@ -48,6 +48,11 @@ pub(super) fn clearly_beats(new: &Trial, old: &Trial) -> bool {
     }
 }
 
+/// Whether another plan could clearly beat a safe one with this throughput.
+pub(super) fn leaves_a_clear_gain(throughput: f64) -> bool {
+    throughput + CLEAR_THROUGHPUT_GAIN < 1.0
+}
+
 fn loss(outcome: &Outcome) -> i64 {
     let kept = outcome.throughput.min(1.0);
     let least = outcome.worst_off().map_or(kept, |(_, share)| share);
