@@ -14,6 +14,9 @@ use crate::{room, steps, work};
 /// Whole waves in a launch, and launches for one grid, to try beside the sizes that leave room.
 const WAVES: [u32; 3] = [1, 2, 4];
 const PARTS: [u32; 2] = [2, 4];
+/// A launch that ends in a part of a wave leaves room for a while, so good sizes lie scattered.
+/// These many are tried in each doubling, from half of a stream's part of a wave to four times it.
+const SCAN_STEPS: i32 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Chunks {
@@ -39,6 +42,18 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
         }));
     }
     sizes.extend(PARTS.map(|parts| each(&|bulk| in_equal_parts(kernel(bulk), parts))));
+    for step in -SCAN_STEPS..=2 * SCAN_STEPS {
+        let part = (f64::from(step) / f64::from(SCAN_STEPS)).exp2() / f64::from(problem.bulk_lanes);
+        let size = |bulk: &Bulk| {
+            room::whole_clusters(kernel(bulk), (f64::from(bulk.capacity()) * part) as u32)
+        };
+        sizes.push(each(&|bulk| {
+            in_equal_parts(kernel(bulk), kernel(bulk).grid.div_ceil(size(bulk)))
+        }));
+        if step % 2 == 1 {
+            sizes.push(each(&size));
+        }
+    }
     let plan = |sizes: Vec<u32>| {
         (kernels.iter().zip(sizes))
             .filter(|(bulk, size)| *size < kernel(bulk).grid)

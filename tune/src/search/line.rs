@@ -12,7 +12,7 @@ const STEPS: [f64; 4] = [1.25, 1.1, 1.04, 1.015];
 const MOVES: usize = 4;
 /// Which of the plans that pass a short run are confirmed, until one is safe. Neighbours in rank
 /// tend to fail alike, so the gaps grow.
-const LEADERS: [usize; 6] = [0, 1, 2, 4, 8, 16];
+const LEADERS: [usize; 10] = [0, 1, 2, 3, 4, 6, 9, 13, 19, 27];
 
 pub(super) struct Line {
     /// In the order in which they were tried, so the likeliest seed is first.
@@ -27,8 +27,11 @@ impl Line {
     pub(super) fn search(judge: &Judge, seeds: &[Plan]) -> Option<Self> {
         let mut trials = Vec::new();
         screen(judge, seeds, &mut trials);
-        for step in STEPS {
+        'refining: for step in STEPS {
             for _ in 0..MOVES {
+                if rank::is_unbeatable(leader(&trials)?) {
+                    break 'refining;
+                }
                 let before = leader(&trials)?.plan.clone();
                 screen(judge, &before.neighbours(&judge.problem, step), &mut trials);
                 if leader(&trials)?.plan == before {

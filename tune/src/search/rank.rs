@@ -48,6 +48,11 @@ pub(super) fn clearly_beats(new: &Trial, old: &Trial) -> bool {
     }
 }
 
+/// Whether it loses nothing, and is so far in time that a longer run is unlikely to differ.
+pub(super) fn is_unbeatable(trial: &Trial) -> bool {
+    trial.strain < 1.0 - CLEAR_LATENCY_GAIN && loss(&trial.outcome) == 0
+}
+
 /// Whether another plan could clearly beat a safe one with this throughput.
 pub(super) fn leaves_a_clear_gain(throughput: f64) -> bool {
     throughput + CLEAR_THROUGHPUT_GAIN < 1.0
