@@ -144,7 +144,7 @@ fn enable(judge: &Judge, seeds: &[Plan], alone: &Line, enablers: &[&Plan]) -> Op
             .collect();
         let best = (probes.par_iter())
             .filter_map(|(enabler, plan)| Some((*enabler, judge.screen(plan)?)))
-            .min_by_key(|(_, trial)| rank::of_trial(trial));
+            .min_by(|(_, a), (_, b)| rank::of_trial(a).cmp(&rank::of_trial(b)));
         let Some((enabler, _)) = best.filter(|(_, it)| rank::clearly_beats(it, &line.chosen))
         else {
             return enabled;

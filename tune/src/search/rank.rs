@@ -1,6 +1,7 @@
 //! Which of two candidates is better: a safe one by its throughput, any other by its latency.
 
 use crate::judge::Trial;
+use crate::plan::Plan;
 use crate::{Advice, Outcome, Remedy, Verdict};
 
 /// Differences below these are noise, and the next criterion decides.
@@ -14,17 +15,17 @@ const CLEAR_LATENCY_GAIN: f64 = 0.08;
 const FAIR_SPREAD: f64 = 0.05;
 const UNFAIRNESS_COST: f64 = 0.03;
 
-/// Lower is better.
-pub(super) fn of_trial(trial: &Trial) -> (bool, i64, i64, usize, i64) {
-    let late = trial.strain > 1.0;
-    let lateness = if late { latency(trial.strain) } else { 0 };
-    let exact = (trial.strain * 1e6) as i64;
+/// Lower is better. Among equals the smaller numbers win, which lie further from a cliff.
+pub(super) fn of_trial(trial: &Trial) -> (bool, i64, i64, usize, i64, &Plan) {
+    let (late, latency) = (trial.strain > 1.0, latency(trial.strain));
+    let (lateness, changes) = (if late { latency } else { 0 }, trial.plan.changes().len());
     (
         late,
         lateness,
         loss(&trial.outcome),
-        trial.plan.changes().len(),
-        exact,
+        changes,
+        latency,
+        &trial.plan,
     )
 }
 
