@@ -38,6 +38,7 @@ const EXPERIMENTS: &[fn(&mut Lab) -> Result] = &[
     copies::gaps,
     copies::thresholds,
     contention::memory,
+    contention::starts,
     contention::issue_slots,
 ];
 

@@ -22,6 +22,8 @@ struct Arguments {
     u32 first_vector;
     u32 vectors;
     u32 rounds;
+    u32 first_short;
+    u32 skipped_rounds;
     u32 flags;
     u32 never;
 };
@@ -77,6 +79,15 @@ __device__ __forceinline__ void ballast(u64 *memory) {
 // They are counted by the 16, since each instruction here takes issue slots from the neighbours.
 __device__ __forceinline__ void spin(u64 from, u64 time) {
     const u64 until = from + time;
+#if __CUDA_ARCH__ >= 700
+    // An SM holds so many small blocks that their spinning would keep new warps from starting.
+    // A nap can last twice as long as asked, and always ends.
+    if (blockDim.x < 128) {
+#pragma unroll 1
+        for (u64 naps = time / 256, at = now(); naps != 0 && at + 2000 < until; naps--, at = now())
+            __nanosleep(min((until - at) / 4, 100000ull));
+    }
+#endif
 #pragma unroll 1
     for (u64 turns = time / 16 + 256; turns != 0; turns--) {
 #pragma unroll
@@ -162,7 +173,7 @@ template <u32 DEPTH> __device__ __forceinline__ u32 read_round(const Arguments &
 __device__ __forceinline__ u32 read_and_compute(const Arguments &a) {
     u32 start = range_start(a), result = 0, carried = 0;
 #pragma unroll 1
-    for (u32 round = 0; round < a.rounds; round++, start += a.vectors) {
+    for (u32 round = blockIdx.x < a.first_short ? 0 : a.skipped_rounds; round < a.rounds; round++, start += a.vectors) {
         if (registers() >= 96) result += read_round<16>(a, start);
         else if (registers() >= 56) result += read_round<8>(a, start);
         else if (registers() >= 32) result += read_round<4>(a, start);

@@ -44,6 +44,10 @@ pub struct Arguments {
     pub vectors: u32,
     /// The number of rounds.
     pub rounds: u32,
+    /// The blocks from this one on have less work.
+    pub first_short: u32,
+    /// The rounds that they leave out.
+    pub skipped_rounds: u32,
     /// Any of [`Arguments::TRIGGERS`], [`Arguments::DEPENDS`] and [`Arguments::IN_GRAPH`].
     pub flags: u32,
     /// Guards the code that only holds registers.

@@ -132,7 +132,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
                 .iter()
                 .map(|_| Thread::new(rng(), rng()))
                 .collect(),
-            driver: Driver::new(&device.host, scenario.tasks.len()),
+            driver: Driver::new(&device.host),
             ops: Operations::default(),
             latest: Latest::new(scenario),
             graph_latest: Latest::new(scenario),

@@ -2,7 +2,7 @@
 
 use crate::wording::quoted;
 use crate::{
-    Arrivals, Detail, Device, Error, Kernel, Options, Prediction, Scenario, Task, Warning,
+    Arrivals, Detail, Device, Error, Kernel, Options, Prediction, Scenario, Task, Time, Warning,
     WarningKind, Work, simulate,
 };
 
@@ -29,7 +29,16 @@ pub fn phase_warnings(
         task.arrivals == Arrivals::Periodic
             && task.period.is_some_and(|period| task.jitter * 2 < period)
     };
-    if scenario.tasks.len() < 2 || !scenario.tasks.iter().any(keeps_phase) {
+    // Work that runs back to back has no phase of its own, unless releases are exact enough to lock it.
+    let periodic = || {
+        scenario
+            .tasks
+            .iter()
+            .filter_map(|task| Some((task.period?, task.jitter)))
+    };
+    let has_phases =
+        periodic().count() > 1 || periodic().any(|(period, jitter)| jitter * 20 < period);
+    if scenario.tasks.len() < 2 || !has_phases || !scenario.tasks.iter().any(keeps_phase) {
         return Vec::new();
     }
     let options = Options {
@@ -63,13 +72,9 @@ pub fn phase_warnings(
 /// Odd attempts spread the tasks' releases over their periods; even ones bring them close together.
 fn shifted(scenario: &Scenario, attempt: u32) -> Scenario {
     let mut shifted = scenario.clone();
-    let longest = scenario
-        .tasks
-        .iter()
-        .filter_map(|task| task.period)
-        .max()
-        .unwrap_or_default();
-    shifted.duration = scenario.duration.min(longest * PERIODS_TRIED);
+    shifted.duration = scenario
+        .duration
+        .min(longest_period(scenario) * PERIODS_TRIED);
     for (task, number) in shifted.tasks.iter_mut().zip(1..) {
         let Some(period) = task.period else { continue };
         let share = (f64::from(attempt * number) * GOLDEN_RATIO).fract();
@@ -82,7 +87,13 @@ fn shifted(scenario: &Scenario, attempt: u32) -> Scenario {
     shifted
 }
 
+fn longest_period(scenario: &Scenario) -> Time {
+    let periods = scenario.tasks.iter().filter_map(|task| task.period);
+    periods.max().unwrap_or(scenario.duration)
+}
+
 /// The predictions with every inferred demand low and high; none where nothing is inferred.
+/// Each covers a quarter of the duration, but at least 15 periods.
 ///
 /// # Errors
 /// As for [`simulate`].
@@ -97,6 +108,11 @@ pub fn inferred_range(
     };
     let [low, high] = [1.0 / INFERENCE_FACTOR, INFERENCE_FACTOR].map(|factor| {
         let mut changed = scenario.clone();
+        let enough = scenario
+            .duration
+            .scaled(0.25)
+            .max(longest_period(scenario) * 15);
+        changed.duration = scenario.duration.min(enough);
         changed
             .kernels
             .iter_mut()
@@ -119,6 +135,8 @@ fn scale_inferred(kernel: &mut Kernel, factor: f64) {
         Work::Profiled(profiled) if profiled.inferred => {
             (profiled.compute, profiled.memory) =
                 (scaled(profiled.compute), scaled(profiled.memory));
+            // At worst the tiles share out evenly, and no block ends early.
+            profiled.tiles = profiled.tiles.filter(|_| factor < 1.0);
         }
         // A block's time isn't stated here, so it moves with the bytes: hence the smaller factor.
         Work::PerBlock(work) if work.inferred => {

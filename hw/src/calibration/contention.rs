@@ -2,13 +2,14 @@
 
 use smsched_sim::{Detail, Time};
 
-use super::lab::{HIGH, Lab, end, launches, measured, median, rounded, start};
+use super::lab::{HIGH, Lab, end, gap, launches, measured, median, rounded, start};
 use crate::error::Result;
 
 /// What a block of 256 threads reads in one round trip.
 const BYTES_IN_FLIGHT: f64 = 256.0 * 16.0;
 const ROUND_TRIPS: f64 = 64.0;
 const LAUNCH: &str = r#"{ launch = "k", stream = "high" }"#;
+const AFTER_BULK: &str = r#"{ launch = "bulk", stream = "low" }, { host = "300us" }, "#;
 
 fn kernel(name: &str, grid: u32, work: &str) -> String {
     format!("[kernel.{name}]\ngrid = {grid}\nblock = 256\n{work}\n")
@@ -52,9 +53,10 @@ pub(super) fn memory(lab: &mut Lab) -> Result {
         .sum::<f64>()
         / times.len() as f64;
     // The model draws evenly within the spread, which gives a variance of a third of its square.
+    // A block's many round trips average out.
     measured!(
         lab,
-        memory.spread = rounded((3.0 * variance).sqrt().min(0.9))
+        memory.spread = rounded((3.0 * variance * ROUND_TRIPS).sqrt().min(0.9))
     );
     let span = median(launches(&run).map(|launch| end(launch) - start(launch)));
     let rate = f64::from(grid) * BYTES_IN_FLIGHT * ROUND_TRIPS / span.as_secs_f64();
@@ -75,9 +77,41 @@ pub(super) fn memory(lab: &mut Lab) -> Result {
     Ok(())
 }
 
+/// The gaps of a chain, beside readers that load memory but leave room on every SM.
+pub(super) fn starts(lab: &mut Lab) -> Result {
+    let readers = lab.wave() - lab.device.gpu.sms();
+    let bulk = kernel(
+        "bulk",
+        readers,
+        &format!("read_per_block = {}", BYTES_IN_FLIGHT * 1024.0),
+    );
+    let longer = block_time(lab, AFTER_BULK, &(reader(1) + &bulk))?.scaled(1.0 / ROUND_TRIPS)
+        - lab.device.memory.latency;
+    let (stream_gap, graph_gap) = (
+        lab.device.dispatch.stream_gap,
+        lab.device.dispatch.graph_gap,
+    );
+    let mut trips = |steps: &str, idle: Time| -> Result<f64> {
+        let loaded = gap(&lab.jobs(9, &format!("{AFTER_BULK}{steps}"), &bulk)?);
+        Ok(rounded(
+            (loaded - idle)
+                .ratio(longer.max(Time::from_nanos(100)))
+                .min(100.0),
+        ))
+    };
+    let chain = r#"{ launch = "short", stream = "high", repeat = 12 }"#;
+    let in_stream = trips(chain, stream_gap)?;
+    let in_graph = trips(
+        &format!(r#"{{ graph = [{chain}], stream = "high" }}"#),
+        graph_gap,
+    )?;
+    measured!(lab, memory.start_trips = in_stream);
+    measured!(lab, memory.graph_start_trips = in_graph);
+    Ok(())
+}
+
 pub(super) fn issue_slots(lab: &mut Lab) -> Result {
     const FMAS: f64 = 16_384.0;
-    const AFTER_BULK: &str = r#"{ launch = "bulk", stream = "low" }, { host = "300us" }, "#;
     let (sms, per_sm, work) = (
         lab.device.gpu.sms(),
         lab.blocks_per_sm(),

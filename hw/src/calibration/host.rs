@@ -8,6 +8,9 @@ use crate::error::Result;
 /// How long to sample each of [`AfterPause::PAUSES`], in milliseconds.
 const SAMPLING: [u64; 5] = [400, 500, 700, 1_000, 1_500];
 
+/// What a thread does between two blocking waits.
+const REST: Time = Time::from_micros(400);
+
 /// A second thread that keeps a stream busy, as bulk work does.
 const OTHER_THREAD: &str = r#"
 [task.other]
@@ -34,9 +37,16 @@ fn by_pause(
     let (mut launches, mut wake_ups, mut last) =
         ([Quantiles::default(); 5], [Quantiles::default(); 5], None);
     for (index, pause) in AfterPause::PAUSES.into_iter().enumerate() {
+        // A sleeping thread wakes sooner where the last interrupt has only just come, as it never
+        // has in a periodic task.
+        let rest = if sync == SyncMode::Blocking {
+            format!(r#"{{ host = "{}ns" }}, "#, REST.nanos())
+        } else {
+            String::new()
+        };
         let sections = format!(
             "[kernel.pause]\ngrid = 1\nblock = 32\nblock_time = \"{}ns\"\n\
-             [task.main]\nsteps = [{{ launch = \"pause\", stream = \"high\" }}]\n{others}",
+             [task.main]\nsteps = [{rest}{{ launch = \"pause\", stream = \"high\" }}]\n{others}",
             (pause - Time::from_micros(10)).nanos()
         );
         let mut scenario =
@@ -77,13 +87,18 @@ pub(super) fn beside_threads(lab: &mut Lab) -> Result {
 pub(super) fn other_waits(lab: &mut Lab) -> Result {
     let (_, wake_up, _) = by_pause(lab, SyncMode::Yield, OTHER_THREAD, 0.3)?;
     measured!(lab, host.yield_wake_up = wake_up);
-    let (_, wake_up, run) = by_pause(lab, SyncMode::Blocking, "", 0.4)?;
+    let (_, wake_up, run) = by_pause(lab, SyncMode::Blocking, OTHER_THREAD, 0.6)?;
     measured!(lab, host.blocking_wake_up = wake_up);
     if let Some(&cpu) = run.cpu_time.first() {
-        let in_waits = cpu - run.operations.iter().map(call).sum();
+        let own = || {
+            run.operations
+                .iter()
+                .filter(|operation| operation.task == 0)
+        };
+        let in_waits = cpu - own().map(|launch| REST + call(launch)).sum();
         measured!(
             lab,
-            host.blocking_cpu = Time::from_nanos(in_waits.nanos() / run.jobs.len().max(1) as u64)
+            host.blocking_cpu = Time::from_nanos(in_waits.nanos() / own().count().max(1) as u64)
         );
     }
     Ok(())
@@ -103,7 +118,7 @@ pub(super) fn lock(lab: &mut Lab) -> Result {
     for threads in 2..=6 {
         let thread = |n| {
             format!(
-                "[stream.s{n}]\n[task.t{n}]\nsteps = [{{ launch = \"empty\", stream = \"s{n}\", repeat = 200 }}]\n"
+                "[stream.s{n}]\n[task.t{n}]\nsteps = [{{ launch = \"empty\", stream = \"s{n}\", repeat = 40 }}]\n"
             )
         };
         let scenario = lab.scenario(

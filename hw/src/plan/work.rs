@@ -41,6 +41,13 @@ impl BlockProgram {
                 .block_work(device)
                 .and_then(|work| program.mix(&work, kernel.block, device)),
         };
+        if let Work::Profiled(profiled) = &kernel.work
+            && let Some((first, share)) = profiled.short_blocks(kernel.grid)
+        {
+            let arguments = &mut program.arguments;
+            arguments.first_short = first;
+            arguments.skipped_rounds = (f64::from(arguments.rounds) * (1.0 - share)).round() as u32;
+        }
         fits.map(|()| program).ok_or_else(|| {
             Error::Unsupported(format!(
                 "a block of kernel `{}` has more work than can be run; split it into more blocks",

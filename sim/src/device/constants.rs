@@ -122,5 +122,7 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     memory.efficiency: Number(0.01, 1.0), "The share of the peak that kernels reach";
     memory.latency: Delay, "A read's round trip on an idle GPU";
     memory.knee: Number(1.0, 16.0), "How sharply the round trip turns from that to the queue's time";
-    memory.spread: Number(0.0, 0.9), "How far one block's round trips differ from the mean";
+    memory.spread: Number(0.0, 0.9), "How far one round trip differs from the mean";
+    memory.start_trips: Number(0.0, 100.0), "The round trips that starting a kernel takes";
+    memory.graph_start_trips: Number(0.0, 100.0), "The same in a graph";
 };

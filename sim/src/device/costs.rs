@@ -146,8 +146,12 @@ pub struct MemorySystem {
     /// How sharply the round trip turns from that to the time of the queue: the power of the norm
     /// that joins the two.
     pub knee: f64,
-    /// How far one block's round trips differ from the mean, as a share of it.
+    /// How far one round trip differs from the mean, as a share of it.
     pub spread: f64,
+    /// The round trips that starting a kernel takes.
+    pub start_trips: f64,
+    /// The same for a kernel in a graph.
+    pub graph_start_trips: f64,
 }
 
 impl MemorySystem {

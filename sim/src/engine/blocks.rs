@@ -11,6 +11,7 @@ mod cohort;
 mod contention;
 mod demand;
 mod dispatcher;
+mod draws;
 mod launch;
 mod line;
 mod partitions;
@@ -19,6 +20,7 @@ mod plan;
 mod ring;
 mod shape;
 mod sm;
+mod sms;
 #[cfg(test)]
 mod twin;
 
@@ -86,6 +88,9 @@ pub(super) trait Scheduler<'a> {
 
     /// Lets a parked launch's blocks work.
     fn resume(&mut self, launch: usize, now: Time);
+
+    /// By how much the present load lengthens a round trip to memory.
+    fn memory_delay(&self) -> Time;
 
     /// Ends and places blocks up to and including `horizon`, and gives the last instant at which
     /// it did. It stops early after an instant with a notice, and now and then on a long stretch.

@@ -14,13 +14,16 @@ use super::steps::Cursor;
 use super::timers::Timer;
 use super::{Engine, Random};
 use crate::{
-    CopyCosts, Direction, Job, LateJobs, Operation, Part, Step, TaskExplanation, Time, Transfer,
+    CopyCosts, Direction, Job, LateJobs, Operation, OperationKind, Part, Step, TaskExplanation,
+    Time, Transfer,
 };
 
 /// What a thread does when it next goes on.
 #[derive(Clone, Copy)]
 enum Phase<'a> {
     BetweenJobs,
+    /// Begins the job that has been released.
+    Released,
     Working,
     /// Tries again a call that found its queue full at this time.
     Blocked(&'a Step, Time),
@@ -43,7 +46,8 @@ pub(super) struct Thread<'a> {
     /// How many operations it is waiting for, and since when.
     awaited: u32,
     waiting_since: Time,
-    last_call: Time,
+    /// When its last call of any kind, for a transfer, and for a graph returned.
+    last_calls: [Time; 3],
     in_jobs: Time,
     asleep: Time,
     paths: Paths,
@@ -63,7 +67,7 @@ impl Thread<'_> {
             unsynced: Vec::new(),
             awaited: 0,
             waiting_since: Time::ZERO,
-            last_call: Time::ZERO,
+            last_calls: [Time::ZERO; 3],
             in_jobs: Time::ZERO,
             asleep: Time::ZERO,
             paths: Paths::default(),
@@ -90,6 +94,10 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         let thread = &mut self.threads[task];
         match std::mem::replace(&mut thread.phase, Phase::Working) {
             Phase::BetweenJobs => self.begin_job(task),
+            Phase::Released => {
+                self.driver.busy_threads += 1;
+                self.next_step(task);
+            }
             Phase::Working => self.next_step(task),
             Phase::Blocked(step, since) => self.call(task, step, since),
             Phase::Staging(stream, record) => {
@@ -128,6 +136,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             thread.job = (number, release, begin);
             thread.path = Path::starting(release);
             thread.steps.start(&spec.steps);
+            thread.phase = Phase::Released;
             return self.go_on(task, Part::LateStart, begin);
         }
     }
@@ -158,6 +167,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             .job(Job::new(task, release, begin, self.now));
         thread.paths.add(number, &thread.path);
         thread.in_jobs += self.now - begin;
+        self.driver.busy_threads -= 1;
         self.begin_job(task);
     }
 
@@ -174,11 +184,16 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             thread.phase = Phase::Blocked(step, called);
             return;
         }
+        let code = match op.kind {
+            OperationKind::Copy(_) | OperationKind::Memset => 1,
+            OperationKind::Graph => 2,
+            _ => 0,
+        };
         let call = self.driver.call(
             op.kind,
             op.action,
             self.now,
-            called - thread.last_call,
+            called - thread.last_calls[code],
             &mut thread.rng,
         );
         let staging = match step {
@@ -188,7 +203,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             _ => 0.0,
         };
         let returned = self.now + call.time + Time::from_secs_f64(staging);
-        thread.last_call = returned;
+        (thread.last_calls[0], thread.last_calls[code]) = (returned, returned);
         thread.account.calls += 1;
         thread.account.call_time += call.time;
         thread.account.lock_time += call.lock;

@@ -9,7 +9,7 @@ use super::blocks::Twin;
 use super::*;
 use crate::{
     AfterPause, BlockWork, Detail, Direction, Distribution, Kernel, Partition, PartitionSize,
-    Partitioning, Priority, Quantiles, Step, Stream, Task, Transfer, Work,
+    Partitioning, Priority, Profiled, Quantiles, Step, Stream, Task, Transfer, Work,
 };
 
 pub(super) fn seeded(cases: u32) -> ProptestConfig {
@@ -39,9 +39,10 @@ fn predict<'a, S: Scheduler<'a>>(
     device: &'a Device,
     kernels: &'a Kernels,
     plan: &'a Plan<'a>,
+    detail: &Detail,
 ) -> Prediction {
     let options = Options {
-        detail: Detail::BLOCKS,
+        detail: detail.clone(),
         ..Options::default()
     };
     Engine::<S>::new(scenario, device, kernels, plan, &options)
@@ -58,6 +59,11 @@ fn work() -> impl Strategy<Value = Work> {
         1 => (time(), time()).prop_map(|(a, b)| Work::BlockTime(Distribution::Sampled(vec![a, b]))),
         1 => (1..4_000u64).prop_map(Work::FmaPerThread),
         1 => (1..100_000u64).prop_map(Work::ReadPerBlock),
+        1 => (time(), 0.0..1.0, 0.0..1.0, prop::option::of(1.0..4.0), prop::option::of(1..300u32)).prop_map(
+            |(time, compute, memory, round_trips, tiles)| {
+                Work::Profiled(Profiled { round_trips, tiles, ..Profiled::new(time, compute, memory) })
+            }
+        ),
         1 => (time(), 0..50_000u64, 1..9u8).prop_map(|(time, bytes, trips)| {
             let (fixed, compute) = (time.scaled(0.2), time.scaled(0.05));
             Work::PerBlock(BlockWork { fixed, compute, bytes, round_trips: trips.into(), inferred: false })
@@ -74,7 +80,7 @@ fn kernel() -> impl Strategy<Value = Kernel> {
     );
     (
         shape,
-        1..120u32,
+        prop_oneof![3 => 1..120u32, 1 => 120..700u32],
         select(vec![1, 1, 1, 2, 3]),
         select(vec![None, None, Some(10), Some(100)]),
         work(),
@@ -148,15 +154,17 @@ fn scenario() -> impl Strategy<Value = Scenario> {
 }
 
 proptest! {
-    #![proptest_config(seeded(600))]
+    #![proptest_config(seeded(1000))]
 
     #[test]
-    fn the_engine_equals_its_slow_twin(scenario in scenario()) {
+    fn the_engine_equals_its_slow_twin(scenario in scenario(), blocks: bool) {
+        // Blocks that are recorded never run ahead.
+        let detail = if blocks { Detail::BLOCKS } else { Detail::OPERATIONS };
         let device = small_device();
         let kernels = Kernels::of(&scenario, &device);
         let plan = Plan::new(&scenario, &kernels.all, &device, true).unwrap();
-        let fast = predict::<Dispatcher>(&scenario, &device, &kernels, &plan);
-        let slow = predict::<Twin>(&scenario, &device, &kernels, &plan);
+        let fast = predict::<Dispatcher>(&scenario, &device, &kernels, &plan, &detail);
+        let slow = predict::<Twin>(&scenario, &device, &kernels, &plan, &detail);
         prop_assert_eq!(fast.run.jobs.iter().filter(|job| job.release == Time::ZERO).count(), scenario.tasks.len());
         prop_assert!(fast.run == slow.run, "the runs differ");
         prop_assert_eq!(fast.tasks, slow.tasks);

@@ -39,26 +39,27 @@ pub enum Distribution {
 impl Distribution {
     /// Draws one time. It is not part of the public API, which names no version of `rand`.
     #[doc(hidden)]
+    #[inline(always)]
     pub fn draw(&self, rng: &mut impl Rng) -> Time {
         match self {
             Self::Fixed(time) => *time,
             Self::Uniform { low, high } => {
                 *low + Time::from_picos(below((*high - *low).picos(), rng))
             }
-            Self::Normal { mean, deviation } => {
-                let z: f64 = rng.sample(StandardNormal);
-                Time::from_secs_f64(mean.as_secs_f64() + z * deviation.as_secs_f64())
-            }
-            Self::LogNormal { mean, .. } if *mean == Time::ZERO => Time::ZERO,
-            Self::LogNormal { mean, deviation } => {
-                let variance = deviation.ratio(*mean).powi(2).ln_1p();
-                let z: f64 = rng.sample(StandardNormal);
-                mean.scaled((z * variance.sqrt() - variance / 2.0).exp())
-            }
+            Self::Normal { mean, deviation } => normal(*mean, *deviation, rng),
+            Self::LogNormal { mean, deviation } => log_normal(*mean, *deviation, rng),
             Self::Sampled(times) => {
                 let index = below(times.len() as u64, rng) as usize;
                 times.get(index).copied().unwrap_or_default()
             }
+        }
+    }
+
+    /// A time that no draw goes below, and that is quick to find.
+    pub(crate) fn shortest(&self) -> Time {
+        match self {
+            Self::Fixed(low) | Self::Uniform { low, .. } => *low,
+            _ => Time::ZERO,
         }
     }
 
@@ -96,6 +97,22 @@ impl Distribution {
             Self::Sampled(times) => Self::Sampled(times.iter().map(map).collect()),
         }
     }
+}
+
+#[inline(never)]
+fn normal(mean: Time, deviation: Time, rng: &mut impl Rng) -> Time {
+    let z: f64 = rng.sample(StandardNormal);
+    Time::from_secs_f64(mean.as_secs_f64() + z * deviation.as_secs_f64())
+}
+
+#[inline(never)]
+fn log_normal(mean: Time, deviation: Time, rng: &mut impl Rng) -> Time {
+    if mean == Time::ZERO {
+        return mean;
+    }
+    let variance = deviation.ratio(mean).powi(2).ln_1p();
+    let z: f64 = rng.sample(StandardNormal);
+    mean.scaled((z * variance.sqrt() - variance / 2.0).exp())
 }
 
 /// A uniform draw from `0..bound`, without the division that `Rng::random_range` can cost.

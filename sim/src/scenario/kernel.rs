@@ -72,7 +72,12 @@ pub struct Profiled {
     pub compute: f64,
     /// The share of the peak memory bandwidth that it uses meanwhile, from 0 to 1.
     pub memory: f64,
-    /// True where the two shares are a guess, and not a measurement.
+    /// How often a block waits for memory, one wait after another. With none, waits fill the time
+    /// that the shares leave. Fewer mean that a grid of several waves saturates memory.
+    pub round_trips: Option<f64>,
+    /// The equal pieces of work that a persistent kernel's blocks share out.
+    pub tiles: Option<u32>,
+    /// True where the demands are a guess, and not a measurement.
     pub inferred: bool,
 }
 
@@ -83,8 +88,17 @@ impl Profiled {
             time_alone,
             compute,
             memory,
+            round_trips: None,
+            tiles: None,
             inferred: false,
         }
+    }
+
+    /// The first of the blocks that get one tile fewer than the rest, and the share of the time
+    /// that they take. There is none where a grid of this size shares out the tiles evenly.
+    pub fn short_blocks(&self, grid: u32) -> Option<(u32, f64)> {
+        let first = self.tiles?.checked_rem(grid).filter(|&first| first > 0)?;
+        Some((first, 1.0 - 1.0 / f64::from(self.tiles?.div_ceil(grid))))
     }
 }
 

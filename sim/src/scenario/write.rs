@@ -189,6 +189,11 @@ fn work(work: &Work) -> Entries {
             ("time_alone", Some(time(kernel.time_alone))),
             ("compute", Some(format!("{:?}", kernel.compute))),
             ("memory", Some(format!("{:?}", kernel.memory))),
+            (
+                "round_trips",
+                kernel.round_trips.map(|count| format!("{count:?}")),
+            ),
+            ("tiles", kernel.tiles.map(|count| count.to_string())),
             ("inferred", when(kernel.inferred)),
         ],
         Work::PerBlock(block) => {

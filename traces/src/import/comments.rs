@@ -79,13 +79,18 @@ impl Comments {
             if notes.cluster_measured {
                 "measured"
             } else {
-                "inferred from the name"
+                "inferred from the name or the grid"
             },
         );
         key("changeable", "inferred: a library's kernel");
         key(
             "persistent",
             "inferred: one wave of blocks that last the whole kernel",
+        );
+        key("round_trips", "inferred from its kind");
+        key(
+            "tiles",
+            "inferred from its time, as for a product of square matrices",
         );
         match notes.launches {
             1 => key("time_alone", "measured"),

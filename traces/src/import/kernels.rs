@@ -7,7 +7,9 @@ use smsched_sim::{Device, Kernel, Profiled, Scenario, Time, Work};
 use super::comments::{Comments, KernelNotes};
 use super::part::Part;
 use crate::Counters;
-use crate::kernel::{Demand, Kind, Names, cluster_in_name, is_from_library};
+use crate::kernel::{
+    Demand, Kind, Names, cluster_from_grid, cluster_in_name, is_from_library, round_trips, tiles,
+};
 use crate::trace::Launch;
 
 /// Launches of one shape are one kernel where their durations lie this close together.
@@ -187,6 +189,7 @@ fn kernel(
         kernel.cluster = launch
             .cluster
             .or_else(|| cluster_in_name(full_name, launch.blocks()))
+            .or_else(|| cluster_from_grid(kind, launch, device))
             .unwrap_or(1);
     }
     kernel.changeable = !is_from_library(full_name);
@@ -196,6 +199,10 @@ fn kernel(
     let fill = f64::from(kernel.grid) / (f64::from(per_sm) * f64::from(device.gpu.sms()));
     let long_wave = (PERSISTENT_FILL..=1.0).contains(&fill) && duration >= PERSISTENT_TIME;
     kernel.persistent = long_wave || (fill <= 1.0 && kind == Kind::Communication);
+    profiled.round_trips = round_trips(kind, launch, duration, fill, device);
+    profiled.tiles = tiles(kind, launch, duration, fill, device);
+    profiled.inferred |= profiled.tiles.is_some();
+    kernel.work = Work::Profiled(profiled);
     kernel
 }
 

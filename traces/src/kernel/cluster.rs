@@ -1,4 +1,9 @@
-//! Cluster sizes that libraries write into their kernels' names, for files that record none.
+//! Cluster sizes that a kernel's name or grid gives away, for files that record none.
+
+use smsched_sim::Device;
+
+use super::Kind;
+use crate::trace::Launch;
 
 /// The most blocks that a cluster can have.
 const LARGEST: u32 = 16;
@@ -13,6 +18,23 @@ pub(crate) fn cluster_in_name(name: &str, blocks: u32) -> Option<u32> {
         words.find_map(|word| product(word.strip_prefix("cgasize").or(word.strip_prefix("cga"))?))
     };
     stated.filter(|&size| (2..=LARGEST).contains(&size) && blocks.is_multiple_of(size))
+}
+
+/// The cluster size that explains why a matrix kernel leaves some SMs out: its grid is just those
+/// that make whole clusters within their GPCs.
+pub(crate) fn cluster_from_grid(kind: Kind, launch: &Launch, device: &Device) -> Option<u32> {
+    let usable = |size: u32| -> u32 { device.gpu.gpcs.iter().map(|sms| sms / size * size).sum() };
+    let per_sm = device.occupancy(
+        launch.threads(),
+        launch.registers.max(1),
+        launch.shared_memory,
+    );
+    let leaves_sms = kind == Kind::TensorMatrix
+        && per_sm.blocks_per_sm == 1
+        && launch.blocks() < device.gpu.sms();
+    [2, 4, 8]
+        .into_iter()
+        .find(|&size| leaves_sms && usable(size) == launch.blocks())
 }
 
 /// 8 for `2x4x1`.

@@ -22,9 +22,12 @@ pub(super) fn check(subject: &Subject) -> Result<(), String> {
     let operations = &subject.run.operations;
     let (starts, last_starts) = starts(subject);
     let queues = Queues::new(subject);
-    let reaction = subject.device.dispatch.launch_delay + REACTION + subject.host_clock;
+    let reaction = subject.device.dispatch.launch_delay
+        + REACTION
+        + subject.host_clock
+        + longest_fetch(subject);
     for (index, urgent) in operations.iter().enumerate() {
-        let Some(placed) = last_starts[index] else {
+        let Some(placed) = last_starts[index].filter(|_| !leaves_gpcs_out(subject, urgent)) else {
             continue;
         };
         let ready = queues.ready_by(index);
@@ -52,6 +55,30 @@ pub(super) fn check(subject: &Subject) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+/// Starting a kernel takes round trips to memory. The blocks that load memory show how long one can be.
+fn longest_fetch(subject: &Subject) -> Time {
+    let kernels = subject.scenario.kernels.iter();
+    let works: Vec<_> = kernels
+        .map(|kernel| kernel.block_work(subject.device))
+        .collect();
+    let round_trip = |op: &Operation| {
+        let work = works[op.kernel()?].filter(|work| work.bytes > 0)?;
+        Some(op.mean_block.scaled(1.0 / work.round_trips.max(1.0)))
+    };
+    let longest = subject.run.operations.iter().filter_map(round_trip).max();
+    longest
+        .unwrap_or_default()
+        .scaled(subject.device.memory.start_trips)
+}
+
+/// While a cluster waits, the GPU goes on giving other kernels the GPCs that are too small for it.
+fn leaves_gpcs_out(subject: &Subject, op: &Operation) -> bool {
+    let cluster = op
+        .kernel()
+        .map_or(1, |kernel| subject.scenario.kernels[kernel].cluster);
+    subject.device.gpu.gpcs.iter().any(|&sms| sms < cluster)
 }
 
 fn rank(subject: &Subject, op: &Operation) -> (Option<usize>, i32) {

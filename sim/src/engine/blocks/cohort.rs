@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::draws::Draws;
 use super::sm::Seats;
 use crate::engine::recorder::Recorder;
 use crate::{Block, Time};
@@ -15,6 +16,7 @@ pub(super) struct Cohort {
     pub(super) sms: u16,
     /// The same on each of the SMs.
     pub(super) seats: Seats,
+    pub(super) draws: Draws,
 }
 
 impl Cohort {

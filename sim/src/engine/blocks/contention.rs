@@ -4,11 +4,14 @@
 //!   priority. So such blocks queue for an SM, and a warp that does wait is starved by them.
 //! - Warps that wait now and then share a scheduler evenly.
 //! - A round trip to memory grows with the bytes that the whole GPU has in flight, by Little's law.
+//!   Starting a kernel takes such round trips too.
 //!
 //! Recordings: `contention-*`.
 //!
 //! A block's share of the issue slots is fixed when it starts. A block that mostly waits for memory
 //! follows the load as it changes; for any other the load at its start counts. Caches are left out.
+
+use std::ops::Range;
 
 use rand::Rng;
 
@@ -65,7 +68,7 @@ impl<'a> Contention<'a> {
 
     /// Counts `blocks` more, or fewer, working blocks on each of these SMs.
     #[inline]
-    pub(super) fn add(&mut self, kernel: &KernelPlan, sms: std::ops::Range<usize>, blocks: i64) {
+    pub(super) fn add(&mut self, kernel: &KernelPlan, sms: Range<usize>, blocks: i64) {
         if self.sms.is_empty() {
             return;
         }
@@ -91,8 +94,12 @@ impl<'a> Contention<'a> {
         }
     }
 
-    fn reading_at(&self, time: Time) -> u64 {
+    pub(super) fn reading_at(&self, time: Time) -> u64 {
         self.reading + ((time - self.since).picos() as f64 / self.stretch) as u64
+    }
+
+    pub(super) fn memory_delay(&self) -> Time {
+        self.device.memory.latency.scaled(self.stretch - 1.0)
     }
 
     /// When the memory clock will show `reading`, at its present pace.
@@ -101,28 +108,30 @@ impl<'a> Contention<'a> {
         self.since + Time::from_picos(reading.saturating_sub(self.reading)).scaled(self.stretch)
     }
 
-    /// The end of a block that begins its work on `sm` at `start`, and takes at least `least`;
+    /// The end of a block that begins its work on each of `sms` at `start`, and takes at least `least`;
     /// and by how many picoseconds the SM's other blocks stretch its arithmetic.
     #[inline]
     pub(super) fn end(
         &mut self,
         demand: &Demand,
-        sm: usize,
+        sms: Range<usize>,
         start: Time,
         least: Time,
         rng: &mut impl Rng,
     ) -> (End, f64) {
         let overhead = self.device.dispatch.block_overhead;
-        let slots = &mut self.sms[sm];
+        let slots = self.sms[sms.start];
         let rivals = (slots.issuing as f64 / FIXED_POINT - demand.own_share).max(0.0);
         let after = |picos: f64| start + (Time::from_picos(picos as u64) + overhead).max(least);
         if demand.is_unbroken() {
             let shared = 1.0 + rivals.min(1.0);
-            slots.taken_until =
-                slots.taken_until.max(start) + Time::from_picos((demand.compute * shared) as u64);
-            slots.warp_run = demand.warp_compute;
-            let time =
-                ((slots.taken_until - start).picos() as f64).max(demand.warp_compute * shared);
+            let sms = &mut self.sms[sms];
+            let free = sms.iter().fold(start, |free, sm| free.max(sm.taken_until));
+            let taken_until = free + Time::from_picos((demand.compute * shared) as u64);
+            for sm in sms {
+                (sm.taken_until, sm.warp_run) = (taken_until, demand.warp_compute);
+            }
+            let time = ((taken_until - start).picos() as f64).max(demand.warp_compute * shared);
             return (End::At(after(time)), time - demand.time_alone);
         }
         let mut computing = demand.warp_compute * (1.0 + rivals);

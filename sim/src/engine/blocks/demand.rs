@@ -5,7 +5,7 @@ use crate::{BlockWork, Device, Kernel, Profiled, Time, Work};
 /// The bytes that a `read_per_block` thread has in flight: one load.
 const BYTES_IN_FLIGHT_PER_THREAD: f64 = 16.0;
 /// Blocks share a draw where they would otherwise end less than this many seconds apart.
-const GROUP_RESOLUTION: f64 = 100e-9;
+const GROUP_RESOLUTION: f64 = 200e-9;
 
 /// A block's demands, in the terms that [`super::contention`] needs. Times are in picoseconds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -79,8 +79,23 @@ impl Demand {
             demand.spread = 0.0;
         }
         let ends_per_second = fill.blocks / (demand.time_alone / 1e12);
-        demand.group = (GROUP_RESOLUTION * ends_per_second).clamp(1.0, 1024.0) as u32;
+        let tiled = matches!(kernel.work, Work::Profiled(Profiled { tiles: Some(_), .. }));
+        let most = if tiled { 1.0 } else { 1024.0 };
+        demand.group = (GROUP_RESOLUTION * ends_per_second).clamp(1.0, most) as u32;
         demand
+    }
+
+    /// The demand of a block that does only this share of the work.
+    pub(super) fn shortened(&self, share: f64) -> Self {
+        Self {
+            fixed: self.fixed * share,
+            compute: self.compute * share,
+            warp_compute: self.warp_compute * share,
+            round_trips: self.round_trips * share,
+            time_alone: self.time_alone * share,
+            computing_alone: self.computing_alone * share,
+            ..*self
+        }
     }
 
     /// Whether its warps compute from start to end without ever waiting.
@@ -96,7 +111,7 @@ impl Demand {
             compute,
             warp_compute: compute / fill.warps,
             round_trips: work.round_trips,
-            spread: device.memory.spread,
+            spread: device.memory.spread / work.round_trips.max(1.0).sqrt(),
             ..Self::default()
         };
         if demand.is_unbroken() {
@@ -138,7 +153,7 @@ impl Demand {
 /// The least number of picoseconds for which `enough` holds, given that it holds for all above.
 fn solve(enough: impl Fn(f64) -> bool) -> f64 {
     let (mut low, mut high) = (1.0_f64, 1e19_f64);
-    for _ in 0..36 {
+    for _ in 0..24 {
         let middle = (low * high).sqrt();
         if enough(middle) {
             high = middle
@@ -176,7 +191,9 @@ impl Kernel {
 }
 
 /// The demands with which the kernel takes its profiled time on an idle GPU. The shares give the
-/// arithmetic and the bytes; the rest of a block's time is taken to be waits for memory.
+/// arithmetic and the bytes; the rest of a block's time is taken to be waits for memory. Where it
+/// states fewer waits than that takes, a grid of several waves has long ones, because its own
+/// traffic saturates memory; a smaller grid has time that no neighbour changes.
 fn from_profile(kernel: &Kernel, profiled: &Profiled, device: &Device) -> BlockWork {
     let (grid, sms) = (f64::from(kernel.grid), f64::from(device.gpu.sms()));
     let at_once = kernel.grid.min(capacity(kernel, device));
@@ -195,19 +212,35 @@ fn from_profile(kernel: &Kernel, profiled: &Profiled, device: &Device) -> BlockW
         .min(0.99 * device.memory.reachable() * busy)
         / 1e12
         / grid;
-    let with_waits = |waits: f64| BlockWork {
+    let work = |bytes: f64, round_trips: f64| BlockWork {
         fixed: Time::ZERO,
         compute: Time::from_picos(compute as u64),
         bytes: bytes as u64,
-        round_trips: waits / picos(device.memory.latency),
+        round_trips,
         inferred: profiled.inferred,
     };
     let (full, last) = (
         Fill::of(kernel, at_once, device),
         Fill::of(kernel, rest.max(1), device),
     );
-    with_waits(solve(|waits| {
-        let time = |fill| Demand::settled(&with_waits(waits), fill, device).time_alone;
+    let lasts = |work: BlockWork| {
+        let time = |fill| Demand::settled(&work, fill, device).time_alone;
         f64::from(full_waves) * time(full) + if rest > 0 { time(last) } else { 0.0 } >= busy
-    }))
+    };
+    let latency = picos(device.memory.latency);
+    let needed = solve(|waits| lasts(work(bytes, waits / latency))) / latency;
+    match profiled
+        .round_trips
+        .filter(|&stated| 0.0 < stated && stated < needed)
+    {
+        Some(stated) if full_waves > 1 => work(solve(|bytes| lasts(work(bytes, stated))), stated),
+        Some(stated) => {
+            let with_fixed = |fixed: f64| BlockWork {
+                fixed: Time::from_picos(fixed as u64),
+                ..work(bytes, stated)
+            };
+            with_fixed(solve(|fixed| lasts(with_fixed(fixed))))
+        }
+        None => work(bytes, needed),
+    }
 }

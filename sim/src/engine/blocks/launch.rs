@@ -1,10 +1,13 @@
 //! A kernel launch inside the block scheduler, and the account of where its time goes.
 
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
-use super::plan::{Plan, Timing};
+use super::contention::{Contention, End};
+use super::draws::Draws;
+use super::plan::{KernelPlan, Plan, Timing};
 use super::sm::Sm;
 use super::{Notice, Outbox, Outcome, Request};
+use crate::engine::Random;
 use crate::engine::path::Delay;
 use crate::{Obstacle, Part, Resource, Time};
 
@@ -31,7 +34,9 @@ pub(super) struct Launch {
     /// The sum of its ended blocks' times, in picoseconds.
     pub(super) block_time: u128,
     /// The sum of what neighbours on their SMs added to that.
-    pub(super) issue_delay: f64,
+    issue_delay: f64,
+    /// How many of its contending blocks have begun their work.
+    begun: u32,
     /// Who first left it no room, and what was short.
     blocked_by: Option<(Obstacle, Resource)>,
     diagnosed: bool,
@@ -62,6 +67,7 @@ impl Launch {
             first_start: None,
             block_time: 0,
             issue_delay: 0.0,
+            begun: 0,
             blocked_by: None,
             diagnosed: false,
             neighbour: None,
@@ -93,6 +99,73 @@ impl Launch {
             self.refills = (now, !may_shift && self.unplaced > self.resident);
         }
         self.refills.1
+    }
+
+    pub(super) fn is_diagnosed(&self) -> bool {
+        self.diagnosed
+    }
+
+    /// Whether `blocks` more would be neither its first nor its last, and would work at once.
+    #[inline]
+    pub(super) fn places_quietly(&self, blocks: u32) -> bool {
+        self.first_start.is_some() && self.unplaced > blocks && !self.request.parked
+    }
+
+    /// The end of blocks that begin their work at `begin`; none where neighbours decide it.
+    #[inline(always)]
+    pub(super) fn end_of(
+        &self,
+        kernel: &KernelPlan,
+        begin: Time,
+        draws: &mut Draws,
+        plan: &Plan,
+    ) -> Option<Time> {
+        let time = match &kernel.timing {
+            Timing::Fixed(time) => *time,
+            Timing::Drawn(times) => draws.next(times),
+            Timing::Contending(_) => return None,
+        };
+        Some(begin + (time + plan.device.dispatch.block_overhead).max(self.least))
+    }
+
+    /// The time up to which its blocks are refilled in place whatever they draw, if left alone.
+    /// The blocks that then run are refilled too, so their order at one instant doesn't matter.
+    #[inline]
+    pub(super) fn sure_to_refill_until(&self, now: Time, plan: &Plan) -> Time {
+        /// A stretch of bounded length keeps a long kernel's progress visible.
+        const MOST_WAVES: u32 = 1 << 10;
+        let (shortest, reserve) = match &plan.kernels[self.request.kernel].timing {
+            Timing::Fixed(time) => (*time, 3),
+            Timing::Drawn(times) => (times.shortest(), 2),
+            Timing::Contending(_) => return now,
+        };
+        if self.unplaced / (reserve + 1) <= self.resident || self.request.record.is_some() {
+            return now;
+        }
+        let costs = &plan.device.dispatch;
+        let period = (shortest + costs.block_overhead).max(self.least) + costs.refill_gap;
+        let waves = (self.unplaced - 1) / self.resident - reserve;
+        now + period * u64::from(waves.min(MOST_WAVES) + 1) - Time::from_picos(1)
+    }
+
+    /// The end of its next blocks, one on each of `sms`, which begin their work at `begin`.
+    #[inline]
+    pub(super) fn begin_contending(
+        &mut self,
+        kernel: &KernelPlan,
+        sms: Range<usize>,
+        begin: Time,
+        contention: &mut Contention,
+        rng: &mut Random,
+    ) -> End {
+        let Some(demand) = kernel.demand_of(self.begun) else {
+            return End::At(begin);
+        };
+        let blocks = sms.len() as u32;
+        let (end, delay) = contention.end(demand, sms, begin, self.least, rng);
+        self.begun += blocks;
+        self.issue_delay += delay * f64::from(blocks);
+        end
     }
 
     /// Closes the account of the wait so far, and begins another.
@@ -191,7 +264,7 @@ impl Launches {
         id: usize,
         count: u32,
         start: Time,
-        sms: &[Sm],
+        sms: &impl Index<usize, Output = Sm>,
         plan: &Plan,
         out: &mut Outbox,
     ) {
@@ -218,12 +291,17 @@ impl Launches {
     }
 
     /// Who leaves a launch no room, and what is short on most of a sample of its SMs.
-    fn diagnose(&self, id: usize, sms: &[Sm], plan: &Plan) -> Option<(Obstacle, Resource)> {
+    fn diagnose(
+        &self,
+        id: usize,
+        sms: &impl Index<usize, Output = Sm>,
+        plan: &Plan,
+    ) -> Option<(Obstacle, Resource)> {
         let launch = &self.all[id];
         let obstacle = self
             .largest_beside(id, plan)
             .filter(|_| launch.resident < launch.capacity)?;
-        let sms = &sms[plan.domains.all[launch.domain].sms.clone()];
+        let domain = &plan.domains.all[launch.domain].sms;
         let kernel = &plan.kernels[launch.request.kernel];
         // An SM that it has filled by itself says nothing about the others' share.
         let left_by_own = plan.device.sm.warps - kernel.occupancy * kernel.shape.warps();
@@ -231,9 +309,10 @@ impl Launches {
             launch.resident == 0 || sm.free_warps(kernel.shape.sub_partitions) != left_by_own
         };
         let [a, b, c] = [1, 3, 5].map(|sixths| {
-            let (before, from) = sms.split_at(sms.len() * sixths / 6);
-            let sm = from.iter().chain(before).find(is_shared);
-            sm.unwrap_or(&from[0]).shortage(&kernel.shape)
+            let from = domain.start + domain.len() * sixths / 6;
+            let around = (from..domain.end).chain(domain.start..from);
+            let sm = around.map(|sm| &sms[sm]).find(is_shared);
+            sm.unwrap_or(&sms[from]).shortage(&kernel.shape)
         });
         Some((obstacle, if b == c { b } else { a }))
     }

@@ -5,6 +5,7 @@
 //! some SMs and leaves others empty. Recordings: `place-*`, `limit-980-threads`, `waves`.
 //!
 //! **Rule: a cluster goes whole to one GPC, each of its blocks to another SM.** Recordings: `cluster-*`.
+//! While one waits, the hardware gives other kernels the GPCs that are too small for it; here they idle.
 //!
 //! Ties go to the lowest SM number here, and those SMs also report first. The hardware has a nearly
 //! fixed order of its own, so the model's SM numbers are not the GPU's.
@@ -13,7 +14,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::shape::Shape;
-use super::sm::Sm;
+use super::sms::Sms;
 
 /// A number of blocks for each of some neighbouring SMs, which are all in the same state.
 #[derive(Clone, Copy, Debug)]
@@ -70,7 +71,7 @@ impl Placer {
     #[inline]
     pub(super) fn blocks(
         &mut self,
-        sms: &[Sm],
+        sms: &mut Sms,
         range: Range<usize>,
         shape: &Shape,
         wanted: u32,
@@ -85,21 +86,20 @@ impl Placer {
 
     /// Chooses all the room that there is, and gives its sum.
     #[inline]
-    fn survey(&mut self, sms: &[Sm], range: Range<usize>, shape: &Shape) -> u32 {
+    fn survey(&mut self, sms: &mut Sms, range: Range<usize>, shape: &Shape) -> u32 {
         self.chosen.clear();
-        let (mut first, mut total) = (range.start, 0);
-        for run in sms[range].chunk_by(|a, b| a == b) {
-            let each = run[0].room(shape);
+        let mut total = 0;
+        sms.visit(range, |run, state| {
+            let (sms, each) = (run.len() as u32, state.room(shape));
             if each > 0 {
                 self.chosen.push(Span {
-                    first,
-                    sms: run.len() as u32,
+                    first: run.start,
+                    sms,
                     each,
                 });
-                total += each * run.len() as u32;
+                total += each * sms;
             }
-            first += run.len();
-        }
+        });
         total
     }
 
@@ -169,7 +169,7 @@ impl Placer {
     /// Like [`Placer::blocks`], for clusters of `size` within the GPCs of one domain.
     pub(super) fn clusters(
         &mut self,
-        sms: &[Sm],
+        sms: &mut Sms,
         gpcs: &[Range<usize>],
         shape: &Shape,
         size: u32,

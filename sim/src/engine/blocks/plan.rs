@@ -22,6 +22,8 @@ pub(super) struct KernelPlan {
     /// The blocks that an empty SM holds.
     pub(super) occupancy: u32,
     pub(super) timing: Timing,
+    /// The first of the blocks that have one tile fewer, and their demand.
+    short: Option<(u32, Demand)>,
 }
 
 impl KernelPlan {
@@ -33,12 +35,29 @@ impl KernelPlan {
             Work::BlockTime(times) => Timing::Drawn(times.clone()),
             _ => Timing::Contending(Demand::of(kernel, device)),
         };
+        let short = match (&kernel.work, &timing) {
+            (Work::Profiled(profiled), Timing::Contending(demand)) => profiled
+                .short_blocks(kernel.grid)
+                .map(|(first, share)| (first, demand.shortened(share))),
+            _ => None,
+        };
         Self {
+            short,
             grid: kernel.grid,
             cluster: kernel.cluster,
             shape,
             occupancy,
             timing,
+        }
+    }
+
+    /// What its block of this number asks for, if its blocks contend.
+    #[inline]
+    pub(super) fn demand_of(&self, block: u32) -> Option<&Demand> {
+        match (&self.short, &self.timing) {
+            (Some((first, short)), _) if block >= *first => Some(short),
+            (_, Timing::Contending(demand)) => Some(demand),
+            _ => None,
         }
     }
 }
@@ -78,6 +97,22 @@ impl<'a> Plan<'a> {
             domains: Domains::of(scenario, device)?,
             groups: !exact,
         })
+    }
+
+    /// The picoseconds within which most blocks end. A rare long one doesn't count, since it would
+    /// blur the times of the many.
+    pub(super) fn reach(&self) -> u64 {
+        const LONGEST: Time = Time::from_micros(1_000);
+        let mean = |kernel: &KernelPlan| match &kernel.timing {
+            Timing::Fixed(time) => *time,
+            Timing::Drawn(times) => times.mean(),
+            Timing::Contending(demand) => Time::from_picos(demand.time_alone as u64),
+        };
+        let longest = self.kernels.iter().map(mean).max().unwrap_or_default();
+        longest
+            .scaled(1.5)
+            .clamp(Time::from_micros(100), LONGEST)
+            .picos()
     }
 
     /// Whether any block's time depends on its neighbours.

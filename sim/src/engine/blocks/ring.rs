@@ -24,11 +24,16 @@ impl Ring {
     /// How many pieces of `piece` granules a ring of `size` still holds.
     pub(super) fn room(&self, size: u32, piece: u32) -> u32 {
         let mut room = 0;
-        self.for_each_hole(size, |hole| room += hole.length / piece);
+        self.for_each_hole(size, |hole| {
+            if hole.length >= piece {
+                room += hole.length / piece;
+            }
+        });
         room
     }
 
     /// The smallest hole that holds `piece`, and of equal ones the first.
+    #[inline]
     pub(super) fn best_fit(&self, size: u32, piece: u32) -> Hole {
         let mut best = Hole {
             at: 0,
@@ -43,19 +48,13 @@ impl Ring {
     }
 
     /// Takes free granules, or frees taken ones.
+    #[inline]
     pub(super) fn flip(&mut self, size: u32, at: u32, length: u32) {
         let wrapped = (at + length).saturating_sub(size);
-        self.flip_below(at);
-        self.flip_below(at + length - wrapped);
-        if wrapped > 0 {
-            self.flip_below(wrapped);
+        let [a, b, c] = [at, at + length - wrapped, wrapped].map(below);
+        for (word, bits) in self.0.iter_mut().enumerate() {
+            *bits ^= a[word] ^ b[word] ^ c[word];
         }
-    }
-
-    fn flip_below(&mut self, end: u32) {
-        let word = (end / 64) as usize % 4;
-        self.0[..word].iter_mut().for_each(|bits| *bits = !*bits);
-        self.0[word] ^= (1 << (end % 64)) - 1;
     }
 
     #[inline]
@@ -91,20 +90,28 @@ impl Ring {
     /// The first granule from `from` on that is in use, or free.
     #[inline]
     fn next(&self, from: u32, used: bool) -> u32 {
-        let mut mask = u64::MAX << (from % 64);
-        for word in from / 64..4 {
-            let bits = if used {
-                self.0[word as usize]
-            } else {
-                !self.0[word as usize]
-            } & mask;
-            if bits != 0 {
-                return word * 64 + bits.trailing_zeros();
-            }
-            mask = u64::MAX;
-        }
-        GRANULES
+        let (skipped, flip) = (below(from), if used { 0 } else { u64::MAX });
+        let words: [u64; 4] = std::array::from_fn(|word| (self.0[word] ^ flip) & !skipped[word]);
+        let [low, high] =
+            [0, 2].map(|word| u128::from(words[word]) | u128::from(words[word + 1]) << 64);
+        let in_high = 128 + (high | 1 << 127).trailing_zeros();
+        std::hint::select_unpredictable(low == 0, in_high, low.trailing_zeros())
     }
+}
+
+/// The granules before `end`. A table has no branch to mispredict.
+#[inline]
+fn below(end: u32) -> &'static [u64; 4] {
+    static MASKS: [[u64; 4]; 256] = {
+        let (mut masks, mut end) = ([[0; 4]; 256], 1);
+        while end < 256 {
+            masks[end] = masks[end - 1];
+            masks[end][(end - 1) / 64] |= 1 << ((end - 1) % 64);
+            end += 1;
+        }
+        masks
+    };
+    &MASKS[end as usize % 256]
 }
 
 #[cfg(test)]

@@ -26,6 +26,30 @@ pub(super) struct Shape {
     pub(super) largest_carveout: u32,
     /// Whether it leaves at least half of an SM to others.
     pub(super) small: bool,
+    pub(super) by: Divisors,
+}
+
+/// The sizes by which an SM's room is divided, for every block that ends.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Divisors {
+    pub(super) even_warps: Divisor,
+    pub(super) warp_registers: Divisor,
+    pub(super) shared: Divisor,
+}
+
+/// Divides by multiplying, which is several times faster, and exact below 2 to the 32nd.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Divisor(u64);
+
+impl Divisor {
+    fn new(size: u32) -> Self {
+        Self(u64::MAX / u64::from(size.max(1)))
+    }
+
+    #[inline]
+    pub(super) fn times_in(self, room: u32) -> u32 {
+        (((u128::from(room) + 1) * u128::from(self.0)) >> 64) as u32
+    }
 }
 
 impl Shape {
@@ -39,13 +63,21 @@ impl Shape {
             .div_ceil(GRANULES)
             .next_power_of_two()
             .ilog2();
+        let even_warps = footprint.warps / limits.sub_partitions;
+        let warp_registers = (footprint.registers_per_warp / limits.register_unit).max(1);
+        let shared = units(footprint.shared_memory);
         Self {
+            by: Divisors {
+                even_warps: Divisor::new(even_warps),
+                warp_registers: Divisor::new(warp_registers),
+                shared: Divisor::new(shared),
+            },
             sub_partitions: limits.sub_partitions as usize,
-            even_warps: (footprint.warps / limits.sub_partitions) as u8,
+            even_warps: even_warps as u8,
             odd_warps: (footprint.warps % limits.sub_partitions) as u8,
-            warp_registers: (footprint.registers_per_warp / limits.register_unit).max(1),
-            shared: units(footprint.shared_memory),
-            granules: units(footprint.shared_memory) >> granule_bits,
+            warp_registers,
+            shared,
+            granules: shared >> granule_bits,
             granule_bits,
             slots: if kernel.cluster > 1 {
                 limits.cluster_blocks.min(limits.blocks)

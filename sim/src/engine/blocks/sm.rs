@@ -54,7 +54,10 @@ impl Sm {
         if !shape.joins(carveout) || free_shared < shape.shared {
             return 0;
         }
-        let by_shared = free_shared.checked_div(shape.shared).unwrap_or(u32::MAX);
+        let by_shared = match shape.shared {
+            0 => u32::MAX,
+            _ => shape.by.shared.times_in(free_shared),
+        };
         let room = self.room_by_warps(
             shape,
             by_shared.min(shape.slots.saturating_sub(self.blocks.into())),
@@ -84,7 +87,11 @@ impl Sm {
     #[inline]
     fn warp_room(&self, shape: &Shape) -> [u32; 4] {
         std::array::from_fn(|part| {
-            (self.registers[part] / shape.warp_registers).min(self.warps[part].into())
+            shape
+                .by
+                .warp_registers
+                .times_in(self.registers[part])
+                .min(self.warps[part].into())
         })
     }
 
@@ -95,12 +102,12 @@ impl Sm {
             // A sub-partition that the SM doesn't have stays empty, and so is never the least.
             let registers = self.registers.into_iter().fold(u32::MAX, u32::min);
             let warps = self.warps.into_iter().fold(u8::MAX, u8::min);
-            let room = (registers / shape.warp_registers).min(warps.into());
-            return if room < even {
-                0
-            } else {
-                (room / even).min(at_most)
-            };
+            let room = shape
+                .by
+                .warp_registers
+                .times_in(registers)
+                .min(warps.into());
+            return shape.by.even_warps.times_in(room).min(at_most);
         }
         let room = &self.warp_room(shape)[..shape.sub_partitions];
         let holds = |blocks: u32| {
@@ -112,8 +119,9 @@ impl Sm {
                 .sum::<Option<u32>>()
                 .is_some_and(|spare| spare >= blocks * odd)
         };
-        let most = (room.iter().sum::<u32>() / shape.warps()).min(at_most);
-        (1..=most).rev().find(|&blocks| holds(blocks)).unwrap_or(0)
+        (0..at_most)
+            .find(|&blocks| !holds(blocks + 1))
+            .unwrap_or(at_most)
     }
 
     /// Takes in as many of `wanted` blocks, for all of which it has room, as fit in one hole.
@@ -124,7 +132,10 @@ impl Sm {
         if shape.granules > 0 {
             let size = self.carveout >> shape.granule_bits;
             let hole = self.ring.best_fit(size, shape.granules);
-            (blocks, granule) = (wanted.min(hole.length / shape.granules), hole.at);
+            granule = hole.at;
+            if wanted * shape.granules > hole.length {
+                blocks = hole.length / shape.granules;
+            }
             self.ring.flip(size, granule, blocks * shape.granules);
         }
         let warps = self.spread_warps(shape, blocks as u8);

@@ -1,10 +1,11 @@
 //! The block scheduler written the obvious way: one block at a time, looking at every SM for each.
 
 use super::contention::{Contention, End};
+use super::draws::Draws;
 use super::launch::{Launch, Launches};
 use super::line::Line;
 use super::placement::{Leads, offer};
-use super::plan::{KernelPlan, Plan, Timing};
+use super::plan::{KernelPlan, Plan};
 use super::sm::{Seats, Sm};
 use super::{Notice, Outbox, Request, Scheduler};
 use crate::engine::Random;
@@ -15,6 +16,7 @@ struct Resident {
     launch: usize,
     sm: usize,
     seats: Seats,
+    draws: Draws,
     start: Time,
 }
 
@@ -62,6 +64,10 @@ impl<'a> Scheduler<'a> for Twin<'a> {
             self.launches[id].parked_time += u128::from((begin - block.start).picos());
         }
         self.begin_work(blocks, now, begin);
+    }
+
+    fn memory_delay(&self) -> Time {
+        self.contention.memory_delay()
     }
 
     fn advance(&mut self, horizon: Time, out: &mut Outbox) -> Option<Time> {
@@ -157,6 +163,7 @@ impl<'a> Twin<'a> {
                         launch: id,
                         sm,
                         seats: self.sms[sm].admit(shape, 1),
+                        draws: Draws::default(),
                         start,
                     });
                 }
@@ -206,26 +213,18 @@ impl<'a> Twin<'a> {
                 .add(self.kernel(block.launch), block.sm..block.sm + 1, 1);
         }
         self.contention.settle(now);
-        for block in blocks {
+        for mut block in blocks {
+            block.draws = Draws::for_place(self.kernel(block.launch), &mut self.rng);
             self.work(block, begin.max(block.start));
         }
     }
 
-    fn work(&mut self, block: Resident, begin: Time) {
-        let least = self.launches[block.launch].least;
-        let after = |time: Time| {
-            End::At(begin + (time + self.plan.device.dispatch.block_overhead).max(least))
-        };
-        let end = match &self.kernel(block.launch).timing {
-            Timing::Fixed(time) => after(*time),
-            Timing::Drawn(times) => after(times.draw(&mut self.rng)),
-            Timing::Contending(demand) => {
-                let (end, delay) =
-                    self.contention
-                        .end(demand, block.sm, begin, least, &mut self.rng);
-                self.launches[block.launch].issue_delay += delay;
-                end
-            }
+    fn work(&mut self, mut block: Resident, begin: Time) {
+        let (kernel, sm) = (self.kernel(block.launch), block.sm..block.sm + 1);
+        let launch = &mut self.launches[block.launch];
+        let end = match launch.end_of(kernel, begin, &mut block.draws, self.plan) {
+            Some(time) => End::At(time),
+            None => launch.begin_contending(kernel, sm, begin, &mut self.contention, &mut self.rng),
         };
         self.working.push((block, end));
     }

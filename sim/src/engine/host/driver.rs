@@ -1,7 +1,8 @@
 //! **Rule: a call into the driver costs more after a pause, and more beside other threads' calls.**
 //!
 //! A thread's caches go cold while it waits or works, and faster where other threads use the
-//! driver. Calls that overlap also wait for its lock. A spinning thread sees work end within
+//! driver. Copies and graphs run code of their own, which other calls don't keep warm.
+//! Calls that overlap also wait for its lock. A spinning thread sees work end within
 //! microseconds; one that blocks must be woken by an interrupt. Each cost is drawn from a measured
 //! distribution, whose tail holds the host's stalls. Recordings: `threads-*`, `sync-*`.
 //!
@@ -15,7 +16,8 @@ use crate::{HostCosts, OperationKind, Step, SyncMode, Time};
 
 pub(in crate::engine) struct Driver<'a> {
     costs: &'a HostCosts,
-    several_threads: bool,
+    /// How many threads are in a job.
+    pub(super) busy_threads: u32,
     /// When the calls that may still be under way return.
     returns: Vec<Time>,
 }
@@ -31,10 +33,10 @@ fn percent(rng: &mut Random) -> f64 {
 }
 
 impl<'a> Driver<'a> {
-    pub(in crate::engine) fn new(costs: &'a HostCosts, threads: usize) -> Self {
+    pub(in crate::engine) fn new(costs: &'a HostCosts) -> Self {
         Self {
             costs,
-            several_threads: threads > 1,
+            busy_threads: 0,
             returns: Vec::new(),
         }
     }
@@ -49,7 +51,7 @@ impl<'a> Driver<'a> {
         rng: &mut Random,
     ) -> Call {
         let costs = self.costs;
-        let launches = if self.several_threads {
+        let launches = if self.busy_threads > 1 {
             &costs.launch_beside_threads
         } else {
             &costs.launch
@@ -61,19 +63,26 @@ impl<'a> Driver<'a> {
             (_, Action::Graph(steps)) => costs.graph_call + costs.graph_node * nodes(steps),
             _ => warm_launch,
         };
-        // A cheaper call runs less code, and so has less to go cold; a dearer one has no more.
+        // An event's call runs little code, and so has little to go cold. The others have as much
+        // as a launch.
         let launch = launches.at(pause, percent(rng));
-        let own = if warm < warm_launch {
-            launch.scaled(warm.ratio(warm_launch))
-        } else {
-            launch + warm - warm_launch
+        let scaled = launch.scaled(warm.ratio(warm_launch).min(1.0));
+        let own = match action {
+            Action::Mark => scaled,
+            _ => scaled.max(launch + warm - warm_launch),
         };
         self.returns.retain(|&time| time > now);
         let lock = costs.lock_wait_beside(self.returns.len());
         self.returns.push(now + own + lock);
+        // Taking the lock from another core costs something even where it is free.
+        let handover = launches.at(Time::ZERO, 50.0) - warm_launch;
         Call {
             time: own + lock,
-            lock,
+            lock: if lock > Time::ZERO {
+                lock + handover.min(own)
+            } else {
+                lock
+            },
         }
     }
 
@@ -82,7 +91,7 @@ impl<'a> Driver<'a> {
         let costs = match mode {
             SyncMode::Blocking => &self.costs.blocking_wake_up,
             SyncMode::Yield => &self.costs.yield_wake_up,
-            SyncMode::Spin if self.several_threads => &self.costs.spin_wake_up_beside_threads,
+            SyncMode::Spin if self.busy_threads > 1 => &self.costs.spin_wake_up_beside_threads,
             SyncMode::Spin => &self.costs.spin_wake_up,
         };
         costs.at(waited, percent(rng))

@@ -79,11 +79,23 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
     }
 
     pub(super) fn set_ready_timer(&mut self, id: OpId) {
-        let op = &self.ops[id];
-        if op.blockers == 0 {
+        if self.ops[id].blockers == 0 {
+            self.fetch(id);
             self.timers
-                .set(op.path.until().max(self.now), Timer::Ready(id));
+                .set(self.ops[id].path.until().max(self.now), Timer::Ready(id));
         }
+    }
+
+    /// A kernel's description, code and arguments come from memory, and late where that is busy.
+    fn fetch(&mut self, id: OpId) {
+        let (op, memory) = (&mut self.ops[id], &self.device.memory);
+        let trips = match op.action {
+            Action::Kernel { .. } if op.in_graph => memory.graph_start_trips,
+            Action::Kernel { .. } => memory.start_trips,
+            _ => return,
+        };
+        let delay = self.scheduler.memory_delay().scaled(trips);
+        op.path.spend(Part::Contention, op.path.until() + delay);
     }
 
     /// Lets the dependent launch behind a kernel go ahead, now that its last block is placed.

@@ -1,6 +1,7 @@
-//! **Rule: only so many kernels are resident, and one more waits until all of them have ended.**
+//! **Rule: only so many kernels are resident, and the next takes the first slot that comes free.**
 //!
-//! Recording: `grid-limit`. Why the next one doesn't take the first free slot is not known.
+//! But one that is more urgent claims the slot of the newest of the least urgent kernels, and it
+//! and all others wait until that very kernel has ended. Recordings: `grid-limit*`.
 
 use std::collections::VecDeque;
 
@@ -11,17 +12,33 @@ use crate::{Part, Resource};
 
 #[derive(Default)]
 pub(in crate::engine) struct Residency {
-    resident: u32,
+    /// The resident kernels and their priorities, oldest first.
+    resident: Vec<(OpId, i32)>,
     waiting: VecDeque<OpId>,
+    /// The resident kernel whose slot the first of the waiting has claimed.
+    claimed: Option<OpId>,
 }
 
 impl<'a, S: Scheduler<'a>> Engine<'a, S> {
     pub(super) fn start_kernel(&mut self, id: OpId) {
         let residency = &mut self.residency;
-        if residency.waiting.is_empty() && residency.resident < self.device.gpu.resident_kernels {
-            self.make_resident(id);
-        } else {
-            residency.waiting.push_back(id);
+        if residency.waiting.is_empty()
+            && residency.resident.len() < self.device.gpu.resident_kernels as usize
+        {
+            return self.make_resident(id);
+        }
+        let least_urgent = residency
+            .resident
+            .iter()
+            .max_by_key(|(_, priority)| priority);
+        match least_urgent {
+            Some(&(holder, priority))
+                if residency.claimed.is_none() && self.priorities[self.ops[id].home] < priority =>
+            {
+                residency.claimed = Some(holder);
+                residency.waiting.push_front(id);
+            }
+            _ => residency.waiting.push_back(id),
         }
     }
 
@@ -41,7 +58,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
                 kernel < self.scenario.kernels.len() && self.out.recorder.wants_blocks_of(record)
             }),
         };
-        self.residency.resident += 1;
+        self.residency.resident.push((id, request.priority));
         self.ops[id].launch = Some(self.scheduler.submit(request, self.now, &mut self.out));
     }
 
@@ -65,11 +82,10 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         self.usage.change(self.now, -1, 0);
         self.usage.add_warp_time(outcome.warp_time);
         self.finish(id);
-        self.residency.resident -= 1;
-        if self.residency.resident > 0 {
-            return;
-        }
-        while self.residency.resident < self.device.gpu.resident_kernels
+        self.residency.resident.retain(|&(other, _)| other != id);
+        self.residency.claimed.take_if(|holder| *holder == id);
+        while self.residency.claimed.is_none()
+            && self.residency.resident.len() < self.device.gpu.resident_kernels as usize
             && let Some(next) = self.residency.waiting.pop_front()
         {
             self.ops[next].path.wait(

@@ -73,7 +73,15 @@ fn work(work: &Work) -> Result<(), Error> {
         Work::Profiled(kernel) => {
             time(kernel.time_alone).map_err(under("time_alone"))?;
             share(kernel.compute).map_err(under("compute"))?;
-            share(kernel.memory).map_err(under("memory"))
+            share(kernel.memory).map_err(under("memory"))?;
+            round_trips(kernel.round_trips.unwrap_or_default()).map_err(under("round_trips"))?;
+            within(
+                "the number of tiles",
+                kernel.tiles.unwrap_or(1).into(),
+                1,
+                MAX_GRID,
+            )
+            .map_err(under("tiles"))
         }
         Work::PerBlock(block) => (time(block.fixed).map_err(under("fixed")))
             .and(time(block.compute).map_err(under("compute")))

@@ -22,6 +22,8 @@ pub(super) const KERNEL_KEYS: &[&str] = &[
     "block_work",
     "compute",
     "memory",
+    "round_trips",
+    "tiles",
     "inferred",
 ];
 pub(super) const BLOCK_WORK_KEYS: &[&str] = &["fixed", "compute", "bytes", "round_trips"];
@@ -107,6 +109,8 @@ fn work(table: Table<'_>) -> Result<Work, Error> {
             time_alone: value.time()?,
             compute: table.read("compute", Value::number)?.unwrap_or(0.0),
             memory: table.read("memory", Value::number)?.unwrap_or(0.0),
+            round_trips: table.read("round_trips", Value::number)?,
+            tiles: table.read("tiles", Value::count)?,
             inferred,
         }),
         _ => Work::PerBlock(block_work(value.table()?, inferred)?),
@@ -115,7 +119,9 @@ fn work(table: Table<'_>) -> Result<Work, Error> {
 
 /// Refuses keys that mean nothing beside this kind of work.
 fn refuse_strays(table: Table<'_>, work: &str) -> Result<(), Error> {
-    let partners: [(&str, &[&str]); 3] = [
+    let partners: [(&str, &[&str]); 5] = [
+        ("round_trips", &["time_alone"]),
+        ("tiles", &["time_alone"]),
         ("compute", &["time_alone"]),
         ("memory", &["time_alone"]),
         ("inferred", &["time_alone", "block_work"]),
