@@ -9,7 +9,10 @@ const ROW_HEIGHT: f64 = 64.0;
 const MOST_ROWS_HEIGHT: f64 = 900.0;
 const AXIS_HEIGHT: f64 = 70.0;
 /// Half a bar's height, in rows. A wait is drawn in the room that is left above it.
-const HALF_BAR: f64 = 0.2;
+const HALF_BAR: f64 = 0.16;
+/// How far above a row's middle a wait's line and its number lie.
+const WAIT_LINE: f64 = 0.22;
+const WAIT_NUMBER: f64 = 0.36;
 /// Bars of one colour closer than this share of the width are drawn as one.
 const RESOLUTION: f64 = 1.0 / 4000.0;
 
@@ -46,7 +49,7 @@ pub enum Doing {
     Kernel(Option<usize>),
     /// It copies or fills memory.
     Transfer,
-    /// It waits. The number is written beside the wait.
+    /// It waits. The number is written above the wait.
     Wait(usize),
 }
 
@@ -94,15 +97,21 @@ pub fn timeline_chart(timeline: &Timeline) -> Vec<u8> {
             Doing::Kernel(kernel) => kernel.map_or(GREY, palette::series),
             Doing::Transfer => MUTED,
             Doing::Wait(number) => {
-                waits.push((number, row - (HALF_BAR + 0.5) / 2.0, from, to));
+                waits.push((number, row, from, to));
                 continue;
             }
         };
         plot.rect((from, row - HALF_BAR), (to, row + HALF_BAR), colour);
     }
-    for (number, above, from, to) in waits {
-        plot.line(&[(from, above), (to, above)], INK, Stroke::Solid);
-        plot.label((to, above), &number.to_string(), INK);
+    for (number, row, from, to) in waits {
+        // A bracket, so that two waits in a row do not read as one.
+        let (foot, top) = (row - HALF_BAR, row - WAIT_LINE);
+        plot.line(
+            &[(from, foot), (from, top), (to, top), (to, foot)],
+            INK,
+            Stroke::Solid,
+        );
+        plot.label((from, row - WAIT_NUMBER), &number.to_string(), INK);
     }
     figure.png()
 }

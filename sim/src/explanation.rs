@@ -26,7 +26,7 @@ impl Cause {
         let each = time.scaled(1.0 / self.count.max(1) as f64);
         let times = |unit: &str| match self.count {
             1 => time.to_string(),
-            count => format!("{time}, once per {unit} ({count} times {each}),"),
+            count => format!("once per {unit} ({count} times {each}, {time} in all)"),
         };
         match (self.part, self.resource) {
             (Part::HardwareQueue, _) => format!(

@@ -1,5 +1,7 @@
 //! The profiles that ship inside the library.
 
+use std::sync::OnceLock;
+
 use crate::wording::{nearest, quoted};
 use crate::{Device, Error};
 
@@ -32,11 +34,14 @@ impl Device {
     /// There is no such profile. The error names the nearest.
     pub fn built_in(name: &str) -> Result<Self, Error> {
         let wanted = essence(name);
-        if let Some((_, text)) = PROFILES.iter().find(|(name, _)| essence(name) == wanted) {
-            return Self::parse(text);
+        if let Some(index) = PROFILES
+            .iter()
+            .position(|(name, _)| essence(name) == wanted)
+        {
+            return parsed(index);
         }
-        for (_, text) in PROFILES {
-            let device = Self::parse(text)?;
+        for index in 0..PROFILES.len() {
+            let device = parsed(index)?;
             if device.products.iter().any(|name| essence(name) == wanted) {
                 return Ok(device);
             }
@@ -48,6 +53,15 @@ impl Device {
     pub fn built_in_names() -> Vec<&'static str> {
         PROFILES.iter().map(|(name, _)| *name).collect()
     }
+}
+
+/// Each is parsed once, and by itself, since one may ask for another as its `base`.
+fn parsed(index: usize) -> Result<Device, Error> {
+    static PARSED: [OnceLock<Result<Device, Error>>; PROFILES.len()] =
+        [const { OnceLock::new() }; PROFILES.len()];
+    PARSED[index]
+        .get_or_init(|| Device::parse(PROFILES[index].1))
+        .clone()
 }
 
 /// The words of a GPU's name, in lower case, without its brands.
