@@ -1,11 +1,12 @@
 //! The scenarios that are timed.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use smsched_sim::{Device, Distribution, Options, Run, Scenario, Time, Work, simulate};
-use smsched_traces::{Import, Trace, Workload};
+use smsched_sim::{Device, Distribution, Options, Run, Scenario, Work, simulate};
+use smsched_tune::{Settings, Tuning, tune};
+
+use crate::pairs;
 
 const RECORDED: &str = "validation/recordings/h100-latency";
 const PAIRS: &str = "traces/pytorch";
@@ -55,26 +56,29 @@ impl Case {
     /// Each pair of traces that was measured together.
     pub fn pairs() -> Vec<Self> {
         let folder = in_checkout(&env::var("SMSCHED_PAIRS").unwrap_or(PAIRS.into()));
-        let mut jobs = csv::Reader::from_path(folder.join("latency.csv")).unwrap();
-        let pairs: BTreeSet<_> = (jobs.records().map(Result::unwrap))
-            .map(|job| (job[0].to_owned(), job[1].to_owned()))
-            .filter(|(_, bulk)| bulk != "none")
-            .collect();
+        let measured = pairs::measured(&folder.join("latency.csv")).unwrap();
         let case = |(urgent, bulk): &(String, String)| Self::pair(&folder, urgent, bulk);
-        pairs.iter().map(case).collect()
+        measured.keys().map(case).collect()
     }
 
     fn pair(folder: &Path, urgent: &str, bulk: &str) -> Self {
-        let read = |name| Trace::read(&folder.join(format!("{name}.json.gz")), &|_| ()).unwrap();
-        let traces = [urgent, bulk].map(read);
-        let mut import = Import::new(Workload::new(&traces[0], urgent));
-        import.background.push(Workload::new(&traces[1], bulk));
-        import.period = Some(Time::from_millis(15));
-        import.jitter = Some(Time::from_millis(4));
-        import.duration = Some(Time::from_millis(900));
-        let device = import.urgent.device().unwrap();
-        let imported = import.scenario(&device, &device.name).unwrap();
-        Self::parse(&format!("{urgent} beside {bulk}"), &imported.toml)
+        let (scenario, device) = pairs::imported(folder, urgent, bulk).unwrap();
+        let name = format!("{urgent} beside {bulk}");
+        Self {
+            name,
+            scenario,
+            device,
+        }
+    }
+
+    /// Tunes it with every remedy, on two threads.
+    pub fn tune(&self) -> Tuning {
+        let threads = rayon::ThreadPoolBuilder::new()
+            .num_threads(2)
+            .build()
+            .unwrap();
+        threads
+            .install(|| tune(&self.scenario, &self.device, &Settings::default(), &|_| ()).unwrap())
     }
 
     pub fn has_fixed_times(&self) -> bool {

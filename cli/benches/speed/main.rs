@@ -11,6 +11,8 @@
 mod baselines;
 mod cases;
 mod growth;
+#[path = "../../examples/pytorch_pairs/pairs.rs"]
+mod pairs;
 mod targets;
 mod trace_file;
 
@@ -55,6 +57,9 @@ fn single_cases() {
     baselines(&mut group(&mut criterion, "baseline"));
     simulation(&mut group(&mut criterion, "simulate"));
     traces(&mut group(&mut criterion, "trace"));
+    let overrun = Case::overrun();
+    group(&mut criterion, "tune")
+        .bench_function("overrun", |bencher| bencher.iter(|| overrun.tune()));
     criterion.final_summary();
 }
 

@@ -15,6 +15,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("targets/simpy", simpy),
     ("targets/contention", contention),
     ("targets/pytorch-pairs", pairs),
+    ("targets/tune", tuning),
     ("targets/growth", growth),
 ];
 
@@ -119,6 +120,21 @@ fn slowest(kind: &str, cases: &[Case]) {
         worst,
         "the time simulated",
         Target::AtMost(3.0),
+    );
+}
+
+fn tuning() {
+    let case = Case::overrun();
+    let (seconds, tuning) = timed(|| case.tune());
+    assert!(tuning.feasible());
+    let work = "`tune` on `overrun`, with all remedies, on two cores";
+    let ratio = seconds / case.scenario.duration.as_secs_f64();
+    row(
+        work,
+        &format!("{seconds:.2} s"),
+        ratio,
+        "its duration",
+        Target::AtMost(5.0),
     );
 }
 
