@@ -1,0 +1,46 @@
+#!/bin/sh
+# Redraws the pictures in this folder, which the manual shows, from the examples and the committed
+# recordings. It needs no GPU. Name steps to run only those; PROFILE=dev spares the release build.
+set -eu
+cd "$(dirname "$0")/../.."
+gallery=reports/gallery
+out=$(mktemp -d)
+trap 'rm -rf "$out"' EXIT
+
+cargo_run() {
+    cargo run --quiet --profile "${PROFILE:-release}" "$@" >/dev/null
+}
+
+# draw FILE PICTURE COMMAND...: keeps FILE of what `smsched COMMAND --out` writes, as PICTURE.
+draw() {
+    file=$1 picture=$2
+    shift 2
+    cargo_run -- "$@" --out "$out"
+    cp "$out/$file" "$gallery/$picture"
+}
+
+examples() {
+    draw breakdown-control.png breakdown.png predict --example overrun
+    draw occupancy.png occupancy.png occupancy --device h100-sxm --block 640 --registers 96
+    draw timeline.png timeline.png inspect traces/pytorch/resnet18-eager.json.gz
+}
+
+tuning() {
+    draw remedies.png remedies.png tune --example overrun
+    cp "$out/chunks.png" "$gallery"
+}
+
+recordings() {
+    recorded=validation/recordings
+    draw h100-remedies.overrun.latency-control.png latency.png validate $recorded/h100-remedies/overrun.toml
+    draw h100-mechanisms.urgent-chain.sms.png sms.png validate $recorded/h100-mechanisms/urgent-chain.toml
+}
+
+pairs() {
+    cargo_run --example pytorch_pairs -- traces/pytorch/latency.csv "$gallery/pytorch-pairs.png"
+}
+
+[ $# -gt 0 ] || set -- examples tuning recordings pairs
+for step in "$@"; do
+    "$step"
+done
