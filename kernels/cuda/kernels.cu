@@ -13,7 +13,8 @@ struct Arguments {
     u64 salt;
     u64 time;
     u64 time_spread;
-    u64 fmas;
+    u32 turns;
+    u32 trips;
     u32 tally_replays;
     u32 block_replays;
     u32 shard_mask;
@@ -135,7 +136,7 @@ __device__ __forceinline__ float multiply_add(float seed, u32 turns) {
 // Where this block's range starts. A graph's arguments never change, so there the time moves it.
 __device__ __forceinline__ u32 range_start(const Arguments &a) {
     const u32 moved = a.flags & IN_GRAPH ? scramble(now() >> 13) << 8 : 0;
-    return a.first_vector + moved + blockIdx.x * a.vectors * a.rounds;
+    return a.first_vector + moved + blockIdx.x * a.vectors * a.trips * a.rounds;
 }
 
 __device__ __forceinline__ uint4 load(const Arguments &a, u32 vector) {
@@ -152,8 +153,8 @@ __device__ __forceinline__ u32 read_range(const Arguments &a) {
     return sum;
 }
 
-// One round's loads, DEPTH at a time. Threads past the range read its end, so that all warps wait.
-template <u32 DEPTH> __device__ __forceinline__ u32 read_round(const Arguments &a, u32 start) {
+// One round trip's loads, DEPTH at a time. Threads past the range read its end, so that all warps wait.
+template <u32 DEPTH> __device__ __forceinline__ u32 read_trip(const Arguments &a, u32 start) {
     u32 sum = 0;
 #pragma unroll 1
     for (u32 done = 0; done < a.vectors; done += DEPTH * blockDim.x) {
@@ -170,18 +171,33 @@ template <u32 DEPTH> __device__ __forceinline__ u32 read_round(const Arguments &
     return sum;
 }
 
-__device__ __forceinline__ u32 read_and_compute(const Arguments &a) {
-    u32 start = range_start(a), result = 0, carried = 0;
+// Round trips of at most one load a thread, in as few instructions as can be.
+__device__ __forceinline__ u32 read_narrow(const Arguments &a, u32 start) {
+    u32 sum = 0, vector = start + min(threadIdx.x, a.vectors - 1);
 #pragma unroll 1
-    for (u32 round = blockIdx.x < a.first_short ? 0 : a.skipped_rounds; round < a.rounds; round++, start += a.vectors) {
-        if (registers() >= 96) result += read_round<16>(a, start);
-        else if (registers() >= 56) result += read_round<8>(a, start);
-        else if (registers() >= 32) result += read_round<4>(a, start);
-        else result += read_round<2>(a, start);
-        // `fmas` counts 65,536ths of a turn, so that short rounds keep their total.
-        const u64 due = a.fmas + carried;
-        carried = due & 0xffff;
-        if (due >> 16) result = __float_as_uint(multiply_add(__uint_as_float(result), due >> 16));
+    for (u32 trip = a.trips; trip != 0; trip--, vector += a.vectors) sum += fold(load(a, vector));
+    return sum;
+}
+
+__device__ __forceinline__ u32 read_wide(const Arguments &a, u32 start) {
+    u32 sum = 0;
+#pragma unroll 1
+    for (u32 trip = a.trips; trip != 0; trip--, start += a.vectors) {
+        if (registers() >= 96) sum += read_trip<16>(a, start);
+        else if (registers() >= 56) sum += read_trip<8>(a, start);
+        else if (registers() >= 32) sum += read_trip<4>(a, start);
+        else sum += read_trip<2>(a, start);
+    }
+    return sum;
+}
+
+__device__ __forceinline__ u32 read_and_compute(const Arguments &a) {
+    u32 start = range_start(a), result = 0;
+    const u32 first = blockIdx.x < a.first_short ? 0 : a.skipped_rounds;
+#pragma unroll 1
+    for (u32 round = first; round < a.rounds; round++, start += a.vectors * a.trips) {
+        result += a.vectors <= blockDim.x ? read_narrow(a, start) : read_wide(a, start);
+        result = __float_as_uint(multiply_add(__uint_as_float(result), a.turns));
     }
     return result;
 }
@@ -224,7 +240,7 @@ extern "C" __global__ void __maxnreg__(255) block(const Arguments a) {
 #endif
     u32 result = 0;
     if (body() == WAIT && leads) spin(begin, drawn_time(a, ticket));
-    if (body() == FMA) result = __float_as_uint(multiply_add(threadIdx.x, a.fmas >> 16));
+    if (body() == FMA) result = __float_as_uint(multiply_add(threadIdx.x, a.turns));
     if (body() == READ) result = read_range(a);
     if (body() == MIXED) result = read_and_compute(a);
     // The result reaches the barrier, so that the work is done before it and cannot be dropped.

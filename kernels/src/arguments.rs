@@ -26,8 +26,10 @@ pub struct Arguments {
     pub time: u64,
     /// Each block waits longer by a uniform draw below this.
     pub time_spread: u64,
-    /// Each thread's multiply-adds in a round, in units of which [`Arguments::FMA`] make one.
-    pub fmas: u64,
+    /// Each thread's turns of [`Arguments::FMAS_PER_TURN`] multiply-adds in a round.
+    pub turns: u32,
+    /// The round trips to memory in a round.
+    pub trips: u32,
     /// The replays before this one fill `tallies`, unless they fill `blocks`.
     pub tally_replays: u32,
     /// The replays before this one fill `blocks`.
@@ -40,7 +42,7 @@ pub struct Arguments {
     pub buffer_mask: u32,
     /// Where in `buffer` the first block's range starts.
     pub first_vector: u32,
-    /// The vectors that a block reads in a round.
+    /// The vectors that a block reads in a round trip.
     pub vectors: u32,
     /// The number of rounds.
     pub rounds: u32,
@@ -61,8 +63,8 @@ impl Arguments {
     pub const DEPENDS: u32 = 2;
     /// These arguments are replayed, so blocks choose fresh ranges of `buffer` by the time.
     pub const IN_GRAPH: u32 = 4;
-    /// One multiply-add in `fmas`. A thread does them four at a time.
-    pub const FMA: u64 = 1 << 14;
+    /// A thread does this many multiply-adds at a time.
+    pub const FMAS_PER_TURN: f64 = 4.0;
     /// The words of a shard: one cache line.
     pub const SHARD_WORDS: u64 = 16;
     /// The words of a block's record.

@@ -79,14 +79,19 @@ pub(super) fn memory(lab: &mut Lab) -> Result {
 
 /// The gaps of a chain, beside readers that load memory but leave room on every SM.
 pub(super) fn starts(lab: &mut Lab) -> Result {
-    let readers = lab.wave() - lab.device.gpu.sms();
-    let bulk = kernel(
-        "bulk",
-        readers,
-        &format!("read_per_block = {}", BYTES_IN_FLIGHT * 1024.0),
+    // With 40 registers, their blocks leave room for one more warp.
+    let work = format!(
+        "registers = 40\nread_per_block = {}",
+        BYTES_IN_FLIGHT * ROUND_TRIPS
     );
-    let longer = block_time(lab, AFTER_BULK, &(reader(1) + &bulk))?.scaled(1.0 / ROUND_TRIPS)
-        - lab.device.memory.latency;
+    let bulk = kernel("bulk", 24 * lab.wave(), &work);
+    let warp = format!(
+        "[kernel.k]\ngrid = 8\nblock = 32\nread_per_block = {}\n",
+        BYTES_IN_FLIGHT / 8.0 * ROUND_TRIPS
+    );
+    let longer = (block_time(lab, AFTER_BULK, &(warp.clone() + &bulk))?
+        - block_time(lab, "", &warp)?)
+    .scaled(1.0 / ROUND_TRIPS);
     let (stream_gap, graph_gap) = (
         lab.device.dispatch.stream_gap,
         lab.device.dispatch.graph_gap,

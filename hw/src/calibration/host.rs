@@ -1,20 +1,28 @@
 //! What the driver's calls and the waits for the GPU cost.
 
-use smsched_sim::{AfterPause, Detail, Latencies, Quantiles, Run, SyncMode, Time};
+use smsched_sim::{AfterPause, Detail, Latencies, Quantiles, SyncMode, Time};
 
 use super::lab::{Lab, call, end, latency, measured, median};
 use crate::error::Result;
 
 /// How long to sample each of [`AfterPause::PAUSES`], in milliseconds.
-const SAMPLING: [u64; 5] = [400, 500, 700, 1_000, 1_500];
+const SAMPLING: [u64; 5] = [300, 500, 800, 1_400, 2_000];
 
 /// What a thread does between two blocking waits.
 const REST: Time = Time::from_micros(400);
 
-/// A second thread that keeps a stream busy, as bulk work does.
+/// Each pause is sampled in this many rounds. The fastest and the slowest are left out, so that
+/// a passing disturbance of the host doesn't become part of the profile.
+const ROUNDS: usize = 5;
+
+/// A second thread that keeps a stream busy, as bulk work does, in no rhythm that a pause could share.
 const OTHER_THREAD: &str = r#"
+[kernel.varying]
+grid = 1
+block = 32
+block_time = { uniform = ["400us", "1600us"] }
 [task.other]
-steps = [{ launch = "long", stream = "low", repeat = 2 }]
+steps = [{ launch = "varying", stream = "low", repeat = 2 }]
 "#;
 
 fn quantiles(times: impl IntoIterator<Item = Time>) -> Quantiles {
@@ -26,48 +34,83 @@ fn quantiles(times: impl IntoIterator<Item = Time>) -> Quantiles {
     )
 }
 
+/// What one thread's launches and waits took.
+#[derive(Default)]
+struct Sample {
+    calls: Vec<Time>,
+    wake_ups: Vec<Time>,
+    /// The CPU time of each wait, on average.
+    cpu: Time,
+}
+
 /// A thread launches a kernel and waits for it, again and again, so that each call follows a pause.
-/// Gives the launch calls, the wake-ups, and the run with the longest pause.
+fn sample(
+    lab: &mut Lab,
+    sync: SyncMode,
+    others: &str,
+    pause: Time,
+    duration: Time,
+) -> Result<Sample> {
+    // A sleeping thread wakes sooner where the last interrupt has only just come, as it never has
+    // in a periodic task.
+    let rest = if sync == SyncMode::Blocking {
+        REST
+    } else {
+        Time::ZERO
+    };
+    let sections = format!(
+        "[kernel.pause]\ngrid = 1\nblock = 32\nblock_time = \"{}ns\"\n\
+         [task.main]\nsteps = [{{ host = \"{}ns\" }}, {{ launch = \"pause\", stream = \"high\" }}]\n{others}",
+        (pause - Time::from_micros(10)).nanos(),
+        rest.nanos(),
+    );
+    let mut scenario = lab.scenario(duration, &sections)?;
+    scenario.host.sync = sync;
+    let run = lab.run(&scenario, Detail::OPERATIONS)?;
+    let own = || {
+        run.operations
+            .iter()
+            .filter(|operation| operation.task == 0)
+    };
+    let cpu = run.cpu_time.first().copied().unwrap_or_default()
+        - own().map(|launch| rest + call(launch)).sum();
+    Ok(Sample {
+        calls: own().map(call).collect(),
+        wake_ups: own()
+            .zip(&run.jobs)
+            .map(|(launch, job)| job.end - end(launch))
+            .collect(),
+        cpu: Time::from_nanos(cpu.nanos() / own().count().max(1) as u64),
+    })
+}
+
+/// The launch calls and the wake-ups after each pause, and the CPU time of the longest waits.
 fn by_pause(
     lab: &mut Lab,
     sync: SyncMode,
     others: &str,
     effort: f64,
-) -> Result<(AfterPause, AfterPause, Run)> {
-    let (mut launches, mut wake_ups, mut last) =
-        ([Quantiles::default(); 5], [Quantiles::default(); 5], None);
-    for (index, pause) in AfterPause::PAUSES.into_iter().enumerate() {
-        // A sleeping thread wakes sooner where the last interrupt has only just come, as it never
-        // has in a periodic task.
-        let rest = if sync == SyncMode::Blocking {
-            format!(r#"{{ host = "{}ns" }}, "#, REST.nanos())
-        } else {
-            String::new()
-        };
-        let sections = format!(
-            "[kernel.pause]\ngrid = 1\nblock = 32\nblock_time = \"{}ns\"\n\
-             [task.main]\nsteps = [{rest}{{ launch = \"pause\", stream = \"high\" }}]\n{others}",
-            (pause - Time::from_micros(10)).nanos()
-        );
-        let mut scenario =
-            lab.scenario(Time::from_millis(SAMPLING[index]).scaled(effort), &sections)?;
-        scenario.host.sync = sync;
-        let run = lab.run(&scenario, Detail::OPERATIONS)?;
-        let own = || {
-            run.operations
-                .iter()
-                .filter(|operation| operation.task == 0)
-        };
-        launches[index] = quantiles(own().map(call));
-        wake_ups[index] = quantiles(
-            own()
-                .zip(&run.jobs)
-                .map(|(launch, job)| job.end - end(launch)),
-        );
-        last = Some(run);
+) -> Result<(AfterPause, AfterPause, Time)> {
+    let mut samples: [Vec<Sample>; 5] = Default::default();
+    for _ in 0..ROUNDS {
+        for (index, pause) in AfterPause::PAUSES.into_iter().enumerate() {
+            let duration = Time::from_millis(SAMPLING[index]).scaled(effort / ROUNDS as f64);
+            samples[index].push(sample(lab, sync, others, pause, duration)?);
+        }
     }
-    let last = last.unwrap_or_else(|| Run::new(smsched_sim::Origin::Unknown));
-    Ok((AfterPause::new(launches), AfterPause::new(wake_ups), last))
+    let pooled = |times: fn(&Sample) -> &Vec<Time>| {
+        AfterPause::new(samples.each_ref().map(|rounds| {
+            let mut rounds: Vec<_> = rounds.iter().map(times).collect();
+            rounds.sort_by_cached_key(|round| median(round.iter().copied()));
+            quantiles(rounds[1..ROUNDS - 1].iter().copied().flatten().copied())
+        }))
+    };
+    let cpu = median(samples[4].iter().map(|sample| sample.cpu));
+    Ok((
+        pooled(|sample| &sample.calls),
+        pooled(|sample| &sample.wake_ups),
+        cpu,
+    ))
 }
 
 pub(super) fn alone(lab: &mut Lab) -> Result {
@@ -87,20 +130,9 @@ pub(super) fn beside_threads(lab: &mut Lab) -> Result {
 pub(super) fn other_waits(lab: &mut Lab) -> Result {
     let (_, wake_up, _) = by_pause(lab, SyncMode::Yield, OTHER_THREAD, 0.3)?;
     measured!(lab, host.yield_wake_up = wake_up);
-    let (_, wake_up, run) = by_pause(lab, SyncMode::Blocking, OTHER_THREAD, 0.6)?;
+    let (_, wake_up, cpu) = by_pause(lab, SyncMode::Blocking, OTHER_THREAD, 0.6)?;
     measured!(lab, host.blocking_wake_up = wake_up);
-    if let Some(&cpu) = run.cpu_time.first() {
-        let own = || {
-            run.operations
-                .iter()
-                .filter(|operation| operation.task == 0)
-        };
-        let in_waits = cpu - own().map(|launch| REST + call(launch)).sum();
-        measured!(
-            lab,
-            host.blocking_cpu = Time::from_nanos(in_waits.nanos() / own().count().max(1) as u64)
-        );
-    }
+    measured!(lab, host.blocking_cpu = cpu);
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use smsched_sim::{Device, Options, Source, Time, simulate};
+use smsched_sim::{AfterPause, Device, Options, Quantiles, Source, Time, simulate};
 
 use super::calibrate;
 
@@ -31,6 +31,9 @@ fn it_recovers_the_constants_of_a_simulated_gpu() {
         truth.memory.spread,
     ) = (micros(0.6), 0.7, 0.3);
     (truth.issue.fma_efficiency, truth.gpu.queue_depth) = (0.8, 500);
+
+    truth.host.blocking_wake_up = AfterPause::new([Quantiles::new([micros(90.0); 8]); 5]);
+    (truth.memory.start_trips, truth.memory.graph_start_trips) = (3.0, 1.5);
 
     let mut execute = |scenario: &_, _: &_, detail| {
         let mut options = Options::default();

@@ -9,6 +9,13 @@ use crate::error::{Error, Result};
 
 const TABLE_LENGTH: usize = 2048;
 const DRAWS_PER_ENTRY: usize = 16;
+/// The issue slots that a warp takes for a round, and for a load in it. They count as its arithmetic.
+const ROUND_INSTRUCTIONS: f64 = 30.0;
+const LOAD_INSTRUCTIONS: f64 = 10.0;
+/// With fewer multiply-adds in a round, its own instructions would outweigh them.
+const FMAS_PER_ROUND: f64 = 256.0;
+/// Enough rounds for a block with one tile fewer to leave some out.
+const FEWEST_ROUNDS: f64 = 16.0;
 /// The kernel counts vectors, rounds and turns of four multiply-adds in 32 bits.
 const MOST_TURNS: f64 = (1u64 << 31) as f64;
 
@@ -35,8 +42,8 @@ impl BlockProgram {
                 program.wait(time, rng);
                 Some(())
             }
-            Work::FmaPerThread(count) => program.rounds(Body::Fma, 1.0, 0, *count as f64),
-            Work::ReadPerBlock(bytes) => program.rounds(Body::Read, 1.0, *bytes, 0.0),
+            Work::FmaPerThread(count) => program.rounds(Body::Fma, 1.0, 0.0, 0, *count as f64),
+            Work::ReadPerBlock(bytes) => program.rounds(Body::Read, 1.0, 1.0, *bytes, 0.0),
             _ => kernel
                 .block_work(device)
                 .and_then(|work| program.mix(&work, kernel.block, device)),
@@ -77,20 +84,34 @@ impl BlockProgram {
         let lanes = f64::from(threads.next_multiple_of(32));
         let fmas = cycles * f64::from(device.sm.fp32_lanes) / lanes;
         let waits = work.round_trips.round();
-        // A round that waits for memory must read something.
+        let most_rounds = (fmas / FMAS_PER_ROUND).max(FEWEST_ROUNDS);
+        let trips = (waits / most_rounds).ceil();
+        let rounds = (waits / trips.max(1.0)).round().max(1.0);
+        // A round trip must read something.
         let bytes = work.bytes.max(waits as u64);
+        let loads = waits.max(bytes as f64 / Arguments::VECTOR_BYTES as f64 / f64::from(threads));
+        let fmas = (fmas - loads * LOAD_INSTRUCTIONS - rounds * ROUND_INSTRUCTIONS).max(0.0);
         self.arguments.time = work.fixed.nanos();
-        self.rounds(Body::Mixed, waits.max(1.0), bytes, fmas)
+        self.rounds(
+            Body::Mixed,
+            rounds,
+            if bytes > 0 { trips.max(1.0) } else { 0.0 },
+            bytes,
+            fmas,
+        )
     }
 
-    /// Spreads a block's bytes and each thread's multiply-adds over `rounds`, if they fit.
-    fn rounds(&mut self, body: Body, rounds: f64, bytes: u64, fmas: f64) -> Option<()> {
-        let vectors = (bytes as f64 / rounds / Arguments::VECTOR_BYTES as f64).ceil();
+    /// Spreads a block's bytes and each thread's multiply-adds over `rounds` of `trips`, if they fit.
+    fn rounds(&mut self, body: Body, rounds: f64, trips: f64, bytes: u64, fmas: f64) -> Option<()> {
+        let vectors =
+            (bytes as f64 / (rounds * trips).max(1.0) / Arguments::VECTOR_BYTES as f64).ceil();
+        let turns = (fmas / rounds / Arguments::FMAS_PER_TURN).round();
         self.body = body;
         self.arguments.rounds = rounds as u32;
+        self.arguments.trips = trips as u32;
         self.arguments.vectors = vectors as u32;
-        self.arguments.fmas = (fmas / rounds * Arguments::FMA as f64).round() as u64;
-        (rounds.max(vectors).max(fmas / rounds / 4.0) <= MOST_TURNS).then_some(())
+        self.arguments.turns = turns as u32;
+        (rounds.max(trips).max(vectors).max(turns) <= MOST_TURNS).then_some(())
     }
 }
 
@@ -134,8 +155,11 @@ mod tests {
         (work.compute, work.bytes, work.round_trips) = (Time::from_micros(4), 64 << 10, 4.0);
         let arguments = program(Work::PerBlock(work)).unwrap().arguments;
         assert_eq!((arguments.rounds, arguments.vectors), (4, 1024));
-        // 8,000 cycles of 128 lanes, over 256 lanes and 4 rounds.
-        assert_eq!(arguments.fmas, 1000 * Arguments::FMA);
+        // 8,000 cycles of 128 lanes over 256 lanes, less 16 loads and 4 rounds, in 4 rounds.
+        assert_eq!(
+            (arguments.trips, arguments.turns),
+            (1, (4000 - 160 - 120) / 16)
+        );
     }
 
     #[test]

@@ -109,7 +109,10 @@ impl<'a> Stage<'a> {
         arguments.salt = salt;
         arguments.flags = self.flags(launch);
         if arguments.vectors > 0 {
-            let per_block = arguments.vectors.wrapping_mul(arguments.rounds);
+            let per_block = arguments
+                .vectors
+                .wrapping_mul(arguments.trips)
+                .wrapping_mul(arguments.rounds);
             let range = per_block.wrapping_mul(kernel.shape.grid);
             arguments.first_vector = self.next_vector.fetch_add(range, Ordering::Relaxed);
         }

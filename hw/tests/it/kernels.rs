@@ -131,6 +131,18 @@ fn a_block_with_stated_demands_takes_their_sum() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn a_kernel_with_a_stated_time_and_shares_takes_about_that_time() {
+    for (compute, memory) in [(0.8, 0.05), (0.4, 0.4), (0.1, 0.8)] {
+        let run = launched(&format!(
+            r#"grid = 5280, block = 256, time_alone = "500us", compute = {compute}, memory = {memory}"#
+        ));
+        let (start, end) = run.operations[0].span.unwrap();
+        assert_within("the kernel", (end - start).as_micros_f64(), 375.0..650.0);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn the_blocks_of_a_cluster_start_together_on_different_sms() {
     let kernel =
         r#"grid = 1024, block = 1024, cluster = 4, block_time = { uniform = ["20us", "60us"] }"#;
