@@ -1,7 +1,9 @@
 #!/bin/sh
 # Measures what `verify_tuning prepare FOLDER` wrote, in about two and a half minutes on an idle H100.
 # Usage: measure.sh SMSCHED FOLDER
-set -eu
+set -u
+status=0
 for part in remedies problems; do
-    "$1" measure "$2/$part"/*.toml --record-for 0ms --no-plots --out "$2/$part" > "$2/$part.txt"
+    "$1" measure "$2/$part"/*.toml --record-for 0ms --no-plots --out "$2/$part" > "$2/$part.txt" || status=$?
 done
+exit "$status"

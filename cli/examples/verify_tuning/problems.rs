@@ -20,6 +20,8 @@ const PROBLEMS: [(Mix, usize); 3] = [
 const LEAST_SLOWDOWN: f64 = 2.5;
 /// The jobs of the runs that decide this.
 const TRIAL_JOBS: u64 = 100;
+/// Denser scenarios are passed over, because each would take minutes to tune.
+const MOST_BLOCKS_A_SECOND: f64 = 50e6;
 /// Where deadlines lie from p99 alone to p99 untuned, on a logarithmic scale, in turn.
 const DEADLINE_PLACES: [f64; 3] = [0.35, 0.5, 0.65];
 
@@ -61,7 +63,14 @@ fn problems(device: &Device) -> impl Iterator<Item = (String, Scenario)> {
     let problem = move |mix: Mix, index: u64| {
         let mut scenario = generate(SEED, index, mix, device)?;
         let mut brief = scenario.clone();
-        brief.duration = scenario.tasks.last()?.period? * TRIAL_JOBS;
+        let period = scenario.tasks.last()?.period?;
+        brief.duration = period;
+        let probe = predict(&brief, device);
+        let end = probe.jobs.iter().map(|job| job.end).max()?;
+        if probe.blocks_run as f64 / end.as_secs_f64() > MOST_BLOCKS_A_SECOND {
+            return None;
+        }
+        brief.duration = period * TRIAL_JOBS;
         let mut alone = brief.clone();
         alone.tasks.drain(..alone.tasks.len() - 1);
         let [alone, untuned] = [&alone, &brief].map(|it| {
