@@ -2,7 +2,7 @@
 //!
 //! Each new block pays the fixed cost of a block again, which the old block's time held once.
 
-use smsched_sim::{Kernel, Scenario, Work};
+use smsched_sim::{Distribution, Kernel, Scenario, Work};
 
 use super::{Change, Edit, nudge};
 use crate::plan::Plan;
@@ -13,6 +13,8 @@ use crate::work;
 const FIRST_PARTS: [u32; 3] = [8, 4, 2];
 /// A block of more parts than this would be another algorithm.
 const MOST_PARTS: u32 = 64;
+/// Blocks of varying times are simulated one by one, and more than this would take minutes.
+const MOST_VARYING_BLOCKS_A_SECOND: f64 = 150e6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Split {
@@ -54,7 +56,15 @@ fn most_parts(problem: &Problem, kernel: usize) -> u32 {
     let (kernel, dispatch) = (problem.kernel(kernel), &problem.device.dispatch);
     let cost = problem.block_cost + dispatch.block_overhead + dispatch.refill_gap;
     let parts = work::block_time(kernel, problem.device).ratio(cost * 2) as u32;
-    parts.min(MOST_PARTS).min(i32::MAX as u32 / kernel.grid)
+    let affordable = match kernel.work {
+        Work::BlockTime(Distribution::Fixed(_)) => MOST_PARTS,
+        _ => {
+            let seconds_a_block =
+                work::gpu_seconds(kernel, problem.device) / f64::from(kernel.grid);
+            ((MOST_VARYING_BLOCKS_A_SECOND * seconds_a_block) as u32).clamp(2, MOST_PARTS)
+        }
+    };
+    parts.min(affordable).min(i32::MAX as u32 / kernel.grid)
 }
 
 impl Split {
