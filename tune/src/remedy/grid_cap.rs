@@ -3,7 +3,7 @@
 //! The loop is taken to stride over pieces that are small beside a block's work, so that the work
 //! divides evenly over any grid.
 
-use smsched_sim::{Kernel, Scenario, Work};
+use smsched_sim::{Kernel, Profiled, Scenario, Work};
 
 use super::{Change, Edit, nudge};
 use crate::plan::Plan;
@@ -68,8 +68,14 @@ impl Edit for GridCap {
         if self.grid >= kernel.grid {
             return;
         }
+        let turns = match kernel.work {
+            // Tiles are whole, and the kernel lasts as long as the blocks that get the most.
+            Work::Profiled(Profiled {
+                tiles: Some(tiles), ..
+            }) => f64::from(tiles.div_ceil(self.grid)) / f64::from(tiles.div_ceil(kernel.grid)),
+            _ => f64::from(kernel.grid) / f64::from(self.grid),
+        };
         work::pin(kernel, problem.device);
-        let turns = f64::from(kernel.grid) / f64::from(self.grid);
         match &mut kernel.work {
             // The mean of a sum of draws grows with their number, and its spread with the root.
             Work::BlockTime(times) => {
