@@ -110,7 +110,10 @@ fn read(root: Table<'_>) -> Result<Device, Error> {
         .chain(sections().map(|it| it[0].section));
     root.allow(&keys.collect::<Vec<_>>())?;
     let mut device = root.read("base", read_base)?.unwrap_or_else(Device::blank);
-    let name = |value: Value<'_>| Ok(value.text()?.trim().to_owned());
+    let name = |value: Value<'_>| match value.text()?.trim() {
+        "" => Err(value.error("a name cannot be empty")),
+        name => Ok(name.to_owned()),
+    };
     device.name = name(root.require("name", "\"my-gpu\"")?)?;
     device.products = root
         .read("products", |value| value.list(name))?

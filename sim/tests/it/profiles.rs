@@ -91,6 +91,7 @@ fn a_bad_profile_is_refused_at_its_line() {
     for (from, to, cause) in [
         ("version = 1", "version = 2", "format version 2"),
         ("\"h100-sxm\"", "\"h10-sxm\"", "nearest is `h100-sxm`"),
+        ("\"h100-pcie\"", "\" \"", "cannot be empty"),
         ("warps", "wraps", "did you mean `warps`"),
         (
             "{ documented = 64",

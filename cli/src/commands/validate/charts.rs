@@ -1,11 +1,12 @@
 //! One recording's charts, with the model beside the GPU.
 
 use smsched_reports::{Window, latency_chart, sm_chart};
-use smsched_sim::{Detail, Device, Run, Task, Time};
+use smsched_sim::{Detail, Device, Run, Time};
 use smsched_validation::{Class, Recording};
 
 use crate::failure::Result;
 use crate::files::{Folder, safe_names};
+use crate::summary::is_bulk;
 
 /// What the model must record to be drawn beside the recorded blocks.
 pub(super) fn detail(recording: &Recording) -> Detail {
@@ -39,7 +40,7 @@ pub(super) fn write(
     let mut charts = Vec::new();
     let names = safe_names(scenario.tasks.iter().map(|task| task.name.as_str()));
     for ((index, task), name) in scenario.tasks.iter().enumerate().zip(names) {
-        if is_urgent(task) && task.jobs != Some(1) {
+        if !is_bulk(task) && task.jobs != Some(1) {
             let file = format!("{stem}.latency-{name}.png");
             folder.write(&file, latency_chart(scenario, index, &[model, &pooled]))?;
             charts.push((format!("latency of {}", task.name), file));
@@ -53,10 +54,6 @@ pub(super) fn write(
     Ok(charts)
 }
 
-fn is_urgent(task: &Task) -> bool {
-    task.period.is_some() || task.deadline.is_some()
-}
-
 /// The first run with blocks, and the part of it to draw: the last urgent job that they cover.
 fn window(recording: &Recording) -> Option<(&Run, Window)> {
     let run = recording.runs.iter().find(|run| !run.blocks.is_empty())?;
@@ -68,7 +65,11 @@ fn window(recording: &Recording) -> Option<(&Run, Window)> {
             .last()?;
         Some(Window::Job { task, job })
     };
-    let task = recording.scenario.tasks.iter().position(is_urgent);
+    let task = recording
+        .scenario
+        .tasks
+        .iter()
+        .position(|task| !is_bulk(task));
     Some((run, task.and_then(covered).unwrap_or(Window::Whole)))
 }
 
