@@ -67,6 +67,8 @@ fn it_recovers_the_constants_of_a_simulated_gpu() {
             copy.memset_on_engine as f64,
             memory.efficiency,
             memory.spread,
+            memory.start_trips,
+            memory.graph_start_trips,
             device.issue.fma_efficiency,
             device.gpu.queue_depth.into(),
         ];
