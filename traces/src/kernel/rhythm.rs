@@ -42,7 +42,8 @@ pub(crate) fn round_trips(
 ///
 /// They seldom share out evenly, so some SMs come free a tile's time early, and that is where
 /// urgent work runs. The matrices are taken to be square, so that the number of rounds grows with
-/// the time's two-thirds power, and a round to have a power of two of tiles.
+/// the time's two-thirds power. A power of two of tiles leaves a few SMs idle for each round, and a
+/// multiple of the SMs none: this takes the middle.
 pub(crate) fn tiles(
     kind: Kind,
     launch: &Launch,
@@ -56,6 +57,6 @@ pub(crate) fn tiles(
         && fill == 1.0;
     let rounds = duration.ratio(ONE_ROUND).powf(2.0 / 3.0).round() as u32;
     // A library would choose other tiles rather than leave half of a round idle.
-    let idle = rounds.saturating_mul(sms - (1 << sms.ilog2())).min(sms / 2);
+    let idle = (rounds.saturating_mul(sms - (1 << sms.ilog2())) / 2).min(sms / 2);
     (tiled && rounds > 1).then(|| rounds.saturating_mul(sms) - idle)
 }
