@@ -1,6 +1,7 @@
 //! `smsched tune`: its answers to the situations that users bring, its flags and its files.
 
 use std::fs;
+use std::path::Path;
 
 use serde_json::Value;
 use smsched_sim::{PartitionSize, Scenario};
@@ -173,6 +174,26 @@ fn a_vendors_kernel_is_left_as_it_is() {
     assert_eq!(answer["options"][0]["remedy"], "partition");
     let before = Scenario::parse(&example_with("vendor-kernel", &[])).unwrap();
     assert_eq!(tuned(&sandbox).kernels, before.kernels);
+}
+
+#[test]
+fn imported_pytorch_work_gets_a_partition_and_keeps_its_kernels() {
+    let sandbox = Sandbox::new();
+    for name in ["resnet18.json.gz", "elementwise.json.gz"] {
+        let trace = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("../traces/pytorch")
+            .join(name);
+        sandbox.write(name, fs::read(trace).unwrap());
+    }
+    sandbox.text("import --urgent resnet18.json.gz --background elementwise.json.gz --period 3ms --deadline 1.2ms --duration 18ms -o s.toml");
+    let answer = answer(&sandbox, "s.toml --out out", 0);
+    assert_eq!(answer["options"][0]["remedy"], "partition");
+    assert_has(why_unavailable(&answer, "chunks"), "`changeable = false`");
+    assert_has(&answer["notes"].to_string(), "demands are inferred");
+    assert_eq!(
+        tuned(&sandbox).kernels,
+        Scenario::parse(&sandbox.read("s.toml")).unwrap().kernels
+    );
 }
 
 #[test]

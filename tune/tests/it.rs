@@ -1,0 +1,67 @@
+//! The search, through the crate's public interface.
+
+use smsched_sim::{Device, Priority, Scenario};
+use smsched_tune::{Remedy, Settings, Tuning, Verdict, tune};
+
+/// Two unlike bulk kernels, and two urgent tasks that have no priority yet.
+const TWO_OF_EACH: &str = r#"
+    device = "h100-sxm"
+    duration = "300ms"
+    kernel.wide = { grid = 2640, block = 1024, block_time = "300us" }
+    kernel.narrow = { grid = 10560, block = 256, block_time = "100us" }
+    kernel.urgent = { grid = 8, block = 128, block_time = "10us" }
+    stream = { a = {}, b = {}, fast = {}, slow = {} }
+    task.first.steps = [{ launch = "wide", stream = "a" }]
+    task.second.steps = [{ launch = "narrow", stream = "b" }]
+    task.fast = { period = "2ms", jitter = "1ms", deadline = "150us", steps = [{ launch = "urgent", stream = "fast" }] }
+    task.slow = { period = "3ms", jitter = "1ms", deadline = "250us", steps = [{ launch = "urgent", stream = "slow" }] }
+"#;
+
+fn tuning(remedies: &[Remedy]) -> Tuning {
+    let mut settings = Settings::default();
+    settings.remedies = remedies.to_vec();
+    let device = Device::built_in("h100-sxm").unwrap();
+    tune(
+        &Scenario::parse(TWO_OF_EACH).unwrap(),
+        &device,
+        &settings,
+        &|_| (),
+    )
+    .unwrap()
+}
+
+#[test]
+fn all_deadlines_are_met_at_once_and_each_kernel_gets_its_own_number() {
+    let tuning = tuning(&[Remedy::Priority, Remedy::ShorterBlocks]);
+    let best = tuning.best();
+    assert_eq!(best.remedies, [Remedy::Priority, Remedy::ShorterBlocks]);
+    for task in &best.predicted.tasks[2..] {
+        assert!(Some(task.latency.scaled(1.0 + tuning.margin)) <= task.deadline);
+    }
+    let [fast, slow] = [2, 3].map(|stream| best.scenario.streams[stream].priority);
+    assert_eq!((fast, slow), (Priority::Level(-5), Priority::Level(-4)));
+    let kernels = &best.scenario.kernels;
+    assert!(
+        kernels[0].grid / 2640 > kernels[1].grid / 10560,
+        "{}",
+        best.summary
+    );
+}
+
+#[test]
+fn an_option_that_fails_on_the_gpu_gives_way_to_the_next() {
+    let mut tuning = tuning(&[Remedy::Partition, Remedy::GridCap]);
+    let [first, second] = [0, 1].map(|at| tuning.options[at].remedies.clone());
+    assert_eq!(tuning.options[1].verdict, Verdict::Meets);
+    let missed = Some(tuning.untuned.predicted.clone());
+
+    tuning.options[0].measured.clone_from(&missed);
+    tuning.rank_by_measurements();
+    assert_eq!(tuning.best().remedies, second);
+    assert_eq!(tuning.options[1].remedies, first);
+    assert_eq!(tuning.options[1].verdict, Verdict::FailsOnGpu);
+
+    tuning.options[0].measured = missed;
+    tuning.rank_by_measurements();
+    assert!(!tuning.feasible());
+}
