@@ -11,8 +11,10 @@ const CONTENTION_ERROR: f64 = 0.30;
 /// Added where the profile was never checked on hardware. It is assumed, not measured.
 const UNVALIDATED_ERROR: f64 = 0.15;
 
-/// What one slow call into the driver adds to p99. It outweighs those shares in very short jobs.
-const SLOW_CALL: Time = Time::from_micros(20);
+/// How much longer p99 of a short job was on a busier host than its profile's, for nine in ten.
+const HOST_NOISE: Time = Time::from_micros(45);
+/// For deadlines that are hardly longer than that noise.
+const LARGEST_MARGIN: f64 = 3.0;
 
 /// Factors on block times and on host times, under all of which the deadlines must hold.
 /// Those that fail most often come first.
@@ -42,8 +44,8 @@ pub(crate) fn margin(scenario: &Scenario, device: &Device) -> f64 {
             UNVALIDATED_ERROR
         };
     let shortest = scenario.tasks.iter().filter_map(|it| it.deadline).min();
-    let slow_call = shortest.map_or(0.0, |due| SLOW_CALL.ratio(due - SLOW_CALL));
-    error.max(slow_call.min(1.0))
+    let noise = shortest.map_or(0.0, |due| HOST_NOISE.ratio(due - HOST_NOISE));
+    error.max(noise.min(LARGEST_MARGIN))
 }
 
 /// The scenario under each of [`SHIFTS`] that makes a difference to it.
