@@ -1,6 +1,7 @@
 #!/bin/sh
 # Redraws the pictures in this folder, which the manual shows, from the examples and the committed
 # recordings. It needs no GPU. Name steps to run only those; PROFILE=dev spares the release build.
+# verified.png and sweep.png come from a GPU, by the commands in docs/guide.md.
 set -eu
 cd "$(dirname "$0")/../.."
 gallery=reports/gallery

@@ -2,6 +2,7 @@
 
 mod answers;
 mod basics;
+mod cures;
 mod manual;
 mod measure;
 mod predict;
