@@ -18,15 +18,23 @@ fn assert_cures(name: &str, remedy: Remedy) {
     let device = Device::built_in(&before.scenario.device).unwrap();
     let outcomes = |runs: [&_; 2]| -> [Outcome; 2] {
         let reference = Reference::new(&before.scenario, &device, runs[0]);
-        [(&before, runs[0]), (&after, runs[1])].map(|(it, run)| reference.outcome(&it.scenario, run, 99.0))
+        [(&before, runs[0]), (&after, runs[1])]
+            .map(|(it, run)| reference.outcome(&it.scenario, run, 99.0))
     };
     let [untuned, measured] = outcomes([&before.runs[0], &after.runs[0]]);
     assert!(untuned.strain() > 1.0, "{untuned:#?}");
     assert!(measured.strain() <= 1.0, "{measured:#?}");
 
-    let model = [&before, &after].map(|it| simulate(&it.scenario, &device, &Options::default()).unwrap().run);
+    let model = [&before, &after].map(|it| {
+        simulate(&it.scenario, &device, &Options::default())
+            .unwrap()
+            .run
+    });
     let [_, predicted] = outcomes([&model[0], &model[1]]);
-    assert!((predicted.throughput - measured.throughput).abs() <= 0.03, "{predicted:#?} {measured:#?}");
+    assert!(
+        (predicted.throughput - measured.throughput).abs() <= 0.03,
+        "{predicted:#?} {measured:#?}"
+    );
 
     let mut settings = Settings::default();
     settings.remedies = vec![remedy];

@@ -135,7 +135,8 @@ fn a_partition_has_a_size_that_the_driver_grants() {
     // Its blocks take an SM each, so it would need 12 of them.
     let edits = [
         ("grid = 8\n", "grid = 12\nshared_memory = \"200KiB\"\n"),
-        ("\"20us\"", "\"80us\""),
+        ("\"20us\"", "\"120us\""),
+        ("\"150us\"", "\"220us\""),
     ];
     sandbox.write("s.toml", example_with("partition-size", &edits));
     let answer = answer(
