@@ -4,6 +4,7 @@
 //! first, or when a copy ended, the check assumes whatever lets the rule hold.
 
 mod blocks;
+mod holdups;
 mod jobs;
 mod limits;
 mod order;

@@ -8,7 +8,7 @@ use smsched_tune::{Settings, Tuning, tune};
 
 use crate::pairs;
 
-const RECORDED: &str = "validation/recordings/h100-latency";
+const RECORDED: &str = "cli/benches/speed/scenarios";
 const PAIRS: &str = "traces/pytorch";
 
 pub struct Case {

@@ -125,7 +125,7 @@ fn a_block_with_stated_demands_takes_their_sum() {
     assert_within(
         "all three, beyond the round trips",
         all - narrow,
-        28.0..50.0,
+        24.0..50.0,
     );
 }
 

@@ -2,6 +2,7 @@
 
 mod checking;
 mod fuzzing;
+mod grouping;
 mod occupancy;
 mod profiles;
 mod reading;

@@ -167,3 +167,9 @@ fn an_impossible_split_names_the_sizes_that_can_be_had() {
         assert!(error.contains(advice), "{error}");
     }
 }
+
+#[test]
+fn a_profile_that_the_first_calibrate_wrote_still_opens() {
+    let device = Device::parse(include_str!("../data/calibrated-v1.toml")).unwrap();
+    assert_eq!((device.gpu.sms(), device.memory.start_trips), (132, 6.79));
+}

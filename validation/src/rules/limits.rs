@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use smsched_sim::{Kernel, SmLimits, Time};
 
+use super::holdups::Holdups;
 use super::{Subject, instant};
 
 const WARP: u32 = 32;
@@ -17,13 +18,14 @@ pub(super) fn check(subject: &Subject) -> Result<(), String> {
         return Err(format!("blocks ran on {} SMs, of {limit}", sms.len()));
     }
     check_resident_kernels(subject)?;
+    let noted_late = Holdups::of(subject).noted_late;
     let mut stays: BTreeMap<u32, Vec<(Time, Time, usize)>> = BTreeMap::new();
     for block in &subject.run.blocks {
         if let Some(kernel) = subject.run.operations[block.operation].kernel() {
             stays
                 .entry(block.sm)
                 .or_default()
-                .push((block.start, block.end, kernel));
+                .push((block.start, block.end - noted_late, kernel));
         }
     }
     (stays.into_iter()).try_for_each(|(sm, stays)| check_sm(subject, sm, stays))

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use smsched_sim::{Direction, Operation, OperationKind, Step, StreamKind, Time};
 
+use super::holdups::Holdups;
 use super::{Subject, instant};
 use crate::steps;
 
@@ -22,13 +23,7 @@ pub(super) fn check(subject: &Subject) -> Result<(), String> {
     let operations = &subject.run.operations;
     let (starts, last_starts) = starts(subject);
     let queues = Queues::new(subject);
-    let (fetch, starving) = holdups(subject);
-    // A GPU's block notes its start only once it has its code and an issue slot.
-    let noted_late = if subject.clock > Time::ZERO {
-        fetch * 2 + starving
-    } else {
-        Time::ZERO
-    };
+    let Holdups { fetch, noted_late } = Holdups::of(subject);
     let reaction = subject.device.dispatch.launch_delay + REACTION + subject.host_clock + fetch;
     for (index, urgent) in operations.iter().enumerate() {
         let Some(placed) = last_starts[index].filter(|_| !leaves_gpcs_out(subject, urgent)) else {
@@ -62,31 +57,6 @@ pub(super) fn check(subject: &Subject) -> Result<(), String> {
         }
     }
     Ok(())
-}
-
-/// How long a kernel's start can wait for memory, and a new warp for others that never stall.
-/// The blocks that cause either show how long it can be.
-fn holdups(subject: &Subject) -> (Time, Time) {
-    let kernels = subject.scenario.kernels.iter();
-    let works: Vec<_> = kernels
-        .map(|kernel| kernel.block_work(subject.device))
-        .collect();
-    let (mut round_trip, mut computing) = (Time::ZERO, Time::ZERO);
-    for op in &subject.run.operations {
-        match op.kernel().and_then(|kernel| works[kernel]) {
-            Some(work) if work.bytes > 0 => {
-                round_trip = round_trip.max(op.mean_block.scaled(1.0 / work.round_trips.max(1.0)));
-            }
-            Some(_) => computing = computing.max(op.mean_block),
-            None => {}
-        }
-    }
-    // The most that calibration has found for either kind of start.
-    const START_TRIPS: f64 = 5.0;
-    (
-        round_trip.scaled(subject.device.memory.start_trips.max(START_TRIPS)),
-        computing,
-    )
 }
 
 /// While a cluster waits, the GPU goes on giving other kernels the GPCs that are too small for it.

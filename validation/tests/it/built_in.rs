@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use smsched_sim::{Device, Options, Origin, simulate};
 use smsched_validation::{
-    Accuracy, Comparison, StoredRecording, Suite, check_rules, clock_tolerance,
+    Accuracy, Comparison, StoredRecording, Suite, Tolerance, check_rules, clock_tolerance,
 };
 
 fn compare(stored: &StoredRecording) -> Comparison {
@@ -30,6 +30,37 @@ fn the_model_is_within_tolerance_of_every_built_in_suite() {
         let comparisons: Vec<Comparison> = suite.recordings.par_iter().map(compare).collect();
         for accuracy in Accuracy::over(&comparisons) {
             assert!(accuracy.holds(), "{}: {accuracy:#?}", suite.name);
+        }
+    }
+}
+
+fn further(name: &str) -> Vec<Accuracy> {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("further-recordings");
+    let suite = Suite::find(&[folder.join(name)]).unwrap().remove(0);
+    Accuracy::over(&suite.recordings.par_iter().map(compare).collect::<Vec<_>>())
+}
+
+#[test]
+fn the_model_is_within_tolerance_on_an_h200() {
+    for accuracy in further("h200-scheduling") {
+        assert!(accuracy.holds(), "{accuracy:#?}");
+    }
+}
+
+/// The manual gives these suites' errors, and why. They must not grow.
+#[test]
+fn the_suites_that_are_known_to_be_outside_the_tolerance_get_no_worse() {
+    let known = [
+        ("h200-short-runs", Tolerance::new(0.05, 0.20)),
+        ("h100-programs", Tolerance::new(0.07, 0.55)),
+        ("h100-costs", Tolerance::new(0.12, 0.55)),
+    ];
+    for (name, bound) in known {
+        for mut accuracy in further(name) {
+            if !accuracy.holds() {
+                accuracy.tolerance = bound;
+                assert!(accuracy.holds(), "{name}: {accuracy:#?}");
+            }
         }
     }
 }

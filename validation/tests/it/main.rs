@@ -11,3 +11,4 @@ mod recordings;
 mod rules;
 mod sample;
 mod strategies;
+mod timelines;
