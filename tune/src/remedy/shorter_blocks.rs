@@ -13,6 +13,7 @@ use crate::work;
 const FIRST_PARTS: [u32; 3] = [8, 4, 2];
 /// A block of more parts than this would be another algorithm.
 const MOST_PARTS: u32 = 64;
+const MOST_CLUSTER_PARTS: u32 = 4;
 /// Blocks of varying times are simulated one by one, and more than this would take minutes.
 const MOST_VARYING_BLOCKS_A_SECOND: f64 = 150e6;
 
@@ -57,6 +58,8 @@ fn most_parts(problem: &Problem, kernel: usize) -> u32 {
     let cost = problem.block_cost + dispatch.block_overhead + dispatch.refill_gap;
     let parts = work::block_time(kernel, problem.device).ratio(cost * 2) as u32;
     let affordable = match kernel.work {
+        // Placing a cluster searches every SM, which is slower still.
+        _ if kernel.cluster > 1 => MOST_CLUSTER_PARTS,
         Work::BlockTime(Distribution::Fixed(_)) => MOST_PARTS,
         _ => {
             let seconds_a_block =
