@@ -1,4 +1,4 @@
-//! Every `sh` block of `smsched` commands in the manual works: in an empty folder, in page order.
+//! The manual's links, and its `sh` blocks, which run in an empty folder and in page order.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,16 +12,7 @@ const FROM_SOURCE: &str = "cargo run --";
 #[cfg(unix)]
 #[test]
 fn the_commands_in_the_manual_work() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let docs = fs::read_dir(root.join("docs"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    let is_page =
-        |path: &PathBuf| path.is_file() && path.extension().is_some_and(|ending| ending == "md");
-    let pages: Vec<PathBuf> = docs
-        .chain([root.join("README.md")])
-        .filter(is_page)
-        .collect();
+    let pages = pages();
     let blocks_run: usize = thread::scope(|scope| {
         let runs: Vec<_> = pages
             .iter()
@@ -30,6 +21,38 @@ fn the_commands_in_the_manual_work() {
         runs.into_iter().map(|run| run.join().unwrap()).sum()
     });
     assert!(blocks_run > 0);
+}
+
+#[test]
+fn every_link_in_the_manual_leads_to_a_file() {
+    let mut links = 0;
+    for page in pages() {
+        let text = fs::read_to_string(&page).unwrap();
+        let targets = text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split([')', '#']).next());
+        for target in targets.filter(|target| !target.is_empty() && !target.contains("://")) {
+            assert!(
+                page.with_file_name(target).exists(),
+                "{}: {target}",
+                page.display()
+            );
+            links += 1;
+        }
+    }
+    assert!(links > 0);
+}
+
+fn pages() -> Vec<PathBuf> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let docs = fs::read_dir(root.join("docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let is_page = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "md");
+    docs.chain([root.join("README.md")])
+        .filter(is_page)
+        .collect()
 }
 
 fn run_page(page: &Path) -> usize {
