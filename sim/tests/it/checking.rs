@@ -134,3 +134,19 @@ fn a_scenario_or_device_built_in_code_is_checked_too() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn fewer_tiles_than_blocks_are_refused() {
+    let text = r#"device = "h100-sxm"
+        duration = "1ms"
+        kernel.k = { grid = 132, block = 256, time_alone = "200us", tiles = 4 }
+        stream.s = {}
+        task.t.steps = [{ launch = "k", stream = "s" }]"#;
+    let device = Device::built_in("h100-sxm").unwrap();
+    let error = Scenario::parse(text).unwrap().check(&device).unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains("4 tiles leave some of the 132 blocks")
+    );
+}

@@ -81,10 +81,17 @@ fn covered_until(run: &Run) -> Time {
         .map(|block| run.operations[block.operation].called);
     let last = calls.max().unwrap_or_default();
     let launches = run.operations.iter().filter(|op| op.kernel().is_some());
+    let whole = run.blocks.len() as u64 >= run.blocks_run;
     let next = launches
         .map(|op| op.called)
         .filter(|called| *called > last)
         .min();
-    next.or(run.blocks.iter().map(|block| block.end).max())
-        .unwrap_or_default()
+    // A bulk launch's blocks go on long after the recording of calls has stopped.
+    let end = run
+        .blocks
+        .iter()
+        .map(|block| block.end)
+        .max()
+        .filter(|_| whole);
+    next.or(end).unwrap_or(last)
 }

@@ -229,10 +229,8 @@ fn from_profile(kernel: &Kernel, profiled: &Profiled, device: &Device) -> BlockW
     };
     let latency = picos(device.memory.latency);
     let needed = solve(|waits| lasts(work(bytes, waits / latency))) / latency;
-    match profiled
-        .round_trips
-        .filter(|&stated| 0.0 < stated && stated < needed)
-    {
+    let stated = profiled.round_trips.map(|stated| stated.max(1.0));
+    match stated.filter(|&stated| stated < needed) {
         Some(stated) if full_waves > 1 => work(solve(|bytes| lasts(work(bytes, stated))), stated),
         Some(stated) => {
             let with_fixed = |fixed: f64| BlockWork {

@@ -42,7 +42,7 @@ pub(super) fn check(kernel: &Kernel, device: &Device) -> Result<(), Error> {
     )
     .map_err(|error| error.under("carveout"))?;
     cluster(kernel, device).map_err(|error| error.under("cluster"))?;
-    work(&kernel.work)
+    work(&kernel.work, kernel.grid)
 }
 
 fn cluster(kernel: &Kernel, device: &Device) -> Result<(), Error> {
@@ -63,7 +63,7 @@ fn cluster(kernel: &Kernel, device: &Device) -> Result<(), Error> {
     Ok(())
 }
 
-fn work(work: &Work) -> Result<(), Error> {
+fn work(work: &Work, grid: u32) -> Result<(), Error> {
     let under = |key: &'static str| move |error: Error| error.under(key);
     match work {
         Work::BlockTime(times) => distribution(times).map_err(under("block_time")),
@@ -75,13 +75,7 @@ fn work(work: &Work) -> Result<(), Error> {
             share(kernel.compute).map_err(under("compute"))?;
             share(kernel.memory).map_err(under("memory"))?;
             round_trips(kernel.round_trips.unwrap_or_default()).map_err(under("round_trips"))?;
-            within(
-                "the number of tiles",
-                kernel.tiles.unwrap_or(1).into(),
-                1,
-                MAX_GRID,
-            )
-            .map_err(under("tiles"))
+            tiles(kernel.tiles.unwrap_or(grid), grid).map_err(under("tiles"))
         }
         Work::PerBlock(block) => (time(block.fixed).map_err(under("fixed")))
             .and(time(block.compute).map_err(under("compute")))
@@ -89,6 +83,16 @@ fn work(work: &Work) -> Result<(), Error> {
             .and(round_trips(block.round_trips).map_err(under("round_trips")))
             .map_err(under("block_work")),
     }
+}
+
+fn tiles(tiles: u32, grid: u32) -> Result<(), Error> {
+    if tiles >= grid {
+        return Ok(());
+    }
+    Err(Error::new(format!(
+        "{tiles} tiles leave some of the {grid} blocks with none"
+    ))
+    .help("`tiles` counts the pieces of work in the whole kernel, not in one block"))
 }
 
 fn share(share: f64) -> Result<(), Error> {
