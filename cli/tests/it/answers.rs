@@ -207,9 +207,10 @@ fn four_launching_threads_lose_their_time_to_the_lock_of_the_driver() {
         "driver-lock",
         &others.each_ref().map(|(from, to)| (*from, to.as_str())),
     );
+    // In the recordings `threads-*`, four threads take 1.7 times as long as one.
     assert_within(
         per_call(&four, "call_ns") / per_call(&one, "call_ns"),
-        1.8..=4.5,
+        1.5..=3.0,
     );
     assert_within(
         per_call(&four, "lock_ns") / per_call(&four, "call_ns"),
@@ -242,7 +243,8 @@ fn blocking_waits_cost_a_wake_up_each_and_save_cpu_time() {
         .map(|mode| predict("blocking-sync", &[("\"blocking\"", &format!("'{mode}'"))]));
     let control = &blocking["tasks"]["control"];
     let wake_up = number(&control["host"]["wake_up_ns"]) / number(&control["host"]["waits"]) / 1e3;
-    assert_within(wake_up, 100.0..=200.0);
+    // The recordings `sync-blocking-*` show 85 to 335 µs.
+    assert_within(wake_up, 85.0..=335.0);
     let slower = latency(&blocking, "control", "mean") - latency(&spinning, "control", "mean");
     assert_within(slower / wake_up, 3.5..=4.5);
     assert_within(
