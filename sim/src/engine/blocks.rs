@@ -13,6 +13,7 @@ mod demand;
 mod dispatcher;
 mod draws;
 mod launch;
+mod launches;
 mod line;
 mod partitions;
 mod placement;

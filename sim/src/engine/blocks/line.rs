@@ -3,7 +3,8 @@
 //! While the front kernel's next block fits nowhere, nothing behind it starts, and the SMs drain.
 //! A running block is never stopped. Recordings: `priority-*`, `equal-order`, `urgent-chain`.
 
-use super::launch::{Launches, Wait};
+use super::launch::Wait;
+use super::launches::Launches;
 use crate::Time;
 
 /// The launches of one domain that have blocks left to place, the front one first.

@@ -2,7 +2,8 @@
 
 use super::contention::{Contention, End};
 use super::draws::Draws;
-use super::launch::{Launch, Launches};
+use super::launch::Launch;
+use super::launches::Launches;
 use super::line::Line;
 use super::placement::{Leads, offer};
 use super::plan::{KernelPlan, Plan};
