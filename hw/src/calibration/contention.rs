@@ -2,13 +2,12 @@
 
 use smsched_sim::{Detail, Time};
 
-use super::lab::{HIGH, Lab, end, gap, launches, measured, median, rounded, start};
+use super::lab::{CHAIN, HIGH, LAUNCH, Lab, gap, graph, launches, measured, median, rounded, span};
 use crate::error::Result;
 
 /// What a block of 256 threads reads in one round trip.
 const BYTES_IN_FLIGHT: f64 = 256.0 * 16.0;
 const ROUND_TRIPS: f64 = 64.0;
-const LAUNCH: &str = r#"{ launch = "k", stream = "high" }"#;
 const AFTER_BULK: &str = r#"{ launch = "bulk", stream = "low" }, { host = "300us" }, "#;
 
 fn kernel(name: &str, grid: u32, work: &str) -> String {
@@ -58,7 +57,7 @@ pub(super) fn memory(lab: &mut Lab) -> Result {
         lab,
         memory.spread = rounded((3.0 * variance * ROUND_TRIPS).sqrt().min(0.9))
     );
-    let span = median(launches(&run).map(|launch| end(launch) - start(launch)));
+    let span = median(launches(&run).map(span));
     let rate = f64::from(grid) * BYTES_IN_FLIGHT * ROUND_TRIPS / span.as_secs_f64();
 
     // Where the bytes in flight would just fill the pipe, a round trip takes 2^(1/knee) times as long.
@@ -104,12 +103,8 @@ pub(super) fn starts(lab: &mut Lab) -> Result {
                 .min(100.0),
         ))
     };
-    let chain = r#"{ launch = "short", stream = "high", repeat = 12 }"#;
-    let in_stream = trips(chain, stream_gap)?;
-    let in_graph = trips(
-        &format!(r#"{{ graph = [{chain}], stream = "high" }}"#),
-        graph_gap,
-    )?;
+    let in_stream = trips(CHAIN, stream_gap)?;
+    let in_graph = trips(&graph(CHAIN), graph_gap)?;
     measured!(lab, memory.start_trips = in_stream);
     measured!(lab, memory.graph_start_trips = in_graph);
     Ok(())

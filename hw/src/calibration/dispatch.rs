@@ -1,25 +1,18 @@
 //! What the GPU's front end and block scheduler cost.
 
-use smsched_sim::{Operation, Time};
+use smsched_sim::Time;
 
-use super::lab::{Lab, end, gap, launches, measured, median, start};
+use super::lab::{CHAIN, LAUNCH, Lab, end, gap, graph, launches, measured, median, span, start};
 use crate::error::Result;
-
-const CHAIN: &str = r#"{ launch = "short", stream = "high", repeat = 12 }"#;
-
-fn span(launch: &Operation) -> Time {
-    end(launch) - start(launch)
-}
 
 pub(super) fn blocks(lab: &mut Lab) -> Result {
     const WAVES: u32 = 20;
     const EMPTY_BLOCKS: u32 = 200_000;
-    let launch = r#"{ launch = "k", stream = "high" }"#;
     let waves = format!(
         "[kernel.k]\ngrid = {}\nblock = 256\nblock_time = \"20us\"\n",
         WAVES * lab.wave()
     );
-    let run = lab.jobs(20, launch, &waves)?;
+    let run = lab.jobs(20, LAUNCH, &waves)?;
     let block = median(launches(&run).map(|launch| launch.mean_block));
     let gaps = median(launches(&run).map(span)) - block * WAVES.into();
     measured!(lab, dispatch.block_overhead = block - Time::from_micros(20));
@@ -30,7 +23,7 @@ pub(super) fn blocks(lab: &mut Lab) -> Result {
 
     let run = lab.jobs(
         20,
-        launch,
+        LAUNCH,
         &format!("[kernel.k]\ngrid = {EMPTY_BLOCKS}\nblock = 32\nblock_time = \"0us\"\n"),
     )?;
     let each = median(launches(&run).map(span)).picos() / u64::from(EMPTY_BLOCKS);
@@ -39,7 +32,6 @@ pub(super) fn blocks(lab: &mut Lab) -> Result {
 }
 
 pub(super) fn gaps(lab: &mut Lab) -> Result {
-    let graph = |steps| format!(r#"{{ graph = [{steps}], stream = "high" }}"#);
     let one = r#"{ launch = "short", stream = "high" }"#;
     let mut delay = |steps: &str| -> Result<Time> {
         Ok(median(

@@ -44,6 +44,15 @@ block_time = "1ms"
 priority = "high"
 "#;
 
+/// Steps that launch an experiment's own kernel `k`, and that queue a chain of short ones.
+pub(super) const LAUNCH: &str = r#"{ launch = "k", stream = "high" }"#;
+pub(super) const CHAIN: &str = r#"{ launch = "short", stream = "high", repeat = 12 }"#;
+
+/// The step that launches these steps as one graph.
+pub(super) fn graph(steps: &str) -> String {
+    format!(r#"{{ graph = [{steps}], stream = "high" }}"#)
+}
+
 impl Lab<'_, '_> {
     /// A scenario of the common kernels and streams, and these further sections.
     pub(super) fn scenario(&self, duration: Time, sections: &str) -> Result<Scenario> {
@@ -100,6 +109,10 @@ pub(super) fn start(operation: &Operation) -> Time {
 
 pub(super) fn end(operation: &Operation) -> Time {
     operation.span.unwrap_or_default().1
+}
+
+pub(super) fn span(operation: &Operation) -> Time {
+    end(operation) - start(operation)
 }
 
 pub(super) fn launches(run: &Run) -> impl Iterator<Item = &Operation> {
