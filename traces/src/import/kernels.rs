@@ -199,7 +199,7 @@ fn kernel(
     let fill = f64::from(kernel.grid) / (f64::from(per_sm) * f64::from(device.gpu.sms()));
     let long_wave = (PERSISTENT_FILL..=1.0).contains(&fill) && duration >= PERSISTENT_TIME;
     kernel.persistent = long_wave || (fill <= 1.0 && kind == Kind::Communication);
-    profiled.round_trips = round_trips(kind, launch, duration, fill, device);
+    profiled.round_trips = round_trips(kind, launch, duration, fill, kernel.persistent, device);
     profiled.tiles = tiles(kind, launch, duration, fill, device);
     profiled.inferred |= profiled.tiles.is_some();
     kernel.work = Work::Profiled(profiled);

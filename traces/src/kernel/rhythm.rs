@@ -22,11 +22,11 @@ pub(crate) fn round_trips(
     launch: &Launch,
     duration: Time,
     fill: f64,
+    persistent: bool,
     device: &Device,
 ) -> Option<f64> {
     let steady = fill >= STEADY_WAVES && duration >= STEADY_TIME;
-    let small =
-        launch.blocks() <= device.gpu.sms() && (fill < 0.75 || duration < STEADY_TIME.scaled(0.5));
+    let small = launch.blocks() <= device.gpu.sms() && !persistent;
     match kind {
         // A thread issues all its loads at once, or with strides, a pair at a time.
         Kind::Streaming if steady => Some(1.0),
