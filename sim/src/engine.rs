@@ -173,7 +173,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             .scheduler
             .advance(self.timers.next_time(), &mut self.out)
         {
-            self.now = instant;
+            self.now = self.now.max(instant);
         } else if let Some((time, timer)) = self.timers.pop() {
             self.now = time;
             match timer {

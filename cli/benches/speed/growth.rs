@@ -62,7 +62,7 @@ fn of_scenario(scenario: &Scenario) -> Cost {
     of_child(SIMULATE, file.path())
 }
 
-/// The median of three runs.
+/// The quickest of seven runs, since other work on the machine only ever adds time.
 fn of_child(job: &str, path: &Path) -> Cost {
     let run = || {
         let mut child = Command::new(std::env::current_exe().unwrap());
@@ -74,9 +74,7 @@ fn of_child(job: &str, path: &Path) -> Cost {
         );
         serde_json::from_slice::<Cost>(&done.stdout).unwrap()
     };
-    let mut costs = [run(), run(), run()];
-    costs.sort_by_key(|cost| cost.time);
-    costs[1]
+    (0..7).map(|_| run()).min_by_key(|cost| cost.time).unwrap()
 }
 
 /// Does the job that `arguments` name and prints its cost. False where they name none.

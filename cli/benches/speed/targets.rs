@@ -47,15 +47,24 @@ fn row(work: &str, measured: &str, ratio: f64, what: &str, target: Target) {
 }
 
 fn scheduling() {
+    // A machine's speed drifts, so the heap is timed again between any two scenarios.
     let heap_rate = || HEAP_BLOCKS as f64 / timed(baselines::bare_heap).0;
-    let before = heap_rate();
+    let mut before = heap_rate();
+    let mut beside_heap = |case: &Case| {
+        let (speed, after) = (Speed::of(case), heap_rate());
+        (speed, std::mem::replace(&mut before, after).midpoint(after))
+    };
     let suite = Case::suite("scheduling", 40);
-    let runs: Vec<Speed> = suite.iter().map(Speed::of).collect();
-    let overrun = Speed::of(&Case::overrun());
-    let heap = before.max(heap_rate());
+    let runs: Vec<_> = suite.iter().map(&mut beside_heap).collect();
+    let overrun = beside_heap(&Case::overrun());
 
-    let print = |work: &str, runs: &[Speed], least| {
-        let rate = Speed::rate(runs);
+    let print = |work: &str, runs: &[(Speed, f64)], least| {
+        let sum = |part: fn(&Speed, f64) -> f64| -> f64 {
+            runs.iter().map(|(run, heap)| part(run, *heap)).sum()
+        };
+        let seconds = sum(|run, _| run.seconds);
+        let rate = sum(|run, _| run.blocks as f64) / seconds;
+        let heap = sum(|run, heap| heap * run.seconds) / seconds;
         let measured = format!("{:.1} M blocks/s; the heap {:.1} M", rate / 1e6, heap / 1e6);
         row(
             work,
@@ -70,7 +79,7 @@ fn scheduling() {
         .iter()
         .zip(&suite)
         .filter(|(_, case)| case.has_fixed_times());
-    let fixed: Vec<Speed> = fixed.map(|(run, _)| *run).collect();
+    let fixed: Vec<_> = fixed.map(|(run, _)| *run).collect();
     print(
         &format!("The {} of them with fixed block times", fixed.len()),
         &fixed,
@@ -85,7 +94,7 @@ fn simpy() {
         Ok(simpy) => simpy.blocks as f64 / simpy.time.as_secs_f64(),
         Err(cause) => return println!("| {work} | not measured: {cause} | | | |"),
     };
-    let rate = Speed::rate(&[Speed::of(&Case::simple())]);
+    let rate = Speed::of(&Case::simple()).rate();
     let measured = format!("{:.1} M blocks/s; SimPy {:.3} M", rate / 1e6, simpy / 1e6);
     row(
         work,
@@ -206,10 +215,8 @@ impl Speed {
         Self { blocks, seconds }
     }
 
-    /// Blocks a second, over all the runs together.
-    fn rate(runs: &[Self]) -> f64 {
-        let blocks: u64 = runs.iter().map(|run| run.blocks).sum();
-        blocks as f64 / runs.iter().map(|run| run.seconds).sum::<f64>()
+    fn rate(&self) -> f64 {
+        self.blocks as f64 / self.seconds
     }
 }
 

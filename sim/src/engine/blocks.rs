@@ -3,7 +3,7 @@
 //! At one instant, blocks end in the order in which they began their work, those on the memory
 //! clock last. A block whose launch is still at the front is followed at once by the next, in the
 //! same place. Then the front kernels place what else fits, and the new blocks draw their times
-//! SM by SM.
+//! SM by SM. A block's random numbers belong to its place, so the order matters for little else.
 
 mod calendar;
 mod carveout;
@@ -11,7 +11,9 @@ mod cohort;
 mod contention;
 mod demand;
 mod dispatcher;
+mod divisor;
 mod draws;
+mod entering;
 mod launch;
 mod launches;
 mod line;
@@ -24,6 +26,7 @@ mod sm;
 mod sms;
 #[cfg(test)]
 mod twin;
+mod warps;
 
 pub(super) use dispatcher::Dispatcher;
 pub(super) use plan::Plan;

@@ -50,13 +50,22 @@ fn predict<'a, S: Scheduler<'a>>(
         .unwrap()
 }
 
-fn work() -> impl Strategy<Value = Work> {
+fn stated_times() -> impl Strategy<Value = Work> {
+    let time = || (0..40u64).prop_map(Time::from_micros);
+    let times = prop_oneof![
+        3 => time().prop_map(Distribution::Fixed),
+        3 => (time(), 1.0..2.5).prop_map(|(low, ratio)| Distribution::Uniform { low, high: low.scaled(ratio) }),
+        // Few values make many blocks end at one instant.
+        1 => (time(), time()).prop_map(|(a, b)| Distribution::Sampled(vec![a, b])),
+        1 => time().prop_map(|mean| Distribution::Normal { mean, deviation: mean.scaled(0.4) }),
+    ];
+    times.prop_map(Work::BlockTime)
+}
+
+fn any_work() -> impl Strategy<Value = Work> {
     let time = || (0..40u64).prop_map(Time::from_micros);
     prop_oneof![
-        3 => time().prop_map(|time| Work::BlockTime(Distribution::Fixed(time))),
-        1 => time().prop_map(|low| Work::BlockTime(Distribution::Uniform { low, high: low * 2 })),
-        // Few values make many blocks end at one instant.
-        1 => (time(), time()).prop_map(|(a, b)| Work::BlockTime(Distribution::Sampled(vec![a, b]))),
+        5 => stated_times(),
         1 => (1..4_000u64).prop_map(Work::FmaPerThread),
         1 => (1..100_000u64).prop_map(Work::ReadPerBlock),
         1 => (time(), 0.0..1.0, 0.0..1.0, prop::option::of(1.0..4.0), prop::option::of(1..300u32)).prop_map(
@@ -71,7 +80,7 @@ fn work() -> impl Strategy<Value = Work> {
     ]
 }
 
-fn kernel() -> impl Strategy<Value = Kernel> {
+fn kernel(work: impl Strategy<Value = Work>) -> impl Strategy<Value = Kernel> {
     use prop::sample::select;
     let shape = (
         select(vec![29, 64, 96, 160, 256, 448]),
@@ -83,7 +92,7 @@ fn kernel() -> impl Strategy<Value = Kernel> {
         prop_oneof![3 => 1..120u32, 1 => 120..700u32],
         select(vec![1, 1, 1, 2, 3]),
         select(vec![None, None, Some(10), Some(100)]),
-        work(),
+        work,
     )
         .prop_map(
             |((block, registers, kib), clusters, cluster, carveout, work)| Kernel {
@@ -110,7 +119,7 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
-fn scenario() -> impl Strategy<Value = Scenario> {
+fn scenario(work: impl Strategy<Value = Work>) -> impl Strategy<Value = Scenario> {
     let tasks = prop::collection::vec(prop::collection::vec(step(), 1..5), 1..4);
     let partitions = prop::sample::select(vec![
         [None; 3],
@@ -119,7 +128,7 @@ fn scenario() -> impl Strategy<Value = Scenario> {
         [Some(0), None, Some(1)],
     ]);
     (
-        prop::collection::vec(kernel(), 3),
+        prop::collection::vec(kernel(work), 3),
         tasks,
         [-2..=0, -2..=0, -2..=0],
         partitions,
@@ -153,21 +162,45 @@ fn scenario() -> impl Strategy<Value = Scenario> {
         })
 }
 
+fn compare_with_twin(scenario: &Scenario, blocks: bool) -> Result<(), TestCaseError> {
+    // Blocks that are recorded take few shortcuts.
+    let detail = if blocks {
+        Detail::BLOCKS
+    } else {
+        Detail::OPERATIONS
+    };
+    let device = small_device();
+    let kernels = Kernels::of(scenario, &device);
+    let plan = Plan::new(scenario, &kernels.all, &device, true).unwrap();
+    let fast = predict::<Dispatcher>(scenario, &device, &kernels, &plan, &detail);
+    let slow = predict::<Twin>(scenario, &device, &kernels, &plan, &detail);
+    let first_jobs = fast.run.jobs.iter().filter(|job| job.release == Time::ZERO);
+    prop_assert_eq!(first_jobs.count(), scenario.tasks.len());
+    prop_assert!(fast.run == slow.run, "the runs differ");
+    prop_assert_eq!(fast.tasks, slow.tasks);
+    Ok(())
+}
+
 proptest! {
     #![proptest_config(seeded(1000))]
 
     #[test]
-    fn the_engine_equals_its_slow_twin(scenario in scenario(), blocks: bool) {
-        // Blocks that are recorded never run ahead.
-        let detail = if blocks { Detail::BLOCKS } else { Detail::OPERATIONS };
-        let device = small_device();
-        let kernels = Kernels::of(&scenario, &device);
-        let plan = Plan::new(&scenario, &kernels.all, &device, true).unwrap();
-        let fast = predict::<Dispatcher>(&scenario, &device, &kernels, &plan, &detail);
-        let slow = predict::<Twin>(&scenario, &device, &kernels, &plan, &detail);
-        prop_assert_eq!(fast.run.jobs.iter().filter(|job| job.release == Time::ZERO).count(), scenario.tasks.len());
-        prop_assert!(fast.run == slow.run, "the runs differ");
-        prop_assert_eq!(fast.tasks, slow.tasks);
+    fn the_engine_equals_its_slow_twin(scenario in scenario(any_work()), blocks: bool) {
+        compare_with_twin(&scenario, blocks)?;
+    }
+
+    /// Most shortcuts are taken only where nothing contends, which a memset's kernel would.
+    #[test]
+    fn it_does_where_all_blocks_have_stated_times(
+        mut scenario in scenario(stated_times()),
+        blocks in prop::bool::weighted(0.1),
+    ) {
+        for task in &mut scenario.tasks {
+            for step in task.steps.iter_mut().filter(|step| matches!(step, Step::Memset { .. })) {
+                *step = Step::SyncDevice;
+            }
+        }
+        compare_with_twin(&scenario, blocks)?;
     }
 }
 

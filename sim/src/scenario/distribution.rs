@@ -55,14 +55,6 @@ impl Distribution {
         }
     }
 
-    /// A time that no draw goes below, and that is quick to find.
-    pub(crate) fn shortest(&self) -> Time {
-        match self {
-            Self::Fixed(low) | Self::Uniform { low, .. } => *low,
-            _ => Time::ZERO,
-        }
-    }
-
     /// The mean of many draws, ignoring that a normal draw stops at zero.
     pub fn mean(&self) -> Time {
         match self {

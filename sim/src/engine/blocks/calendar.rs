@@ -1,246 +1,217 @@
 //! The running blocks, in the order of their ends.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::BTreeMap;
 
-const BUCKETS: usize = 1 << 17;
-const WORDS: usize = BUCKETS / 64;
-/// An entry that would stand further back than this in its bucket goes to the heap.
-const LONGEST_WALK: u32 = 12;
-const NO_SLOT: u32 = u32::MAX;
+/// A bucket is two to this power of picoseconds wide, so a turn of the wheel is about 4 ms.
+const WIDTH_BITS: u32 = 21;
+const WORDS: usize = 32;
+const BUCKETS: usize = 64 * WORDS;
+/// A bucket's memory is used again, up to this many entries.
+const KEPT_CAPACITY: usize = 256;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Key {
-    time: u64,
-    order: u64,
-    slot: u32,
-}
-
-#[derive(Clone, Copy)]
-struct Slot<T> {
-    time: u64,
-    order: u64,
-    /// The next in its bucket.
-    next: u32,
-    /// For the first in a bucket, the last.
-    last: u32,
-    entry: T,
-}
+/// Entries with their times, in the order of insertion.
+pub(super) type Bucket<T> = Vec<(u64, T)>;
 
 /// A priority queue by time, and among equal times by the order of insertion.
 ///
-/// It is a timing wheel, whose buckets are sorted lists, so that a push and a pop take constant
-/// time. What lies beyond one turn of the wheel, or would crowd a bucket, goes to a heap instead.
+/// It is a timing wheel of unsorted buckets, with a tree for what lies beyond one turn. A bucket is
+/// sorted when it is opened, after the caller has had the entries whose order doesn't matter.
 pub(super) struct Calendar<T> {
-    slots: Vec<Slot<T>>,
-    free: Vec<u32>,
-    inserted: u64,
-    /// A bucket is two to this power wide.
-    shift: u32,
     /// The wheel holds the buckets from this one on, counted from time zero.
     origin: u64,
-    /// The first slot of each bucket that `in_use` marks.
-    firsts: Box<[u32; BUCKETS]>,
-    in_use: Box<[u64; WORDS]>,
-    words_in_use: [u64; WORDS / 64],
-    /// The earliest times on the wheel and in the heap.
-    wheel_time: u64,
-    heap_time: u64,
-    wheel_slot: u32,
-    heap: BinaryHeap<Reverse<Key>>,
+    /// The first bucket that has entries and is not open.
+    next_bucket: u64,
+    wheel: Box<[Bucket<T>; BUCKETS]>,
+    in_use: [u64; WORDS],
+    words_in_use: u32,
+    spare: Vec<Bucket<T>>,
+    far: BTreeMap<u64, Bucket<T>>,
+    /// The bucket before `origin`, and the keys of what is left of it, the earliest last.
+    open: Bucket<T>,
+    keys: Vec<u64>,
 }
 
-fn zeroed<T: Clone + Default, const N: usize>() -> Box<[T; N]> {
-    // Zeroed pages cost nothing until they are used; `Box::new` would write them all.
-    let Ok(array) = vec![T::default(); N].try_into() else {
-        unreachable!("the vector has the array's length")
-    };
-    array
+/// It sorts by the time within the bucket, and then by the index.
+#[inline(always)]
+fn key(time: u64, index: usize) -> u64 {
+    (time % (1 << WIDTH_BITS)) << 32 | index as u64
 }
 
 impl<T: Copy> Calendar<T> {
-    /// A calendar that is fastest for entries up to `reach` ahead.
-    pub(super) fn new(reach: u64) -> Self {
+    pub(super) fn new() -> Self {
         Self {
-            slots: Vec::new(),
-            free: Vec::new(),
-            inserted: 0,
-            shift: (reach / BUCKETS as u64).max(1).next_power_of_two().ilog2(),
             origin: 0,
-            firsts: zeroed(),
-            in_use: zeroed(),
-            words_in_use: [0; WORDS / 64],
-            wheel_time: u64::MAX,
-            heap_time: u64::MAX,
-            wheel_slot: 0,
-            heap: BinaryHeap::new(),
+            next_bucket: u64::MAX,
+            wheel: Box::new([const { Vec::new() }; BUCKETS]),
+            in_use: [0; WORDS],
+            words_in_use: 0,
+            spare: Vec::new(),
+            far: BTreeMap::new(),
+            open: Vec::new(),
+            keys: Vec::new(),
         }
     }
 
-    /// The earliest time; `u64::MAX` when there is none.
-    #[inline]
-    pub(super) fn next_time(&self) -> u64 {
-        self.wheel_time.min(self.heap_time)
+    /// Whether the earliest entry is known, and can be taken.
+    #[inline(always)]
+    pub(super) fn is_open(&self) -> bool {
+        !self.keys.is_empty()
     }
 
-    /// Says that entries will lie after `now`, and that none is due before it.
+    /// The earliest time if it is open, and else one that no entry is before. None is `u64::MAX`.
+    #[inline(always)]
+    pub(super) fn next_time(&self) -> u64 {
+        match self.keys.last() {
+            Some(key) => (self.origin - 1) << WIDTH_BITS | key >> 32,
+            None if self.next_bucket == u64::MAX => u64::MAX,
+            None => self.next_bucket << WIDTH_BITS,
+        }
+    }
+
+    /// Says that entries will lie after `now`, so that the wheel reaches them after a long pause.
     #[inline]
     pub(super) fn turn_to(&mut self, now: u64) {
-        self.origin = self.origin.max(now.min(self.next_time()) >> self.shift);
+        if !self.is_open() {
+            self.origin = self.origin.max(self.next_bucket.min(now >> WIDTH_BITS));
+        }
     }
 
+    /// `time` must not lie before the open bucket.
     #[inline(always)]
     pub(super) fn push(&mut self, time: u64, entry: T) {
-        let slot = self.free.pop().unwrap_or_else(|| self.add_slot(entry));
-        self.slots[slot as usize].entry = entry;
-        self.enter(slot, time);
-    }
-
-    /// Takes out the earliest entry, which must exist. Its slot is then either entered again or freed.
-    #[inline(always)]
-    pub(super) fn take(&mut self) -> u32 {
-        self.origin = self.origin.max(self.next_time() >> self.shift);
-        if self.wheel_time < self.heap_time || self.wheel_wins_tie() {
-            self.unlink_first()
+        let number = time >> WIDTH_BITS;
+        let bucket = &mut self.wheel[number as usize % BUCKETS];
+        if number.wrapping_sub(self.origin) < BUCKETS as u64 && bucket.len() < bucket.capacity() {
+            bucket.push((time, entry));
         } else {
-            self.pop_from_heap()
+            self.bucket_for(time).push((time, entry));
         }
     }
 
-    #[inline(always)]
-    pub(super) fn entry(&mut self, slot: u32) -> &mut T {
-        &mut self.slots[slot as usize].entry
+    /// The bucket to which an entry must now be added, where that is not at hand.
+    #[inline(never)]
+    fn bucket_for(&mut self, time: u64) -> &mut Bucket<T> {
+        let number = time >> WIDTH_BITS;
+        if number < self.origin {
+            // The rounding of a clock can give a time just before the bucket.
+            let key = key(time.max((self.origin - 1) << WIDTH_BITS), self.open.len());
+            let place = self.keys.partition_point(|&other| other > key);
+            self.keys.insert(place, key);
+            return &mut self.open;
+        }
+        self.next_bucket = self.next_bucket.min(number);
+        if number - self.origin >= BUCKETS as u64 {
+            return self.far.entry(number).or_default();
+        }
+        let at = number as usize % BUCKETS;
+        let bucket = &mut self.wheel[at];
+        if bucket.is_empty() {
+            *bucket = self.spare.pop().unwrap_or_default();
+            self.in_use[at / 64] |= 1 << (at % 64);
+            self.words_in_use |= 1 << (at / 64);
+        }
+        bucket
     }
 
+    /// The earliest entry and its time, if it is open and no other has the same time.
     #[inline(always)]
-    pub(super) fn free(&mut self, slot: u32) {
-        self.free.push(slot);
-    }
-
-    #[inline(always)]
-    pub(super) fn enter(&mut self, slot: u32, time: u64) {
-        self.inserted += 1;
-        let own = &mut self.slots[slot as usize];
-        (own.time, own.order, own.next, own.last) = (time, self.inserted, NO_SLOT, slot);
-        let bucket = time >> self.shift;
-        if bucket.wrapping_sub(self.origin) >= BUCKETS as u64
-            || !self.link(bucket as usize % BUCKETS, slot, time)
-        {
-            self.push_on_heap(slot, time);
-        } else if time < self.wheel_time {
-            (self.wheel_time, self.wheel_slot) = (time, slot);
+    pub(super) fn lone(&self) -> Option<&(u64, T)> {
+        match self.keys[..] {
+            [.., second, first] if (first ^ second) >> 32 == 0 => None,
+            [.., first] => self.open.get(first as u32 as usize),
+            [] => None,
         }
     }
 
-    #[cold]
-    fn add_slot(&mut self, entry: T) -> u32 {
-        self.slots.push(Slot {
-            time: 0,
-            order: 0,
-            next: NO_SLOT,
-            last: NO_SLOT,
-            entry,
-        });
-        self.slots.len() as u32 - 1
+    /// The open entries of the earliest time.
+    pub(super) fn earliest(&self) -> impl Iterator<Item = &T> {
+        let first = self.keys.last().map(|key| key >> 32);
+        let keys = self.keys.iter().rev();
+        keys.take_while(move |&key| Some(key >> 32) == first)
+            .map(|&key| &self.open[key as u32 as usize].1)
+    }
+
+    /// Takes the earliest entry, if it is open.
+    #[inline(always)]
+    pub(super) fn pop(&mut self) -> Option<T> {
+        Some(self.open.get(self.keys.pop()? as u32 as usize)?.1)
+    }
+
+    /// Takes out the next bucket, while none is open. [`Calendar::open`] must follow.
+    #[inline(always)]
+    pub(super) fn take_bucket(&mut self) -> Bucket<T> {
+        let (number, at) = (self.next_bucket, self.next_bucket as usize % BUCKETS);
+        self.origin = number + 1;
+        self.open.clear();
+        let mut bucket = std::mem::take(&mut self.wheel[at]);
+        self.in_use[at / 64] &= !(1 << (at % 64));
+        self.words_in_use &= !(u32::from(self.in_use[at / 64] == 0) << (at / 64));
+        self.next_bucket = self.distance_from(at).saturating_add(number);
+        if !self.far.is_empty() {
+            self.add_far(number, &mut bucket);
+        }
+        bucket
     }
 
     #[inline(never)]
-    fn wheel_wins_tie(&self) -> bool {
-        let is_later = |Reverse(first): &Reverse<Key>| {
-            first.order > self.slots[self.wheel_slot as usize].order
-        };
-        self.wheel_time == self.heap_time && self.heap.peek().is_none_or(is_later)
-    }
-
-    #[inline(never)]
-    fn push_on_heap(&mut self, slot: u32, time: u64) {
-        let order = self.inserted;
-        self.heap.push(Reverse(Key { time, order, slot }));
-        self.heap_time = self.heap_time.min(time);
-    }
-
-    #[inline(never)]
-    fn pop_from_heap(&mut self) -> u32 {
-        let first = self.heap.pop();
-        self.heap_time = self.heap.peek().map_or(u64::MAX, |next| next.0.time);
-        first.map_or(NO_SLOT, |first| first.0.slot)
-    }
-
-    /// Puts an entry into its bucket, unless that is crowded.
-    #[inline(always)]
-    fn link(&mut self, bucket: usize, slot: u32, time: u64) -> bool {
-        let (word, bit) = (bucket / 64, 1 << (bucket % 64));
-        if self.in_use[word] & bit == 0 {
-            self.in_use[word] |= bit;
-            self.words_in_use[word / 64] |= 1 << (word % 64);
-            self.firsts[bucket] = slot;
-            return true;
+    fn add_far(&mut self, number: u64, bucket: &mut Bucket<T>) {
+        if let Some(earlier) = self.far.remove(&number) {
+            bucket.splice(..0, earlier);
         }
-        let first = self.firsts[bucket] as usize;
-        let last = self.slots[first].last;
-        let mut before = first;
-        if self.slots[last as usize].time <= time {
-            (before, self.slots[first].last) = (last as usize, slot);
-        } else if time < self.slots[first].time {
-            let own = &mut self.slots[slot as usize];
-            (own.next, own.last) = (first as u32, last);
-            self.firsts[bucket] = slot;
-            return true;
-        } else {
-            let mut walked = 0;
-            while let next = self.slots[before].next as usize
-                && self.slots[next].time <= time
-            {
-                (before, walked) = (next, walked + 1);
-                if walked == LONGEST_WALK {
-                    return false;
-                }
-            }
-        }
-        self.slots[slot as usize].next = std::mem::replace(&mut self.slots[before].next, slot);
-        true
+        let next = self.far.keys().next();
+        self.next_bucket = next.map_or(self.next_bucket, |&it| it.min(self.next_bucket));
     }
 
+    /// Opens what is left of the bucket that was taken out.
     #[inline(always)]
-    fn unlink_first(&mut self) -> u32 {
-        let first = self.wheel_slot;
-        let bucket = (self.wheel_time >> self.shift) as usize % BUCKETS;
-        let mut next = self.slots[first as usize].next;
-        if next == NO_SLOT {
-            let word = bucket / 64;
-            self.in_use[word] &= !(1 << (bucket % 64));
-            self.words_in_use[word / 64] &= !(u64::from(self.in_use[word] == 0) << (word % 64));
-            let Some(bucket) = self.bucket_after(bucket) else {
-                self.wheel_time = u64::MAX;
-                return first;
-            };
-            next = self.firsts[bucket];
-        } else {
-            self.firsts[bucket] = next;
-            self.slots[next as usize].last = self.slots[first as usize].last;
+    pub(super) fn open(&mut self, mut bucket: Bucket<T>) {
+        if !self.open.is_empty() {
+            bucket.append(&mut self.open);
+            self.keys.clear();
         }
-        (self.wheel_time, self.wheel_slot) = (self.slots[next as usize].time, next);
-        first
+        for (index, entry) in bucket.iter().enumerate().rev() {
+            self.keys.push(key(entry.0, index));
+        }
+        self.keys.sort_unstable_by(|a, b| b.cmp(a));
+        let mut used = std::mem::replace(&mut self.open, bucket);
+        if self.spare.len() < BUCKETS {
+            used.shrink_to(KEPT_CAPACITY);
+            self.spare.push(used);
+        }
     }
 
-    /// The next bucket in use, round the wheel.
+    /// How far round the wheel the next bucket in use is; `u64::MAX` where there is none.
     #[inline(always)]
-    fn bucket_after(&self, bucket: usize) -> Option<usize> {
-        let (word, groups) = (bucket / 64, self.words_in_use.len());
-        let later = self.in_use[word] >> (bucket % 64);
+    fn distance_from(&self, at: usize) -> u64 {
+        let later = self.in_use[at / 64] >> (at % 64);
         if later != 0 {
-            return Some(bucket + later.trailing_zeros() as usize);
+            return later.trailing_zeros().into();
         }
-        let mut mask = !1 << (word % 64);
-        for group in (word / 64..=word / 64 + groups).map(|group| group % groups) {
-            let words = self.words_in_use[group] & std::mem::replace(&mut mask, u64::MAX);
-            if words != 0 {
-                let word = group * 64 + words.trailing_zeros() as usize;
-                return Some(word * 64 + self.in_use[word].trailing_zeros() as usize);
-            }
+        if self.words_in_use == 0 {
+            return u64::MAX;
         }
-        None
+        let after = at / 64 + 1;
+        let skipped = self
+            .words_in_use
+            .rotate_right(after as u32)
+            .trailing_zeros();
+        let word = after + skipped as usize;
+        (word * 64 + self.in_use[word % WORDS].trailing_zeros() as usize - at) as u64
     }
+}
+
+/// Offers each of a bucket's entries to `take`, and keeps those that it refuses.
+#[inline(always)]
+pub(super) fn offer<T: Copy>(bucket: &mut Bucket<T>, mut take: impl FnMut(u64, &T) -> bool) {
+    // `Vec::retain` is not inlined, which costs more than the work on an entry.
+    let (entries, mut kept) = (&mut bucket[..], 0);
+    for index in 0..entries.len() {
+        if !take(entries[index].0, &entries[index].1) {
+            entries[kept] = entries[index];
+            kept += 1;
+        }
+    }
+    bucket.truncate(kept);
 }
 
 #[cfg(test)]
@@ -253,8 +224,9 @@ mod tests {
 
     /// Ties, crowded buckets, the far side of the wheel, and beyond it.
     fn delay() -> impl Strategy<Value = u64> {
-        let turn = 64 * BUCKETS as u64;
-        prop_oneof![3 => 0..20u64, 1 => 0..9_000u64, 1 => 0..2 * turn, 1 => turn - 200..turn + 200]
+        let (width, turn) = (1 << WIDTH_BITS, (BUCKETS as u64) << WIDTH_BITS);
+        let far_ties = (0..3u64).prop_map(move |step| turn + step * width - width);
+        prop_oneof![3 => 0..4u64, 2 => 0..9 * width, 1 => 0..2 * turn, 1 => far_ties]
     }
 
     proptest! {
@@ -264,19 +236,28 @@ mod tests {
             actions in prop::collection::vec((0..8, delay()), 0..400),
             pops in 2..6,
         ) {
-            let (mut calendar, mut twin) = (Calendar::new(64 * BUCKETS as u64), BTreeSet::new());
-            let mut now: u64 = 0;
+            let (mut calendar, mut twin) = (Calendar::new(), BTreeSet::<(u64, usize)>::new());
+            let (mut now, mut last) = (0, 0);
             for (order, (action, delay)) in actions.into_iter().enumerate() {
-                if action < pops && let Some((time, entry)) = twin.pop_first() {
-                    let slot = calendar.take(); prop_assert_eq!(*calendar.entry(slot), entry); calendar.free(slot);
+                if action < pops && let Some(&(time, entry)) = twin.first() {
+                    if !calendar.is_open() {
+                        let bucket = calendar.take_bucket();
+                        calendar.open(bucket);
+                    }
+                    let together: Vec<_> = twin.iter().filter(|it| it.0 == time).map(|it| &it.1).collect();
+                    prop_assert_eq!(calendar.lone().is_some(), together.len() == 1);
+                    prop_assert_eq!(calendar.earliest().collect::<Vec<_>>(), together);
+                    prop_assert_eq!((calendar.next_time(), calendar.pop()), (time, Some(entry)));
+                    twin.pop_first();
                     now = time;
                 } else {
-                    let time = if action == 7 { now.saturating_sub(delay % 100) } else { now + delay };
+                    last = if action == 7 { now.max(last) } else { now + delay };
                     calendar.turn_to(now);
-                    calendar.push(time, order);
-                    twin.insert((time, order));
+                    calendar.push(last, order);
+                    twin.insert((last, order));
                 }
-                prop_assert_eq!(calendar.next_time(), twin.first().map_or(u64::MAX, |first| first.0));
+                prop_assert!(calendar.next_time() <= twin.first().map_or(u64::MAX, |first| first.0));
+                prop_assert_eq!(calendar.next_time() == u64::MAX, twin.is_empty());
             }
         }
     }

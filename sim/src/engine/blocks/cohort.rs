@@ -20,9 +20,21 @@ pub(super) struct Cohort {
 }
 
 impl Cohort {
+    #[inline(always)]
+    pub(super) fn new(launch: usize, sms: Range<usize>, seats: Seats, start: Time) -> Self {
+        Self {
+            start,
+            launch: launch as u32,
+            first: sms.start as u16,
+            sms: (sms.end - sms.start) as u16,
+            seats,
+            draws: Draws::default(),
+        }
+    }
+
     #[inline]
     pub(super) fn blocks(&self) -> u32 {
-        u32::from(self.sms) * u32::from(self.seats.blocks)
+        u32::from(self.sms) * self.seats.blocks()
     }
 
     #[inline]
@@ -35,7 +47,7 @@ impl Cohort {
         for sm in self.range() {
             recorder.blocks(
                 Block::new(operation, 0, sm as u32, self.start.min(end), end),
-                self.seats.blocks.into(),
+                self.seats.blocks() as usize,
             );
         }
     }

@@ -1,20 +1,29 @@
 //! The fast block scheduler. It gives exactly what placing blocks one by one would, but moves
 //! cohorts of them, refills a cohort in place, and looks only at SMs where something has changed.
+//!
+//! [`ending`], [`filling`] and [`admitting`] are the general path of an instant. [`lone`], [`quiet`]
+//! and [`folded`] are exact shortcuts for blocks with stated times.
 
+mod admitting;
 mod ending;
 mod filling;
+mod folded;
+mod lone;
+mod quiet;
 
 use std::ops::Range;
 
+use self::folded::Folded;
 use super::calendar::Calendar;
 use super::cohort::Cohort;
 use super::contention::Contention;
+use super::draws::{Draws, END_OF_TIME};
 use super::launch::Launch;
 use super::launches::Launches;
 use super::line::Line;
 use super::placement::Placer;
 use super::plan::Plan;
-use super::sm::Sm;
+use super::sm::{Seats, Sm};
 use super::sms::Sms;
 use super::{Outbox, Request, Scheduler};
 use crate::Time;
@@ -26,8 +35,10 @@ const INSTANTS_PER_CALL: u32 = 1 << 16;
 pub(in crate::engine) struct Dispatcher<'a> {
     plan: &'a Plan<'a>,
     rng: Random,
+    /// It seeds the draws of new places.
+    seeds: Draws,
     sms: Sms,
-    launches: Launches,
+    launches: Launches<'a>,
     lines: Vec<Line>,
     /// For each domain, the SMs outside which its front kernel is known to have no room.
     changed: Vec<Range<usize>>,
@@ -40,11 +51,11 @@ pub(in crate::engine) struct Dispatcher<'a> {
     /// Blocks that were placed at this instant, and have no end yet.
     fresh: Vec<Cohort>,
     parked: Vec<Cohort>,
-    /// The blocks on the SMs, of all launches.
-    resident: u32,
-    /// Up to this time nothing happens but that one launch's blocks follow each other, so each
-    /// cohort can run ahead by itself.
+    folded: Folded,
+    /// Before this time nothing is noticed; see [`quiet`].
     quiet_until: Time,
+    /// Those of the blocks that are being placed on one SM.
+    seats: Vec<Seats>,
 }
 
 impl<'a> Scheduler<'a> for Dispatcher<'a> {
@@ -52,20 +63,22 @@ impl<'a> Scheduler<'a> for Dispatcher<'a> {
         let domains = plan.domains.all.len();
         Self {
             plan,
+            seeds: Draws::seeded_by(&mut rng.clone()),
             rng,
             sms: Sms::new(Sm::empty(plan.device), plan.device.gpu.sms() as usize),
             launches: Launches::default(),
             lines: (0..domains).map(|_| Line::default()).collect(),
             changed: vec![0..0; domains],
             freed: 0..0,
-            timed: Calendar::new(plan.reach()),
-            on_memory_clock: Calendar::new(plan.reach()),
-            contention: Contention::new(plan.device, plan.has_contention()),
+            timed: Calendar::new(),
+            on_memory_clock: Calendar::new(),
+            contention: Contention::new(plan.device, !plan.is_calm),
             placer: Placer::default(),
             fresh: Vec::new(),
             parked: Vec::new(),
-            resident: 0,
+            folded: Folded::new(plan.kernels.len()),
             quiet_until: Time::ZERO,
+            seats: Vec::new(),
         }
     }
 
@@ -74,7 +87,11 @@ impl<'a> Scheduler<'a> for Dispatcher<'a> {
         let domain = self.launches[id].domain;
         if self.lines[domain].join(id, &mut self.launches, now) {
             self.changed[domain] = self.plan.domains.all[domain].sms.clone();
+            self.unfold(now, now);
             self.dispatch(now, out);
+        }
+        if self.lines[domain].front().is_some() {
+            self.unfold(Time::MAX, now);
         }
         id
     }
@@ -101,18 +118,33 @@ impl<'a> Scheduler<'a> for Dispatcher<'a> {
     fn advance(&mut self, horizon: Time, out: &mut Outbox) -> Option<Time> {
         let mut reached = None;
         for _ in 0..INSTANTS_PER_CALL {
-            let now = Time::from_picos(self.timed.next_time()).min(self.next_on_memory_clock());
+            let (timed, on_clock) = (
+                Time::from_picos(self.timed.next_time()),
+                self.next_on_memory_clock(),
+            );
+            let now = timed.min(on_clock);
             if now > horizon || now == Time::MAX {
                 break;
+            } else if now > END_OF_TIME {
+                return Some(now);
             }
+            if timed == now && !self.timed.is_open() {
+                reached = Some(now);
+                self.open_timed(now, horizon);
+                continue;
+            }
+            let now = self.end_lone_cohorts(horizon).unwrap_or_else(|| {
+                if timed == now {
+                    self.end_timed(now, out);
+                }
+                if on_clock == now {
+                    self.end_on_memory_clock(now, out);
+                }
+                now
+            });
             reached = Some(now);
-            while self.timed.next_time() == now.picos() {
-                self.end_timed(now, horizon, out);
-            }
-            while self.next_on_memory_clock() <= now {
-                self.end_on_memory_clock(now, out);
-            }
             if !self.freed.is_empty() {
+                self.launches.close_ended(self.plan, out);
                 self.fill_freed(now, out);
                 if !out.notices.is_empty() {
                     break;

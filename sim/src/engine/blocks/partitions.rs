@@ -17,6 +17,14 @@ pub(crate) struct Domain {
     pub(super) gpcs: Vec<Range<usize>>,
 }
 
+impl Domain {
+    /// The GPCs that have any of these SMs.
+    pub(super) fn gpcs_with(&self, sms: &Range<usize>) -> &[Range<usize>] {
+        let first = self.gpcs.partition_point(|gpc| gpc.end <= sms.start);
+        &self.gpcs[first..self.gpcs.partition_point(|gpc| gpc.start < sms.end)]
+    }
+}
+
 /// The domains that a scenario's streams use.
 pub(crate) struct Domains {
     pub(super) all: Vec<Domain>,

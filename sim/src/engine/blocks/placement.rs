@@ -16,6 +16,9 @@ use std::ops::Range;
 use super::shape::Shape;
 use super::sms::Sms;
 
+/// A profile allows 64 blocks on an SM, and a lead of as many.
+const MOST_LEVELS: usize = 129;
+
 /// A number of blocks for each of some neighbouring SMs, which are all in the same state.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Span {
@@ -49,12 +52,9 @@ impl Leads {
         }
     }
 
+    #[cfg(test)]
     pub(super) fn of(&self, sm: usize) -> u32 {
         self.most - ((sm - self.first) / self.band) as u32
-    }
-
-    fn band_end(&self, sm: usize) -> usize {
-        sm + self.band - (sm - self.first) % self.band
     }
 }
 
@@ -89,17 +89,21 @@ impl Placer {
     fn survey(&mut self, sms: &mut Sms, range: Range<usize>, shape: &Shape) -> u32 {
         self.chosen.clear();
         let mut total = 0;
-        sms.visit(range, |run, state| {
-            let (sms, each) = (run.len() as u32, state.room(shape));
-            if each > 0 {
-                self.chosen.push(Span {
-                    first: run.start,
-                    sms,
-                    each,
-                });
-                total += each * sms;
-            }
-        });
+        sms.visit(
+            range,
+            #[inline(always)]
+            |run, state| {
+                let (sms, each) = (run.len() as u32, state.room(shape));
+                if each > 0 {
+                    self.chosen.push(Span {
+                        first: run.start,
+                        sms,
+                        each,
+                    });
+                    total += each * sms;
+                }
+            },
+        );
         total
     }
 
@@ -107,40 +111,31 @@ impl Placer {
     /// lead is cut down to one level, and the first SMs at that level take one block more.
     fn keep(&mut self, count: u32, leads: Leads) {
         self.rooms.clear();
+        // How many more SMs offer a place at each level than at the next higher one.
+        let (mut steps, mut level) = ([0_i32; MOST_LEVELS], 0);
+        let (mut lead, mut band_end) = (leads.most, leads.first + leads.band);
         for room in self.chosen.drain(..) {
             let mut first = room.first;
             while first < room.range().end {
-                let end = room.range().end.min(leads.band_end(first));
-                self.rooms.push((
-                    Span {
-                        first,
-                        sms: (end - first) as u32,
-                        ..room
-                    },
-                    leads.of(first),
-                ));
-                first = end;
+                while band_end <= first {
+                    (lead, band_end) = (lead - 1, band_end + leads.band);
+                }
+                let sms = (room.range().end.min(band_end) - first) as u32;
+                self.rooms.push((Span { first, sms, ..room }, lead));
+                steps[(room.each + lead) as usize] += sms as i32;
+                steps[lead as usize] -= sms as i32;
+                level = level.max(room.each + lead);
+                first += sms as usize;
             }
+        }
+        let (mut extra, mut offered) = (count, steps[level as usize]);
+        while let Some(left) = extra.checked_sub(offered as u32) {
+            (level, extra) = (level - 1, left);
+            offered += steps[level as usize];
         }
         let above = |(room, lead): &(Span, u32), level: u32| {
             (room.each + lead).saturating_sub(level).min(room.each)
         };
-        let taken = |level: u32| {
-            self.rooms
-                .iter()
-                .map(|room| above(room, level) * room.0.sms)
-                .sum::<u32>()
-        };
-        let mut level = self
-            .rooms
-            .iter()
-            .map(|(room, lead)| room.each + lead)
-            .max()
-            .unwrap_or(1);
-        let mut extra = count;
-        while let Some(left) = count.checked_sub(taken(level - 1)) {
-            (level, extra) = (level - 1, left);
-        }
         for room in &self.rooms {
             let (each, Span { first, sms, .. }) = (above(room, level), room.0);
             let more = if above(room, level - 1) > each {
@@ -166,7 +161,7 @@ impl Placer {
         }
     }
 
-    /// Like [`Placer::blocks`], for clusters of `size` within the GPCs of one domain.
+    /// Like [`Placer::blocks`], for clusters of `size` within some neighbouring GPCs.
     pub(super) fn clusters(
         &mut self,
         sms: &mut Sms,
@@ -176,7 +171,10 @@ impl Placer {
         wanted: u32,
     ) -> u32 {
         let domain = gpcs[0].start..gpcs[gpcs.len() - 1].end;
-        self.survey(sms, domain.clone(), shape);
+        if self.survey(sms, domain.clone(), shape) < size {
+            self.chosen.clear();
+            return 0;
+        }
         let mut rooms = vec![0; domain.end];
         for span in self.chosen.drain(..) {
             rooms[span.range()].fill(span.each);
@@ -201,7 +199,7 @@ impl Placer {
                 Some(last)
                     if last.range().end == sm
                         && last.each == each
-                        && sms[last.first] == sms[sm] =>
+                        && sms.are_one_run(last.first, sm) =>
                 {
                     last.sms += 1
                 }

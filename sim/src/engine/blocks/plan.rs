@@ -4,13 +4,12 @@ use super::demand::Demand;
 use super::partitions::Domains;
 use super::shape::Shape;
 use super::sm::Sm;
-use crate::{Device, Distribution, Error, Kernel, Scenario, Time, Work};
+use crate::{Device, Distribution, Error, Kernel, Scenario, Work};
 
 /// How long a kernel's blocks take.
 #[derive(Clone, Debug)]
 pub(super) enum Timing {
-    Fixed(Time),
-    Drawn(Distribution),
+    Stated(Distribution),
     Contending(Demand),
 }
 
@@ -31,8 +30,7 @@ impl KernelPlan {
         let shape = Shape::of(kernel, device);
         let occupancy = Sm::empty(device).room(&shape);
         let timing = match &kernel.work {
-            Work::BlockTime(Distribution::Fixed(time)) => Timing::Fixed(*time),
-            Work::BlockTime(times) => Timing::Drawn(times.clone()),
+            Work::BlockTime(times) => Timing::Stated(times.clone()),
             _ => Timing::Contending(Demand::of(kernel, device)),
         };
         let short = match (&kernel.work, &timing) {
@@ -49,6 +47,12 @@ impl KernelPlan {
             occupancy,
             timing,
         }
+    }
+
+    /// Whether its blocks all take the same time, and so can end together.
+    #[inline(always)]
+    pub(super) fn is_fixed(&self) -> bool {
+        matches!(self.timing, Timing::Stated(Distribution::Fixed(_)))
     }
 
     /// What its block of this number asks for, if its blocks contend.
@@ -68,6 +72,8 @@ pub(crate) struct Plan<'a> {
     pub(super) domains: Domains,
     /// Whether blocks may share their draws; see [`Demand::group`].
     pub(super) groups: bool,
+    /// Whether no block's time depends on its neighbours.
+    pub(super) is_calm: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -93,33 +99,11 @@ impl<'a> Plan<'a> {
         }
         Ok(Self {
             device,
+            is_calm: (kernels.iter()).all(|it| matches!(it.timing, Timing::Stated(_))),
             kernels,
             domains: Domains::of(scenario, device)?,
             groups: !exact,
         })
-    }
-
-    /// The picoseconds within which most blocks end. A rare long one doesn't count, since it would
-    /// blur the times of the many.
-    pub(super) fn reach(&self) -> u64 {
-        const LONGEST: Time = Time::from_micros(1_000);
-        let mean = |kernel: &KernelPlan| match &kernel.timing {
-            Timing::Fixed(time) => *time,
-            Timing::Drawn(times) => times.mean(),
-            Timing::Contending(demand) => Time::from_picos(demand.time_alone as u64),
-        };
-        let longest = self.kernels.iter().map(mean).max().unwrap_or_default();
-        longest
-            .scaled(1.5)
-            .clamp(Time::from_micros(100), LONGEST)
-            .picos()
-    }
-
-    /// Whether any block's time depends on its neighbours.
-    pub(super) fn has_contention(&self) -> bool {
-        self.kernels
-            .iter()
-            .any(|kernel| matches!(kernel.timing, Timing::Contending(_)))
     }
 }
 

@@ -7,95 +7,100 @@
 //! The ring is kept in at most 255 granules, 1 KiB each on an H100, and sizes are rounded down to
 //! them. The exact bytes are counted beside it.
 
-/// The most granules in a ring. One bit more marks its end.
+use std::hint::select_unpredictable;
+
+use super::divisor::Divisor;
+
+/// The most granules in a ring.
 pub(super) const GRANULES: u32 = 255;
 
 /// Which granules are in use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Ring([u64; 4]);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Hole {
     pub(super) at: u32,
     pub(super) length: u32,
 }
 
 impl Ring {
-    /// How many pieces of `piece` granules a ring of `size` still holds.
-    pub(super) fn room(&self, size: u32, piece: u32) -> u32 {
+    /// How many further pieces a ring of `size` holds.
+    #[inline]
+    pub(super) fn room(&self, size: u32, piece: Divisor) -> u32 {
         let mut room = 0;
-        self.for_each_hole(size, |hole| {
-            if hole.length >= piece {
-                room += hole.length / piece;
-            }
-        });
+        self.for_each_hole(size, |hole| room += piece.times_in(hole.length));
         room
     }
 
     /// The smallest hole that holds `piece`, and of equal ones the first.
-    #[inline]
-    pub(super) fn best_fit(&self, size: u32, piece: u32) -> Hole {
-        let mut best = Hole {
-            at: 0,
-            length: u32::MAX,
-        };
+    #[inline(always)]
+    pub(super) fn best_fit(&self, size: u32, piece: u32) -> Option<Hole> {
+        // A hole that is too small wraps round to a great surplus.
+        let mut best = u32::MAX;
         self.for_each_hole(size, |hole| {
-            if (piece..best.length).contains(&hole.length) {
-                best = hole;
-            }
+            best = best.min(hole.length.wrapping_sub(piece) << 8 | hole.at);
         });
-        best
+        let (surplus, at) = (best >> 8, best & 0xff);
+        (surplus <= GRANULES).then(|| Hole {
+            at: if at == size { 0 } else { at },
+            length: piece + surplus,
+        })
     }
 
     /// Takes free granules, or frees taken ones.
-    #[inline]
+    #[inline(always)]
     pub(super) fn flip(&mut self, size: u32, at: u32, length: u32) {
-        let wrapped = (at + length).saturating_sub(size);
-        let [a, b, c] = [at, at + length - wrapped, wrapped].map(below);
-        for (word, bits) in self.0.iter_mut().enumerate() {
-            *bits ^= a[word] ^ b[word] ^ c[word];
+        let end = at + length;
+        if end > size {
+            return self.flip_round_the_end(size, at, end - size);
         }
+        self.flip_between(at, end);
     }
 
-    #[inline]
+    #[inline(never)]
+    fn flip_round_the_end(&mut self, size: u32, at: u32, end: u32) {
+        self.flip_between(at, size);
+        self.flip_between(0, end);
+    }
+
+    #[inline(always)]
+    fn flip_between(&mut self, from: u32, to: u32) {
+        let (from, to) = (*below(from), *below(to));
+        self.0 = std::array::from_fn(|word| self.0[word] ^ from[word] ^ to[word]);
+    }
+
+    /// Some of the holes are empty. The last one goes round the end, and may begin at `size`.
+    #[inline(always)]
     fn for_each_hole(&self, size: u32, mut visit: impl FnMut(Hole)) {
-        let leading = self.next(0, true).min(size);
-        if leading == size {
-            return visit(Hole {
-                at: 0,
-                length: size,
-            });
-        }
-        let mut at = self.next(leading, false);
-        while at < size {
-            let end = self.next(at, true);
-            if end >= size {
-                return visit(Hole {
-                    at,
-                    length: size - at + leading,
+        // Where the first piece begins, and the last granule in use so far.
+        let (mut leading, mut last, mut carry) = (size, 2 * GRANULES, 0);
+        let mut base = 0;
+        for used in self.0 {
+            let top =
+                |bits: u64, or| select_unpredictable(bits == 0, or, base + (bits | 1).ilog2());
+            let mut begins = used & !(used << 1 | carry);
+            while begins != 0 {
+                let (end, rest) = (base + begins.trailing_zeros(), begins & (begins - 1));
+                let at = top(used & !begins & (begins - 1), last) + 1;
+                leading = leading.min(end);
+                visit(Hole {
+                    at: at & 0xff,
+                    length: end.saturating_sub(at),
                 });
+                begins = rest;
             }
-            visit(Hole {
-                at,
-                length: end - at,
-            });
-            at = self.next(end, false);
+            (last, carry) = (top(used, last), used >> 63);
+            base += 64;
+            if base >= size {
+                break;
+            }
         }
+        let at = size.min(last + 1);
         visit(Hole {
-            at: 0,
-            length: leading,
+            at,
+            length: size - at + leading,
         });
-    }
-
-    /// The first granule from `from` on that is in use, or free.
-    #[inline]
-    fn next(&self, from: u32, used: bool) -> u32 {
-        let (skipped, flip) = (below(from), if used { 0 } else { u64::MAX });
-        let words: [u64; 4] = std::array::from_fn(|word| (self.0[word] ^ flip) & !skipped[word]);
-        let [low, high] =
-            [0, 2].map(|word| u128::from(words[word]) | u128::from(words[word + 1]) << 64);
-        let in_high = 128 + (high | 1 << 127).trailing_zeros();
-        std::hint::select_unpredictable(low == 0, in_high, low.trailing_zeros())
     }
 }
 
@@ -123,14 +128,14 @@ mod tests {
         let mut ring = Ring::default();
         ring.flip(196, 49, 98);
         assert_eq!(
-            ring.best_fit(196, 65),
+            ring.best_fit(196, 65).unwrap(),
             Hole {
                 at: 147,
                 length: 98
             }
         );
         ring.flip(196, 147, 65);
-        assert_eq!(ring.best_fit(196, 1), Hole { at: 16, length: 33 });
+        assert_eq!(ring.best_fit(196, 1), Some(Hole { at: 16, length: 33 }));
     }
 
     #[test]
@@ -138,7 +143,8 @@ mod tests {
         let mut ring = Ring::default();
         ring.flip(196, 0, 49);
         ring.flip(196, 98, 49);
-        assert_eq!((ring.room(196, 49), ring.room(196, 65)), (2, 0));
+        assert_eq!([49, 65].map(|it| ring.room(196, Divisor::new(it))), [2, 0]);
+        assert_eq!(ring.best_fit(196, 65), None);
     }
 
     #[test]
@@ -148,7 +154,7 @@ mod tests {
             ring.flip(228, at, length);
         }
         assert_eq!(
-            ring.best_fit(228, 5),
+            ring.best_fit(228, 5).unwrap(),
             Hole {
                 at: 123,
                 length: 17

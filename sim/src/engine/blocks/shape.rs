@@ -1,17 +1,16 @@
 //! What one block takes of an SM.
 
 use super::carveout::Carveout;
+use super::divisor::Divisor;
 use super::ring::GRANULES;
+use super::warps::Needs;
 use crate::{Device, Kernel};
 
 /// A block's needs, in the SM's allocation units.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Shape {
-    pub(super) sub_partitions: usize,
-    /// The warps that go to every sub-partition, and those that are left over.
-    pub(super) even_warps: u8,
-    pub(super) odd_warps: u8,
-    pub(super) warp_registers: u32,
+    pub(super) needs: Needs,
+    pub(super) warps: u32,
     pub(super) shared: u32,
     /// Its piece of the ring; zero where the ring isn't kept.
     pub(super) granules: u32,
@@ -26,30 +25,8 @@ pub(super) struct Shape {
     pub(super) largest_carveout: u32,
     /// Whether it leaves at least half of an SM to others.
     pub(super) small: bool,
-    pub(super) by: Divisors,
-}
-
-/// The sizes by which an SM's room is divided, for every block that ends.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Divisors {
-    pub(super) even_warps: Divisor,
-    pub(super) warp_registers: Divisor,
-    pub(super) shared: Divisor,
-}
-
-/// Divides by multiplying, which is several times faster, and exact below 2 to the 32nd.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Divisor(u64);
-
-impl Divisor {
-    fn new(size: u32) -> Self {
-        Self(u64::MAX / u64::from(size.max(1)))
-    }
-
-    #[inline]
-    pub(super) fn times_in(self, room: u32) -> u32 {
-        (((u128::from(room) + 1) * u128::from(self.0)) >> 64) as u32
-    }
+    pub(super) per_shared: Divisor,
+    pub(super) per_granules: Divisor,
 }
 
 impl Shape {
@@ -63,19 +40,13 @@ impl Shape {
             .div_ceil(GRANULES)
             .next_power_of_two()
             .ilog2();
-        let even_warps = footprint.warps / limits.sub_partitions;
-        let warp_registers = (footprint.registers_per_warp / limits.register_unit).max(1);
+        let warp_registers = footprint.registers_per_warp / limits.register_unit;
         let shared = units(footprint.shared_memory);
         Self {
-            by: Divisors {
-                even_warps: Divisor::new(even_warps),
-                warp_registers: Divisor::new(warp_registers),
-                shared: Divisor::new(shared),
-            },
-            sub_partitions: limits.sub_partitions as usize,
-            even_warps: even_warps as u8,
-            odd_warps: (footprint.warps % limits.sub_partitions) as u8,
-            warp_registers,
+            needs: Needs::new(footprint.warps, warp_registers, limits.sub_partitions),
+            warps: footprint.warps,
+            per_shared: Divisor::new(shared),
+            per_granules: Divisor::new(shared >> granule_bits),
             shared,
             granules: shared >> granule_bits,
             granule_bits,
@@ -95,12 +66,8 @@ impl Shape {
         }
     }
 
-    pub(super) fn warps(&self) -> u32 {
-        u32::from(self.even_warps) * self.sub_partitions as u32 + u32::from(self.odd_warps)
-    }
-
     #[inline]
     pub(super) fn joins(&self, carveout: u32) -> bool {
-        (self.least_carveout..=self.most_carveout).contains(&carveout)
+        (self.least_carveout <= carveout) & (carveout <= self.most_carveout)
     }
 }

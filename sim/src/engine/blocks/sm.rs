@@ -1,235 +1,232 @@
 //! **Rule: a block needs a slot, its warps, their registers and its shared memory on one SM.**
 //!
-//! Warp slots and registers belong to the SM's sub-partitions. A block's warps go evenly to all of
-//! them, and those left over to the ones with the most room. Recordings: `limit-*`.
-//!
-//! A sub-partition's free registers count as one piece here; the hardware may fragment them.
+//! Recordings: `limit-*`.
 
-use super::ring::Ring;
+use super::ring::{Hole, Ring};
 use super::shape::Shape;
+use super::warps::{Counts, Warps};
 use crate::{Device, Resource};
 
 /// Where some blocks of one launch lie on an SM. Their shared memory is one piece.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Seats {
-    pub(super) blocks: u8,
-    /// Their warps in each sub-partition.
-    warps: [u8; 4],
-    granule: u8,
+///
+/// Their number and first granule are in two of the bytes that their warps' [`Counts`] leave free.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Seats(Counts);
+
+impl Seats {
+    #[inline(always)]
+    fn new(warps: Counts, blocks: u32, granule: u32) -> Self {
+        Self(warps | u64::from(blocks) << 8 | u64::from(granule) << 56)
+    }
+
+    #[inline(always)]
+    pub(super) fn blocks(self) -> u32 {
+        (self.0 as u32 >> 8) & 0xff
+    }
+
+    #[inline(always)]
+    fn granule(self) -> u32 {
+        (self.0 >> 56) as u32
+    }
 }
 
 /// What an SM has free.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Sm {
-    ring: Ring,
-    registers: [u32; 4],
-    warps: [u8; 4],
+    warps: Warps,
     shared_in_use: u32,
     /// Zero once the SM has stood empty.
     carveout: u32,
-    blocks: u16,
+    blocks: u32,
     /// The blocks that have ended on it at this instant.
-    ended: u16,
+    ended: u32,
+    ring: Ring,
 }
 
 impl Sm {
     pub(super) fn empty(device: &Device) -> Self {
-        let limits = &device.sm;
         Self {
-            ring: Ring::default(),
-            registers: [limits.registers / limits.sub_partitions / limits.register_unit; 4],
-            warps: [(limits.warps / limits.sub_partitions) as u8; 4],
+            warps: Warps::empty(device),
             shared_in_use: 0,
             carveout: 0,
             blocks: 0,
             ended: 0,
+            ring: Ring::default(),
         }
     }
 
-    /// How many further blocks of this shape it could hold.
-    #[inline]
-    pub(super) fn room(&self, shape: &Shape) -> u32 {
+    /// Whether it could hold a further block, if its free shared memory were in one piece.
+    #[inline(always)]
+    pub(super) fn may_hold(&self, shape: &Shape) -> bool {
         let carveout = self.carveout_for(shape);
-        let free_shared = carveout - self.shared_in_use;
-        if !shape.joins(carveout) || free_shared < shape.shared {
+        shape.joins(carveout) && self.has_enough(shape, carveout)
+    }
+
+    #[inline(always)]
+    fn has_enough(&self, shape: &Shape, carveout: u32) -> bool {
+        self.shared_in_use + shape.shared <= carveout
+            && self.blocks < shape.slots
+            && self.warps.fits(&shape.needs)
+    }
+
+    /// How many further blocks of this shape it could hold.
+    #[inline(always)]
+    pub(super) fn room(&self, shape: &Shape) -> u32 {
+        if !self.may_hold(shape) {
             return 0;
         }
-        let by_shared = match shape.shared {
-            0 => u32::MAX,
-            _ => shape.by.shared.times_in(free_shared),
-        };
-        let room = self.room_by_warps(
-            shape,
-            by_shared.min(shape.slots.saturating_sub(self.blocks.into())),
-        );
-        if room == 0 || shape.granules <= 1 {
-            return room;
+        let carveout = self.carveout_for(shape);
+        let mut most = u32::MAX;
+        if shape.granules > 1 && self.blocks > 0 {
+            most = (self.ring).room(carveout >> shape.granule_bits, shape.per_granules);
         }
-        room.min(
-            self.ring
-                .room(carveout >> shape.granule_bits, shape.granules),
-        )
+        self.room_in_one_piece(shape, most)
+    }
+
+    /// The same up to `most`, if its free shared memory were in one piece, and it may hold one.
+    #[inline(always)]
+    pub(super) fn room_in_one_piece(&self, shape: &Shape, most: u32) -> u32 {
+        let carveout = self.carveout_for(shape);
+        let mut room = most.min(shape.slots - self.blocks);
+        if shape.shared > 0 {
+            room = room.min(shape.per_shared.times_in(carveout - self.shared_in_use));
+        }
+        self.warps.room(&shape.needs, room)
     }
 
     /// Blocks that end together really end one after another, so a small newcomer that can join
     /// them slips in before the SM is empty.
-    #[inline]
+    #[inline(always)]
     fn carveout_for(&self, shape: &Shape) -> u32 {
-        let slips_in = self.ended > 1 && shape.small && shape.joins(self.carveout);
-        if self.blocks > 0 || slips_in {
-            self.carveout
-        } else {
-            shape.sets_carveout
+        if self.blocks > 0 || (self.ended > 1 && shape.small && shape.joins(self.carveout)) {
+            return self.carveout;
         }
+        shape.sets_carveout
     }
 
-    /// How many further warps of this shape each sub-partition could hold.
-    #[inline]
-    fn warp_room(&self, shape: &Shape) -> [u32; 4] {
-        std::array::from_fn(|part| {
-            shape
-                .by
-                .warp_registers
-                .times_in(self.registers[part])
-                .min(self.warps[part].into())
-        })
-    }
-
-    #[inline]
-    fn room_by_warps(&self, shape: &Shape, at_most: u32) -> u32 {
-        let (even, odd) = (u32::from(shape.even_warps), u32::from(shape.odd_warps));
-        if odd == 0 {
-            // A sub-partition that the SM doesn't have stays empty, and so is never the least.
-            let registers = self.registers.into_iter().fold(u32::MAX, u32::min);
-            let warps = self.warps.into_iter().fold(u8::MAX, u8::min);
-            let room = shape
-                .by
-                .warp_registers
-                .times_in(registers)
-                .min(warps.into());
-            return shape.by.even_warps.times_in(room).min(at_most);
-        }
-        let room = &self.warp_room(shape)[..shape.sub_partitions];
-        let holds = |blocks: u32| {
-            // A sub-partition takes at most one of each block's left-over warps.
-            let spare = room
-                .iter()
-                .map(|room| Some(room.checked_sub(blocks * even)?.min(blocks)));
-            spare
-                .sum::<Option<u32>>()
-                .is_some_and(|spare| spare >= blocks * odd)
-        };
-        (0..at_most)
-            .find(|&blocks| !holds(blocks + 1))
-            .unwrap_or(at_most)
-    }
-
-    /// Takes in as many of `wanted` blocks, for all of which it has room, as fit in one hole.
-    #[inline]
-    pub(super) fn admit(&mut self, shape: &Shape, wanted: u32) -> Seats {
+    /// Takes in as many of `room` blocks as its holes hold, those of one hole in the same seats, and
+    /// says how many. It must have that [room](Sm::room_in_one_piece).
+    #[inline(always)]
+    pub(super) fn admit_together(
+        &mut self,
+        shape: &Shape,
+        room: u32,
+        mut seat: impl FnMut(Seats),
+    ) -> u32 {
         self.carveout = self.carveout_for(shape);
-        let (mut blocks, mut granule) = (wanted, 0);
-        if shape.granules > 0 {
-            let size = self.carveout >> shape.granule_bits;
-            let hole = self.ring.best_fit(size, shape.granules);
-            granule = hole.at;
-            if wanted * shape.granules > hole.length {
-                blocks = hole.length / shape.granules;
+        let size = self.carveout >> shape.granule_bits;
+        let (mut spread, mut count) = (self.warps.spread(&shape.needs), 0);
+        while count < room {
+            let (mut blocks, mut at) = (room - count, 0);
+            if shape.granules > 0 {
+                let Some(hole) = self.ring.best_fit(size, shape.granules) else {
+                    break;
+                };
+                (blocks, at) = (
+                    blocks.min(shape.per_granules.times_in(hole.length)),
+                    hole.at,
+                );
+                self.ring.flip(size, at, blocks * shape.granules);
             }
-            self.ring.flip(size, granule, blocks * shape.granules);
+            let warps = spread.next(&shape.needs, blocks);
+            self.take(shape, warps, blocks);
+            seat(Seats::new(warps, blocks, at));
+            count += blocks;
         }
-        let warps = self.spread_warps(shape, blocks as u8);
-        for (part, count) in warps.into_iter().enumerate() {
-            self.warps[part] -= count;
-            self.registers[part] -= u32::from(count) * shape.warp_registers;
-        }
-        self.shared_in_use += shape.shared * blocks;
-        self.blocks += blocks as u16;
-        Seats {
-            blocks: blocks as u8,
-            warps,
-            granule: granule as u8,
-        }
+        count
     }
 
-    #[inline]
-    fn spread_warps(&self, shape: &Shape, blocks: u8) -> [u8; 4] {
-        let parts = shape.sub_partitions;
-        let mut warps = std::array::from_fn(|part| {
-            if part < parts {
-                shape.even_warps * blocks
-            } else {
-                0
-            }
-        });
-        if shape.odd_warps > 0 {
-            let mut room = self.warp_room(shape);
-            for _ in 0..blocks {
-                let mut open = room;
-                for _ in 0..shape.odd_warps {
-                    let part = (0..parts).rev().max_by_key(|&part| open[part]).unwrap_or(0);
-                    open[part] = 0;
-                    room[part] -= 1;
-                    warps[part] += 1;
+    /// Takes in up to `most` blocks, each in seats of its own, and says how many.
+    /// It must be that it [may hold](Sm::may_hold) one.
+    #[inline(always)]
+    pub(super) fn admit_each(
+        &mut self,
+        shape: &Shape,
+        most: u32,
+        mut seat: impl FnMut(Seats),
+    ) -> u32 {
+        let carveout = self.carveout_for(shape);
+        self.carveout = carveout;
+        let (size, piece) = (carveout >> shape.granule_bits, shape.granules);
+        let (mut spread, mut count, mut has_more) = (self.warps.spread(&shape.needs), 0, true);
+        while has_more {
+            let hole = match piece {
+                0 => Some(Hole::default()),
+                _ => self.ring.best_fit(size, piece),
+            };
+            let Some(hole) = hole else { break };
+            let mut used = 0;
+            loop {
+                let (warps, at) = (spread.next(&shape.needs, 1), hole.at + used);
+                self.take(shape, warps, 1);
+                seat(Seats::new(warps, 1, at.min(at.wrapping_sub(size))));
+                (count, used) = (count + 1, used + piece);
+                has_more = count < most && self.has_enough(shape, carveout);
+                if !has_more || used + piece > hole.length {
+                    break;
                 }
             }
+            if piece > 0 {
+                self.ring.flip(size, hole.at, used);
+            }
         }
-        warps
+        count
     }
 
-    /// Gives back what [`Sm::admit`] took.
-    #[inline]
+    #[inline(always)]
+    fn take(&mut self, shape: &Shape, warps: Counts, blocks: u32) {
+        self.warps.take(&shape.needs, warps);
+        self.shared_in_use += shape.shared * blocks;
+        self.blocks += blocks;
+    }
+
+    /// Gives back what was admitted.
+    #[inline(always)]
     pub(super) fn release(&mut self, shape: &Shape, seats: Seats) {
-        let blocks = u32::from(seats.blocks);
+        let blocks = seats.blocks();
         if shape.granules > 0 {
-            self.ring.flip(
-                self.carveout >> shape.granule_bits,
-                seats.granule.into(),
-                blocks * shape.granules,
-            );
+            let size = self.carveout >> shape.granule_bits;
+            self.ring
+                .flip(size, seats.granule(), blocks * shape.granules);
         }
-        for (part, count) in seats.warps.into_iter().enumerate() {
-            self.warps[part] += count;
-            self.registers[part] += u32::from(count) * shape.warp_registers;
-        }
+        self.warps.give_back(&shape.needs, seats.0);
         self.shared_in_use -= shape.shared * blocks;
-        self.blocks -= blocks as u16;
-        self.ended += blocks as u16;
+        self.blocks -= blocks;
+        self.ended += blocks;
+    }
+
+    /// Gives back what was admitted, where no other block comes or goes at that instant.
+    #[inline(always)]
+    pub(super) fn leave(&mut self, shape: &Shape, seats: Seats) {
+        self.release(shape, seats);
+        self.settle();
     }
 
     /// Closes an instant at which blocks have ended on it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn settle(&mut self) {
         self.ended = 0;
-        if self.blocks == 0 {
-            self.carveout = 0;
-        }
+        self.carveout = std::hint::select_unpredictable(self.blocks == 0, 0, self.carveout);
     }
 
-    pub(super) fn free_warps(&self, parts: usize) -> u32 {
-        self.warps[..parts].iter().copied().map(u32::from).sum()
+    pub(super) fn free_warps(&self, shape: &Shape) -> u32 {
+        self.warps.free_slots(&shape.needs)
     }
 
     /// What keeps a block of this shape out: of several things, the one that takes longest to free.
     pub(super) fn shortage(&self, shape: &Shape) -> Resource {
-        let parts = shape.sub_partitions;
-        let by_warps = self.free_warps(parts);
-        let by_registers: u32 = self.registers[..parts]
-            .iter()
-            .map(|free| free / shape.warp_registers)
-            .sum();
-        let carveout = self.carveout_for(shape);
+        let (carveout, warps_fit) = (self.carveout_for(shape), self.warps.fits(&shape.needs));
         if shape.largest_carveout - self.shared_in_use < shape.shared {
             Resource::SharedMemory
-        } else if !shape.joins(carveout) && (shape.small || self.room_by_warps(shape, 1) > 0) {
+        } else if !shape.joins(carveout) && (shape.small || warps_fit) {
             Resource::Carveout
-        } else if self.room_by_warps(shape, 1) == 0 {
-            if by_registers < by_warps {
+        } else if !warps_fit {
+            if self.warps.is_short_of_registers(&shape.needs) {
                 Resource::Registers
             } else {
                 Resource::Warps
             }
-        } else if u32::from(self.blocks) >= shape.slots {
+        } else if self.blocks >= shape.slots {
             Resource::BlockSlots
         } else if carveout < shape.largest_carveout && carveout - self.shared_in_use < shape.shared
         {

@@ -1,33 +1,46 @@
 //! The state of every SM, kept once for each run of neighbours that are alike.
 
-use std::ops::{Index, Range};
+use std::iter::successors;
+use std::ops::Range;
 
 use super::sm::Sm;
 
 pub(super) struct Sms {
-    /// A run's state stands at its first SM; the others' are stale.
-    states: Vec<Sm>,
-    /// A bit for each SM that begins a run, and one past the last SM.
+    /// A run stands at its first SM. The others' states are stale.
+    runs: Vec<Run>,
+    /// A bit for each SM that begins a run.
     firsts: Vec<u64>,
+}
+
+#[derive(Clone, Copy)]
+struct Run {
+    state: Sm,
+    /// Zero where no run begins.
+    length: usize,
 }
 
 impl Sms {
     pub(super) fn new(state: Sm, count: usize) -> Self {
-        let mut firsts = vec![0; count / 64 + 1];
-        firsts[0] = 1;
-        firsts[count / 64] |= 1 << (count % 64);
-        Self {
-            states: vec![state; count],
-            firsts,
-        }
+        let mut runs = vec![Run { state, length: 0 }; count];
+        let mut firsts = vec![0; count.div_ceil(64)];
+        (runs[0].length, firsts[0]) = (count, 1);
+        Self { runs, firsts }
     }
 
-    /// One SM's state, to change.
+    /// The one state of these SMs, which must be in one run, to change.
     #[inline(always)]
-    pub(super) fn one(&mut self, sm: usize) -> &mut Sm {
-        self.split(sm);
-        self.split(sm + 1);
-        &mut self.states[sm]
+    pub(super) fn alike(&mut self, first: usize, count: usize) -> &mut Sm {
+        if self.runs[first].length != count {
+            return self.set_apart(first, count);
+        }
+        &mut self.runs[first].state
+    }
+
+    #[inline(never)]
+    fn set_apart(&mut self, first: usize, count: usize) -> &mut Sm {
+        self.split(first);
+        self.split(first + count);
+        &mut self.runs[first].state
     }
 
     /// Makes the same change to each of these SMs.
@@ -35,63 +48,74 @@ impl Sms {
     pub(super) fn change(&mut self, range: Range<usize>, mut change: impl FnMut(&mut Sm)) {
         self.split(range.start);
         self.split(range.end);
-        if range.len() == 1 {
-            return change(&mut self.states[range.start]);
-        }
         let mut first = range.start;
         while first < range.end {
-            change(&mut self.states[first]);
-            first = self.end_of_run(first);
+            let run = &mut self.runs[first];
+            change(&mut run.state);
+            first += run.length;
         }
     }
 
     /// Visits the longest runs that there are within `range`, joining those that have become alike.
-    #[inline]
+    #[inline(always)]
     pub(super) fn visit(&mut self, range: Range<usize>, mut visit: impl FnMut(Range<usize>, &Sm)) {
         self.split(range.start);
         self.split(range.end);
-        let mut first = range.start;
-        while first < range.end {
-            let mut end = self.end_of_run(first);
-            while end < range.end && self.states[end] == self.states[first] {
-                self.firsts[end / 64] &= !(1 << (end % 64));
-                end = self.end_of_run(end);
+        let mut rest = &mut self.runs[range.clone()];
+        while let Some((run, later)) = rest.split_first_mut() {
+            let first = range.end - later.len() - 1;
+            while let Some(next) = later.get_mut(run.length - 1)
+                && next.state == run.state
+            {
+                let at = first + run.length;
+                self.firsts[at / 64] &= !(1 << (at % 64));
+                run.length += std::mem::take(&mut next.length);
             }
-            visit(first..end, &self.states[first]);
-            first = end;
+            visit(first..first + run.length, &run.state);
+            rest = &mut later[run.length - 1..];
         }
+    }
+
+    pub(super) fn are_one_run(&self, a: usize, b: usize) -> bool {
+        self.first_of(a) == self.first_of(b)
     }
 
     #[inline(always)]
     fn split(&mut self, at: usize) {
-        if self.firsts[at / 64] >> (at % 64) & 1 == 0 {
-            self.states[at] = self[at];
+        if self.runs.get(at).is_some_and(|run| run.length == 0) {
+            let first = self.first_of(at);
+            let Run { state, length } = self.runs[first];
+            self.runs[first].length = at - first;
+            let length = first + length - at;
+            self.runs[at] = Run { state, length };
             self.firsts[at / 64] |= 1 << (at % 64);
         }
     }
 
     #[inline]
-    fn end_of_run(&self, sm: usize) -> usize {
-        let mut word = sm / 64;
-        let mut later = self.firsts[word] & !1 << (sm % 64);
-        while later == 0 {
-            word += 1;
-            later = self.firsts[word];
-        }
-        word * 64 + later.trailing_zeros() as usize
-    }
-}
-
-impl Index<usize> for Sms {
-    type Output = Sm;
-
-    fn index(&self, sm: usize) -> &Sm {
+    fn first_of(&self, sm: usize) -> usize {
         let mut word = sm / 64;
         let mut earlier = self.firsts[word] & u64::MAX >> (63 - sm % 64);
         while earlier == 0 {
             word -= 1;
             earlier = self.firsts[word];
         }
-        &self.states[word * 64 + earlier.ilog2() as usize]
+        word * 64 + earlier.ilog2() as usize
+    }
+}
+
+/// A way to look at SMs, which the slow twin has too.
+pub(super) trait States {
+    /// Each state that these SMs are in, in their order, at least once.
+    fn within(&self, range: Range<usize>) -> impl Iterator<Item = &Sm>;
+}
+
+impl States for Sms {
+    fn within(&self, range: Range<usize>) -> impl Iterator<Item = &Sm> {
+        let first = (!range.is_empty()).then(|| self.first_of(range.start));
+        let next = move |&first: &usize| {
+            Some(first + self.runs[first].length).filter(|&next| next < range.end)
+        };
+        successors(first, next).map(|first| &self.runs[first].state)
     }
 }

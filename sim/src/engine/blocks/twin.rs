@@ -1,14 +1,17 @@
 //! The block scheduler written the obvious way: one block at a time, looking at every SM for each.
 
+use std::ops::Range;
+
 use super::contention::{Contention, End};
 use super::draws::Draws;
 use super::launch::Launch;
 use super::launches::Launches;
 use super::line::Line;
 use super::placement::{Leads, offer};
-use super::plan::{KernelPlan, Plan};
+use super::plan::{KernelPlan, Plan, Timing};
 use super::sm::{Seats, Sm};
-use super::{Notice, Outbox, Request, Scheduler};
+use super::sms::States;
+use super::{Outbox, Request, Scheduler};
 use crate::engine::Random;
 use crate::{Block, Time};
 
@@ -21,11 +24,18 @@ struct Resident {
     start: Time,
 }
 
+impl States for Vec<Sm> {
+    fn within(&self, range: Range<usize>) -> impl Iterator<Item = &Sm> {
+        self[range].iter()
+    }
+}
+
 pub(in crate::engine) struct Twin<'a> {
     plan: &'a Plan<'a>,
     rng: Random,
+    seeds: Draws,
     sms: Vec<Sm>,
-    launches: Launches,
+    launches: Launches<'a>,
     lines: Vec<Line>,
     contention: Contention<'a>,
     /// In the order in which they began their work.
@@ -37,11 +47,12 @@ impl<'a> Scheduler<'a> for Twin<'a> {
     fn new(plan: &'a Plan<'a>, rng: Random) -> Self {
         Self {
             plan,
+            seeds: Draws::seeded_by(&mut rng.clone()),
             rng,
             sms: vec![Sm::empty(plan.device); plan.device.gpu.sms() as usize],
             launches: Launches::default(),
             lines: plan.domains.all.iter().map(|_| Line::default()).collect(),
-            contention: Contention::new(plan.device, plan.has_contention()),
+            contention: Contention::new(plan.device, !plan.is_calm),
             working: Vec::new(),
             parked: Vec::new(),
         }
@@ -78,6 +89,12 @@ impl<'a> Scheduler<'a> for Twin<'a> {
         let mut freed = Vec::new();
         while let Some(block) = self.take_ended(now) {
             let (id, kernel) = (block.launch, self.kernel(block.launch));
+            let ends_now =
+                |(other, end): &&(Resident, End)| other.launch == id && *end == End::At(now);
+            let ending = match kernel.timing {
+                Timing::Contending(_) => 1,
+                _ => 1 + self.working.iter().filter(ends_now).count() as u32,
+            };
             let launch = &mut self.launches[id];
             launch.block_time += u128::from((now - block.start).picos());
             if let Some(operation) = launch.request.record {
@@ -86,7 +103,7 @@ impl<'a> Scheduler<'a> for Twin<'a> {
                     1,
                 );
             }
-            if fronts.contains(&id) && launch.refills_in_place(1, self.plan, now) {
+            if fronts.contains(&id) && launch.refills_in_place(ending, now) {
                 launch.unplaced -= 1;
                 let start = now + self.plan.device.dispatch.refill_gap;
                 self.work(Resident { start, ..block }, start);
@@ -95,13 +112,9 @@ impl<'a> Scheduler<'a> for Twin<'a> {
             self.sms[block.sm].release(&kernel.shape, block.seats);
             freed.push(block.sm);
             self.contention.add(kernel, block.sm..block.sm + 1, -1);
-            launch.resident -= 1;
-            if launch.resident == 0 && launch.unplaced == 0 {
-                out.notices
-                    .push_back(Notice::Ended(launch.request.op, launch.outcome(self.plan)));
-                self.launches.remove(id);
-            }
+            self.launches.note_ended(id, 1);
         }
+        self.launches.close_ended(self.plan, out);
         let a_wave = freed.iter().any(|&sm| sm != freed[0]);
         self.dispatch(
             now,
@@ -119,7 +132,7 @@ impl<'a> Scheduler<'a> for Twin<'a> {
 
 impl<'a> Twin<'a> {
     fn kernel(&self, launch: usize) -> &'a KernelPlan {
-        &self.plan.kernels[self.launches[launch].request.kernel]
+        self.launches[launch].kernel
     }
 
     fn time_of(&self, end: End) -> Time {
@@ -160,12 +173,14 @@ impl<'a> Twin<'a> {
             {
                 let shape = &self.kernel(id).shape;
                 for sm in sms {
-                    placed.push(Resident {
-                        launch: id,
-                        sm,
-                        seats: self.sms[sm].admit(shape, 1),
-                        draws: Draws::default(),
-                        start,
+                    self.sms[sm].admit_each(shape, 1, |seats| {
+                        placed.push(Resident {
+                            launch: id,
+                            sm,
+                            seats,
+                            draws: Draws::default(),
+                            start,
+                        });
                     });
                 }
             }
@@ -215,17 +230,19 @@ impl<'a> Twin<'a> {
         }
         self.contention.settle(now);
         for mut block in blocks {
-            block.draws = Draws::for_place(self.kernel(block.launch), &mut self.rng);
+            if !self.kernel(block.launch).is_fixed() {
+                block.draws = self.seeds.next_place();
+            }
             self.work(block, begin.max(block.start));
         }
     }
 
     fn work(&mut self, mut block: Resident, begin: Time) {
-        let (kernel, sm) = (self.kernel(block.launch), block.sm..block.sm + 1);
+        let sm = block.sm..block.sm + 1;
         let launch = &mut self.launches[block.launch];
-        let end = match launch.end_of(kernel, begin, &mut block.draws, self.plan) {
-            Some(time) => End::At(time),
-            None => launch.begin_contending(kernel, sm, begin, &mut self.contention, &mut self.rng),
+        let end = match launch.holding {
+            Some(holding) => End::At(begin + Time::from_picos(holding.draw(&mut block.draws))),
+            None => launch.begin_contending(sm, begin, &mut self.contention, &mut self.rng),
         };
         self.working.push((block, end));
     }

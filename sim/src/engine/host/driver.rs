@@ -16,6 +16,8 @@ use crate::{HostCosts, OperationKind, Step, SyncMode, Time};
 
 pub(in crate::engine) struct Driver<'a> {
     costs: &'a HostCosts,
+    /// The median launch call without a pause: alone, and beside other threads.
+    warm_launches: [Time; 2],
     /// How many threads are in a job.
     pub(super) busy_threads: u32,
     /// When the calls that may still be under way return.
@@ -36,6 +38,8 @@ impl<'a> Driver<'a> {
     pub(in crate::engine) fn new(costs: &'a HostCosts) -> Self {
         Self {
             costs,
+            warm_launches: [&costs.launch, &costs.launch_beside_threads]
+                .map(|it| it.at(Time::ZERO, 50.0)),
             busy_threads: 0,
             returns: Vec::new(),
         }
@@ -56,7 +60,7 @@ impl<'a> Driver<'a> {
         } else {
             &costs.launch
         };
-        let warm_launch = costs.launch.at(Time::ZERO, 50.0);
+        let warm_launch = self.warm_launches[0];
         let warm = match (kind, action) {
             (OperationKind::Copy(_) | OperationKind::Memset, _) => costs.copy_call,
             (_, Action::Mark) => costs.event_call,
@@ -75,7 +79,7 @@ impl<'a> Driver<'a> {
         let lock = costs.lock_wait_beside(self.returns.len());
         self.returns.push(now + own + lock);
         // Taking the lock from another core costs something even where it is free.
-        let handover = launches.at(Time::ZERO, 50.0) - warm_launch;
+        let handover = self.warm_launches[usize::from(self.busy_threads > 1)] - warm_launch;
         Call {
             time: own + lock,
             lock: if lock > Time::ZERO {

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use super::Dispatcher;
 use crate::Time;
+use crate::engine::blocks::Outbox;
 use crate::engine::blocks::cohort::Cohort;
-use crate::engine::blocks::plan::KernelPlan;
-use crate::engine::blocks::{Notice, Outbox};
 
-impl<'a> Dispatcher<'a> {
+impl Dispatcher<'_> {
+    /// The earliest end on the memory clock, or while its bucket is closed a time before that.
     #[inline]
     pub(super) fn next_on_memory_clock(&self) -> Time {
         match self.on_memory_clock.next_time() {
@@ -17,88 +17,69 @@ impl<'a> Dispatcher<'a> {
         }
     }
 
+    /// Ends the timed cohorts of this instant.
     #[inline(always)]
-    pub(super) fn end_timed(&mut self, now: Time, horizon: Time, out: &mut Outbox) {
-        let slot = self.timed.take();
-        let mut cohort = *self.timed.entry(slot);
-        let (kernel, refills) = self.end(&mut cohort, now, out);
-        let launch = &mut self.launches[cohort.launch as usize];
-        if refills
-            && let Some(mut end) = launch.end_of(kernel, cohort.start, &mut cohort.draws, self.plan)
-        {
-            if now > self.quiet_until && launch.resident == self.resident && self.freed.is_empty() {
-                self.quiet_until = launch.sure_to_refill_until(now, self.plan).min(horizon);
-            }
-            while end <= self.quiet_until {
-                launch.block_time +=
-                    u128::from((end - cohort.start).picos()) * u128::from(cohort.blocks());
-                launch.unplaced -= cohort.blocks();
-                cohort.start = end + self.plan.device.dispatch.refill_gap;
-                end = launch
-                    .end_of(kernel, cohort.start, &mut cohort.draws, self.plan)
-                    .unwrap_or(Time::MAX);
-            }
-            let entry = self.timed.entry(slot);
-            (entry.start, entry.draws) = (cohort.start, cohort.draws);
-            return self.timed.enter(slot, end.picos());
+    pub(super) fn end_timed(&mut self, now: Time, out: &mut Outbox) {
+        for cohort in self.timed.earliest() {
+            self.launches[cohort.launch as usize].ending += cohort.blocks();
         }
-        self.timed.free(slot);
-        self.follow(cohort, kernel, refills, out);
+        while self.timed.next_time() == now.picos()
+            && let Some(cohort) = self.timed.pop()
+        {
+            self.end(cohort, now, out);
+        }
     }
 
     #[inline(never)]
     pub(super) fn end_on_memory_clock(&mut self, now: Time, out: &mut Outbox) {
-        let slot = self.on_memory_clock.take();
-        let mut cohort = *self.on_memory_clock.entry(slot);
-        self.on_memory_clock.free(slot);
-        let (kernel, refills) = self.end(&mut cohort, now, out);
-        self.follow(cohort, kernel, refills, out);
+        while self.next_on_memory_clock() <= now {
+            match self.on_memory_clock.pop() {
+                Some(cohort) => self.end(cohort, now, out),
+                None => {
+                    let bucket = self.on_memory_clock.take_bucket();
+                    self.on_memory_clock.open(bucket);
+                }
+            }
+        }
     }
 
-    /// Accounts for a cohort's end, and makes it the launch's next blocks if those take its place.
+    /// Accounts for a cohort's end, and has the launch's next blocks take its place if they do.
     #[inline(always)]
-    fn end(&mut self, cohort: &mut Cohort, now: Time, out: &mut Outbox) -> (&'a KernelPlan, bool) {
-        let id = cohort.launch as usize;
+    fn end(&mut self, mut cohort: Cohort, now: Time, out: &mut Outbox) {
+        let (id, plan) = (cohort.launch as usize, self.plan);
+        if cohort.sms == 0 {
+            return self.end_folded(id);
+        }
         let launch = &mut self.launches[id];
-        launch.block_time += u128::from((now - cohort.start).picos()) * u128::from(cohort.blocks());
+        // Only the first of a launch's timed cohorts at an instant needs the count.
+        let mut ending = std::mem::take(&mut launch.ending);
+        if launch.holding.is_none() {
+            launch.count_time(&cohort, now);
+            ending = cohort.blocks();
+        }
         if let Some(operation) = launch.request.record {
             cohort.record(operation, now, &mut out.recorder);
         }
         let at_front = self.lines[launch.domain].front() == Some(id);
-        let refills = at_front && launch.refills_in_place(cohort.blocks(), self.plan, now);
-        if refills {
+        if at_front && launch.refills_in_place(ending, now) {
             launch.unplaced -= cohort.blocks();
-            cohort.start = now + self.plan.device.dispatch.refill_gap;
-        }
-        (&self.plan.kernels[launch.request.kernel], refills)
-    }
-
-    #[inline(always)]
-    fn follow(&mut self, cohort: Cohort, kernel: &KernelPlan, refills: bool, out: &mut Outbox) {
-        if refills {
-            self.schedule_contending(cohort, kernel, cohort.start);
+            cohort.start = now + plan.device.dispatch.refill_gap;
+            self.enter_end(cohort, cohort.start);
         } else {
-            self.release(&cohort, kernel, out);
+            self.release(&cohort);
         }
     }
 
     #[inline(always)]
-    fn release(&mut self, cohort: &Cohort, kernel: &KernelPlan, out: &mut Outbox) {
-        let range = cohort.range();
+    pub(super) fn release(&mut self, cohort: &Cohort) {
+        let (kernel, range) = (self.launches[cohort.launch as usize].kernel, cohort.range());
         self.sms
             .change(range.clone(), |sm| sm.release(&kernel.shape, cohort.seats));
         self.contention
-            .add(kernel, range.clone(), -i64::from(cohort.seats.blocks));
+            .add(kernel, range.clone(), -i64::from(cohort.seats.blocks()));
         self.freed = hull(&self.freed, range);
-        let id = cohort.launch as usize;
-        let launch = &mut self.launches[id];
-        launch.resident -= cohort.blocks();
-        self.resident -= cohort.blocks();
-        if launch.resident == 0 && launch.unplaced == 0 {
-            out.notices
-                .push_back(Notice::Ended(launch.request.op, launch.outcome(self.plan)));
-            self.launches.remove(id);
-        }
+        self.launches
+            .note_ended(cohort.launch as usize, cohort.blocks());
     }
 }
 

@@ -1,0 +1,84 @@
+//! The account of where a launch's time goes.
+
+use super::Launch;
+use crate::engine::blocks::Outcome;
+use crate::engine::blocks::plan::{Plan, Timing};
+use crate::engine::path::Delay;
+use crate::{Obstacle, Part, Resource, Time};
+
+/// What a launch with blocks left to place is waiting for.
+#[derive(Clone, Copy)]
+pub(in crate::engine::blocks) enum Wait {
+    Behind(Obstacle),
+    Room,
+    None,
+}
+
+impl Launch<'_> {
+    /// Closes the account of the wait so far, and begins another.
+    pub(in crate::engine::blocks) fn begin_wait(&mut self, next: Wait, now: Time) {
+        let (wait, since) = std::mem::replace(&mut self.wait, (next, now));
+        match wait {
+            Wait::Behind(obstacle) => {
+                self.behind.get_or_insert((obstacle, Time::ZERO)).1 += now - since
+            }
+            Wait::Room => self.for_room += now - since,
+            Wait::None => {}
+        }
+    }
+
+    /// Lets a dependent launch work. Its waits so far were hidden behind its predecessor.
+    pub(in crate::engine::blocks) fn resume(&mut self, now: Time) {
+        self.request.parked = false;
+        self.begin_wait(self.wait.0, now);
+        (self.behind, self.for_room) = (None, Time::ZERO);
+    }
+
+    /// The account of a launch whose last block has ended.
+    pub(in crate::engine::blocks) fn outcome(&self, plan: &Plan) -> Outcome {
+        let kernel = self.kernel;
+        let mean = |total: u128| Time::from_picos((total / u128::from(kernel.grid)) as u64);
+        let working = mean(self.block_time - self.parked_time);
+        let waves = u64::from(kernel.grid.div_ceil(self.capacity));
+        // Waiting for its own earlier waves is running.
+        let own_waves = (working + plan.device.dispatch.refill_gap) * (waves - 1);
+        let behind = self
+            .behind
+            .map(|(obstacle, time)| Delay::new(Part::BehindKernel, obstacle, None, time));
+        let room = self.blocked_by.map(|(obstacle, resource)| {
+            Delay::new(
+                Part::WaitingForRoom,
+                obstacle,
+                Some(resource),
+                self.for_room - own_waves,
+            )
+        });
+        let contention = match (&kernel.timing, self.neighbour) {
+            (Timing::Contending(demand), Some(neighbour)) => {
+                let alone = Time::from_picos(demand.time_alone as u64)
+                    + plan.device.dispatch.block_overhead;
+                let extra = working - alone.max(self.least);
+                let on_sm = self.issue_delay / f64::from(kernel.grid) > extra.picos() as f64 / 2.0;
+                let resource = if on_sm {
+                    Resource::IssueSlots
+                } else {
+                    Resource::MemoryBandwidth
+                };
+                Some(Delay::new(
+                    Part::Contention,
+                    neighbour,
+                    Some(resource),
+                    extra * waves,
+                ))
+            }
+            _ => None,
+        };
+        Outcome {
+            first_start: self.first_start.unwrap_or_default(),
+            mean_block: mean(self.block_time),
+            blocks: kernel.grid,
+            warp_time: self.block_time as f64 * f64::from(kernel.shape.warps),
+            delays: [behind, room, contention],
+        }
+    }
+}
