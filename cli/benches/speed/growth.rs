@@ -4,7 +4,6 @@
 use std::fs;
 use std::hint::black_box;
 use std::io::Write;
-use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -27,14 +26,35 @@ pub struct Cost {
     pub megabytes: Option<f64>,
 }
 
+/// Work for a process of its own.
+pub struct Job {
+    kind: &'static str,
+    file: NamedTempFile,
+}
+
+/// The mean costs of a job and of one ten times its size. They take turns, for about equal times, so
+/// that a drift in the machine's speed meets both alike.
+pub fn compare([small, large]: [Job; 2]) -> [Cost; 2] {
+    const TURNS: usize = 8;
+    let (mut smalls, mut larges) = (Vec::new(), Vec::new());
+    for _ in 0..TURNS {
+        smalls.extend((0..10).map(|_| small.run()));
+        larges.push(large.run());
+    }
+    [smalls, larges].map(|costs| Cost {
+        time: costs.iter().map(|cost| cost.time).sum::<Duration>() / costs.len() as u32,
+        ..costs[0]
+    })
+}
+
 /// `case`, for `factor` times its duration.
-pub fn duration(mut case: Case, factor: u64) -> Cost {
+pub fn duration(mut case: Case, factor: u64) -> Job {
     case.scenario.duration = case.scenario.duration * factor;
     of_scenario(&case.scenario)
 }
 
 /// Twenty jobs that each launch so many different kernels, in turn on so many streams.
-pub fn launches(kernels: u64, streams: u64) -> Cost {
+pub fn launches(kernels: u64, streams: u64) -> Job {
     let mut scenario = Scenario::new("h100-sxm", Time::from_millis(3_600_000));
     for stream in 0..streams {
         scenario.add_stream(Stream::new(format!("s{stream}"), Priority::Level(0)));
@@ -52,29 +72,25 @@ pub fn launches(kernels: u64, streams: u64) -> Cost {
 }
 
 /// Reading and inspecting a trace of so many launches.
-pub fn trace(launches: u64) -> Cost {
-    of_child(INSPECT, trace_file::with_launches(launches).path())
+pub fn trace(launches: u64) -> Job {
+    let (kind, file) = (INSPECT, trace_file::with_launches(launches));
+    Job { kind, file }
 }
 
-fn of_scenario(scenario: &Scenario) -> Cost {
-    let mut file = NamedTempFile::new().unwrap();
+fn of_scenario(scenario: &Scenario) -> Job {
+    let (kind, mut file) = (SIMULATE, NamedTempFile::new().unwrap());
     file.write_all(scenario.to_toml().as_bytes()).unwrap();
-    of_child(SIMULATE, file.path())
+    Job { kind, file }
 }
 
-/// The quickest of seven runs, since other work on the machine only ever adds time.
-fn of_child(job: &str, path: &Path) -> Cost {
-    let run = || {
+impl Job {
+    fn run(&self) -> Cost {
         let mut child = Command::new(std::env::current_exe().unwrap());
-        let done = child.arg(job).arg(path).output().unwrap();
-        assert!(
-            done.status.success(),
-            "{}",
-            String::from_utf8_lossy(&done.stderr)
-        );
-        serde_json::from_slice::<Cost>(&done.stdout).unwrap()
-    };
-    (0..7).map(|_| run()).min_by_key(|cost| cost.time).unwrap()
+        let done = child.arg(self.kind).arg(self.file.path()).output().unwrap();
+        let errors = String::from_utf8_lossy(&done.stderr);
+        assert!(done.status.success(), "{errors}");
+        serde_json::from_slice(&done.stdout).unwrap()
+    }
 }
 
 /// Does the job that `arguments` name and prints its cost. False where they name none.

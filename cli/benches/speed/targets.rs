@@ -151,7 +151,7 @@ fn growth() {
     let cases: [fn() -> Case; 2] = [Case::overrun, || Case::recorded("scheduling-03")];
     for case in cases {
         let work = format!("10 × the duration of `{}`", case().name);
-        let costs = [1, 10].map(|factor| growth::duration(case(), factor));
+        let costs = growth::compare([1, 10].map(|factor| growth::duration(case(), factor)));
         time_row(&work, &costs, 11.0);
         if let Some((measured, [_, long])) = memory(&costs) {
             row(
@@ -177,7 +177,8 @@ fn growth() {
             [20_000, 200_000].map(growth::trace),
         ),
     ];
-    for (what, costs) in jobs {
+    for (what, jobs) in jobs {
+        let costs = growth::compare(jobs);
         let work = format!("10 × the {what}");
         time_row(&work, &costs, 10.0);
         if let Some((measured, [small, large])) = memory(&costs) {

@@ -2,10 +2,12 @@
 
 mod driver;
 mod releases;
+mod unsynced;
 mod waits;
 
 pub(super) use driver::Driver;
 use releases::Releases;
+use unsynced::Unsynced;
 
 use super::blocks::Scheduler;
 use super::operations::{Action, Op};
@@ -41,8 +43,7 @@ pub(super) struct Thread<'a> {
     /// The current job's number, release and begin.
     job: (u64, Time, Time),
     path: Path,
-    /// The streams to which the job has issued work since it last waited for them.
-    unsynced: Vec<usize>,
+    unsynced: Unsynced,
     /// How many operations it is waiting for, and since when.
     awaited: u32,
     waiting_since: Time,
@@ -64,7 +65,7 @@ impl Thread<'_> {
             rng: costs,
             job: Default::default(),
             path: Path::default(),
-            unsynced: Vec::new(),
+            unsynced: Unsynced::default(),
             awaited: 0,
             waiting_since: Time::ZERO,
             last_calls: [Time::ZERO; 3],
@@ -153,7 +154,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             Some(Step::SyncDevice) => self.sync_device(task),
             Some(step) => self.call(task, step, self.now),
             None => match thread.unsynced.first() {
-                Some(&stream) => self.sync_stream(task, stream),
+                Some(stream) => self.sync_stream(task, stream),
                 None => self.end_job(task),
             },
         }
@@ -207,9 +208,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         thread.account.calls += 1;
         thread.account.call_time += call.time;
         thread.account.lock_time += call.lock;
-        if !thread.unsynced.contains(&op.stream) {
-            thread.unsynced.push(op.stream);
-        }
+        thread.unsynced.insert(op.stream);
         let operation = Operation::new(op.kind, task, thread.job.0, op.stream, called);
         op.record = self.out.recorder.operation(Operation {
             returned,

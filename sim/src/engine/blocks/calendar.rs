@@ -29,6 +29,7 @@ pub(super) struct Calendar<T> {
     /// The bucket before `origin`, and the keys of what is left of it, the earliest last.
     open: Bucket<T>,
     keys: Vec<u64>,
+    bins: Vec<u32>,
 }
 
 /// It sorts by the time within the bucket, and then by the index.
@@ -49,6 +50,7 @@ impl<T: Copy> Calendar<T> {
             far: BTreeMap::new(),
             open: Vec::new(),
             keys: Vec::new(),
+            bins: Vec::new(),
         }
     }
 
@@ -167,12 +169,8 @@ impl<T: Copy> Calendar<T> {
     pub(super) fn open(&mut self, mut bucket: Bucket<T>) {
         if !self.open.is_empty() {
             bucket.append(&mut self.open);
-            self.keys.clear();
         }
-        for (index, entry) in bucket.iter().enumerate().rev() {
-            self.keys.push(key(entry.0, index));
-        }
-        self.keys.sort_unstable_by(|a, b| b.cmp(a));
+        sort(&bucket, &mut self.keys, &mut self.bins);
         let mut used = std::mem::replace(&mut self.open, bucket);
         if self.spare.len() < BUCKETS {
             used.shrink_to(KEPT_CAPACITY);
@@ -197,6 +195,52 @@ impl<T: Copy> Calendar<T> {
             .trailing_zeros();
         let word = after + skipped as usize;
         (word * 64 + self.in_use[word % WORDS].trailing_zeros() as usize - at) as u64
+    }
+}
+
+/// Gives a bucket's keys, the earliest last. Times mostly spread evenly over a bucket, so dealing
+/// them into as many bins as there are entries leaves little to sort.
+#[inline(always)]
+fn sort<T>(bucket: &Bucket<T>, keys: &mut Vec<u64>, bins: &mut Vec<u32>) {
+    const FEW: usize = 8;
+    const CROWDED: u32 = 32;
+    let all = bucket.iter().enumerate().rev();
+    let all = all.map(|(index, entry)| key(entry.0, index));
+    let count = bucket.len();
+    keys.clear();
+    keys.resize(count, 0);
+    let keys = &mut keys[..count];
+    if count <= FEW {
+        keys.iter_mut()
+            .zip(all)
+            .for_each(|(place, key)| *place = key);
+    } else {
+        let bin = |key: u64| (((key >> 32) * count as u64) >> WIDTH_BITS) as usize;
+        bins.clear();
+        bins.resize(count, 0);
+        let bins = &mut bins[..count];
+        all.clone().for_each(|key| bins[bin(key)] += 1);
+        let (mut before, mut sizes) = (0, 0);
+        for size in bins.iter_mut().rev() {
+            sizes |= *size;
+            before += std::mem::replace(size, before);
+        }
+        for key in all {
+            let place = &mut bins[bin(key)];
+            keys[*place as usize] = key;
+            *place += 1;
+        }
+        if sizes >= CROWDED {
+            return keys.sort_unstable_by(|a, b| b.cmp(a));
+        }
+    }
+    for mut place in 1..count {
+        let key = keys[place];
+        while place > 0 && keys[place - 1] < key {
+            keys[place] = keys[place - 1];
+            place -= 1;
+        }
+        keys[place] = key;
     }
 }
 

@@ -101,18 +101,24 @@ impl<'a> Launch<'a> {
     }
 
     /// Whether a front launch's next blocks simply take the places of `ending` that end now. For
-    /// timed blocks, the first answer holds for the whole instant.
+    /// timed blocks, the first answer holds for the whole instant. `is_enclosed` says whether no
+    /// other block ends now, and its shared memory lies between other pieces.
     ///
     /// A last wave is placed afresh, so that it spreads over the SMs.
     #[inline]
-    pub(super) fn refills_in_place(&mut self, ending: u32, now: Time) -> bool {
+    pub(super) fn refills_in_place(
+        &mut self,
+        ending: u32,
+        now: Time,
+        is_enclosed: impl FnOnce() -> bool,
+    ) -> bool {
         if self.holding.is_none() {
-            return self.refills_alone::<false>(ending);
+            return self.refills_alone::<false>(ending, || false);
         }
         if self.refills.0 != now {
             let refills = match self.kernel.is_fixed() {
-                true => self.refills_alone::<true>(ending),
-                false => self.refills_alone::<false>(ending),
+                true => self.refills_alone::<true>(ending, is_enclosed),
+                false => self.refills_alone::<false>(ending, is_enclosed),
             };
             self.refills = (now, refills);
         }
@@ -121,8 +127,13 @@ impl<'a> Launch<'a> {
 
     /// The same, where no other blocks of it end at this instant.
     #[inline(always)]
-    pub(super) fn refills_alone<const FIXED: bool>(&self, ending: u32) -> bool {
-        !self.may_shift() && self.unplaced > if FIXED { self.resident } else { ending }
+    pub(super) fn refills_alone<const FIXED: bool>(
+        &self,
+        ending: u32,
+        is_enclosed: impl FnOnce() -> bool,
+    ) -> bool {
+        self.unplaced > if FIXED { self.resident } else { ending }
+            && (!self.may_shift() || (self.settled_from == self.capacity && is_enclosed()))
     }
 
     /// Whether a block might go elsewhere than the last: as part of a cluster, or to close a hole in

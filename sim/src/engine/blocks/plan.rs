@@ -97,6 +97,12 @@ impl<'a> Plan<'a> {
                 .iter_mut()
                 .for_each(|kernel| kernel.shape.granules = 0);
         }
+        // Nor does a ring matter in a carve-out that only the smallest pieces can join.
+        let larger = kernels.iter().filter(|kernel| kernel.shape.granules > 1);
+        let ring_from = larger.map(|kernel| kernel.shape.least_carveout).min();
+        for KernelPlan { shape, .. } in &mut kernels {
+            shape.ring_from = ring_from.filter(|_| shape.granules > 0).unwrap_or(u32::MAX);
+        }
         Ok(Self {
             device,
             is_calm: (kernels.iter()).all(|it| matches!(it.timing, Timing::Stated(_))),

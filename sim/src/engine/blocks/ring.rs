@@ -7,8 +7,6 @@
 //! The ring is kept in at most 255 granules, 1 KiB each on an H100, and sizes are rounded down to
 //! them. The exact bytes are counted beside it.
 
-use std::hint::select_unpredictable;
-
 use super::divisor::Divisor;
 
 /// The most granules in a ring.
@@ -18,7 +16,7 @@ pub(super) const GRANULES: u32 = 255;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Ring([u64; 4]);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Hole {
     pub(super) at: u32,
     pub(super) length: u32,
@@ -48,6 +46,16 @@ impl Ring {
         })
     }
 
+    /// Whether the granules on both sides of a piece are in use.
+    #[inline(always)]
+    pub(super) fn encloses(&self, size: u32, at: u32, length: u32) -> bool {
+        let in_use = |granule: u32| {
+            let granule = granule.min(granule.wrapping_sub(size));
+            self.0[granule as usize / 64 % 4] >> (granule % 64)
+        };
+        in_use(at + size - 1) & in_use(at + length) & 1 == 1
+    }
+
     /// Takes free granules, or frees taken ones.
     #[inline(always)]
     pub(super) fn flip(&mut self, size: u32, at: u32, length: u32) {
@@ -70,38 +78,62 @@ impl Ring {
         self.0 = std::array::from_fn(|word| self.0[word] ^ from[word] ^ to[word]);
     }
 
-    /// Some of the holes are empty. The last one goes round the end, and may begin at `size`.
+    /// The last hole goes round the end. It may be empty, or begin at `size`.
     #[inline(always)]
-    fn for_each_hole(&self, size: u32, mut visit: impl FnMut(Hole)) {
-        // Where the first piece begins, and the last granule in use so far.
-        let (mut leading, mut last, mut carry) = (size, 2 * GRANULES, 0);
-        let mut base = 0;
-        for used in self.0 {
-            let top =
-                |bits: u64, or| select_unpredictable(bits == 0, or, base + (bits | 1).ilog2());
-            let mut begins = used & !(used << 1 | carry);
-            while begins != 0 {
-                let (end, rest) = (base + begins.trailing_zeros(), begins & (begins - 1));
-                let at = top(used & !begins & (begins - 1), last) + 1;
-                leading = leading.min(end);
-                visit(Hole {
-                    at: at & 0xff,
-                    length: end.saturating_sub(at),
-                });
-                begins = rest;
-            }
-            (last, carry) = (top(used, last), used >> 63);
-            base += 64;
-            if base >= size {
-                break;
-            }
+    fn for_each_hole(&self, size: u32, visit: impl FnMut(Hole)) {
+        let [a, b, c, d] = self.0;
+        if size <= 64 && a >> 63 == 0 {
+            return holes_between(size, Edges::new([a ^ a << 1]), visit);
         }
-        let at = size.min(last + 1);
-        visit(Hole {
-            at,
-            length: size - at + leading,
-        });
+        let edges = |word: u64, before: u64| word ^ (word << 1 | before >> 63);
+        let edges = [edges(a, 0), edges(b, a), edges(c, b), edges(d, c)];
+        holes_between(size, Edges::new(edges), visit);
     }
+}
+
+/// The granules at which pieces begin and end, by turns. Taking one has no branch to mispredict.
+struct Edges<const WORDS: usize> {
+    bits: [u64; WORDS],
+    words_left: u32,
+}
+
+impl<const WORDS: usize> Edges<WORDS> {
+    #[inline(always)]
+    fn new(bits: [u64; WORDS]) -> Self {
+        let marks = (0..WORDS).map(|word| u32::from(bits[word] != 0) << word);
+        let words_left = marks.sum();
+        Self { bits, words_left }
+    }
+
+    #[inline(always)]
+    fn take(&mut self) -> u32 {
+        let word = self.words_left.trailing_zeros() as usize % WORDS;
+        let bits = self.bits[word];
+        self.bits[word] &= bits.wrapping_sub(1);
+        self.words_left &= self.words_left - u32::from(self.bits[word] == 0);
+        word as u32 * 64 + bits.trailing_zeros()
+    }
+}
+
+#[inline(always)]
+fn holes_between<const WORDS: usize>(
+    size: u32,
+    mut edges: Edges<WORDS>,
+    mut visit: impl FnMut(Hole),
+) {
+    let (mut leading, mut at) = (0, 0);
+    if edges.words_left != 0 {
+        (leading, at) = (edges.take(), edges.take());
+    }
+    while edges.words_left != 0 {
+        let length = edges.take() - at;
+        visit(Hole { at, length });
+        at = edges.take();
+    }
+    visit(Hole {
+        at,
+        length: size - at + leading,
+    });
 }
 
 /// The granules before `end`. A table has no branch to mispredict.

@@ -12,8 +12,10 @@ pub(super) struct Shape {
     pub(super) needs: Needs,
     pub(super) warps: u32,
     pub(super) shared: u32,
-    /// Its piece of the ring; zero where the ring isn't kept.
+    /// Its piece of the ring; zero where no ring is kept.
     pub(super) granules: u32,
+    /// The ring is kept only on SMs with at least this carve-out.
+    pub(super) ring_from: u32,
     /// The units of shared memory in a granule, as a power of two.
     pub(super) granule_bits: u32,
     /// It joins an SM only while that holds fewer blocks than this.
@@ -49,6 +51,7 @@ impl Shape {
             per_granules: Divisor::new(shared >> granule_bits),
             shared,
             granules: shared >> granule_bits,
+            ring_from: u32::MAX,
             granule_bits,
             slots: if kernel.cluster > 1 {
                 limits.cluster_blocks.min(limits.blocks)

@@ -2,7 +2,7 @@
 //!
 //! Recordings: `limit-*`.
 
-use super::ring::{Hole, Ring};
+use super::ring::Ring;
 use super::shape::Shape;
 use super::warps::{Counts, Warps};
 use crate::{Device, Resource};
@@ -31,7 +31,7 @@ impl Seats {
 }
 
 /// What an SM has free.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Sm {
     warps: Warps,
     shared_in_use: u32,
@@ -41,6 +41,15 @@ pub(super) struct Sm {
     /// The blocks that have ended on it at this instant.
     ended: u32,
     ring: Ring,
+}
+
+impl PartialEq for Sm {
+    /// It has no branch for each field, which would be mispredicted.
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        let counts = |sm: &Self| [sm.shared_in_use, sm.carveout, sm.blocks, sm.ended];
+        (self.ring == other.ring) & (self.warps == other.warps) & (counts(self) == counts(other))
+    }
 }
 
 impl Sm {
@@ -59,12 +68,8 @@ impl Sm {
     #[inline(always)]
     pub(super) fn may_hold(&self, shape: &Shape) -> bool {
         let carveout = self.carveout_for(shape);
-        shape.joins(carveout) && self.has_enough(shape, carveout)
-    }
-
-    #[inline(always)]
-    fn has_enough(&self, shape: &Shape, carveout: u32) -> bool {
-        self.shared_in_use + shape.shared <= carveout
+        shape.joins(carveout)
+            && self.shared_in_use + shape.shared <= carveout
             && self.blocks < shape.slots
             && self.warps.fits(&shape.needs)
     }
@@ -104,87 +109,53 @@ impl Sm {
         shape.sets_carveout
     }
 
-    /// Takes in as many of `room` blocks as its holes hold, those of one hole in the same seats, and
-    /// says how many. It must have that [room](Sm::room_in_one_piece).
+    /// Takes in as many of `room` blocks as its holes hold, and says how many. It must have that
+    /// [room](Sm::room_in_one_piece). Those of one hole get the same seats if they end `TOGETHER`.
     #[inline(always)]
-    pub(super) fn admit_together(
+    pub(super) fn admit<const TOGETHER: bool>(
         &mut self,
         shape: &Shape,
         room: u32,
         mut seat: impl FnMut(Seats),
     ) -> u32 {
         self.carveout = self.carveout_for(shape);
-        let size = self.carveout >> shape.granule_bits;
-        let (mut spread, mut count) = (self.warps.spread(&shape.needs), 0);
-        while count < room {
-            let (mut blocks, mut at) = (room - count, 0);
-            if shape.granules > 0 {
-                let Some(hole) = self.ring.best_fit(size, shape.granules) else {
+        let (size, piece) = (self.carveout >> shape.granule_bits, shape.granules);
+        let (mut spread, mut left, mut all_warps) = (self.warps.spread(&shape.needs), room, 0);
+        while left > 0 {
+            let (mut blocks, mut at) = (left, 0);
+            if self.carveout >= shape.ring_from {
+                let Some(hole) = self.ring.best_fit(size, piece) else {
                     break;
                 };
-                (blocks, at) = (
-                    blocks.min(shape.per_granules.times_in(hole.length)),
-                    hole.at,
-                );
-                self.ring.flip(size, at, blocks * shape.granules);
+                (blocks, at) = (left.min(shape.per_granules.times_in(hole.length)), hole.at);
+                self.ring.flip(size, at, blocks * piece);
             }
-            let warps = spread.next(&shape.needs, blocks);
-            self.take(shape, warps, blocks);
-            seat(Seats::new(warps, blocks, at));
-            count += blocks;
-        }
-        count
-    }
-
-    /// Takes in up to `most` blocks, each in seats of its own, and says how many.
-    /// It must be that it [may hold](Sm::may_hold) one.
-    #[inline(always)]
-    pub(super) fn admit_each(
-        &mut self,
-        shape: &Shape,
-        most: u32,
-        mut seat: impl FnMut(Seats),
-    ) -> u32 {
-        let carveout = self.carveout_for(shape);
-        self.carveout = carveout;
-        let (size, piece) = (carveout >> shape.granule_bits, shape.granules);
-        let (mut spread, mut count, mut has_more) = (self.warps.spread(&shape.needs), 0, true);
-        while has_more {
-            let hole = match piece {
-                0 => Some(Hole::default()),
-                _ => self.ring.best_fit(size, piece),
-            };
-            let Some(hole) = hole else { break };
-            let mut used = 0;
-            loop {
-                let (warps, at) = (spread.next(&shape.needs, 1), hole.at + used);
-                self.take(shape, warps, 1);
-                seat(Seats::new(warps, 1, at.min(at.wrapping_sub(size))));
-                (count, used) = (count + 1, used + piece);
-                has_more = count < most && self.has_enough(shape, carveout);
-                if !has_more || used + piece > hole.length {
-                    break;
-                }
-            }
-            if piece > 0 {
-                self.ring.flip(size, hole.at, used);
+            left -= blocks;
+            let each = if TOGETHER { blocks } else { 1 };
+            while blocks > 0 {
+                let warps = spread.next(&shape.needs, each);
+                seat(Seats::new(warps, each, at.min(at.wrapping_sub(size))));
+                (all_warps, blocks, at) = (all_warps + warps, blocks - each, at + piece);
             }
         }
-        count
+        self.warps.take(&shape.needs, all_warps);
+        self.shared_in_use += shape.shared * (room - left);
+        self.blocks += room - left;
+        room - left
     }
 
+    /// Whether a block's shared memory lies between other pieces, so no hole would fit it better.
     #[inline(always)]
-    fn take(&mut self, shape: &Shape, warps: Counts, blocks: u32) {
-        self.warps.take(&shape.needs, warps);
-        self.shared_in_use += shape.shared * blocks;
-        self.blocks += blocks;
+    pub(super) fn encloses(&self, shape: &Shape, seats: Seats) -> bool {
+        let size = self.carveout >> shape.granule_bits;
+        self.ring.encloses(size, seats.granule(), shape.granules)
     }
 
     /// Gives back what was admitted.
     #[inline(always)]
     pub(super) fn release(&mut self, shape: &Shape, seats: Seats) {
         let blocks = seats.blocks();
-        if shape.granules > 0 {
+        if self.carveout >= shape.ring_from {
             let size = self.carveout >> shape.granule_bits;
             self.ring
                 .flip(size, seats.granule(), blocks * shape.granules);

@@ -87,6 +87,8 @@ impl<'a> Scheduler<'a> for Twin<'a> {
         let now = ends.min().filter(|&now| now <= horizon)?;
         let fronts: Vec<_> = self.lines.iter().filter_map(Line::front).collect();
         let mut freed = Vec::new();
+        let ends = self.working.iter().filter(|(_, end)| *end == End::At(now));
+        let is_lone = self.plan.is_calm && ends.count() == 1;
         while let Some(block) = self.take_ended(now) {
             let (id, kernel) = (block.launch, self.kernel(block.launch));
             let ends_now =
@@ -103,7 +105,8 @@ impl<'a> Scheduler<'a> for Twin<'a> {
                     1,
                 );
             }
-            if fronts.contains(&id) && launch.refills_in_place(ending, now) {
+            let is_enclosed = || is_lone && self.sms[block.sm].encloses(&kernel.shape, block.seats);
+            if fronts.contains(&id) && launch.refills_in_place(ending, now, is_enclosed) {
                 launch.unplaced -= 1;
                 let start = now + self.plan.device.dispatch.refill_gap;
                 self.work(Resident { start, ..block }, start);
@@ -173,7 +176,7 @@ impl<'a> Twin<'a> {
             {
                 let shape = &self.kernel(id).shape;
                 for sm in sms {
-                    self.sms[sm].admit_each(shape, 1, |seats| {
+                    self.sms[sm].admit::<false>(shape, 1, |seats| {
                         placed.push(Resident {
                             launch: id,
                             sm,

@@ -92,21 +92,29 @@ impl Warps {
     /// How many more blocks fit, up to `most`.
     #[inline(always)]
     pub(super) fn room(&self, needs: &Needs, most: u32) -> u32 {
+        if needs.odd == 0 {
+            let [a, b] = self.0.map(|word| word & !GUARDS);
+            let parts = [a as u32, b as u32, (a >> 32) as u32, (b >> 32) as u32];
+            let slots = parts
+                .iter()
+                .fold(u8::MAX, |least, &part| least.min(part as u8));
+            let registers = parts.into_iter().fold(u32::MAX, u32::min) >> REGISTERS;
+            let warps = needs.per_warp.times_in(registers).min(slots.into());
+            return needs.per_even.times_in(warps).min(most);
+        }
         let rooms = self.rooms(needs);
         let by_even = match needs.even {
             0 => most,
             _ => (needs.per_even).times_in(rooms.into_iter().fold(u32::MAX, u32::min)),
         };
-        if needs.odd == 0 {
-            return by_even.min(most);
-        }
         let rooms = packed(rooms) & (needs.parts * 0xff);
         let mut blocks = (needs.per_block.times_in(sum(rooms))).min(by_even.min(most));
         // A sub-partition takes at most one of each block's left-over warps.
         let holds = |blocks: u32| {
             let left = rooms - needs.even_counts * u64::from(blocks);
-            let spare = [0, 16, 32, 48].map(|at| u32::from((left >> at) as u8).min(blocks));
-            spare.iter().sum::<u32>() >= blocks * needs.odd
+            let surplus = (left | QUARTERS << 15) - QUARTERS * u64::from(blocks);
+            let has_surplus = (surplus >> 15 & QUARTERS) * 0xff;
+            sum(left - (surplus & has_surplus)) >= blocks * needs.odd
         };
         while !holds(blocks) {
             blocks -= 1;

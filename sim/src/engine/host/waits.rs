@@ -8,7 +8,7 @@ use crate::{Part, StreamKind, SyncMode, Time};
 
 impl<'a, S: Scheduler<'a>> Engine<'a, S> {
     pub(super) fn sync_stream(&mut self, task: usize, stream: usize) {
-        self.threads[task].unsynced.retain(|&other| other != stream);
+        self.threads[task].unsynced.remove(stream);
         if self.default_stream == Some(stream) {
             let synchronizes =
                 |other: &usize| self.scenario.streams[*other].kind != StreamKind::NonBlocking;
@@ -22,7 +22,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
     }
 
     pub(super) fn sync_device(&mut self, task: usize) {
-        self.threads[task].unsynced.clear();
+        self.threads[task].unsynced = Default::default();
         self.sync_streams(task, 0..self.scenario.streams.len());
     }
 

@@ -20,20 +20,25 @@ impl Dispatcher<'_> {
         for span in &self.placer.chosen {
             let state = self.sms.alike(span.first, span.sms as usize);
             if launch.kernel.is_fixed() {
-                state.admit_together(shape, span.each, |seats| {
+                state.admit::<true>(shape, span.each, |seats| {
                     let cohort = Cohort::new(id, span.range(), seats, start);
                     entering.enter::<true>(cohort, &mut self.timed);
                 });
                 continue;
             }
+            let mut enter = |sm: usize, seats: Seats| {
+                let mut block = Cohort::new(id, sm..sm + 1, seats, start);
+                block.draws = seeds.next_place();
+                entering.enter::<false>(block, &mut self.timed);
+            };
+            if span.sms == 1 {
+                state.admit::<false>(shape, span.each, |seats| enter(span.first, seats));
+                continue;
+            }
             self.seats.clear();
-            state.admit_each(shape, span.each, |seats| self.seats.push(seats));
+            state.admit::<false>(shape, span.each, |seats| self.seats.push(seats));
             for sm in span.range() {
-                let mut block = Cohort::new(id, sm..sm + 1, Seats::default(), start);
-                for &seats in &self.seats {
-                    (block.seats, block.draws) = (seats, seeds.next_place());
-                    entering.enter::<false>(block, &mut self.timed);
-                }
+                self.seats.iter().for_each(|&seats| enter(sm, seats));
             }
         }
         self.seeds = seeds;
@@ -71,9 +76,9 @@ impl Dispatcher<'_> {
         let state = self.sms.alike(span.first, span.sms as usize);
         let seat = |seats| self.seats.push(seats);
         if kernel.is_fixed() {
-            state.admit_together(&kernel.shape, span.each, seat);
+            state.admit::<true>(&kernel.shape, span.each, seat);
         } else {
-            state.admit_each(&kernel.shape, span.each, seat);
+            state.admit::<false>(&kernel.shape, span.each, seat);
         }
     }
 

@@ -20,13 +20,14 @@ impl Dispatcher<'_> {
     /// Ends the timed cohorts of this instant.
     #[inline(always)]
     pub(super) fn end_timed(&mut self, now: Time, out: &mut Outbox) {
+        let is_lone = self.plan.is_calm && self.timed.lone().is_some();
         for cohort in self.timed.earliest() {
             self.launches[cohort.launch as usize].ending += cohort.blocks();
         }
         while self.timed.next_time() == now.picos()
             && let Some(cohort) = self.timed.pop()
         {
-            self.end(cohort, now, out);
+            self.end(cohort, is_lone, now, out);
         }
     }
 
@@ -34,7 +35,7 @@ impl Dispatcher<'_> {
     pub(super) fn end_on_memory_clock(&mut self, now: Time, out: &mut Outbox) {
         while self.next_on_memory_clock() <= now {
             match self.on_memory_clock.pop() {
-                Some(cohort) => self.end(cohort, now, out),
+                Some(cohort) => self.end(cohort, false, now, out),
                 None => {
                     let bucket = self.on_memory_clock.take_bucket();
                     self.on_memory_clock.open(bucket);
@@ -45,7 +46,7 @@ impl Dispatcher<'_> {
 
     /// Accounts for a cohort's end, and has the launch's next blocks take its place if they do.
     #[inline(always)]
-    fn end(&mut self, mut cohort: Cohort, now: Time, out: &mut Outbox) {
+    fn end(&mut self, mut cohort: Cohort, is_lone: bool, now: Time, out: &mut Outbox) {
         let (id, plan) = (cohort.launch as usize, self.plan);
         if cohort.sms == 0 {
             return self.end_folded(id);
@@ -61,7 +62,16 @@ impl Dispatcher<'_> {
             cohort.record(operation, now, &mut out.recorder);
         }
         let at_front = self.lines[launch.domain].front() == Some(id);
-        if at_front && launch.refills_in_place(ending, now) {
+        let shape = &launch.kernel.shape;
+        let is_enclosed = || {
+            is_lone
+                && ending == 1
+                && self
+                    .sms
+                    .alike(cohort.first.into(), 1)
+                    .encloses(shape, cohort.seats)
+        };
+        if at_front && launch.refills_in_place(ending, now, is_enclosed) {
             launch.unplaced -= cohort.blocks();
             cohort.start = now + plan.device.dispatch.refill_gap;
             self.enter_end(cohort, cohort.start);

@@ -79,7 +79,7 @@ impl Dispatcher<'_> {
         for &span in &self.placer.chosen {
             let state = self.sms.alike(span.first, span.sms as usize);
             wave.spans.push((span, *state));
-            state.admit_together(&launch.kernel.shape, span.each, |seats| {
+            state.admit::<true>(&launch.kernel.shape, span.each, |seats| {
                 wave.together
                     .push(Cohort::new(id, span.range(), seats, start));
             });
@@ -113,7 +113,7 @@ impl Dispatcher<'_> {
                     continue;
                 };
                 self.seats.clear();
-                state.admit_each(shape, span.each, |seats| self.seats.push(seats));
+                state.admit::<false>(shape, span.each, |seats| self.seats.push(seats));
                 for sm in span.range() {
                     for &seats in &self.seats {
                         let end = wave.start.picos() + holding.draw(&mut wave.seeds.next_place());

@@ -51,13 +51,14 @@ impl Dispatcher<'_> {
         {
             let (blocks, at) = (cohort.seats.blocks(), usize::from(cohort.first));
             (reached, cohort.start) = (now, Time::from_picos(now.picos() + gap));
-            if cohort.launch as usize == id && launch.refills_alone::<FIXED>(blocks) {
+            let sm = self.sms.alike(at, 1);
+            let is_enclosed = || blocks == 1 && sm.encloses(shape, cohort.seats);
+            if cohort.launch as usize == id && launch.refills_alone::<FIXED>(blocks, is_enclosed) {
                 launch.unplaced -= blocks;
                 entering.enter::<FIXED>(cohort, &mut self.timed);
                 continue;
             }
             launch.resident -= blocks;
-            let sm = self.sms.alike(at, 1);
             sm.release(&launch.kernel.shape, cohort.seats);
             if !sm.may_hold(shape) {
                 sm.settle();
@@ -69,17 +70,14 @@ impl Dispatcher<'_> {
                 break;
             }
             cohort.launch = id as u32;
-            let placed = if FIXED {
-                let room = sm.room_in_one_piece(shape, u32::MAX);
-                sm.admit_together(shape, room, |seats| {
-                    entering.enter::<true>(Cohort { seats, ..cohort }, &mut self.timed);
-                })
-            } else {
-                sm.admit_each(shape, u32::MAX, |seats| {
-                    (cohort.seats, cohort.draws) = (seats, self.seeds.next_place());
-                    entering.enter::<false>(cohort, &mut self.timed);
-                })
-            };
+            let room = sm.room_in_one_piece(shape, u32::MAX);
+            let placed = sm.admit::<FIXED>(shape, room, |seats| {
+                cohort.seats = seats;
+                if !FIXED {
+                    cohort.draws = self.seeds.next_place();
+                }
+                entering.enter::<FIXED>(cohort, &mut self.timed);
+            });
             sm.settle();
             front.unplaced -= placed;
             front.resident += placed;
