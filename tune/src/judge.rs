@@ -122,8 +122,13 @@ impl<'a> Judge<'a> {
     }
 
     /// The outcome of another scenario, such as a part of the problem.
-    pub(crate) fn outcome_of(&self, scenario: &Scenario, seed: u64) -> Option<Outcome> {
-        let run = run(scenario, self.problem.device, seed).ok()?.run;
+    pub(crate) fn outcome_of(
+        &self,
+        scenario: &Scenario,
+        device: &Device,
+        seed: u64,
+    ) -> Option<Outcome> {
+        let run = run(scenario, device, seed).ok()?.run;
         Some(
             self.reference
                 .outcome(scenario, &run, self.settings.percentile),
@@ -176,9 +181,10 @@ impl<'a> Judge<'a> {
     /// Each shift has a seed of its own, so that a lucky draw is caught as well.
     fn holds_when_shifted(&self, scenario: &Scenario) -> bool {
         let shifted = safety::shifted(&self.shortened(scenario.clone(), Effort::SHIFTED));
+        let device = safety::doubted(scenario, self.problem.device);
         (shifted.par_iter().enumerate()).all(|(index, shifted)| {
             let seed = self.settings.seed.wrapping_add(1 + index as u64);
-            (self.outcome_of(shifted, seed)).is_some_and(|outcome| outcome.strain() <= 1.0)
+            (self.outcome_of(shifted, &device, seed)).is_some_and(|outcome| outcome.strain() <= 1.0)
         })
     }
 

@@ -61,7 +61,7 @@ fn too_slow_alone(judge: &Judge, best: &Finalist) -> Option<String> {
         alone.tasks = vec![task.clone()];
         alone.partitions.clear();
         alone.streams.iter_mut().for_each(|it| it.partition = None);
-        judge.outcome_of(&alone, judge.settings.seed)
+        judge.outcome_of(&alone, judge.problem.device, judge.settings.seed)
     });
     let slowest = alone.max_by(|a, b| a.strain().total_cmp(&b.strain()))?;
     let figures = against_deadline(&slowest)?;

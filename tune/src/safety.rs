@@ -1,6 +1,6 @@
 //! What makes an answer safe: a margin for the model's error, and no reliance on exact times.
 
-use smsched_sim::{Device, Scenario, Step, Time, Work};
+use smsched_sim::{Device, Scenario, Step, StreamKind, Time, Work};
 
 use crate::{steps, work};
 
@@ -15,6 +15,10 @@ const UNVALIDATED_ERROR: f64 = 0.15;
 const HOST_NOISE: Time = Time::from_micros(45);
 /// For deadlines that are hardly longer than that noise.
 const LARGEST_MARGIN: f64 = 3.0;
+
+/// What a call lost on an H100's host while another thread launched into the legacy default stream.
+/// The model leaves that out.
+const DEFAULT_STREAM_LOCK: Time = Time::from_micros(14);
 
 /// Factors on block times and on host times, under all of which the deadlines must hold.
 /// Those that fail most often come first.
@@ -46,6 +50,17 @@ pub(crate) fn margin(scenario: &Scenario, device: &Device) -> f64 {
     let shortest = scenario.tasks.iter().filter_map(|it| it.deadline).min();
     let noise = shortest.map_or(0.0, |due| HOST_NOISE.ratio(due - HOST_NOISE));
     error.max(noise.min(LARGEST_MARGIN))
+}
+
+/// The device for the runs with shifted times: slower where the model is known to be too hopeful.
+pub(crate) fn doubted(scenario: &Scenario, device: &Device) -> Device {
+    let mut device = device.clone();
+    if (scenario.streams.iter()).any(|stream| stream.kind == StreamKind::Default) {
+        for wait in &mut device.host.lock_wait {
+            *wait += DEFAULT_STREAM_LOCK;
+        }
+    }
+    device
 }
 
 /// The scenario under each of [`SHIFTS`] that makes a difference to it.

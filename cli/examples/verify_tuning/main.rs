@@ -1,7 +1,7 @@
 //! Checks the tuner's answers on a GPU. `docs/tuning.md` gives the commands and the last results.
 //!
-//! `prepare FOLDER` writes scenarios and what the tuner predicts for them, `measure.sh` runs those
-//! on a GPU, and `report FOLDER` puts the two side by side.
+//! `prepare FOLDER SEED` writes scenarios and what the tuner predicts for them, `measure.sh` runs
+//! those on a GPU, and `report FOLDER` puts the two side by side.
 
 mod problems;
 mod remedies;
@@ -49,9 +49,9 @@ enum Role {
 fn main() -> ExitCode {
     let arguments: Vec<String> = env::args().skip(1).collect();
     let outcome = match &arguments[..] {
-        [step, folder] if step == "prepare" => prepare(Path::new(folder)),
+        [step, folder, seed] if step == "prepare" => prepare(Path::new(folder), seed),
         [step, folder] if step == "report" => report::write(Path::new(folder)),
-        _ => Err("usage: verify_tuning prepare|report FOLDER".into()),
+        _ => Err("usage: verify_tuning prepare FOLDER SEED, or verify_tuning report FOLDER".into()),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -62,11 +62,12 @@ fn main() -> ExitCode {
     }
 }
 
-fn prepare(folder: &Path) -> Result {
+fn prepare(folder: &Path, seed: &str) -> Result {
+    let seed = (seed.parse()).map_err(|_| format!("the seed `{seed}` is not a whole number"))?;
     let device = Device::built_in(DEVICE)?;
     fs::create_dir(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
     let mut predictions = csv::Writer::from_path(folder.join(PREDICTIONS))?;
-    for (case, scenario) in problems::all(&device)? {
+    for (case, scenario) in problems::all(seed, &device)? {
         save(&folder.join("problems"), &case.name, &scenario)?;
         predictions.serialize(case)?;
     }

@@ -4,18 +4,17 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 use smsched_sim::{Device, Options, Run, Scenario, Time, simulate};
-use smsched_tune::{Advice, Outcome, Quantity, Reference, Remedy, vary};
+use smsched_tune::{Advice, Outcome, Quantity, Reference, Remedy, Tuning, vary};
 use smsched_validation::{Mix, generate};
 
 use crate::{Case, Result, Role, tuned};
 
-/// Fixed before the first problem was seen.
-const SEED: u64 = 1790;
-/// Problems are taken in order until this many have a recommendation. Those without one are kept.
+/// Problems are taken in order until this many have a recommendation, and after that those that
+/// can be swept, until there are enough. Those without a recommendation are kept.
 const RECOMMENDATIONS: [(Mix, usize); 3] = [
-    (Mix::Scheduling, 16),
+    (Mix::Scheduling, 20),
     (Mix::Programs, 3),
-    (Mix::Contention, 2),
+    (Mix::Contention, 3),
 ];
 /// A generated scenario is a problem where the bulk work makes p99 this many times longer.
 const LEAST_SLOWDOWN: f64 = 2.5;
@@ -30,10 +29,21 @@ const SWEEPS: usize = 5;
 const SWEEP_SIZES: usize = 30;
 const SWEEP_DURATION: Time = Time::from_millis(500);
 
-pub(crate) fn all(device: &Device) -> Result<Vec<(Case, Scenario)>> {
+pub(crate) fn all(seed: u64, device: &Device) -> Result<Vec<(Case, Scenario)>> {
     let (mut cases, mut sweeps) = (Vec::new(), 0);
     for (mix, mut wanted) in RECOMMENDATIONS {
-        for (name, scenario) in (0..).filter_map(|index| problem(mix, index, device)) {
+        for (name, scenario) in (0..).filter_map(|index| problem(seed, mix, index, device)) {
+            // With one bulk kernel, one number covers all that chunks can do.
+            let chunks = (sweeps < SWEEPS && scenario.tasks.len() == 2)
+                .then(|| tuned(&scenario, device, &[Remedy::Chunks]))
+                .transpose()?
+                .filter(Tuning::feasible);
+            if let Some(chunks) = chunks {
+                cases.extend(sweep(&name, &scenario, device, chunks.best())?);
+                sweeps += 1;
+            } else if wanted == 0 {
+                continue;
+            }
             let tuning = tuned(&scenario, device, Remedy::ALL)?;
             let (best, untuned) = (tuning.best(), &tuning.untuned);
             eprintln!("{name}: {} ({})", best.summary, best.verdict.label());
@@ -48,16 +58,8 @@ pub(crate) fn all(device: &Device) -> Result<Vec<(Case, Scenario)>> {
                     advice.scenario.clone(),
                 ));
             }
-            // With one bulk kernel, one number covers all that chunks can do.
-            if sweeps < SWEEPS && scenario.tasks.len() == 2 {
-                let chunks = tuned(&scenario, device, &[Remedy::Chunks])?;
-                if chunks.feasible() {
-                    cases.extend(sweep(&name, &scenario, device, chunks.best())?);
-                    sweeps += 1;
-                }
-            }
-            wanted -= usize::from(tuning.feasible());
-            if wanted == 0 {
+            wanted = wanted.saturating_sub(tuning.feasible().into());
+            if wanted == 0 && sweeps == SWEEPS {
                 break;
             }
         }
@@ -66,8 +68,8 @@ pub(crate) fn all(device: &Device) -> Result<Vec<(Case, Scenario)>> {
 }
 
 /// A generated scenario with a deadline that it misses, if the bulk work slows it enough.
-fn problem(mix: Mix, index: u64, device: &Device) -> Option<(String, Scenario)> {
-    let mut scenario = generate(SEED, index, mix, device)?;
+fn problem(seed: u64, mix: Mix, index: u64, device: &Device) -> Option<(String, Scenario)> {
+    let mut scenario = generate(seed, index, mix, device)?;
     let (mut brief, period) = (scenario.clone(), scenario.tasks.last()?.period?);
     brief.duration = period;
     let probe = predict(&brief, device);

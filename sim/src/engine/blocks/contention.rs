@@ -8,8 +8,9 @@
 //!
 //! Recordings: `contention-*`.
 //!
-//! A block's share of the issue slots is fixed when it starts. A block that mostly waits for memory
-//! follows the load as it changes; for any other the load at its start counts. Caches are left out.
+//! A block's share of the issue slots is fixed when it starts, unless warps that never wait come
+//! later: they starve it for the rest of its work. A block that mostly waits for memory follows the
+//! load as it changes; for any other the load at its start counts. Caches are left out.
 
 use std::ops::Range;
 
@@ -32,7 +33,9 @@ pub(super) enum End {
 
 #[derive(Clone, Copy, Default)]
 struct IssueSlots {
-    /// When the warps that never wait will all have ended, and how long each of them runs.
+    /// Since when warps that never wait have followed each other without a gap, when they will all
+    /// have ended, and how long each of them runs.
+    taken_since: Time,
     taken_until: Time,
     warp_run: f64,
     /// The warps that want to issue now and then, for each scheduler.
@@ -129,6 +132,9 @@ impl<'a> Contention<'a> {
             let free = sms.iter().fold(start, |free, sm| free.max(sm.taken_until));
             let taken_until = free + Time::from_picos((demand.compute * shared) as u64);
             for sm in sms {
+                if sm.taken_until < start {
+                    sm.taken_since = start;
+                }
                 (sm.taken_until, sm.warp_run) = (taken_until, demand.warp_compute);
             }
             let time = ((taken_until - start).picos() as f64).max(demand.warp_compute * shared);
@@ -136,12 +142,7 @@ impl<'a> Contention<'a> {
         }
         let mut computing = demand.warp_compute * (1.0 + rivals);
         if slots.taken_until > start {
-            let queue = (slots.taken_until - start).picos() as f64;
-            let turns = self
-                .device
-                .issue
-                .turns_among(queue / slots.warp_run.max(1.0));
-            computing += demand.round_trips.max(1.0) * turns * slots.warp_run;
+            computing += self.starvation(demand, &slots, start);
         }
         let luck = 1.0 + demand.spread * (2.0 * rng.random::<f64>() - 1.0);
         let latency = self.device.memory.latency.picos() as f64 * self.stretch;
@@ -153,5 +154,50 @@ impl<'a> Contention<'a> {
             End::At(time)
         };
         (end, computing - demand.computing_alone)
+    }
+
+    /// For a block that begins on this SM: the time after which warps that never wait can overtake
+    /// it. There is none where it starves from the start, as [`Contention::end`] takes it to.
+    #[inline]
+    pub(super) fn exposed_after(&self, sm: usize, start: Time) -> Time {
+        let slots = &self.sms[sm];
+        if slots.taken_until > start {
+            Time::MAX
+        } else {
+            slots.taken_since
+        }
+    }
+
+    /// How much longer a block takes that would end `now`, if such warps have overtaken it.
+    #[inline]
+    pub(super) fn overtaken(
+        &self,
+        demand: &Demand,
+        sm: usize,
+        exposed_after: &mut Time,
+        now: Time,
+    ) -> Time {
+        let slots = &self.sms[sm];
+        if slots.taken_since <= *exposed_after || slots.taken_since >= now || demand.is_unbroken() {
+            return Time::ZERO;
+        }
+        let left = (now - slots.taken_since).picos() as f64;
+        let lost =
+            (left / demand.time_alone).min(1.0) * self.starvation(demand, slots, slots.taken_since);
+        let share_starved = (slots.taken_until - slots.taken_since).picos() as f64 / (left + lost);
+        *exposed_after = if share_starved < 1.0 {
+            slots.taken_since
+        } else {
+            Time::MAX
+        };
+        Time::from_picos((lost * share_starved.min(1.0)) as u64)
+    }
+
+    /// The picoseconds that a whole block loses to the warps that hold its SM at `time`.
+    #[inline]
+    fn starvation(&self, demand: &Demand, slots: &IssueSlots, time: Time) -> f64 {
+        let queue = (slots.taken_until - time).picos() as f64;
+        let turns = (self.device.issue).turns_among(queue / slots.warp_run.max(1.0));
+        demand.round_trips.max(1.0) * turns * slots.warp_run
     }
 }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::Request;
 use super::cohort::Cohort;
 use super::contention::{Contention, End};
-use super::draws::Holding;
+use super::draws::{Draws, Holding};
 use super::entering::Entering;
 use super::plan::{KernelPlan, Plan, Timing};
 use crate::engine::Random;
@@ -195,6 +195,28 @@ impl<'a> Launch<'a> {
         let period = Time::from_picos(holding.shortest()) + plan.device.dispatch.refill_gap;
         let waves = (self.unplaced - 1) / self.capacity - u32::from(self.kernel.is_fixed());
         now + period * u64::from(waves.min(MOST_WAVES))
+    }
+
+    /// The later end of contending blocks that would end `now`, if they have been overtaken.
+    #[inline]
+    pub(super) fn prolonged(
+        &mut self,
+        sms: Range<usize>,
+        exposure: &mut Draws,
+        now: Time,
+        contention: &Contention,
+    ) -> Option<Time> {
+        let Timing::Contending(demand) = &self.kernel.timing else {
+            return None;
+        };
+        let mut exposed_after = exposure.kept();
+        let delay = contention.overtaken(demand, sms.start, &mut exposed_after, now);
+        if delay == Time::ZERO {
+            return None;
+        }
+        *exposure = Draws::keeping(exposed_after);
+        self.issue_delay += delay.picos() as f64 * sms.len() as f64;
+        Some(now + delay)
     }
 
     /// The end of its next blocks, one on each of `sms`, which begin their work at `begin`.

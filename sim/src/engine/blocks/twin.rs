@@ -89,7 +89,12 @@ impl<'a> Scheduler<'a> for Twin<'a> {
         let mut freed = Vec::new();
         let ends = self.working.iter().filter(|(_, end)| *end == End::At(now));
         let is_lone = self.plan.is_calm && ends.count() == 1;
-        while let Some(block) = self.take_ended(now) {
+        while let Some(mut block) = self.take_ended(now) {
+            let (launch, sm) = (&mut self.launches[block.launch], block.sm..block.sm + 1);
+            if let Some(end) = launch.prolonged(sm, &mut block.draws, now, &self.contention) {
+                self.working.push((block, End::At(end)));
+                continue;
+            }
             let (id, kernel) = (block.launch, self.kernel(block.launch));
             let ends_now =
                 |(other, end): &&(Resident, End)| other.launch == id && *end == End::At(now);
@@ -245,7 +250,10 @@ impl<'a> Twin<'a> {
         let launch = &mut self.launches[block.launch];
         let end = match launch.holding {
             Some(holding) => End::At(begin + Time::from_picos(holding.draw(&mut block.draws))),
-            None => launch.begin_contending(sm, begin, &mut self.contention, &mut self.rng),
+            None => {
+                block.draws = Draws::keeping(self.contention.exposed_after(block.sm, begin));
+                launch.begin_contending(sm, begin, &mut self.contention, &mut self.rng)
+            }
         };
         self.working.push((block, end));
     }

@@ -4,6 +4,7 @@ use super::Dispatcher;
 use crate::Time;
 use crate::engine::blocks::cohort::Cohort;
 use crate::engine::blocks::contention::End;
+use crate::engine::blocks::draws::Draws;
 use crate::engine::blocks::placement::Span;
 use crate::engine::blocks::plan::{KernelPlan, Timing};
 use crate::engine::blocks::sm::Seats;
@@ -117,6 +118,8 @@ impl Dispatcher<'_> {
         let end = match launch.end_of(&mut cohort, begin) {
             Some(time) => End::At(time),
             None => {
+                cohort.draws =
+                    Draws::keeping(self.contention.exposed_after(cohort.first.into(), begin));
                 launch.begin_contending(cohort.range(), begin, &mut self.contention, &mut self.rng)
             }
         };

@@ -55,6 +55,12 @@ impl Dispatcher<'_> {
         // Only the first of a launch's timed cohorts at an instant needs the count.
         let mut ending = std::mem::take(&mut launch.ending);
         if launch.holding.is_none() {
+            if let Some(end) =
+                launch.prolonged(cohort.range(), &mut cohort.draws, now, &self.contention)
+            {
+                self.timed.turn_to(now.picos());
+                return self.timed.push(end.picos(), cohort);
+            }
             launch.count_time(&cohort, now);
             ending = cohort.blocks();
         }
