@@ -180,7 +180,8 @@ impl<'a> Judge<'a> {
 
     /// Each shift has a seed of its own, so that a lucky draw is caught as well.
     fn holds_when_shifted(&self, scenario: &Scenario) -> bool {
-        let shifted = safety::shifted(&self.shortened(scenario.clone(), Effort::SHIFTED));
+        let brief = self.shortened(scenario.clone(), Effort::SHIFTED);
+        let shifted = [safety::shifted(&brief), safety::with_pauses(&brief)].concat();
         let device = safety::doubted(scenario, self.problem.device);
         (shifted.par_iter().enumerate()).all(|(index, shifted)| {
             let seed = self.settings.seed.wrapping_add(1 + index as u64);

@@ -1,6 +1,6 @@
 //! What makes an answer safe: a margin for the model's error, and no reliance on exact times.
 
-use smsched_sim::{Device, Scenario, Step, StreamKind, Time, Work};
+use smsched_sim::{Device, Scenario, Step, StreamKind, Task, Time, Work};
 
 use crate::{steps, work};
 
@@ -32,6 +32,9 @@ const SHIFTS: [(f64, f64); 8] = [
     (1.0, 0.9),
     (0.9, 0.9),
 ];
+
+/// It bounds the work where there are many bulk tasks.
+const MOST_TRIED_ALONE: usize = 4;
 
 /// The share by which a predicted latency may be too low.
 pub(crate) fn margin(scenario: &Scenario, device: &Device) -> f64 {
@@ -72,6 +75,22 @@ pub(crate) fn shifted(scenario: &Scenario) -> Vec<Scenario> {
         }
     }
     all
+}
+
+/// The scenario with only one of its bulk tasks, for each of the first few where it has several.
+///
+/// One stream's blocks can herd another's onto some SMs and so leave room on the rest, but only
+/// until it pauses.
+pub(crate) fn with_pauses(scenario: &Scenario) -> Vec<Scenario> {
+    let is_bulk = |task: &&Task| task.deadline.is_none();
+    let bulk: Vec<&Task> = scenario.tasks.iter().filter(is_bulk).collect();
+    let only = |kept: &&Task| {
+        let mut alone = scenario.clone();
+        (alone.tasks).retain(|task| !is_bulk(&task) || task.name == kept.name);
+        alone
+    };
+    let tried = if bulk.len() > 1 { MOST_TRIED_ALONE } else { 0 };
+    bulk.iter().take(tried).map(only).collect()
 }
 
 fn scaled(scenario: &Scenario, (blocks, host): (f64, f64)) -> Scenario {

@@ -104,7 +104,8 @@ pub enum Verdict {
     Meets,
     /// It is safe, and loses more throughput than is allowed.
     TooCostly,
-    /// It misses a deadline when block or host times move by 10%.
+    /// It misses a deadline when block or host times move by 10%, bulk tasks pause, or calls wait
+    /// for the legacy default stream.
     Fragile,
     /// It meets the deadlines by less than the margin.
     NoMargin,

@@ -65,3 +65,53 @@ fn an_option_that_fails_on_the_gpu_gives_way_to_the_next() {
     tuning.rank_by_measurements();
     assert!(!tuning.feasible());
 }
+
+/// The verdict on a scenario as it is, which the model says meets its deadline with the margin.
+fn verdict_on(text: &str) -> Verdict {
+    let mut settings = Settings::default();
+    settings.remedies.clear();
+    let device = Device::built_in("h100-sxm").unwrap();
+    let tuning = tune(&Scenario::parse(text).unwrap(), &device, &settings, &|_| ());
+    tuning.unwrap().untuned.verdict
+}
+
+/// On an H100, three of 200 jobs took 1 ms or more with the grid of 1,008.
+#[test]
+fn room_that_only_another_bulk_stream_keeps_free_is_fragile() {
+    let with_grid = |grid: u32| {
+        verdict_on(&format!(
+            r#"device = "h100-sxm"
+            duration = "620ms"
+            kernel.long = {{ grid = {grid}, block = 64, registers = 96, shared_memory = "8KiB", block_time = "1272us" }}
+            kernel.short = {{ grid = 2171, block = 1024, registers = 48, block_time = "10us" }}
+            kernel.urgent = {{ grid = 1, block = 1024, shared_memory = "64KiB", block_time = "10us" }}
+            stream = {{ a = {{}}, b = {{}}, high = {{ priority = "high" }} }}
+            task.first = {{ offset = "100us", steps = [{{ launch = "long", stream = "a", repeat = 64 }}] }}
+            task.second.steps = [{{ launch = "short", stream = "b", repeat = 512 }}]
+            task.control = {{ period = "3.1ms", jitter = "930us", deadline = "500us", steps = [{{ launch = "urgent", stream = "high" }}] }}"#
+        ))
+    };
+    assert_eq!(
+        [100, 1008].map(with_grid),
+        [Verdict::Meets, Verdict::Fragile]
+    );
+}
+
+#[test]
+fn calls_among_launches_into_the_legacy_default_stream_are_fragile() {
+    let with_kind = |kind: &str| {
+        verdict_on(&format!(
+            r#"device = "h100-sxm"
+            duration = "400ms"
+            kernel.bulk = {{ grid = 100, block = 256, block_time = "20us" }}
+            kernel.urgent = {{ grid = 1, block = 128, block_time = "2us" }}
+            stream = {{ low = {{ kind = "{kind}" }}, high = {{ priority = "high" }} }}
+            task.background.steps = [{{ launch = "bulk", stream = "low", repeat = 100 }}]
+            task.control = {{ period = "2ms", jitter = "1ms", deadline = "140us", steps = [{{ launch = "urgent", stream = "high", repeat = 10 }}] }}"#
+        ))
+    };
+    assert_eq!(
+        ["blocking", "default"].map(with_kind),
+        [Verdict::Meets, Verdict::Fragile]
+    );
+}

@@ -113,7 +113,8 @@ impl<'a> Stage<'a> {
                 .vectors
                 .wrapping_mul(arguments.trips)
                 .wrapping_mul(arguments.rounds);
-            let range = per_block.wrapping_mul(kernel.shape.grid);
+            // The next launch's range then begins at a whole load of a warp.
+            let range = per_block.wrapping_mul(kernel.shape.grid).wrapping_add(31) & !31;
             arguments.first_vector = self.next_vector.fetch_add(range, Ordering::Relaxed);
         }
         arguments

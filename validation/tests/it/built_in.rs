@@ -64,3 +64,19 @@ fn the_suites_that_are_known_to_be_outside_the_tolerance_get_no_worse() {
         }
     }
 }
+
+#[test]
+fn a_reader_that_arithmetic_overtakes_has_a_long_tail_in_the_model_too() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("further-recordings");
+    let suite = Suite::find(&[folder.join("h100-costs/contention-overtaken.toml")]).unwrap();
+    let recording = suite[0].recordings[0].read().unwrap();
+    let (scenario, device) = (&recording.scenario, Device::built_in("h100-sxm").unwrap());
+    let predicted = simulate(scenario, &device, &Options::default())
+        .unwrap()
+        .run;
+    for run in recording.runs.iter().chain([&predicted]) {
+        let control = run.summary(scenario, scenario.task_named("control").unwrap());
+        let [typical, tail] = [50.0, 99.0].map(|percent| control.latency.percentile(percent));
+        assert!(tail > typical.scaled(2.5), "{typical} and {tail}");
+    }
+}
