@@ -89,7 +89,7 @@ fn shortfall(judge: &Judge, best: &Finalist) -> String {
             judge.settings.max_loss * 100.0
         ),
         Verdict::Fragile => format!(
-            "At best {figures}, but only by luck: it misses when times move by 10%, a bulk task pauses, or calls wait for the legacy default stream."
+            "At best {figures}, but only by luck: it misses when times move by 10%, a bulk task pauses, or the model's known errors go against it."
         ),
         Verdict::NoMargin => format!(
             "At best {figures}, which is less to spare than the margin of {:.0}%.",

@@ -1,6 +1,6 @@
 //! What makes an answer safe: a margin for the model's error, and no reliance on exact times.
 
-use smsched_sim::{Device, Scenario, Step, StreamKind, Task, Time, Work};
+use smsched_sim::{Device, Scenario, Source, Step, StreamKind, Task, Time, Work};
 
 use crate::{steps, work};
 
@@ -11,14 +11,19 @@ const CONTENTION_ERROR: f64 = 0.30;
 /// Added where the profile was never checked on hardware. It is assumed, not measured.
 const UNVALIDATED_ERROR: f64 = 0.15;
 
-/// How much longer p99 of a short job was on a busier host than its profile's, for nine in ten.
-const HOST_NOISE: Time = Time::from_micros(45);
+/// How much longer p99 of a short job was than predicted: for nine in ten on a busier host than the
+/// profile's, and at most on the profile's own.
+const OTHER_HOST_NOISE: Time = Time::from_micros(45);
+const OWN_HOST_NOISE: Time = Time::from_micros(25);
 /// For deadlines that are hardly longer than that noise.
 const LARGEST_MARGIN: f64 = 3.0;
 
 /// What a call lost on an H100's host while another thread launched into the legacy default stream.
 /// The model leaves that out.
 const DEFAULT_STREAM_LOCK: Time = Time::from_micros(14);
+
+/// So few warps that never stall have starved a reader on an H100, though others took more.
+const FEWEST_STARVING_WARPS: f64 = 2.0;
 
 /// Factors on block times and on host times, under all of which the deadlines must hold.
 /// Those that fail most often come first.
@@ -51,14 +56,32 @@ pub(crate) fn margin(scenario: &Scenario, device: &Device) -> f64 {
             UNVALIDATED_ERROR
         };
     let shortest = scenario.tasks.iter().filter_map(|it| it.deadline).min();
-    let noise = shortest.map_or(0.0, |due| HOST_NOISE.ratio(due - HOST_NOISE));
+    let noise = if is_calibrated_by_user(device) && !has_default_stream(scenario) {
+        OWN_HOST_NOISE
+    } else {
+        OTHER_HOST_NOISE
+    };
+    let noise = shortest.map_or(0.0, |due| noise.ratio(due - noise));
     error.max(noise.min(LARGEST_MARGIN))
+}
+
+fn has_default_stream(scenario: &Scenario) -> bool {
+    (scenario.streams.iter()).any(|stream| stream.kind == StreamKind::Default)
+}
+
+/// Whether the host's costs were measured, and not on the machine of a built-in profile.
+fn is_calibrated_by_user(device: &Device) -> bool {
+    let has_same_host =
+        |name| Device::built_in(name).is_ok_and(|it| it.host.launch == device.host.launch);
+    device.sources.get("host.launch") == Some(&Source::Measured)
+        && !Device::built_in_names().into_iter().any(has_same_host)
 }
 
 /// The device for the runs with shifted times: slower where the model is known to be too hopeful.
 pub(crate) fn doubted(scenario: &Scenario, device: &Device) -> Device {
     let mut device = device.clone();
-    if (scenario.streams.iter()).any(|stream| stream.kind == StreamKind::Default) {
+    device.issue.starving_warps = FEWEST_STARVING_WARPS;
+    if has_default_stream(scenario) {
         for wait in &mut device.host.lock_wait {
             *wait += DEFAULT_STREAM_LOCK;
         }

@@ -104,8 +104,8 @@ pub enum Verdict {
     Meets,
     /// It is safe, and loses more throughput than is allowed.
     TooCostly,
-    /// It misses a deadline when block or host times move by 10%, bulk tasks pause, or calls wait
-    /// for the legacy default stream.
+    /// It misses a deadline when block or host times move by 10%, bulk tasks pause, or the model's
+    /// known errors go against it.
     Fragile,
     /// It meets the deadlines by less than the margin.
     NoMargin,

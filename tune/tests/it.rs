@@ -75,7 +75,7 @@ fn verdict_on(text: &str) -> Verdict {
     tuning.unwrap().untuned.verdict
 }
 
-/// On an H100, three of 200 jobs took 1 ms or more with the grid of 1,008.
+/// On an H100, three of 200 jobs took 1 ms or more beside these two kernels.
 #[test]
 fn room_that_only_another_bulk_stream_keeps_free_is_fragile() {
     let with_grid = |grid: u32| {
@@ -83,11 +83,11 @@ fn room_that_only_another_bulk_stream_keeps_free_is_fragile() {
             r#"device = "h100-sxm"
             duration = "620ms"
             kernel.long = {{ grid = {grid}, block = 64, registers = 96, shared_memory = "8KiB", block_time = "1272us" }}
-            kernel.short = {{ grid = 2171, block = 1024, registers = 48, block_time = "10us" }}
+            kernel.short = {{ grid = 2171, block = 1024, registers = 48, block_time = {{ uniform = ["8us", "12us"] }} }}
             kernel.urgent = {{ grid = 1, block = 1024, shared_memory = "64KiB", block_time = "10us" }}
             stream = {{ a = {{}}, b = {{}}, high = {{ priority = "high" }} }}
-            task.first = {{ offset = "100us", steps = [{{ launch = "long", stream = "a", repeat = 64 }}] }}
-            task.second.steps = [{{ launch = "short", stream = "b", repeat = 512 }}]
+            task.first = {{ offset = "100us", steps = [{{ launch = "long", stream = "a", repeat = 2 }}] }}
+            task.second.steps = [{{ launch = "short", stream = "b", repeat = 8 }}]
             task.control = {{ period = "3.1ms", jitter = "930us", deadline = "500us", steps = [{{ launch = "urgent", stream = "high" }}] }}"#
         ))
     };
@@ -114,4 +114,40 @@ fn calls_among_launches_into_the_legacy_default_stream_are_fragile() {
         ["blocking", "default"].map(with_kind),
         [Verdict::Meets, Verdict::Fragile]
     );
+}
+
+#[test]
+fn a_profile_of_ones_own_host_needs_less_margin_for_a_short_deadline() {
+    let margin = |device: &Device| {
+        let mut settings = Settings::default();
+        settings.remedies.clear();
+        let scenario = Scenario::parse(&TWO_OF_EACH.replace("300ms", "10ms")).unwrap();
+        tune(&scenario, device, &settings, &|_| ()).unwrap().margin
+    };
+    let built_in = Device::built_in("h100-sxm").unwrap();
+    let mut own = built_in.clone();
+    own.host.launch = own.host.launch_beside_threads.clone();
+    // 45 and 25 µs of the deadline of 150.
+    assert_eq!(
+        [&built_in, &own].map(|it| (margin(it) * 100.0).round()),
+        [43.0, 20.0]
+    );
+}
+
+/// On an H100 the reader took 200 µs beside two such blocks an SM, and the model gives 24.
+#[test]
+fn a_reader_beside_two_warps_that_never_stall_is_fragile() {
+    let beside = |work: &str| {
+        verdict_on(&format!(
+            r#"device = "h100-sxm"
+            duration = "100ms"
+            kernel.bulk = {{ grid = 14370, block = 128, shared_memory = "76KiB", {work} }}
+            kernel.urgent = {{ grid = 16, block = 512, read_per_block = "128KiB" }}
+            stream = {{ low = {{}}, high = {{ priority = "high" }} }}
+            task.background.steps = [{{ launch = "bulk", stream = "low" }}]
+            task.control = {{ period = "1ms", jitter = "300us", deadline = "100us", steps = [{{ launch = "urgent", stream = "high" }}] }}"#
+        ))
+    };
+    let verdicts = [r#"block_time = "17us""#, "fma_per_thread = 16384"].map(beside);
+    assert_eq!(verdicts, [Verdict::Meets, Verdict::Fragile]);
 }

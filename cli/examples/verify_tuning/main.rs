@@ -49,9 +49,14 @@ enum Role {
 fn main() -> ExitCode {
     let arguments: Vec<String> = env::args().skip(1).collect();
     let outcome = match &arguments[..] {
-        [step, folder, seed] if step == "prepare" => prepare(Path::new(folder), seed),
+        [step, folder, seed, profile @ ..] if step == "prepare" && profile.len() <= 1 => {
+            prepare(Path::new(folder), seed, profile.first())
+        }
         [step, folder] if step == "report" => report::write(Path::new(folder)),
-        _ => Err("usage: verify_tuning prepare FOLDER SEED, or verify_tuning report FOLDER".into()),
+        _ => Err(
+            "usage: verify_tuning prepare FOLDER SEED [PROFILE], or verify_tuning report FOLDER"
+                .into(),
+        ),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -62,9 +67,14 @@ fn main() -> ExitCode {
     }
 }
 
-fn prepare(folder: &Path, seed: &str) -> Result {
+fn prepare(folder: &Path, seed: &str, profile: Option<&String>) -> Result {
     let seed = (seed.parse()).map_err(|_| format!("the seed `{seed}` is not a whole number"))?;
-    let device = Device::built_in(DEVICE)?;
+    let device = match profile {
+        Some(path) => {
+            Device::parse(&fs::read_to_string(path).map_err(|error| format!("{path}: {error}"))?)?
+        }
+        None => Device::built_in(DEVICE)?,
+    };
     fs::create_dir(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
     let mut predictions = csv::Writer::from_path(folder.join(PREDICTIONS))?;
     for (case, scenario) in problems::all(seed, &device)? {

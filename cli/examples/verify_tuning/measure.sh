@@ -1,5 +1,5 @@
 #!/bin/sh
-# Measures what `verify_tuning prepare FOLDER` wrote, in about two minutes on an idle H100.
+# Measures what `verify_tuning prepare` wrote, in about two minutes on an idle H100.
 # Usage: measure.sh SMSCHED FOLDER
 set -u
 status=0

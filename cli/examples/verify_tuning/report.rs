@@ -52,12 +52,19 @@ pub(crate) fn write(folder: &Path) -> Result {
         count(Role::Recommended, &close)
     );
     for chosen in with_role(Role::ChosenSize) {
-        println!("\nchosen size, and the best other that meets the deadline:");
+        println!(
+            "\nchosen size, and the best others that meet the deadline, and with 10% to spare:"
+        );
         print(chosen);
-        let best = with_role(Role::OtherSize)
-            .filter(|(case, gpu)| case.problem == chosen.0.problem && gpu.meets_deadline)
-            .max_by(|a, b| a.1.measured_throughput.total_cmp(&b.1.measured_throughput));
-        best.into_iter().for_each(print);
+        for factor in [1.0, 1.1] {
+            let in_time = |case: &Case, gpu: &Measured| {
+                gpu.meets_deadline && gpu.measured_p99_ns as f64 * factor <= case.deadline_ns as f64
+            };
+            let best = with_role(Role::OtherSize)
+                .filter(|(case, gpu)| case.problem == chosen.0.problem && in_time(case, gpu))
+                .max_by(|a, b| a.1.measured_throughput.total_cmp(&b.1.measured_throughput));
+            best.into_iter().for_each(print);
+        }
     }
     Ok(())
 }

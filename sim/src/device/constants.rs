@@ -116,7 +116,7 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     issue.fma_efficiency: Number(0.01, 1.0), "The share of the peak FP32 rate that a loop reaches";
     issue.timer_share: Number(0.0, 1.0), "The issue slots that a `block_time` block takes";
     issue.turns_per_round_trip: Number(0.0, 100.0), "Their turns during another warp's round trip";
-    issue.starving_warps: Number(3.0, 128.0), "From how many such warps all those turns pass";
+    issue.starving_warps: Number(2.0, 128.0), "From how many such warps all those turns pass";
 
     memory.bandwidth: Rate, "The peak";
     memory.efficiency: Number(0.01, 1.0), "The share of the peak that kernels reach";

@@ -129,7 +129,13 @@ pub struct IssueCosts {
 impl IssueCosts {
     /// The turns that a round trip loses among that many warps. It takes two to leave no gaps.
     pub(crate) fn turns_among(&self, warps: f64) -> f64 {
-        self.turns_per_round_trip * ((warps - 2.0) / (self.starving_warps - 2.0)).clamp(0.0, 1.0)
+        let share = if self.starving_warps > 2.0 {
+            ((warps - 2.0) / (self.starving_warps - 2.0)).clamp(0.0, 1.0)
+        } else {
+            // The first has done part of its run, so two are there from just over one on.
+            f64::from(warps > 1.0)
+        };
+        self.turns_per_round_trip * share
     }
 }
 
