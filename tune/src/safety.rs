@@ -12,7 +12,7 @@ const CONTENTION_ERROR: f64 = 0.30;
 const UNVALIDATED_ERROR: f64 = 0.15;
 
 /// How much longer p99 of a short job was than predicted: for nine in ten on a busier host than the
-/// profile's, and at most on the profile's own.
+/// profile's, and at most on the profile's own where blocks take fixed times.
 const OTHER_HOST_NOISE: Time = Time::from_micros(45);
 const OWN_HOST_NOISE: Time = Time::from_micros(25);
 /// For deadlines that are hardly longer than that noise.
@@ -56,7 +56,7 @@ pub(crate) fn margin(scenario: &Scenario, device: &Device) -> f64 {
             UNVALIDATED_ERROR
         };
     let shortest = scenario.tasks.iter().filter_map(|it| it.deadline).min();
-    let noise = if is_calibrated_by_user(device) && !has_default_stream(scenario) {
+    let noise = if fixed && is_calibrated_by_user(device) && !has_default_stream(scenario) {
         OWN_HOST_NOISE
     } else {
         OTHER_HOST_NOISE

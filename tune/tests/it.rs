@@ -118,20 +118,21 @@ fn calls_among_launches_into_the_legacy_default_stream_are_fragile() {
 
 #[test]
 fn a_profile_of_ones_own_host_needs_less_margin_for_a_short_deadline() {
-    let margin = |device: &Device| {
+    const FIXED: &str = r#"block_time = "10us""#;
+    let margin = |device: &Device, work: &str| {
         let mut settings = Settings::default();
         settings.remedies.clear();
-        let scenario = Scenario::parse(&TWO_OF_EACH.replace("300ms", "10ms")).unwrap();
-        tune(&scenario, device, &settings, &|_| ()).unwrap().margin
+        let text = (TWO_OF_EACH.replace("300ms", "10ms")).replace(FIXED, work);
+        let tuning = tune(&Scenario::parse(&text).unwrap(), device, &settings, &|_| ());
+        (tuning.unwrap().margin * 100.0).round()
     };
     let built_in = Device::built_in("h100-sxm").unwrap();
     let mut own = built_in.clone();
     own.host.launch = own.host.launch_beside_threads.clone();
     // 45 and 25 µs of the deadline of 150.
-    assert_eq!(
-        [&built_in, &own].map(|it| (margin(it) * 100.0).round()),
-        [43.0, 20.0]
-    );
+    assert_eq!(margin(&built_in, FIXED), 43.0);
+    assert_eq!(margin(&own, FIXED), 20.0);
+    assert_eq!(margin(&own, "fma_per_thread = 1024"), 43.0);
 }
 
 /// On an H100 the reader took 200 µs beside two such blocks an SM, and the model gives 24.
