@@ -13,6 +13,8 @@ const IMPLAUSIBLE: i64 = 30 * 86_400 * 1_000_000_000;
 
 /// A process, and the number that joins one of its calls to the work that the call issued.
 type Correlation = (u32, u64);
+/// The numbers come almost in order, so a tree stays in the CPU's cache where a hash table would not.
+type CallIndexes = BTreeMap<Correlation, usize>;
 
 /// Nanoseconds on the file's own clock.
 #[derive(Clone, Copy, Debug)]
@@ -247,8 +249,8 @@ impl Builder {
     }
 
     /// A runtime call and the driver call inside it share a number. The outer one stays.
-    fn distinct_calls(&mut self, origin: i64) -> (Vec<Call>, HashMap<Correlation, usize>) {
-        let (mut calls, mut indexes) = (Vec::new(), HashMap::new());
+    fn distinct_calls(&mut self, origin: i64) -> (Vec<Call>, CallIndexes) {
+        let (mut calls, mut indexes) = (Vec::new(), CallIndexes::new());
         for raw in std::mem::take(&mut self.calls) {
             if let Some(number) = raw.correlation
                 && *indexes.entry((raw.process, number)).or_insert(calls.len()) != calls.len()
@@ -270,7 +272,7 @@ impl Builder {
         (calls, indexes)
     }
 
-    fn apply_links(&mut self, calls: &mut [Call], indexes: &HashMap<Correlation, usize>) {
+    fn apply_links(&mut self, calls: &mut [Call], indexes: &CallIndexes) {
         for (correlation, link) in std::mem::take(&mut self.links) {
             let Some(&call) = indexes.get(&correlation) else {
                 continue;

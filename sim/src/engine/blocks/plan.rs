@@ -6,11 +6,11 @@ use super::shape::Shape;
 use super::sm::Sm;
 use crate::{Device, Distribution, Error, Kernel, Scenario, Work};
 
-/// How long a kernel's blocks take.
+/// How long a kernel's blocks take. Demands are boxed so that many kernels' plans fit the CPU's cache.
 #[derive(Clone, Debug)]
 pub(super) enum Timing {
     Stated(Distribution),
-    Contending(Demand),
+    Contending(Box<Demand>),
 }
 
 #[derive(Clone, Debug)]
@@ -22,7 +22,7 @@ pub(super) struct KernelPlan {
     pub(super) occupancy: u32,
     pub(super) timing: Timing,
     /// The first of the blocks that have one tile fewer, and their demand.
-    short: Option<(u32, Demand)>,
+    short: Option<(u32, Box<Demand>)>,
 }
 
 impl KernelPlan {
@@ -31,12 +31,12 @@ impl KernelPlan {
         let occupancy = Sm::empty(device).room(&shape);
         let timing = match &kernel.work {
             Work::BlockTime(times) => Timing::Stated(times.clone()),
-            _ => Timing::Contending(Demand::of(kernel, device)),
+            _ => Timing::Contending(Demand::of(kernel, device).into()),
         };
         let short = match (&kernel.work, &timing) {
             (Work::Profiled(profiled), Timing::Contending(demand)) => profiled
                 .short_blocks(kernel.grid)
-                .map(|(first, share)| (first, demand.shortened(share))),
+                .map(|(first, share)| (first, demand.shortened(share).into())),
             _ => None,
         };
         Self {
