@@ -53,8 +53,10 @@ pub fn duration(mut case: Case, factor: u64) -> Job {
     of_scenario(&case.scenario)
 }
 
-/// Twenty jobs that each launch so many different kernels, in turn on so many streams.
-pub fn launches(kernels: u64, streams: u64) -> Job {
+/// Twenty rounds that each launch so many different kernels, in turn on so many streams. They are
+/// shared out over `jobs`, each of which begins on an empty GPU.
+pub fn launches(kernels: u64, streams: u64, jobs: u64) -> Job {
+    const ROUNDS: u64 = 20;
     let mut scenario = Scenario::new("h100-sxm", Time::from_millis(3_600_000));
     for stream in 0..streams {
         scenario.add_stream(Stream::new(format!("s{stream}"), Priority::Level(0)));
@@ -65,8 +67,9 @@ pub fn launches(kernels: u64, streams: u64) -> Job {
         let stream = (number % streams) as usize;
         Step::Launch { kernel, stream }
     };
-    let mut task = Task::new("task", (0..kernels).map(launch).collect());
-    task.jobs = Some(20);
+    let (count, steps) = (ROUNDS / jobs, (0..kernels).map(launch).collect());
+    let mut task = Task::new("task", vec![Step::Repeat { count, steps }]);
+    task.jobs = Some(jobs);
     scenario.add_task(task);
     of_scenario(&scenario)
 }

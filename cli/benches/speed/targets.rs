@@ -166,11 +166,15 @@ fn growth() {
     let jobs = [
         (
             "kernels, from 1,000",
-            [1_000, 10_000].map(|kernels| growth::launches(kernels, 4)),
+            [1_000, 10_000].map(|kernels| growth::launches(kernels, 4, 20)),
         ),
         (
-            "streams and their kernels, from 400",
-            [400, 4_000].map(|both| growth::launches(both, both)),
+            "streams and their kernels, from 400, in one job",
+            [400, 4_000].map(|both| growth::launches(both, both, 1)),
+        ),
+        (
+            "streams and their kernels, from 400, in 20 jobs",
+            [400, 4_000].map(|both| growth::launches(both, both, 20)),
         ),
         (
             "trace, from 20,000 launches",
