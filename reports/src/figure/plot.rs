@@ -10,6 +10,7 @@ const WIDEST_TICK_LABEL: f64 = 260.0;
 const USUAL_TICK_LABEL: f64 = 46.0;
 /// Room for half of the last tick's label.
 const RIGHT_MARGIN: f64 = 22.0;
+const MARKER_RADIUS: f64 = 3.0;
 
 /// One plot of a figure.
 pub(crate) struct Plot<'a> {
@@ -18,6 +19,8 @@ pub(crate) struct Plot<'a> {
     x: Axis,
     y: Axis,
     labels: Vec<Area>,
+    /// The markers and dashed lines, which labels avoid.
+    marks: Vec<Area>,
 }
 
 impl<'a> Plot<'a> {
@@ -54,6 +57,7 @@ impl<'a> Plot<'a> {
             x,
             y,
             labels,
+            marks: Vec::new(),
         };
         plot.draw_x_axis();
         plot.draw_y_axis(area.left);
@@ -95,6 +99,9 @@ impl<'a> Plot<'a> {
         for pair in points.windows(2) {
             if let Some((from, to)) = self.clipped(self.place(pair[0]), self.place(pair[1])) {
                 self.canvas.line(from, to, colour, stroke);
+                if stroke == Stroke::Dashed {
+                    self.marks.push(Area::between(from, to));
+                }
             }
         }
     }
@@ -113,12 +120,15 @@ impl<'a> Plot<'a> {
 
     pub(crate) fn marker(&mut self, at: Point, colour: Colour, marker: Marker) {
         if self.visible(at, at).is_some() {
-            self.canvas.marker(self.place(at), colour, marker);
+            let (x, y) = self.place(at);
+            self.canvas.marker((x, y), colour, marker);
+            let [from, to] = [-MARKER_RADIUS, MARKER_RADIUS].map(|reach| (x + reach, y + reach));
+            self.marks.push(Area::between(from, to));
         }
     }
 
-    /// Writes `text` beside a point, where it stays in the frame and clear of earlier labels.
-    /// With no such place, it is left out.
+    /// Writes `text` beside a point, where it stays in the frame and clear of earlier labels, and
+    /// covers the fewest marks. With no such place, it is left out.
     pub(crate) fn label(&mut self, at: Point, text: &str, colour: Colour) {
         let text = Font::SMALL.fit(text, WIDEST_TICK_LABEL);
         let (width, height) = (Font::SMALL.width(&text), Font::SMALL.line_height());
@@ -134,7 +144,8 @@ impl<'a> Plot<'a> {
             .map(|(left, top)| Area::between((left, top), (left + width, top + height)))
             .filter(|area| area.left >= frame.left && area.right <= frame.right)
             .filter(|area| area.top >= frame.top && area.bottom <= frame.bottom)
-            .find(|area| !self.labels.iter().any(|other| other.overlaps(*area)));
+            .filter(|area| !self.labels.iter().any(|other| other.overlaps(*area)))
+            .min_by_key(|area| self.marks.iter().filter(|it| it.overlaps(*area)).count());
         if let Some(area) = free {
             self.canvas
                 .lines(&[text], (area.left, area.top), Font::SMALL, colour);
