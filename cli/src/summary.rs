@@ -24,14 +24,14 @@ pub(crate) fn text(scenario: &Scenario, run: &Run) -> String {
         ">deadline",
         ">missed",
     ]);
-    let mut lines = Vec::new();
+    let (summaries, mut lines) = (run.summaries(scenario), Vec::new());
     for index in by_urgency(scenario) {
-        let (task, summary) = (&scenario.tasks[index], run.summary(scenario, index));
-        table.row(row(task, &summary));
+        let (task, summary) = (&scenario.tasks[index], &summaries[index]);
+        table.row(row(task, summary));
         lines.push(format!(
             "{}: {}.",
             short_name(&task.name),
-            remarks(task, &summary)
+            remarks(task, summary)
         ));
     }
     format!("{table}\n\n{}", lines.join("\n"))
@@ -43,8 +43,9 @@ pub(crate) fn json(
     run: &Run,
     warnings: impl IntoIterator<Item = impl Display>,
 ) -> Value {
+    let summaries = run.summaries(scenario);
     let task = |(index, task): (usize, &Task)| {
-        let mut fields = task_json(task, &run.summary(scenario, index));
+        let mut fields = task_json(task, &summaries[index]);
         fields["cpu_time_ns"] = json!(run.cpu_time.get(index).map(|time| time.nanos()));
         (task.name.clone(), fields)
     };

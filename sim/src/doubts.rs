@@ -12,14 +12,9 @@ const NOTABLE_SHARE: f64 = 0.05;
 
 pub(crate) fn about(scenario: &Scenario, prediction: &Prediction) -> Vec<Warning> {
     let mut warnings = Vec::new();
+    let released = prediction.run.jobs_by_task(scenario);
     for (index, task) in scenario.tasks.iter().enumerate() {
-        let jobs = || {
-            prediction
-                .run
-                .jobs
-                .iter()
-                .filter(|job| job.task == index && !job.dropped)
-        };
+        let jobs = || released[index].iter().filter(|job| !job.dropped);
         let (count, busy) = (
             jobs().count(),
             jobs().map(|job| job.end - job.begin).sum::<Time>(),

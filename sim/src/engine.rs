@@ -199,11 +199,10 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         let mut run = self.out.recorder.finish();
         run.cut_short = cut_short;
         run.cpu_time = self.threads.iter().map(Thread::cpu_time).collect();
-        let explain = |(task, thread): (usize, &Thread)| {
-            thread.explanation(run.summary(self.scenario, task).latency.percentile(50.0))
-        };
+        let tasks = (self.threads.iter().zip(run.summaries(self.scenario)))
+            .map(|(thread, summary)| thread.explanation(summary.latency.percentile(50.0)));
         Prediction {
-            tasks: self.threads.iter().enumerate().map(explain).collect(),
+            tasks: tasks.collect(),
             gpu: self.usage.finish(self.now, self.device),
             shared_queues: self.queues.shared(),
             warnings: Vec::new(),

@@ -45,10 +45,16 @@ pub fn phase_warnings(
         detail: Detail::JOBS,
         ..options.clone()
     };
+    let latencies = |of: &Prediction| -> Vec<Time> {
+        let summaries = of.run.summaries(scenario).into_iter();
+        (summaries.map(|task| task.latency.percentile(PHASE_PERCENTILE))).collect()
+    };
     let shifted = (1..=PHASES_TRIED).map(|attempt| shifted(scenario, attempt));
     let runs: Vec<_> = shifted
         .filter_map(|shifted| simulate(&shifted, device, &options).ok())
+        .map(|shifted| latencies(&shifted))
         .collect();
+    let unshifted = latencies(prediction);
     let phased = scenario
         .tasks
         .iter()
@@ -56,8 +62,7 @@ pub fn phase_warnings(
         .filter(|(_, task)| keeps_phase(task));
     phased
         .filter_map(|(index, task)| {
-            let latency = |of: &Prediction| of.run.summary(scenario, index).latency.percentile(PHASE_PERCENTILE);
-            let (now, worst) = (latency(prediction), runs.iter().map(latency).max()?);
+            let (now, worst) = (unshifted[index], runs.iter().map(|run| run[index]).max()?);
             (worst > now.scaled(PHASE_FACTOR)).then(|| {
                 let name = quoted(&task.name);
                 Warning::new(

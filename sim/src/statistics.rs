@@ -88,16 +88,40 @@ pub struct TaskSummary {
 }
 
 impl Run {
-    /// The figures of the task with this index in `scenario`.
+    /// The figures of the task with this index in `scenario`. It looks through all tasks' jobs.
     pub fn summary(&self, scenario: &Scenario, task: usize) -> TaskSummary {
-        let deadline = scenario.tasks.get(task).and_then(|task| task.deadline);
-        let missed = |job: &&Job| job.dropped || deadline.is_some_and(|due| job.latency() > due);
         let released: Vec<&Job> = self.jobs.iter().filter(|job| job.task == task).collect();
+        let deadline = scenario.tasks.get(task).and_then(|task| task.deadline);
+        TaskSummary::of(&released, deadline)
+    }
+
+    /// The figures of each task of `scenario`, from one pass over the jobs.
+    pub fn summaries(&self, scenario: &Scenario) -> Vec<TaskSummary> {
+        (self.jobs_by_task(scenario).iter().zip(&scenario.tasks))
+            .map(|(released, task)| TaskSummary::of(released, task.deadline))
+            .collect()
+    }
+
+    /// The jobs of each task of `scenario`, the dropped ones too.
+    pub fn jobs_by_task(&self, scenario: &Scenario) -> Vec<Vec<&Job>> {
+        let mut tasks = vec![Vec::new(); scenario.tasks.len()];
+        for job in &self.jobs {
+            if let Some(jobs) = tasks.get_mut(job.task) {
+                jobs.push(job);
+            }
+        }
+        tasks
+    }
+}
+
+impl TaskSummary {
+    fn of(released: &[&Job], deadline: Option<Time>) -> Self {
+        let missed = |job: &&Job| job.dropped || deadline.is_some_and(|due| job.latency() > due);
         let ran = || released.iter().filter(|job| !job.dropped);
         let jobs = ran().count();
         let first = ran().map(|job| job.release).min().unwrap_or_default();
         let span = ran().map(|job| job.end).max().unwrap_or_default() - first;
-        TaskSummary {
+        Self {
             jobs,
             dropped: released.len() - jobs,
             deadline_misses: released.iter().filter(|job| missed(job)).count(),

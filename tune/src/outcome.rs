@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use smsched_sim::{Device, Run, Scenario, Task, Time};
+use smsched_sim::{Device, Job, Run, Scenario, Task, TaskSummary, Time};
 
 use crate::steps::launches;
 use crate::work;
@@ -21,8 +21,7 @@ struct Pace {
 impl Reference {
     /// From a run of the untuned scenario.
     pub fn new(scenario: &Scenario, device: &Device, run: &Run) -> Self {
-        let pace = |(index, task): (usize, &Task)| {
-            let jobs_per_second = steady_rate(scenario, run, index);
+        let pace = |(task, (_, jobs_per_second)): (&Task, (TaskSummary, f64))| {
             let gpu_seconds = launches(&task.steps).into_iter().map(|launch| {
                 launch.count as f64 * work::gpu_seconds(&scenario.kernels[launch.kernel], device)
             });
@@ -36,7 +35,8 @@ impl Reference {
                 },
             )
         };
-        Self(scenario.tasks.iter().enumerate().map(pace).collect())
+        let tasks = scenario.tasks.iter().zip(with_rates(scenario, run));
+        Self(tasks.map(pace).collect())
     }
 
     pub(crate) fn rate(&self, task: &Task) -> f64 {
@@ -46,9 +46,9 @@ impl Reference {
     /// What a run of a changed scenario achieves, with latencies taken at `percentile`.
     pub fn outcome(&self, scenario: &Scenario, run: &Run, percentile: f64) -> Outcome {
         let (mut tasks, mut load_before, mut load_now) = (Vec::new(), 0.0, 0.0);
-        for (index, task) in scenario.tasks.iter().enumerate() {
-            let summary = run.summary(scenario, index);
-            let jobs_per_second = steady_rate(scenario, run, index);
+        for (task, (summary, jobs_per_second)) in
+            scenario.tasks.iter().zip(with_rates(scenario, run))
+        {
             let before = (self.0.get(&task.name))
                 .filter(|pace| task.deadline.is_none() && pace.jobs_per_second > 0.0);
             let throughput = before.map(|pace| {
@@ -81,21 +81,28 @@ impl Reference {
     }
 }
 
+/// Each task's figures, and its jobs a second.
+fn with_rates(scenario: &Scenario, run: &Run) -> Vec<(TaskSummary, f64)> {
+    let jobs = run.jobs_by_task(scenario);
+    let with_rate = |(index, summary): (usize, TaskSummary)| {
+        let is_endless = scenario.tasks[index].jobs.is_none();
+        let steady = steady_rate(&jobs[index], scenario.duration).filter(|_| is_endless);
+        let rate = steady.unwrap_or(summary.throughput);
+        (summary, rate)
+    };
+    let summaries = run.summaries(scenario).into_iter();
+    summaries.enumerate().map(with_rate).collect()
+}
+
 /// Jobs a second, without the run's two ends, where a task may have the GPU to itself.
-fn steady_rate(scenario: &Scenario, run: &Run, task: usize) -> f64 {
-    let ran = run
-        .jobs
-        .iter()
-        .filter(|job| job.task == task && !job.dropped);
-    let ends: Vec<Time> = (ran
-        .map(|job| job.end)
-        .filter(|end| *end <= scenario.duration))
-    .collect();
+fn steady_rate(jobs: &[&Job], duration: Time) -> Option<f64> {
+    let ends = jobs.iter().filter(|job| !job.dropped).map(|job| job.end);
+    let ends: Vec<Time> = ends.filter(|end| *end <= duration).collect();
     match ends[..] {
-        [first, .., last] if last > first && scenario.tasks[task].jobs.is_none() => {
-            (ends.len() - 1) as f64 / (last - first).as_secs_f64()
+        [first, .., last] if last > first => {
+            Some((ends.len() - 1) as f64 / (last - first).as_secs_f64())
         }
-        _ => run.summary(scenario, task).throughput,
+        _ => None,
     }
 }
 

@@ -74,6 +74,22 @@ pub fn launches(kernels: u64, streams: u64, jobs: u64) -> Job {
     of_scenario(&scenario)
 }
 
+/// So many periodic tasks that take turns, each with a kernel and a stream of its own.
+pub fn tasks(count: u64) -> Job {
+    const PERIOD: Time = Time::from_millis(50);
+    let mut scenario = Scenario::new("h100-sxm", PERIOD * 200);
+    for number in 0..count {
+        let work = Work::BlockTime(Distribution::Fixed(Time::from_micros(10)));
+        let kernel = scenario.add_kernel(Kernel::new(format!("k{number}"), 4, 128, work));
+        let stream = scenario.add_stream(Stream::new(format!("s{number}"), Priority::Level(0)));
+        let mut task = Task::new(format!("t{number}"), vec![Step::Launch { kernel, stream }]);
+        task.period = Some(PERIOD);
+        task.offset = PERIOD.scaled(number as f64 / count as f64);
+        scenario.add_task(task);
+    }
+    of_scenario(&scenario)
+}
+
 /// Reading and inspecting a trace of so many launches.
 pub fn trace(launches: u64) -> Job {
     let (kind, file) = (INSPECT, trace_file::with_launches(launches));

@@ -177,6 +177,10 @@ fn growth() {
             [400, 4_000].map(|both| growth::launches(both, both, 20)),
         ),
         (
+            "tasks and their streams, from 100",
+            [100, 1_000].map(growth::tasks),
+        ),
+        (
             "trace, from 20,000 launches",
             [20_000, 200_000].map(growth::trace),
         ),

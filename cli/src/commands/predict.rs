@@ -94,6 +94,8 @@ fn predict(loaded: Loaded, args: &Args) -> Result<Answer> {
     let phase = phase_warnings(scenario, device, &options, &prediction);
     let range =
         inferred_range(scenario, device, &options).map_err(|error| loaded.failure(&error))?;
+    let range =
+        range.map(|[low, high]| [&low, &prediction, &high].map(|it| it.run.summaries(scenario)));
     drop(waiting);
 
     let warnings = prediction

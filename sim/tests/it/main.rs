@@ -6,5 +6,6 @@ mod grouping;
 mod occupancy;
 mod profiles;
 mod reading;
+mod summaries;
 mod units;
 mod writing;

@@ -1,6 +1,6 @@
 //! All that `predict` has found out, for the text, the JSON and the files to draw on.
 
-use smsched_sim::{Job, Options, Prediction, Time};
+use smsched_sim::{Job, Options, Prediction, TaskSummary, Time};
 
 use super::goal::Goal;
 use crate::source::Loaded;
@@ -10,8 +10,8 @@ pub(super) struct Answer {
     pub(super) loaded: Loaded,
     pub(super) options: Options,
     pub(super) prediction: Prediction,
-    /// The same with the inferred demands at their lowest and at their highest.
-    pub(super) range: Option<[Prediction; 2]>,
+    /// The tasks' figures with the inferred demands at their lowest, as stated, and at their highest.
+    pub(super) range: Option<[Vec<TaskSummary>; 3]>,
     pub(super) goal: Goal,
     pub(super) warnings: Vec<String>,
 }
@@ -32,12 +32,9 @@ impl Answer {
 
     /// A task's jobs that were not dropped, each with its number.
     pub(super) fn jobs_run(&self, task: usize) -> impl Iterator<Item = (u64, &Job)> {
-        let released = self
-            .prediction
-            .run
-            .jobs
-            .iter()
-            .filter(move |job| job.task == task);
+        let jobs = &self.prediction.run.jobs;
+        let released = (jobs[jobs.partition_point(|job| job.task < task)..].iter())
+            .take_while(move |job| job.task == task);
         (0..).zip(released).filter(|(_, job)| !job.dropped)
     }
 
@@ -53,16 +50,8 @@ impl Answer {
 
     /// The least and the most that a percentile comes to over the range of the inferred demands.
     pub(super) fn spread(&self, task: usize, percentile: f64) -> [Time; 2] {
-        let at = |prediction: &Prediction| {
-            prediction
-                .run
-                .summary(&self.loaded.scenario, task)
-                .latency
-                .percentile(percentile)
-        };
-        let ends = self.range.iter().flatten().map(at);
-        ends.fold([at(&self.prediction); 2], |[low, high], time| {
-            [low.min(time), high.max(time)]
-        })
+        let runs = self.range.iter().flatten();
+        let times = runs.map(|tasks| tasks[task].latency.percentile(percentile));
+        [times.clone().min(), times.max()].map(Option::unwrap_or_default)
     }
 }

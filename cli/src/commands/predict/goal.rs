@@ -28,10 +28,11 @@ impl Verdict {
 
 impl Goal {
     pub(super) fn judge(scenario: &Scenario, run: &Run, percentile: f64) -> Self {
+        let summaries = run.summaries(scenario);
         let verdict = |task: usize| {
             let deadline = scenario.tasks[task].deadline?;
-            let summary = run.summary(scenario, task);
-            let latency = counting_dropped(&summary, percentile);
+            let summary = &summaries[task];
+            let latency = counting_dropped(summary, percentile);
             (summary.jobs + summary.dropped > 0).then_some(Verdict {
                 task,
                 deadline,
