@@ -33,10 +33,9 @@ fn best_run(steps: &[Step]) -> Option<(usize, usize)> {
         if known || steps[length] != steps[0] {
             continue;
         }
-        let count = steps
-            .chunks_exact(length)
-            .take_while(|chunk| **chunk == steps[..length])
-            .count();
+        let (body, rest) = steps.split_at(length);
+        let repeats = rest.chunks_exact(length).take_while(|chunk| *chunk == body);
+        let count = 1 + repeats.count();
         if saved((length, count)) > best.map_or(0, saved) {
             best = Some((length, count));
         }
