@@ -24,7 +24,7 @@ use self::blocks::{Dispatcher, Notice, Outbox, Plan, Scheduler};
 use self::host::{Driver, Thread};
 use self::operations::Operations;
 use self::recorder::Recorder;
-use self::streams::{CopyEngines, Kernels, Latest, Queues, Residency};
+use self::streams::{Active, CopyEngines, Kernels, Latest, Queues, Residency};
 use self::timers::{Timer, Timers};
 use self::usage::Usage;
 use crate::{Device, Error, Options, Origin, Prediction, Scenario, StreamKind, Time, doubts};
@@ -90,8 +90,13 @@ struct Engine<'a, S> {
     latest: Latest,
     /// The same for the branches of the graph whose nodes are being issued.
     graph_latest: Latest,
-    /// When an operation of each stream last ended.
+    active: Active,
+    /// The blocking streams that have been given work since the default stream last was.
+    since_default: Active,
+    /// When an operation last ended: of each stream, of any, and of any that is not non-blocking.
     last_end: Vec<Time>,
+    last_end_of_any: Time,
+    last_blocking_end: Time,
     queues: Queues,
     residency: Residency,
     copy_engines: CopyEngines,
@@ -136,7 +141,11 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             ops: Operations::default(),
             latest: Latest::new(scenario),
             graph_latest: Latest::new(scenario),
+            active: Active::among(scenario.streams.len()),
+            since_default: Active::among(scenario.streams.len()),
             last_end: vec![Time::ZERO; scenario.streams.len()],
+            last_end_of_any: Time::ZERO,
+            last_blocking_end: Time::ZERO,
             queues: Queues::new(scenario),
             residency: Residency::default(),
             copy_engines: CopyEngines::default(),

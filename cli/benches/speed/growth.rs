@@ -8,7 +8,9 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use smsched_sim::{Distribution, Kernel, Priority, Scenario, Step, Stream, Task, Time, Work};
+use smsched_sim::{
+    Distribution, Kernel, Priority, Scenario, Step, Stream, StreamKind, Task, Time, Work,
+};
 use smsched_traces::{Selection, Trace};
 use tempfile::NamedTempFile;
 
@@ -87,6 +89,28 @@ pub fn tasks(count: u64) -> Job {
         task.offset = PERIOD.scaled(number as f64 / count as f64);
         scenario.add_task(task);
     }
+    of_scenario(&scenario)
+}
+
+/// Jobs that use so many blocking streams, and after each the legacy default stream and a wait for all.
+pub fn device_wide_steps(streams: u64) -> Job {
+    let mut scenario = Scenario::new("h100-sxm", Time::from_millis(3_600_000));
+    let work = Work::BlockTime(Distribution::Fixed(Time::from_micros(10)));
+    let kernel = scenario.add_kernel(Kernel::new("k", 4, 128, work));
+    let mut launch = |name: String, kind| {
+        let mut stream = Stream::new(name, Priority::Level(0));
+        stream.kind = kind;
+        let stream = scenario.add_stream(stream);
+        Step::Launch { kernel, stream }
+    };
+    let in_default = launch("default".into(), StreamKind::Default);
+    let steps = (0..streams).flat_map(|number| {
+        let own = launch(format!("s{number}"), StreamKind::Blocking);
+        [own, in_default.clone(), Step::SyncDevice]
+    });
+    let mut task = Task::new("task", steps.collect());
+    task.jobs = Some(20);
+    scenario.add_task(task);
     of_scenario(&scenario)
 }
 

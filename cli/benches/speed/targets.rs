@@ -177,6 +177,10 @@ fn growth() {
             [400, 4_000].map(|both| growth::launches(both, both, 20)),
         ),
         (
+            "streams, from 400, with steps that concern them all",
+            [400, 4_000].map(growth::device_wide_steps),
+        ),
+        (
             "tasks and their streams, from 100",
             [100, 1_000].map(growth::tasks),
         ),

@@ -1,5 +1,6 @@
 //! The GPU's front end: from a thread's call to the block scheduler or a copy engine.
 
+mod active;
 mod copies;
 mod driver_kernels;
 mod graphs;
@@ -7,6 +8,7 @@ mod order;
 mod queues;
 mod residency;
 
+pub(super) use active::Active;
 pub(super) use copies::CopyEngines;
 pub(super) use driver_kernels::Kernels;
 pub(super) use order::Latest;

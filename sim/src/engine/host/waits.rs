@@ -9,35 +9,30 @@ use crate::{Part, StreamKind, SyncMode, Time};
 impl<'a, S: Scheduler<'a>> Engine<'a, S> {
     pub(super) fn sync_stream(&mut self, task: usize, stream: usize) {
         self.threads[task].unsynced.remove(stream);
-        if self.default_stream == Some(stream) {
-            let synchronizes =
-                |other: &usize| self.scenario.streams[*other].kind != StreamKind::NonBlocking;
-            let streams: Vec<usize> = (0..self.scenario.streams.len())
-                .filter(synchronizes)
-                .collect();
-            self.sync_streams(task, streams);
-        } else {
-            self.sync_streams(task, [stream]);
+        if self.default_stream != Some(stream) {
+            self.wait_for(task, self.latest.of_stream[stream]);
+            return self.begin_wait(task, Some(self.last_end[stream]));
         }
+        for op in self.active.unfinished(&self.latest.of_stream, &self.ops) {
+            if self.scenario.streams[self.ops[op].stream].kind != StreamKind::NonBlocking {
+                self.wait_for(task, Some(op));
+            }
+        }
+        self.begin_wait(task, Some(self.last_blocking_end));
     }
 
     pub(super) fn sync_device(&mut self, task: usize) {
         self.threads[task].unsynced = Default::default();
-        self.sync_streams(task, 0..self.scenario.streams.len());
+        for op in self.active.unfinished(&self.latest.of_stream, &self.ops) {
+            self.wait_for(task, Some(op));
+        }
+        let has_streams = !self.scenario.streams.is_empty();
+        self.begin_wait(task, has_streams.then_some(self.last_end_of_any));
     }
 
     pub(super) fn sync_event(&mut self, task: usize, event: usize) {
         self.wait_for(task, self.latest.of_event[event]);
         self.begin_wait(task, None);
-    }
-
-    fn sync_streams(&mut self, task: usize, streams: impl IntoIterator<Item = usize>) {
-        let mut last_end = None;
-        for stream in streams {
-            self.wait_for(task, self.latest.of_stream[stream]);
-            last_end = last_end.max(Some(self.last_end[stream]));
-        }
-        self.begin_wait(task, last_end);
     }
 
     fn wait_for(&mut self, task: usize, op: Option<OpId>) {

@@ -7,7 +7,7 @@
 
 use crate::engine::Engine;
 use crate::engine::blocks::Scheduler;
-use crate::engine::operations::{Action, OpId, Waiter};
+use crate::engine::operations::{Action, Op, OpId, Waiter};
 use crate::engine::timers::Timer;
 use crate::{OperationKind, Part, Scenario, StreamKind, Time};
 
@@ -56,24 +56,42 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             _ => self.ops.order(previous, id),
         }
         if !in_graph {
-            self.order_with_default_stream(id, stream);
+            self.active.insert(stream);
+            self.order_with_default_stream(id, previous);
         }
         self.set_ready_timer(id);
     }
 
-    fn order_with_default_stream(&mut self, id: OpId, stream: usize) {
+    /// `previous` is the unfinished operation before `id` in its stream.
+    fn order_with_default_stream(&mut self, id: OpId, previous: Option<OpId>) {
         let Some(default) = self.default_stream else {
             return;
         };
-        match self.scenario.streams[stream].kind {
+        let Op { stream, task, .. } = self.ops[id];
+        let streams = &self.scenario.streams;
+        match streams[stream].kind {
             StreamKind::NonBlocking => {}
-            StreamKind::Blocking => self.ops.order(self.latest.of_stream[default], id),
+            StreamKind::Blocking => {
+                self.since_default.insert(stream);
+                self.ops.order(self.latest.of_stream[default], id);
+            }
             StreamKind::Default => {
-                for (stream, latest) in self.scenario.streams.iter().zip(&self.latest.of_stream) {
-                    if stream.kind == StreamKind::Blocking {
-                        self.ops.order(*latest, id);
+                // A kernel of its own task that it waits for in full outlasts all the earlier work.
+                let shields =
+                    |op: &Op| op.task == task && matches!(op.action, Action::Kernel { .. });
+                let is_shielded =
+                    previous.is_some_and(|it| shields(&self.ops[it])) && !self.ops[id].parked;
+                let candidates = if is_shielded {
+                    &mut self.since_default
+                } else {
+                    &mut self.active
+                };
+                for other in candidates.unfinished(&self.latest.of_stream, &self.ops) {
+                    if streams[self.ops[other].stream].kind == StreamKind::Blocking {
+                        self.ops.order(Some(other), id);
                     }
                 }
+                self.since_default.clear();
             }
         }
     }
@@ -129,7 +147,10 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         *self.ops.waiters(id) = waiters;
         let op = &self.ops[id];
         if !op.in_graph {
-            self.last_end[op.stream] = self.now;
+            (self.last_end[op.stream], self.last_end_of_any) = (self.now, self.now);
+            if self.scenario.streams[op.stream].kind != StreamKind::NonBlocking {
+                self.last_blocking_end = self.now;
+            }
         }
         if let Some(queue) = op.queue {
             self.leave_queue(queue);
