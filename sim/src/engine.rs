@@ -90,6 +90,7 @@ struct Engine<'a, S> {
     latest: Latest,
     /// The same for the branches of the graph whose nodes are being issued.
     graph_latest: Latest,
+    /// The streams that may have unfinished work.
     active: Active,
     /// The blocking streams that have been given work since the default stream last was.
     since_default: Active,
@@ -182,6 +183,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             .scheduler
             .advance(self.timers.next_time(), &mut self.out)
         {
+            // It may have reached only the start of a bucket of ends, which can lie in the past.
             self.now = self.now.max(instant);
         } else if let Some((time, timer)) = self.timers.pop() {
             self.now = time;

@@ -55,12 +55,16 @@ impl<'a> Driver<'a> {
         rng: &mut Random,
     ) -> Call {
         let costs = self.costs;
-        let launches = if self.busy_threads > 1 {
-            &costs.launch_beside_threads
+        let [warm_launch, warm_beside_threads] = self.warm_launches;
+        // Taking the lock from another core costs something even where it is free.
+        let (launches, handover) = if self.busy_threads > 1 {
+            (
+                &costs.launch_beside_threads,
+                warm_beside_threads - warm_launch,
+            )
         } else {
-            &costs.launch
+            (&costs.launch, Time::ZERO)
         };
-        let warm_launch = self.warm_launches[0];
         let warm = match (kind, action) {
             (OperationKind::Copy(_) | OperationKind::Memset, _) => costs.copy_call,
             (_, Action::Mark) => costs.event_call,
@@ -78,8 +82,6 @@ impl<'a> Driver<'a> {
         self.returns.retain(|&time| time > now);
         let lock = costs.lock_wait_beside(self.returns.len());
         self.returns.push(now + own + lock);
-        // Taking the lock from another core costs something even where it is free.
-        let handover = self.warm_launches[usize::from(self.busy_threads > 1)] - warm_launch;
         Call {
             time: own + lock,
             lock: if lock > Time::ZERO {
