@@ -6,6 +6,7 @@
 mod base;
 mod contention;
 mod copies;
+mod demands;
 mod dispatch;
 mod host;
 mod lab;
@@ -38,6 +39,9 @@ const EXPERIMENTS: &[fn(&mut Lab) -> Result] = &[
     copies::gaps,
     copies::thresholds,
     contention::memory,
+    demands::cache,
+    demands::queues,
+    demands::pipes,
     contention::starts,
     contention::issue_slots,
 ];

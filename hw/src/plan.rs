@@ -1,6 +1,7 @@
 //! What can be worked out about a run without a GPU.
 
 mod capacity;
+mod pipes;
 mod records;
 mod releases;
 mod steps;

@@ -27,6 +27,13 @@ struct Arguments {
     u32 skipped_rounds;
     u32 flags;
     u32 never;
+    u32 written;
+    u32 hit_share;
+    u32 round_spread;
+    u32 turn_spread;
+    u32 tiles;
+    u32 cached_mask;
+    u64 *tile_counter;
 };
 
 enum Body { WAIT, FMA, READ, MIXED };
@@ -44,6 +51,13 @@ const u32 SHARD_WORDS = 16;
 CONSTANT(body, "SMSCHED_BODY")
 CONSTANT(registers, "SMSCHED_REGISTERS")
 CONSTANT(ballast_registers, "SMSCHED_BALLAST")
+// The fields of `Mix` in ../src/mix.rs.
+CONSTANT(chains, "SMSCHED_CHAINS")
+CONSTANT(fmas, "SMSCHED_FMAS")
+CONSTANT(specials, "SMSCHED_SPECIALS")
+CONSTANT(doubles, "SMSCHED_DOUBLES")
+CONSTANT(products, "SMSCHED_PRODUCTS")
+CONSTANT(cached_loads, "SMSCHED_CACHED_LOADS")
 
 __device__ __forceinline__ u64 now() {
     u64 nanoseconds;
@@ -133,10 +147,64 @@ __device__ __forceinline__ float multiply_add(float seed, u32 turns) {
     return a + b + c + d;
 }
 
+// Each step takes the result of the one that was `chains` before it, and so stalls until that is there.
+template <typename T> struct Chains {
+    T first, second, third, fourth;
+    __device__ __forceinline__ void push(T next) {
+        first = chains() == 1 ? next : second;
+        second = chains() == 2 ? next : third;
+        third = chains() == 3 ? next : fourth;
+        fourth = next;
+    }
+};
+
+// A product on the tensor cores, added to two words of half-precision numbers.
+__device__ __forceinline__ uint2 matrix_step(uint2 sum, u32 factor) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%0, %1}, {%2, %2, %2, %2}, {%2, %2}, {%0, %1};"
+                 : "+r"(sum.x), "+r"(sum.y)
+                 : "r"(factor));
+#endif
+    return sum;
+}
+
+// Passes of the mix, each with its instructions spread evenly. The buffer holds only zeros.
+__device__ __forceinline__ u32 use_pipes(const Arguments &a, u32 seed, u32 passes) {
+    const float f = __uint_as_float(seed);
+    Chains<float> fma = {f, f + 1, f + 2, f + 3}, special = fma;
+    Chains<double> wide = {__hiloint2double(seed, 0), __hiloint2double(seed, 1), __hiloint2double(seed, 2), __hiloint2double(seed, 3)};
+    Chains<uint2> matrix = {{seed, 0}, {seed, 1}, {seed, 2}, {seed, 3}};
+    Chains<u64> offset = {0, 256, 512, 768};
+    const char *line = (const char *)a.buffer + threadIdx.x % 32 * 8;
+#pragma unroll 1
+    for (; passes != 0; passes--) {
+#pragma unroll
+        for (u32 slot = 0; slot < 64; slot++) {
+            const u32 rank = __brev(slot) >> 26;
+            if (rank < fmas()) fma.push(fmaf(fma.first, fma.first, -1.5f));
+            if (rank < 32 && rank < doubles()) wide.push(::fma(wide.first, wide.first, -1.5));
+            if (rank < 16 && rank < specials()) {
+                float next;
+                asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(next) : "f"(special.first));
+                special.push(next);
+            }
+            if (rank < 16 && rank < products()) matrix.push(matrix_step(matrix.first, a.never));
+            if (rank < 16 && rank < cached_loads()) offset.push(__ldca((const u64 *)(line + offset.first)));
+        }
+    }
+    u32 result = 0;
+    if (fmas()) result += __float_as_uint(fma.first + fma.second + fma.third + fma.fourth);
+    if (specials()) result += __float_as_uint(special.first + special.second + special.third + special.fourth);
+    if (doubles()) result += __double2hiint(wide.first) ^ __double2hiint(wide.second) ^ __double2hiint(wide.third) ^ __double2hiint(wide.fourth);
+    if (products()) result += matrix.first.x ^ matrix.second.x ^ matrix.third.x ^ matrix.fourth.x;
+    if (cached_loads()) result += offset.first ^ offset.second ^ offset.third ^ offset.fourth;
+    return result;
+}
+
 // Where this block's range starts. A graph's arguments never change, so there the time moves it.
 __device__ __forceinline__ u32 range_start(const Arguments &a) {
     const u32 moved = a.flags & IN_GRAPH ? scramble(now() >> 13) << 8 : 0;
-    return a.first_vector + moved + blockIdx.x * a.vectors * a.trips * a.rounds;
+    return a.first_vector + moved + blockIdx.x * (a.vectors + a.written) * a.trips * (a.rounds + a.round_spread);
 }
 
 __device__ __forceinline__ uint4 load(const Arguments &a, u32 vector) {
@@ -179,16 +247,56 @@ __device__ __forceinline__ u32 read_narrow(const Arguments &a, u32 start) {
     return sum;
 }
 
+__device__ __forceinline__ u32 read_deep(const Arguments &a, u32 start) {
+    if (registers() >= 96) return read_trip<16>(a, start);
+    if (registers() >= 56) return read_trip<8>(a, start);
+    return registers() >= 32 ? read_trip<4>(a, start) : read_trip<2>(a, start);
+}
+
 __device__ __forceinline__ u32 read_wide(const Arguments &a, u32 start) {
     u32 sum = 0;
 #pragma unroll 1
-    for (u32 trip = a.trips; trip != 0; trip--, start += a.vectors) {
-        if (registers() >= 96) sum += read_trip<16>(a, start);
-        else if (registers() >= 56) sum += read_trip<8>(a, start);
-        else if (registers() >= 32) sum += read_trip<4>(a, start);
-        else sum += read_trip<2>(a, start);
+    for (u32 trip = a.trips; trip != 0; trip--, start += a.vectors) sum += read_deep(a, start);
+    return sum;
+}
+
+// Round trips that also write, and of which some hit in the L2 cache: those where `phase` overflows.
+__device__ __forceinline__ u32 read_and_write(const Arguments &a, u32 &start, u32 &phase) {
+    u32 sum = 0;
+#pragma unroll 1
+    for (u32 trip = a.trips; trip != 0; trip--, start += a.vectors + a.written) {
+        phase += a.hit_share;
+        const bool hits = phase < a.hit_share;
+        const u32 from = hits ? start & a.cached_mask : start;
+        sum += a.vectors <= blockDim.x ? fold(load(a, from + min(threadIdx.x, a.vectors - 1))) : read_deep(a, from);
+#pragma unroll 1
+        for (u32 i = threadIdx.x; i < (hits ? 0 : a.written); i += blockDim.x)
+            __stcg((uint4 *)a.buffer + (start + a.vectors + i & a.buffer_mask), make_uint4(sum & a.never, 0, 0, 0));
     }
     return sum;
+}
+
+// A launch takes a ticket for each tile and one more for each block, so the count needs no reset.
+__device__ __forceinline__ bool takes_tile(const Arguments &a) {
+    return __syncthreads_or(threadIdx.x == 0 && atomicAdd(a.tile_counter, 1) % (a.tiles + gridDim.x) < a.tiles);
+}
+
+__device__ __forceinline__ u32 work_in_mix(const Arguments &a) {
+    u32 start = range_start(a), phase = scramble(a.salt + start + blockIdx.x), result = threadIdx.x, turns_due = 8;
+    const u32 turns = a.turns - a.turn_spread + __umulhi(phase, 2 * a.turn_spread + 1);
+    const u32 rounds = a.rounds - a.round_spread + __umulhi(phase, 2 * a.round_spread + 1);
+    if (a.tiles != 0 && !takes_tile(a)) return 0;
+    do {
+#pragma unroll 1
+        for (u32 round = blockIdx.x < a.first_short ? 0 : a.skipped_rounds; round < rounds; round++) {
+            result += read_and_write(a, start, phase);
+            turns_due += turns;
+            if (turns_due >= 16) result = use_pipes(a, result, turns_due / 16);
+            turns_due %= 16;
+        }
+        start += (gridDim.x - 1) * (a.vectors + a.written) * a.trips * a.rounds;
+    } while (a.tiles != 0 && takes_tile(a));
+    return result;
 }
 
 __device__ __forceinline__ u32 read_and_compute(const Arguments &a) {
@@ -242,7 +350,7 @@ extern "C" __global__ void __maxnreg__(255) block(const Arguments a) {
     if (body() == WAIT && leads) spin(begin, drawn_time(a, ticket));
     if (body() == FMA) result = __float_as_uint(multiply_add(threadIdx.x, a.turns));
     if (body() == READ) result = read_range(a);
-    if (body() == MIXED) result = read_and_compute(a);
+    if (body() == MIXED) result = chains() ? work_in_mix(a) : read_and_compute(a);
     // The result reaches the barrier, so that the work is done before it and cannot be dropped.
     __syncthreads_and(result == 0);
     if (body() == MIXED && a.time != 0) {

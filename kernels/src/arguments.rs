@@ -18,7 +18,7 @@ pub struct Arguments {
     pub tickets: u64,
     /// The address of equally likely block times.
     pub table: u64,
-    /// The address of the memory that blocks read.
+    /// The address of the zeroed memory that blocks read and write.
     pub buffer: u64,
     /// Makes this launch's draws differ from those of others.
     pub salt: u64,
@@ -54,6 +54,21 @@ pub struct Arguments {
     pub flags: u32,
     /// Guards the code that only holds registers.
     never: u32,
+    /// The vectors that a block writes in a round trip that misses. This field and those below
+    /// need a [`Mix`](crate::Mix).
+    pub written: u32,
+    /// The round trips in 2³² that read from the buffer's start, and so hit in the L2 cache.
+    pub hit_share: u32,
+    /// A block has up to this many rounds more or fewer, by an even draw.
+    pub round_spread: u32,
+    /// The same for its turns.
+    pub turn_spread: u32,
+    /// Unless this is 0, blocks take so many tiles from `tile_counter`, and do their rounds for each.
+    pub tiles: u32,
+    /// The vectors within which those hits begin, a power of two, less one.
+    pub cached_mask: u32,
+    /// The address of a zeroed word that all launches of the kernel share.
+    pub tile_counter: u64,
 }
 
 impl Arguments {

@@ -4,10 +4,12 @@
 //! the PTX for its own GPU, so nothing else of CUDA need be installed.
 
 mod arguments;
+mod mix;
 
 use std::ffi::CStr;
 
 pub use arguments::Arguments;
+pub use mix::Mix;
 
 const SM_60: &str = include_str!("../ptx/sm_60.ptx");
 const SM_90: &str = include_str!("../ptx/sm_90.ptx");
@@ -46,6 +48,16 @@ pub enum Body {
 /// PTX for a GPU of this compute capability, whose [`BLOCK_ENTRY`] runs `body` and is allocated
 /// as many registers as a kernel that uses `registers`, or 24 if that is more.
 pub fn ptx(compute_capability: (u32, u32), body: Body, registers: u32) -> String {
+    ptx_with_mix(compute_capability, body, registers, &Mix::default())
+}
+
+/// The same as [`ptx`], where [`Body::Mixed`] computes with these instructions.
+pub fn ptx_with_mix(
+    compute_capability: (u32, u32),
+    body: Body,
+    registers: u32,
+    mix: &Mix,
+) -> String {
     let template = if compute_capability >= (9, 0) {
         SM_90
     } else {
@@ -57,7 +69,7 @@ pub fn ptx(compute_capability: (u32, u32), body: Body, registers: u32) -> String
         .min(MOST_REGISTERS);
     // The ballast's address and the compiler's own needs take the last step.
     let ballast = registers - REGISTER_STEP;
-    template
+    mix.fill_in(template)
         .replace(".maxnreg 255", &format!(".maxnreg {registers}"))
         .replace("SMSCHED_BODY", &(body as u32).to_string())
         .replace("SMSCHED_REGISTERS", &registers.to_string())

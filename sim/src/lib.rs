@@ -62,6 +62,7 @@
 //! # Ok::<(), smsched_sim::Error>(())
 //! ```
 
+mod contention;
 mod device;
 mod document;
 mod doubts;
@@ -69,6 +70,7 @@ mod engine;
 mod error;
 mod explanation;
 mod prediction;
+mod range;
 mod run;
 mod scenario;
 mod sensitivity;
@@ -92,13 +94,14 @@ pub use prediction::{
     Breakdown, Cause, GpuUse, Obstacle, Options, Part, Prediction, Resource, SharedQueue,
     TaskExplanation,
 };
+pub use range::{Doubt, LatencyRange, Ranges, inferred_range};
 pub use run::{Block, Detail, Job, Operation, OperationKind, Origin, Run};
 pub use scenario::{
-    Arrivals, BlockWork, Comments, Direction, Distribution, Host, Kernel, LateJobs, Partition,
-    PartitionSize, Priority, Profiled, SCENARIO_SCHEMA, Scenario, Step, Stream, StreamKind,
-    SyncMode, Task, Transfer, Work,
+    Arrivals, BlockWork, Comments, Direction, Distribution, Guess, Host, Kernel, LateJobs,
+    Partition, PartitionSize, Pipes, Priority, Profiled, SCENARIO_SCHEMA, Scenario, Step, Stream,
+    StreamKind, SyncMode, Task, TileSchedule, Traits, Transfer, Work,
 };
-pub use sensitivity::{inferred_range, phase_warnings};
+pub use sensitivity::phase_warnings;
 pub use statistics::{Latencies, TaskSummary};
 pub use text::decode_text;
 pub use time::Time;

@@ -5,6 +5,7 @@ mod distribution;
 mod kernel;
 mod read;
 mod step;
+mod traits;
 mod words;
 mod write;
 
@@ -12,6 +13,7 @@ pub use distribution::Distribution;
 pub use kernel::{BlockWork, Kernel, Profiled, Work};
 pub use read::SCENARIO_SCHEMA;
 pub use step::{Direction, Step, Transfer};
+pub use traits::{Guess, Pipes, TileSchedule, Traits};
 pub use write::Comments;
 
 use crate::Time;

@@ -1,9 +1,9 @@
-//! How much a prediction hangs on things that the scenario doesn't pin down.
+//! How much a prediction hangs on the phase between tasks.
 
 use crate::wording::quoted;
 use crate::{
-    Arrivals, Detail, Device, Error, Kernel, Options, Prediction, Scenario, Task, Time, Warning,
-    WarningKind, Work, simulate,
+    Arrivals, Detail, Device, Options, Prediction, Scenario, Task, Time, Warning, WarningKind,
+    simulate,
 };
 
 /// A latency this many times longer under another phase is worth a warning.
@@ -14,8 +14,6 @@ const PHASES_TRIED: u32 = 4;
 const PERIODS_TRIED: u64 = 50;
 /// Multiples of this spread evenly over a period, and never repeat.
 const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
-/// How many times an inferred demand, or the capacity that it leaves, may be off.
-const INFERENCE_FACTOR: f64 = 2.0;
 
 /// Warns of each periodic task whose latency is much longer when the tasks' offsets are shifted
 /// against each other. This simulates the scenario a few more times.
@@ -92,61 +90,7 @@ fn shifted(scenario: &Scenario, attempt: u32) -> Scenario {
     shifted
 }
 
-fn longest_period(scenario: &Scenario) -> Time {
+pub(crate) fn longest_period(scenario: &Scenario) -> Time {
     let periods = scenario.tasks.iter().filter_map(|task| task.period);
     periods.max().unwrap_or(scenario.duration)
-}
-
-/// The predictions with every inferred demand low and high; none where nothing is inferred.
-/// Each covers a quarter of the duration, but at least 15 periods.
-///
-/// # Errors
-/// As for [`simulate`].
-pub fn inferred_range(
-    scenario: &Scenario,
-    device: &Device,
-    options: &Options,
-) -> Result<Option<[Prediction; 2]>, Error> {
-    let options = Options {
-        detail: Detail::JOBS,
-        ..options.clone()
-    };
-    let [low, high] = [1.0 / INFERENCE_FACTOR, INFERENCE_FACTOR].map(|factor| {
-        let mut changed = scenario.clone();
-        let enough = scenario
-            .duration
-            .scaled(0.25)
-            .max(longest_period(scenario) * 15);
-        changed.duration = scenario.duration.min(enough);
-        changed
-            .kernels
-            .iter_mut()
-            .for_each(|kernel| scale_inferred(kernel, factor));
-        changed
-    });
-    if low == high {
-        return Ok(None);
-    }
-    Ok(Some([
-        simulate(&low, device, &options)?,
-        simulate(&high, device, &options)?,
-    ]))
-}
-
-fn scale_inferred(kernel: &mut Kernel, factor: f64) {
-    // Scaling the odds keeps a share below one.
-    let scaled = |share: f64| share * factor / (1.0 - share + share * factor);
-    match &mut kernel.work {
-        Work::Profiled(profiled) if profiled.inferred => {
-            (profiled.compute, profiled.memory) =
-                (scaled(profiled.compute), scaled(profiled.memory));
-            // At worst the tiles share out evenly, and no block ends early.
-            profiled.tiles = profiled.tiles.filter(|_| factor < 1.0);
-        }
-        // A block's time isn't stated here, so it moves with the bytes: hence the smaller factor.
-        Work::PerBlock(work) if work.inferred => {
-            work.bytes = (work.bytes as f64 * factor.powf(0.25)) as u64
-        }
-        _ => {}
-    }
 }

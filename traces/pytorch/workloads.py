@@ -130,6 +130,80 @@ def pointwise() -> Built:
     return lambda x: functional.gelu(x) + x, tensor(8192, 8192, dtype=torch.float32)
 
 
+def spectrum() -> Built:
+    """A block of sonar samples from the host, its spectrogram, and the loudest bins back."""
+    samples, peaks = torch.randn(16, 32768).pin_memory(), torch.empty(16, 64).pin_memory()
+
+    def analyze(window: Any) -> None:
+        frames = samples.cuda(non_blocking=True).unfold(1, 1024, 512) * window
+        power = torch.fft.rfft(frames).abs().log1p().mean(1)
+        peaks.copy_(power.topk(64).values, non_blocking=True)
+
+    return analyze, torch.hann_window(1024, device="cuda")
+
+
+def recommender() -> Built:
+    table, layers = tensor(2_000_000, 64), []
+    for inputs, outputs in ((26 * 26, 1024), (1024, 1024), (1024, 256), (256, 8)):
+        layers += [nn.Linear(inputs, outputs), nn.ReLU()]
+    top = frozen(nn.Sequential(*layers))
+
+    def rank(items: Any) -> Any:
+        features = functional.embedding(items, table).sum(2)
+        return top((features @ features.transpose(1, 2)).flatten(1)).sigmoid()
+
+    return rank, torch.randint(len(table), (512, 26, 8), device="cuda")
+
+
+def tracker() -> Built:
+    cell, head = frozen(nn.LSTMCell(256, 768)), frozen(nn.Linear(768, 256))
+
+    def follow(x: Any) -> Any:
+        state = None
+        for _ in range(8):
+            state = cell(x, state)
+            x = head(state[0]).tanh()
+        return x
+
+    return follow, tensor(32, 256)
+
+
+def camera() -> Built:
+    """A frame from the host is scaled and filtered, and its strongest edge comes back."""
+    frame = torch.randint(256, (1, 3, 720, 1280), dtype=torch.uint8).pin_memory()
+    found = torch.empty(1).pin_memory()
+
+    def edges(filters: Any) -> None:
+        image = frame.cuda(non_blocking=True).float() / 255
+        image = functional.interpolate(image, (480, 640), mode="bilinear")
+        strength = functional.conv2d(image - image.mean(), filters, padding=2).square().sum(1)
+        found.copy_(functional.max_pool2d(strength.sqrt(), 4).amax(), non_blocking=True)
+
+    return edges, tensor(8, 3, 5, 5, dtype=torch.float32)
+
+
+def cloud() -> Built:
+    """Each point's nearest neighbours, and a small network over them."""
+    network = frozen(nn.Sequential(nn.Linear(8, 64), nn.ReLU(), nn.Linear(64, 128)))
+
+    def describe(points: Any) -> Any:
+        distances = points.square().sum(1) - 2 * points @ points.T
+        near = points[distances.topk(16, largest=False).indices] - points[:, None]
+        return network(near.half()).amax(1)
+
+    return describe, tensor(2048, 8, dtype=torch.float32)
+
+
+def on(operation: Operation, *shape: int) -> Callable[[], Built]:
+    return lambda: (operation, tensor(*shape, dtype=torch.float32))
+
+
+def embedding() -> Built:
+    table = tensor(4_000_000, 128)
+    rows = torch.randint(len(table), (65536, 16), device="cuda")
+    return lambda x: functional.embedding(x, table).mean(1), rows
+
+
 URGENT = {
     "squeezenet": Workload(lambda: vision("squeezenet1_1", 4)),
     "decoder": Workload(decoder),
@@ -158,20 +232,30 @@ STUDIED = {
     "gemm-fp32": Workload(lambda: gemm(4096, 2048, 4096, torch.float32), repeats=4),
     "elementwise": Workload(lambda: (lambda x: (x * x).sigmoid(), tensor(1 << 27)), repeats=8),
 }
-WORKLOADS = URGENT | BULK | STUDIED
+FURTHER = {
+    "spectrum": Workload(spectrum),
+    "recommender": Workload(recommender),
+    "tracker": Workload(tracker),
+    "camera-eager": Workload(camera, eager=True),
+    "cloud": Workload(cloud),
+    "sorting": Workload(on(torch.sort, 1 << 25), repeats=3),
+    "spectra": Workload(on(lambda x: torch.fft.rfft2(x).abs(), 32, 1024, 1024), repeats=12),
+    "embedding": Workload(embedding, repeats=12),
+    "gemm-fp64": Workload(lambda: gemm(4096, 2048, 4096, torch.float64), repeats=4),
+    "scaling": Workload(
+        on(lambda x: functional.interpolate(x, scale_factor=2, mode="bicubic"), 4, 8, 1024, 1024),
+        repeats=4,
+    ),
+}
+WORKLOADS = URGENT | BULK | STUDIED | FURTHER
 
 # This split was fixed before anything was measured. The model and the importer may be fitted to
-# FITTING alone. Each pair in HELD_OUT has at least one workload that is in no fitting pair.
-FITTING = [
-    (urgent, bulk)
-    for urgent in ("squeezenet", "decoder", "mlp-eager")
-    for bulk in (
-        "gemm-fp16",
-        "softmax-norm",
-        "attention",
-        "convolutions",
-        "copies",
-        "pointwise-eager",
-    )
-]
-HELD_OUT = [(urgent, bulk) for urgent in URGENT for bulk in BULK if (urgent, bulk) not in FITTING]
+# the first of each two lists alone.
+URGENT_HALVES = (
+    ["squeezenet", "decoder", "mlp-eager", "spectrum", "recommender"],
+    ["mobilenet", "vit", "tracker", "camera-eager", "cloud"],
+)
+BULK_HALVES = (
+    ["gemm-fp16", "softmax-norm", "attention", "convolutions", "copies", "gemm-fp32", "sorting"],
+    ["gemm-tf32", "reductions", "transformer-train", "spectra", "embedding", "gemm-fp64", "scaling"],
+)

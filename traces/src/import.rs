@@ -7,6 +7,7 @@ mod graph;
 mod host;
 mod kernels;
 mod moves;
+mod pace;
 mod part;
 mod steps;
 
@@ -94,6 +95,8 @@ pub struct Import<'a> {
     pub deadline: Option<Time>,
     /// The scenario's duration. By default, 200 periods.
     pub duration: Option<Time>,
+    /// The urgent job's latency on an idle GPU with no profiler, which says how much the profiler added.
+    pub time_alone: Option<Time>,
     /// Whether workloads from separate traces run in separate processes.
     pub separate_processes: bool,
 }
@@ -121,6 +124,7 @@ impl<'a> Import<'a> {
             jitter: None,
             deadline: None,
             duration: None,
+            time_alone: None,
             separate_processes: false,
         }
     }
@@ -189,6 +193,10 @@ impl<'a> Import<'a> {
                 reason,
                 "check `--device` and the times that were given, or import a shorter window",
             ));
+        }
+        if let Some(time) = self.time_alone {
+            let own = kernels.uses(0).values().map(|it| it.kernel + 1).max();
+            warnings.extend(pace::fit(&mut scenario, own.unwrap_or(0), device, time));
         }
         let mut told = std::collections::HashSet::new();
         warnings.retain(|warning| told.insert(warning.clone()));

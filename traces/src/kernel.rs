@@ -5,11 +5,11 @@ mod counters;
 mod demand;
 mod kind;
 mod name;
-mod rhythm;
+mod priors;
 
 pub(crate) use cluster::{cluster_from_grid, cluster_in_name};
 pub use counters::Counters;
-pub(crate) use demand::Demand;
+pub(crate) use counters::{Metric, Sample};
+pub(crate) use demand::Seen;
 pub(crate) use kind::{Kind, is_from_library};
 pub(crate) use name::{Names, numbered, short_name};
-pub(crate) use rhythm::{round_trips, tiles};

@@ -63,6 +63,9 @@ struct Settings {
     /// How long jobs are released for [default: 200 periods]
     #[arg(long, value_name = "TIME")]
     duration: Option<Time>,
+    /// The urgent job's latency alone with no profiler, which says how much the profiler added
+    #[arg(long, value_name = "TIME")]
+    time_alone: Option<Time>,
     /// The urgent streams' priority: CUDA's number, `high` or `low` [default: high]
     #[arg(long, value_name = "PRIORITY", allow_hyphen_values = true, value_parser = parse_priority)]
     urgent_priority: Option<Priority>,
@@ -182,6 +185,7 @@ fn import<'a>(args: &Args, traces: &'a BTreeMap<&PathBuf, Trace>) -> Import<'a> 
     }
     (import.period, import.jitter) = (settings.period, settings.jitter);
     (import.deadline, import.duration) = (settings.deadline, settings.duration);
+    import.time_alone = settings.time_alone;
     import.separate_processes = settings.separate_processes;
     import
 }

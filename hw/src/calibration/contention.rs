@@ -8,9 +8,9 @@ use crate::error::Result;
 /// What a block of 256 threads reads in one round trip.
 const BYTES_IN_FLIGHT: f64 = 256.0 * 16.0;
 const ROUND_TRIPS: f64 = 64.0;
-const AFTER_BULK: &str = r#"{ launch = "bulk", stream = "low" }, { host = "300us" }, "#;
+pub(super) const AFTER_BULK: &str = r#"{ launch = "bulk", stream = "low" }, { host = "300us" }, "#;
 
-fn kernel(name: &str, grid: u32, work: &str) -> String {
+pub(super) fn kernel(name: &str, grid: u32, work: &str) -> String {
     format!("[kernel.{name}]\ngrid = {grid}\nblock = 256\n{work}\n")
 }
 
@@ -23,7 +23,7 @@ fn reader(grid: u32) -> String {
 }
 
 /// The mean block of kernel `k`, launched a little after `before`.
-fn block_time(lab: &mut Lab, before: &str, kernels: &str) -> Result<Time> {
+pub(super) fn block_time(lab: &mut Lab, before: &str, kernels: &str) -> Result<Time> {
     let run = lab.jobs(9, &format!("{before}{LAUNCH}"), kernels)?;
     let times = launches(&run)
         .filter(|launch| launch.stream == HIGH)

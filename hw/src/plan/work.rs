@@ -1,10 +1,11 @@
 //! Turns what a scenario says that a block does into what the GPU's kernel is told.
 
 use rand::Rng;
-use smsched_kernels::{Arguments, Body};
-use smsched_sim::{BlockWork, Device, Distribution, Kernel, Work};
+use smsched_kernels::{Arguments, Body, Mix};
+use smsched_sim::{BlockWork, Device, Distribution, Kernel, TileSchedule, Traits, Work};
 
 use super::Form;
+use super::pipes::Pass;
 use crate::error::{Error, Result};
 
 const TABLE_LENGTH: usize = 2048;
@@ -19,6 +20,8 @@ const FEWEST_ROUNDS: f64 = 16.0;
 /// A cache line, and what a warp reads with one load.
 const LINE_BYTES: u64 = 128;
 const WARP_LOAD_BYTES: u64 = 512;
+/// Hits go to this much of the buffer, which is read so often that it stays in the L2 cache.
+const CACHED_BYTES: u64 = 1 << 20;
 /// The kernel counts vectors, rounds and turns of four multiply-adds in 32 bits.
 const MOST_TURNS: f64 = (1u64 << 31) as f64;
 
@@ -26,6 +29,7 @@ const MOST_TURNS: f64 = (1u64 << 31) as f64;
 #[derive(Debug)]
 pub(crate) struct BlockProgram {
     pub(crate) body: Body,
+    pub(crate) mix: Mix,
     /// Without addresses, and without what differs between launches.
     pub(crate) arguments: Arguments,
     /// Equally likely block times, in nanoseconds.
@@ -36,6 +40,7 @@ impl BlockProgram {
     pub(crate) fn of(kernel: &Kernel, device: &Device, rng: &mut impl Rng) -> Result<Self> {
         let mut program = Self {
             body: Body::Wait,
+            mix: Mix::default(),
             arguments: Arguments::default(),
             table: Vec::new(),
         };
@@ -51,9 +56,10 @@ impl BlockProgram {
             }
             _ => kernel
                 .block_work(device)
-                .and_then(|work| program.mix(&work, kernel.block, device)),
+                .and_then(|work| program.demands(kernel, work, device)),
         };
         if let Work::Profiled(profiled) = &kernel.work
+            && profiled.tile_schedule == TileSchedule::Static
             && let Some((first, share)) = profiled.short_blocks(kernel.grid)
         {
             let arguments = &mut program.arguments;
@@ -83,27 +89,61 @@ impl BlockProgram {
         self.arguments.table_length = self.table.len() as u32;
     }
 
-    fn mix(&mut self, work: &BlockWork, threads: u32, device: &Device) -> Option<()> {
+    fn demands(&mut self, kernel: &Kernel, mut work: BlockWork, device: &Device) -> Option<()> {
+        self.arguments.time = work.fixed.nanos();
+        if let Work::Profiled(profiled) = kernel.work
+            && let (Some(tiles), TileSchedule::Dynamic) = (profiled.tiles, profiled.tile_schedule)
+        {
+            let share = 1.0 / f64::from(tiles.div_ceil(kernel.grid));
+            work.compute = work.compute.scaled(share);
+            work.bytes = (work.bytes as f64 * share) as u64;
+            work.round_trips = (work.round_trips * share).max(1.0);
+            self.arguments.tiles = tiles;
+        }
+        let (traits, threads) = (&kernel.traits, kernel.block);
         let cycles = work.compute.as_micros_f64() * device.gpu.clock_mhz;
         // A part-filled warp takes the issue slots of a full one.
         let lanes = f64::from(threads.next_multiple_of(32));
-        let fmas = cycles * f64::from(device.sm.fp32_lanes) / lanes;
+        let mut fmas = cycles * f64::from(device.sm.fp32_lanes) / lanes;
         let waits = work.round_trips.round();
         let most_rounds = (fmas / FMAS_PER_ROUND).max(FEWEST_ROUNDS);
         let trips = (waits / most_rounds).ceil();
         let rounds = (waits / trips.max(1.0)).round().max(1.0);
+        let moved = work.bytes as f64 / (1.0 - traits.hits);
         // A round trip must read something.
-        let bytes = work.bytes.max(waits as u64);
-        let loads = waits.max(bytes as f64 / Arguments::VECTOR_BYTES as f64 / f64::from(threads));
-        let fmas = (fmas - loads * LOAD_INSTRUCTIONS - rounds * ROUND_INSTRUCTIONS).max(0.0);
-        self.arguments.time = work.fixed.nanos();
-        self.rounds(
-            Body::Mixed,
-            rounds,
-            if bytes > 0 { trips.max(1.0) } else { 0.0 },
-            bytes,
-            fmas,
-        )
+        let bytes = ((moved * (1.0 - traits.writes)) as u64).max(waits as u64);
+        let trips = if bytes > 0 { trips.max(1.0) } else { 0.0 };
+        let loads = waits.max(moved / Arguments::VECTOR_BYTES as f64 / f64::from(threads));
+        let spent = loads * LOAD_INSTRUCTIONS + rounds * ROUND_INSTRUCTIONS;
+        if *traits == Traits::default() && self.arguments.tiles == 0 {
+            return self.rounds(Body::Mixed, rounds, trips, bytes, (fmas - spent).max(0.0));
+        }
+        let pass = Pass::of(traits, fmas, spent, device);
+        (self.mix, fmas) = (pass.mix, pass.count * Mix::TURNS * Arguments::FMAS_PER_TURN);
+        self.rounds(Body::Mixed, rounds, trips, bytes, fmas)?;
+        self.vary(traits, moved / (rounds * trips).max(1.0));
+        Some(())
+    }
+
+    /// Adds hits, writes and uneven blocks to round trips that each move this many bytes.
+    fn vary(&mut self, traits: &Traits, bytes: f64) {
+        let arguments = &mut self.arguments;
+        let share_of = |whole: f64, share: f64| (whole * share).round() as u32;
+        arguments.written = share_of(bytes / Arguments::VECTOR_BYTES as f64, traits.writes);
+        if bytes >= 2.0 * WARP_LOAD_BYTES as f64 {
+            // Writing a part of a line makes the cache read the rest.
+            let line = (LINE_BYTES / Arguments::VECTOR_BYTES) as u32;
+            for vectors in [&mut arguments.vectors, &mut arguments.written] {
+                *vectors = vectors.saturating_add(line / 2) / line * line;
+            }
+            arguments.vectors = arguments.vectors.max(line);
+        }
+        arguments.hit_share = share_of(u32::MAX.into(), traits.hits);
+        arguments.cached_mask = (CACHED_BYTES / Arguments::VECTOR_BYTES - 1) as u32;
+        match f64::from(arguments.rounds) {
+            rounds @ FEWEST_ROUNDS.. => arguments.round_spread = share_of(rounds, traits.uneven),
+            _ => arguments.turn_spread = share_of(arguments.turns.into(), traits.uneven),
+        }
     }
 
     /// Spreads a block's bytes and each thread's multiply-adds over `rounds` of `trips`, if they fit.

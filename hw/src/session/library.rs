@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rand::Rng;
-use smsched_kernels::{Arguments, BLOCK_ENTRY, Body, REGISTER_STEP};
+use smsched_kernels::{Arguments, BLOCK_ENTRY, Body, Mix, REGISTER_STEP};
 use smsched_sim::{Device, Kernel};
 
 use crate::driver::{Context, DeviceMemory, Function, Shape};
@@ -20,6 +20,7 @@ const MOST_FUNCTIONS: usize = 1024;
 #[derive(PartialEq, Eq, Hash)]
 struct Variant {
     body: Body,
+    mix: Mix,
     register_steps: u32,
     shared_memory: u32,
     carveout: Option<u32>,
@@ -32,6 +33,7 @@ pub(crate) struct LoadedKernel {
     pub(crate) shape: Shape,
     pub(super) arguments: Arguments,
     _table: DeviceMemory,
+    _tile_counter: DeviceMemory,
 }
 
 pub(crate) struct Library {
@@ -60,7 +62,9 @@ impl Library {
         let table = DeviceMemory::holding(&program.table)?;
         let mut arguments = program.arguments;
         arguments.table = table.address(0);
-        if arguments.vectors > 0 {
+        let tile_counter = DeviceMemory::zeroed(8 * u64::from(arguments.tiles > 0))?;
+        arguments.tile_counter = tile_counter.address(0);
+        if arguments.vectors > 0 || program.mix != Mix::default() {
             let buffer = self.buffer(context)?;
             arguments.buffer = buffer.address(0);
             arguments.buffer_mask = (buffer.bytes() / Arguments::VECTOR_BYTES - 1) as u32;
@@ -71,28 +75,34 @@ impl Library {
             shared_memory: kernel.shared_memory,
             cluster: kernel.cluster,
         };
-        let function = self
-            .function(kernel, program.body, shape)
-            .map_err(|error| {
-                Error::Unsupported(format!(
-                    "this GPU cannot run kernel `{}`: {error}",
-                    kernel.name
-                ))
-            })?;
+        let function = self.function(kernel, &program, shape).map_err(|error| {
+            Error::Unsupported(format!(
+                "this GPU cannot run kernel `{}`: {error}",
+                kernel.name
+            ))
+        })?;
         Ok(LoadedKernel {
             function,
             shape,
             arguments,
             _table: table,
+            _tile_counter: tile_counter,
         })
     }
 
-    fn function(&mut self, kernel: &Kernel, body: Body, shape: Shape) -> Result<Arc<Function>> {
+    fn function(
+        &mut self,
+        kernel: &Kernel,
+        program: &BlockProgram,
+        shape: Shape,
+    ) -> Result<Arc<Function>> {
+        let (body, mix) = (program.body, program.mix);
         if self.functions.len() >= MOST_FUNCTIONS {
             self.functions.clear();
         }
         let variant = Variant {
             body,
+            mix,
             register_steps: kernel.registers.div_ceil(REGISTER_STEP),
             shared_memory: kernel.shared_memory,
             carveout: kernel.carveout,
@@ -101,7 +111,12 @@ impl Library {
         Ok(Arc::clone(match self.functions.entry(variant) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(place) => {
-                let ptx = smsched_kernels::ptx(self.compute_capability, body, kernel.registers);
+                let ptx = smsched_kernels::ptx_with_mix(
+                    self.compute_capability,
+                    body,
+                    kernel.registers,
+                    &mix,
+                );
                 let function = Function::compile(ptx, BLOCK_ENTRY)?;
                 function.configure(shape, kernel.carveout)?;
                 place.insert(Arc::new(function))
@@ -115,7 +130,7 @@ impl Library {
             Some(buffer) => buffer,
             None => {
                 let (free, _) = context.memory()?;
-                let room = (free / 2).clamp(Arguments::VECTOR_BYTES, BUFFER_BYTES);
+                let room = (free / 2).clamp(1 << 20, BUFFER_BYTES);
                 DeviceMemory::zeroed(1 << room.ilog2())?
             }
         };

@@ -109,10 +109,11 @@ impl<'a> Stage<'a> {
         arguments.salt = salt;
         arguments.flags = self.flags(launch);
         if arguments.vectors > 0 {
-            let per_block = arguments
-                .vectors
+            let tiles_each = arguments.tiles.div_ceil(kernel.shape.grid).max(1);
+            let per_block = (arguments.vectors.wrapping_add(arguments.written))
                 .wrapping_mul(arguments.trips)
-                .wrapping_mul(arguments.rounds);
+                .wrapping_mul(arguments.rounds.wrapping_add(arguments.round_spread))
+                .wrapping_mul(tiles_each);
             // The next launch's range then begins at a whole load of a warp.
             let range = per_block.wrapping_mul(kernel.shape.grid).wrapping_add(31) & !31;
             arguments.first_vector = self.next_vector.fetch_add(range, Ordering::Relaxed);

@@ -16,6 +16,8 @@ pub(super) struct Constant {
     pub read: fn(&mut Device, Value<'_>) -> Result<(), Error>,
     pub write: fn(&Device) -> String,
     pub check: fn(&Device) -> Result<(), Error>,
+    /// Sets it in the first device as it is in the second.
+    pub copy: fn(&mut Device, &Device),
 }
 
 impl Constant {
@@ -38,6 +40,9 @@ macro_rules! constants {
             },
             write: |device| $format.write(&field!(device, $section.$name $(in $field)?)),
             check: |device| $format.check(&field!(device, $section.$name $(in $field)?)),
+            copy: |to, from| {
+                field!(to, $section.$name $(in $field)?).clone_from(&field!(from, $section.$name $(in $field)?));
+            },
         }),*]
     };
 }
@@ -50,6 +55,18 @@ macro_rules! field {
         $device.$field
     };
 }
+
+/// The constants that a profile may leave out, as the first ones did. It then assumes the H100's.
+pub(super) const OPTIONAL: &[&str] = &[
+    "issue.special_cycles",
+    "issue.fp64_cycles",
+    "issue.tensor_cycles",
+    "issue.l1_cycles",
+    "memory.mixed_knee",
+    "memory.backlog",
+    "memory.cache_latency",
+    "memory.sm_bytes_per_cycle",
+];
 
 /// A section's constants stand together, in the order in which a file has them.
 pub(super) const CONSTANTS: &[Constant] = constants! {
@@ -115,6 +132,10 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
 
     issue.fma_efficiency: Number(0.01, 1.0), "The share of the peak FP32 rate that a loop reaches";
     issue.timer_share: Number(0.0, 1.0), "The issue slots that a `block_time` block takes";
+    issue.special_cycles: Number(1.0, 1_024.0), "The cycles that a warp's special function takes of its pipe";
+    issue.fp64_cycles: Number(1.0, 1_024.0), "The same for an FP64 multiply-add";
+    issue.tensor_cycles: Number(1.0, 1_024.0), "The same for a tensor-core product";
+    issue.l1_cycles: Number(1.0, 1_024.0), "The same for a load from the L1 cache";
     issue.turns_per_round_trip: Number(0.0, 100.0), "Their turns during another warp's round trip";
     issue.starving_warps: Number(2.0, 128.0), "From how many such warps all those turns pass";
 
@@ -122,6 +143,10 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     memory.efficiency: Number(0.01, 1.0), "The share of the peak that kernels reach";
     memory.latency: Delay, "A read's round trip on an idle GPU";
     memory.knee: Number(1.0, 16.0), "How sharply the round trip turns from that to the queue's time";
+    memory.mixed_knee: Number(1.0, 16.0), "The same where half of the traffic is writes";
+    memory.backlog: Number(1.5, 100.0), "What its queues hold, in the bytes that just fill it";
+    memory.cache_latency: Delay, "A read's round trip where it hits in the L2 cache";
+    memory.sm_bytes_per_cycle: Number(1.0, 4_096.0), "What one SM can draw";
     memory.spread: Number(0.0, 0.9), "How far one round trip differs from the mean";
     memory.start_trips: Number(0.0, 100.0), "The round trips that starting a kernel takes";
     memory.graph_start_trips: Number(0.0, 100.0), "The same in a graph";

@@ -119,6 +119,15 @@ pub struct IssueCosts {
     pub fma_efficiency: f64,
     /// The share of the issue slots that a `block_time` block takes to watch the clock.
     pub timer_share: f64,
+    /// The cycles for which a warp's special function keeps its pipe busy. Stand-ins need this and
+    /// the next three to give each pipe its time.
+    pub special_cycles: f64,
+    /// The same for an FP64 multiply-add.
+    pub fp64_cycles: f64,
+    /// The same for a half-precision product of 16 by 16 by 8 on the tensor cores.
+    pub tensor_cycles: f64,
+    /// The same for a load of 8 bytes a thread from the L1 cache, while all schedulers load.
+    pub l1_cycles: f64,
 
     /// How many turns of warps that never wait pass during each round trip of one that does.
     pub turns_per_round_trip: f64,
@@ -152,6 +161,14 @@ pub struct MemorySystem {
     /// How sharply the round trip turns from that to the time of the queue: the power of the norm
     /// that joins the two.
     pub knee: f64,
+    /// The same where half of the traffic is writes.
+    pub mixed_knee: f64,
+    /// What the memory's own queues hold, as a multiple of the bytes in flight that just fill it.
+    pub backlog: f64,
+    /// The round trip of a read that hits in the L2 cache.
+    pub cache_latency: Time,
+    /// What one SM can draw from the L2 cache or from memory.
+    pub sm_bytes_per_cycle: f64,
     /// How far one round trip differs from the mean, as a share of it.
     pub spread: f64,
     /// The round trips that starting a kernel takes.
@@ -164,21 +181,5 @@ impl MemorySystem {
     /// The bytes a second that kernels reach.
     pub(crate) fn reachable(&self) -> f64 {
         self.bandwidth * self.efficiency
-    }
-
-    /// A round trip as a multiple of the idle one, with that many bytes in flight.
-    pub(crate) fn stretch_with(&self, in_flight: f64) -> f64 {
-        let queue = in_flight / (self.reachable() * self.latency.as_secs_f64()).max(1.0);
-        (1.0 + queue.powf(self.knee)).powf(1.0 / self.knee)
-    }
-
-    /// The same, where that many bytes pass in a second.
-    pub(crate) fn stretch_at_rate(&self, rate: f64) -> f64 {
-        let idle = 1.0 - (rate / self.reachable()).powf(self.knee);
-        if idle > 0.0 {
-            idle.powf(-1.0 / self.knee)
-        } else {
-            f64::INFINITY
-        }
     }
 }

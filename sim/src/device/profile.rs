@@ -1,6 +1,6 @@
 //! Profile files: reading, writing and checking.
 
-use super::constants::{CONSTANTS, Constant};
+use super::constants::{CONSTANTS, Constant, OPTIONAL};
 use super::formats::require;
 use crate::document::{self, Table, VERSION, Value, is_word};
 use crate::error::within;
@@ -127,16 +127,19 @@ fn read(root: Table<'_>) -> Result<Device, Error> {
             read_section(&mut device, value.table()?, section)?;
         }
     }
-    match CONSTANTS
-        .iter()
-        .map(Constant::key)
-        .find(|key| !device.sources.contains_key(key))
-    {
-        Some(key) => Err(Error::new(format!("`{key}` is missing")).help(
-            "add it, or take what is missing from a built-in profile with `base = \"h100-sxm\"`",
-        )),
-        None => Ok(device),
+    for constant in CONSTANTS {
+        let key = constant.key();
+        if device.sources.contains_key(&key) {
+            continue;
+        } else if !OPTIONAL.contains(&&*key) {
+            return Err(Error::new(format!("`{key}` is missing")).help(
+                "add it, or take what is missing from a built-in profile with `base = \"h100-sxm\"`",
+            ));
+        }
+        (constant.copy)(&mut device, &Device::built_in("h100-sxm")?);
+        device.sources.insert(key, Source::Assumed);
     }
+    Ok(device)
 }
 
 /// What was measured on the base's GPU is only assumed of this one.

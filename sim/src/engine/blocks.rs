@@ -1,22 +1,22 @@
 //! The block scheduler: from a ready kernel to its last block's end.
 //!
-//! At one instant, blocks end in the order in which they began their work, those on the memory
-//! clock last. A block whose launch is still at the front is followed at once by the next, in the
+//! At one instant, blocks end in the order in which they began their work, and those that
+//! contend last, SM by SM. A block whose launch is still at the front is followed at once by the next, in the
 //! same place. Then the front kernels place what else fits, and the new blocks draw their times
 //! SM by SM. A block's random numbers belong to its place, so the order matters for little else.
 
 mod calendar;
 mod carveout;
 mod cohort;
-mod contention;
-mod demand;
 mod dispatcher;
 mod divisor;
 mod draws;
+mod earliest;
 mod entering;
 mod launch;
 mod launches;
 mod line;
+mod pacing;
 mod partitions;
 mod placement;
 mod plan;
@@ -27,6 +27,7 @@ mod sms;
 #[cfg(test)]
 mod twin;
 mod warps;
+mod working;
 
 pub(super) use dispatcher::Dispatcher;
 pub(super) use plan::Plan;

@@ -1,6 +1,6 @@
 //! A kernel's shape, and what its blocks do.
 
-use crate::{Distribution, Time};
+use crate::{Distribution, Guess, TileSchedule, Time, Traits};
 
 /// A kernel launch's shape and work.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +26,10 @@ pub struct Kernel {
     pub persistent: bool,
     /// What each block does.
     pub work: Work,
+    /// The character of that work, where it is [`Work::Profiled`] or [`Work::PerBlock`].
+    pub traits: Traits,
+    /// How much of that work is a guess, where it is marked as inferred.
+    pub guess: Guess,
 }
 
 impl Kernel {
@@ -42,6 +46,17 @@ impl Kernel {
             changeable: true,
             persistent: false,
             work,
+            traits: Traits::default(),
+            guess: Guess::default(),
+        }
+    }
+
+    /// How much of its work is a guess; none where all of it was measured or stated.
+    pub fn guessed(&self) -> Option<Guess> {
+        match self.work {
+            Work::Profiled(Profiled { inferred, .. })
+            | Work::PerBlock(BlockWork { inferred, .. }) => inferred.then_some(self.guess),
+            _ => None,
         }
     }
 }
@@ -68,15 +83,17 @@ pub enum Work {
 pub struct Profiled {
     /// From the first block's start to the last one's end.
     pub time_alone: Time,
-    /// The share of the whole GPU's peak compute rate that it uses meanwhile, from 0 to 1.
+    /// The share of that time for which it keeps its busiest pipe busy, over all SMs, from 0 to 1.
     pub compute: f64,
     /// The share of the peak memory bandwidth that it uses meanwhile, from 0 to 1.
     pub memory: f64,
     /// How often a block waits for memory, one wait after another. With none, waits fill the time
-    /// that the shares leave. Fewer mean that a grid of several waves saturates memory.
+    /// that the shares leave. Fewer mean that a grid of several waves saturates what it uses most.
     pub round_trips: Option<f64>,
     /// The equal pieces of work that a persistent kernel's blocks share out.
     pub tiles: Option<u32>,
+    /// How they share those out.
+    pub tile_schedule: TileSchedule,
     /// True where the demands are a guess, and not a measurement.
     pub inferred: bool,
 }
@@ -90,6 +107,7 @@ impl Profiled {
             memory,
             round_trips: None,
             tiles: None,
+            tile_schedule: TileSchedule::Static,
             inferred: false,
         }
     }
@@ -108,7 +126,7 @@ impl Profiled {
 pub struct BlockWork {
     /// Time that no neighbour changes.
     pub fixed: Time,
-    /// The time that its arithmetic takes with all of an SM's issue slots.
+    /// The time for which it keeps the busiest of an SM's pipes busy.
     pub compute: Time,
     /// Bytes that it moves to or from device memory.
     pub bytes: u64,

@@ -1,6 +1,6 @@
 //! The words that stand for choices in a scenario file.
 
-use crate::{Arrivals, Direction, LateJobs, StreamKind, SyncMode};
+use crate::{Arrivals, Direction, Guess, LateJobs, StreamKind, SyncMode, TileSchedule};
 
 pub(super) const SYNC_MODES: &[(&str, SyncMode)] = &[
     ("spin", SyncMode::Spin),
@@ -26,4 +26,16 @@ pub(super) const DIRECTIONS: &[(&str, Direction)] = &[
     ("to_device", Direction::ToDevice),
     ("to_host", Direction::ToHost),
     ("on_device", Direction::OnDevice),
+];
+
+pub(super) const TILE_SCHEDULES: &[(&str, TileSchedule)] = &[
+    ("static", TileSchedule::Static),
+    ("dynamic", TileSchedule::Dynamic),
+];
+
+/// `inferred = true` is [`Guess::Amounts`].
+pub(super) const GUESSES: &[(&str, Guess)] = &[
+    ("pipes", Guess::Pipes),
+    ("amounts", Guess::Amounts),
+    ("kind", Guess::Kind),
 ];

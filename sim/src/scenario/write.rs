@@ -7,11 +7,11 @@ pub use comments::Comments;
 use comments::comment_lines;
 use step::StepWriter;
 
-use super::words::{ARRIVALS, LATE_JOBS, STREAM_KINDS, SYNC_MODES};
+use super::words::{ARRIVALS, GUESSES, LATE_JOBS, STREAM_KINDS, SYNC_MODES, TILE_SCHEDULES};
 use crate::document::{VERSION, array, bytes, key, string, time};
 use crate::{
-    Distribution, Host, Kernel, PartitionSize, Priority, Scenario, Stream, StreamKind, Task, Time,
-    Work,
+    Distribution, Guess, Host, Kernel, PartitionSize, Pipes, Priority, Scenario, Stream,
+    StreamKind, Task, TileSchedule, Time, Traits, Work,
 };
 
 /// Keys and their values as TOML. A key without a value has its default, and is left out.
@@ -177,7 +177,26 @@ fn kernel(kernel: &Kernel) -> Entries {
         ("persistent", when(kernel.persistent)),
     ];
     entries.extend(work(&kernel.work));
+    entries.extend(traits(&kernel.traits));
+    let guess = kernel.guessed().map(|guess| match guess {
+        Guess::Amounts => true.to_string(),
+        other => word(GUESSES, other),
+    });
+    entries.push(("inferred", guess));
     entries
+}
+
+fn traits(traits: &Traits) -> Entries {
+    let unless_zero = |value: f64| (value != 0.0).then(|| format!("{value:?}"));
+    let shares = traits.pipes.shares().map(unless_zero);
+    let pipes = inline(Pipes::NAMES.iter().copied().zip(shares).collect());
+    vec![
+        ("pipes", (traits.pipes != Pipes::default()).then_some(pipes)),
+        ("stalls", unless_zero(traits.stalls)),
+        ("hits", unless_zero(traits.hits)),
+        ("writes", unless_zero(traits.writes)),
+        ("uneven", unless_zero(traits.uneven)),
+    ]
 }
 
 fn work(work: &Work) -> Entries {
@@ -194,7 +213,11 @@ fn work(work: &Work) -> Entries {
                 kernel.round_trips.map(|count| format!("{count:?}")),
             ),
             ("tiles", kernel.tiles.map(|count| count.to_string())),
-            ("inferred", when(kernel.inferred)),
+            (
+                "tile_schedule",
+                (kernel.tile_schedule != TileSchedule::Static)
+                    .then(|| word(TILE_SCHEDULES, kernel.tile_schedule)),
+            ),
         ],
         Work::PerBlock(block) => {
             let demands = inline(vec![
@@ -203,10 +226,7 @@ fn work(work: &Work) -> Entries {
                 ("bytes", Some(bytes(block.bytes))),
                 ("round_trips", Some(format!("{:?}", block.round_trips))),
             ]);
-            vec![
-                ("block_work", Some(demands)),
-                ("inferred", when(block.inferred)),
-            ]
+            vec![("block_work", Some(demands))]
         }
     }
 }

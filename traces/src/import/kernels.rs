@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use smsched_sim::{Device, Kernel, Profiled, Scenario, Time, Work};
+use smsched_sim::{Device, Guess, Kernel, Scenario, TileSchedule, Time, Work};
 
 use super::comments::{Comments, KernelNotes};
 use super::part::Part;
 use crate::Counters;
 use crate::kernel::{
-    Demand, Kind, Names, cluster_from_grid, cluster_in_name, is_from_library, round_trips, tiles,
+    Kind, Names, Sample, Seen, cluster_from_grid, cluster_in_name, is_from_library,
 };
-use crate::trace::Launch;
+use crate::trace::{Launch, What};
 
 /// Launches of one shape are one kernel where their durations lie this close together.
 const SAME_TIME: Time = Time::from_nanos(400);
@@ -41,6 +41,8 @@ struct Timed {
     index: usize,
     time: Time,
     dependent: bool,
+    /// Whether one word was cleared right before it, as for a counter that hands out tiles.
+    follows_counter: bool,
 }
 
 impl Kernels {
@@ -67,14 +69,14 @@ impl Kernels {
                     .map(|timed| timed.time)
                     .sum::<Time>()
                     .scaled(1.0 / group.len() as f64);
-                let measured = counters
-                    .iter()
-                    .find_map(|counters| counters.demand(full_name, launch.blocks()));
+                let measured = counters.iter().find_map(|counters| {
+                    counters.nearest(full_name, launch.blocks(), mean.as_micros_f64())
+                });
                 let kernel = kernel(
-                    names.fresh(full_name),
-                    full_name,
+                    (names.fresh(full_name), full_name),
                     &launch,
                     mean,
+                    group.iter().all(|timed| timed.follows_counter),
                     measured,
                     device,
                 );
@@ -123,11 +125,10 @@ impl Kernels {
 /// The part's launches, grouped by name, shape and time, in order of first use.
 fn groups(part: &Part<'_>, device: &Device) -> Vec<(Launch, Vec<Timed>)> {
     let mut by_shape = BTreeMap::<Launch, Vec<Timed>>::new();
-    let mut previous_ends = HashMap::new();
+    let mut latest = HashMap::new();
     for (index, activity) in part.activities.iter().enumerate() {
-        let previous_end = previous_ends
-            .insert(activity.stream, activity.launch().map(|_| activity.end))
-            .flatten();
+        let previous = latest.insert(activity.stream, activity);
+        let previous_end = previous.and_then(|it| it.launch().map(|_| it.end));
         let Some(launch) = activity.launch() else {
             continue;
         };
@@ -137,6 +138,8 @@ fn groups(part: &Part<'_>, device: &Device) -> Vec<(Launch, Vec<Timed>)> {
             index,
             time: activity.duration() - overlap,
             dependent,
+            follows_counter: previous
+                .is_some_and(|it| matches!(it.what, What::Memset { bytes: ..=8 })),
         });
     }
     let mut groups: Vec<(Launch, Vec<Timed>)> = Vec::new();
@@ -160,27 +163,19 @@ fn groups(part: &Part<'_>, device: &Device) -> Vec<(Launch, Vec<Timed>)> {
 }
 
 fn kernel(
-    name: String,
-    full_name: &str,
+    (name, full_name): (String, &str),
     launch: &Launch,
     duration: Time,
-    measured: Option<Demand>,
+    follows_counter: bool,
+    counters: Option<&Sample>,
     device: &Device,
 ) -> Kernel {
     let kind = Kind::of(full_name);
-    let demand = measured.unwrap_or_else(|| Demand::infer(kind, launch, duration, device));
-    let rounded = |share: f64| (share * 1000.0).round() / 1000.0;
-    let mut profiled = Profiled::new(
-        time_alone(duration, device),
-        rounded(demand.compute),
-        rounded(demand.memory),
-    );
-    profiled.inferred = measured.is_none();
     let mut kernel = Kernel::new(
         name,
         launch.blocks(),
         launch.threads(),
-        Work::Profiled(profiled),
+        Work::FmaPerThread(0),
     );
     kernel.registers = launch.registers.max(1);
     kernel.shared_memory = launch.shared_memory;
@@ -199,10 +194,23 @@ fn kernel(
     let fill = f64::from(kernel.grid) / (f64::from(per_sm) * f64::from(device.gpu.sms()));
     let long_wave = (PERSISTENT_FILL..=1.0).contains(&fill) && duration >= PERSISTENT_TIME;
     kernel.persistent = long_wave || (fill <= 1.0 && kind == Kind::Communication);
-    profiled.round_trips = round_trips(kind, launch, duration, fill, kernel.persistent, device);
-    profiled.tiles = tiles(kind, launch, duration, fill, device);
-    profiled.inferred |= profiled.tiles.is_some();
-    kernel.work = Work::Profiled(profiled);
+    let seen = Seen {
+        kernel: &kernel,
+        kind,
+        duration,
+        time_alone: time_alone(duration, device),
+        device,
+    };
+    let mut kernel = seen.with_demands(counters);
+    if let (Work::Profiled(profiled), Some(tiles)) = (&mut kernel.work, seen.tiles()) {
+        if !profiled.inferred {
+            kernel.guess = Guess::Pipes;
+        }
+        (profiled.tiles, profiled.inferred) = (Some(tiles), true);
+        if follows_counter {
+            profiled.tile_schedule = TileSchedule::Dynamic;
+        }
+    }
     kernel
 }
 

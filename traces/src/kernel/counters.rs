@@ -1,38 +1,69 @@
-//! Demands that Nsight Compute measured.
+//! What Nsight Compute measured of each launch.
 
 use std::collections::HashMap;
 
-use super::{Demand, short_name};
+use super::short_name;
 
-/// Each kernel's compute and memory demand, as Nsight Compute measured it.
+/// A figure of a launch. Throughputs are shares of their peak, and times are in microseconds.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Metric {
+    Sm,
+    Dram,
+    /// While its SM is active, unlike the others.
+    L1,
+    L2,
+    Issue,
+    Special,
+    Fp64,
+    Tensor,
+    Duration,
+    ElapsedCycles,
+    ActiveCycles,
+    BytesRead,
+    BytesWritten,
+    /// From the L2 cache to the SMs, and back.
+    BytesLoaded,
+    BytesStored,
+}
+
+/// One profiled launch.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Sample([Option<f64>; Metric::BytesStored as usize + 1]);
+
+impl Sample {
+    pub(crate) fn get(&self, metric: Metric) -> Option<f64> {
+        self.0[metric as usize]
+    }
+
+    pub(crate) fn set(&mut self, metric: Metric, value: f64) {
+        self.0[metric as usize] = Some(value);
+    }
+}
+
+/// Kernels' use of the SMs' pipes and of memory, as Nsight Compute measured it.
 ///
-/// The two profilers spell C++ names differently, so a launch in a trace gets the mean over the
-/// launches here with its short name and its number of blocks.
+/// The two profilers spell C++ names differently, so a launch in a trace gets the one here with its
+/// short name and its number of blocks that is nearest in duration.
 #[derive(Clone, Debug, Default)]
-pub struct Counters(HashMap<(String, Option<u32>), (Demand, u32)>);
+pub struct Counters(HashMap<(String, Option<u32>), Vec<Sample>>);
 
 impl Counters {
-    pub(crate) fn add(&mut self, name: &str, blocks: Option<u32>, demand: Demand) {
-        let (sum, count) = self.0.entry((short_name(name), blocks)).or_default();
-        sum.compute += demand.compute;
-        sum.memory += demand.memory;
-        *count += 1;
+    pub(crate) fn add(&mut self, name: &str, blocks: Option<u32>, sample: Sample) {
+        let key = (short_name(name), blocks);
+        self.0.entry(key).or_default().push(sample);
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub(crate) fn demand(&self, name: &str, blocks: u32) -> Option<Demand> {
+    pub(crate) fn nearest(&self, name: &str, blocks: u32, micros: f64) -> Option<&Sample> {
         let name = short_name(name);
         // Old versions' files have no grid.
-        let (sum, count) = [Some(blocks), None]
+        let samples = [Some(blocks), None]
             .into_iter()
             .find_map(|blocks| self.0.get(&(name.clone(), blocks)))?;
-        let count = f64::from(*count);
-        Some(Demand {
-            compute: sum.compute / count,
-            memory: sum.memory / count,
-        })
+        let distance = |it: &Sample| (it.get(Metric::Duration).unwrap_or(0.0) - micros).abs();
+        (samples.iter()).min_by(|a, b| distance(a).total_cmp(&distance(b)))
     }
 }

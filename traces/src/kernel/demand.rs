@@ -1,79 +1,234 @@
-//! A kernel's compute and memory demand, inferred where no counters measured it.
-//!
-//! Both are shares of the whole GPU's peak, as Nsight Compute's speed-of-light section gives them.
-//! A kernel that fills the GPU for long reaches the shares that are typical of its kind. Three
-//! things lower them:
-//!
-//! - A grid with fewer blocks than SMs computes on only that many SMs, and few threads can neither
-//!   fill an SM's issue slots nor keep enough loads in flight to fill the memory bus.
-//! - A kernel's first microsecond or so goes to fetching its code, its arguments and its first data.
-//! - A kernel too short to move more than the L2 cache holds finds there much of its input, which
-//!   the kernel before it has just written.
-//!
-//! The typical shares are estimates, from rates that kernels of known size reached on an H100.
+//! What a kernel asks of the SMs and of memory: from counters where there are any, and else from
+//! what is typical of its kind and its size.
 
-use smsched_sim::{Device, Time};
+use smsched_sim::{Device, Guess, Kernel, Pipes, Profiled, Time, Traits, Work};
 
 use super::Kind;
-use crate::trace::Launch;
+use super::counters::{Metric, Sample};
+use super::priors::PRIORS;
 
-/// About the time of an empty kernel with one load, as a profiler sees it.
-const START_UP: Time = Time::from_nanos(1_000);
-/// About the time in which memory can deliver a whole L2 cache, on every GPU since Ampere.
-const CACHE_TURNOVER: Time = Time::from_micros(10);
-/// One warp alone stalls on its own results, and leaves its scheduler idle about half the time.
-const WARPS_TO_FILL_SCHEDULER: f64 = 2.0;
-/// The threads for each SM with which ordinary loads can fill the bus.
-const THREADS_TO_FILL_BUS: f64 = 1024.0;
+/// Below this share, it matters little which pipe a kernel uses.
+const NOTABLE_COMPUTE: f64 = 0.5;
 
-/// Shares of the whole GPU's peak, from 0 to 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Demand {
-    pub(crate) compute: f64,
-    pub(crate) memory: f64,
+/// A kernel's launch on an idle GPU.
+pub(crate) struct Seen<'a> {
+    /// Its shape.
+    pub(crate) kernel: &'a Kernel,
+    pub(crate) kind: Kind,
+    /// As the profiler gives it, and from its first block's start to its last one's end.
+    pub(crate) duration: Time,
+    pub(crate) time_alone: Time,
+    pub(crate) device: &'a Device,
 }
 
-impl Demand {
-    /// The demand of a launch that took `duration` with the GPU to itself.
-    pub(crate) fn infer(kind: Kind, launch: &Launch, duration: Time, device: &Device) -> Self {
-        let sms = f64::from(device.gpu.sms());
-        let blocks = f64::from(launch.blocks());
+/// Shares of the whole GPU's peak during the kernel's time alone.
+struct Demand {
+    compute: f64,
+    memory: f64,
+    traits: Traits,
+    guess: Option<Guess>,
+}
+
+impl Seen<'_> {
+    /// The kernel with its work.
+    pub(crate) fn with_demands(&self, counters: Option<&Sample>) -> Kernel {
+        let typical = self.typical();
+        let mut demand = counters
+            .map_or(None, |it| self.measured(it, &typical))
+            .unwrap_or(typical);
+        let round_trips = self.count_waits(&mut demand);
+        let rounded = |share: f64| (share * 1000.0).round() / 1000.0;
+        let [compute, memory] = [demand.compute, demand.memory].map(|it| rounded(it.min(1.0)));
+        let mut profiled = Profiled::new(self.time_alone, compute, memory);
+        profiled.round_trips = Some((round_trips * 10.0).round() / 10.0);
+        profiled.inferred = demand.guess.is_some();
+        let mut kernel = self.kernel.clone();
+        let traits = &mut demand.traits;
+        traits.pipes = Pipes::new(&Vec::from_iter(traits.pipes.shares().map(rounded)));
+        for share in [&mut traits.hits, &mut traits.writes, &mut traits.uneven] {
+            *share = rounded(*share);
+        }
+        (kernel.work, kernel.traits) = (Work::Profiled(profiled), demand.traits);
+        kernel.guess = demand.guess.unwrap_or_default();
+        kernel
+    }
+
+    /// A kernel that fills the GPU for long reaches the shares of its kind. A small grid reaches
+    /// less, its first microsecond goes to starting, and a short kernel's input is in the L2 cache.
+    fn typical(&self) -> Demand {
+        let (typical, size) = (&PRIORS.kind[&self.kind], &PRIORS.size);
+        let (sms, blocks) = (
+            f64::from(self.device.gpu.sms()),
+            f64::from(self.kernel.grid),
+        );
         let sms_used = (blocks / sms).min(1.0);
-        let warps = blocks * f64::from(launch.threads().div_ceil(32));
-        let schedulers = sms * f64::from(device.sm.sub_partitions);
-        let slots_used = (warps / (schedulers * WARPS_TO_FILL_SCHEDULER)).min(sms_used);
-        let bus_used = match kind {
-            // These load whole tiles ahead, so that one block keeps its SM's share in flight.
-            Kind::TensorMatrix | Kind::PlainMatrix | Kind::Attention => sms_used,
-            _ => (blocks * f64::from(launch.threads()) / (sms * THREADS_TO_FILL_BUS)).min(sms_used),
+        let warps = blocks * f64::from(self.kernel.block.div_ceil(32));
+        let schedulers = sms * f64::from(self.device.sm.sub_partitions);
+        let slots_used = (warps / (schedulers * size.warps_to_fill_scheduler)).min(sms_used);
+        let threads = blocks * f64::from(self.kernel.block);
+        let bus_used = match self.kind.loads_tiles_ahead() {
+            true => sms_used,
+            false => (threads / (sms * size.threads_to_fill_bus)).min(sms_used),
         };
-        let working = duration.ratio(duration + START_UP);
-        let past_cache = duration.ratio(CACHE_TURNOVER * 2).min(1.0);
-        let typical = Self::typical(kind);
-        Self {
-            compute: typical.compute * slots_used * working,
-            memory: typical.memory * bus_used * working * past_cache,
+        let micros = self.duration.as_micros_f64();
+        let working = micros / (micros + size.start_up_us);
+        let mut traits = Traits::default();
+        (traits.pipes, traits.stalls) = (typical.pipes(), typical.stalls);
+        (traits.hits, traits.writes) = (typical.hits, typical.writes);
+        let long = (micros / size.cached_us).min(1.0);
+        let short = &PRIORS.short;
+        let (short_compute, short_memory) = match self.kind.loads_tiles_ahead() {
+            true => (short.matrix_compute, short.matrix_memory),
+            false => (short.compute, short.memory),
+        };
+        let steady =
+            (micros / short.until_us).min(1.0) * if self.waves() >= 1.0 { 1.0 } else { long };
+        let blend = |short: f64, long: f64| short + (long - short) * steady;
+        traits.hits = blend(traits.hits.min(short.hits), traits.hits);
+        traits.writes = blend(0.0, traits.writes);
+        traits.uneven = self.drift(typical.memory);
+        Demand {
+            compute: blend(short_compute.min(typical.compute * 2.0), typical.compute)
+                * slots_used
+                * working,
+            memory: blend(short_memory, typical.memory) * bus_used * working,
+            traits,
+            guess: Some(if self.kind == Kind::Unknown {
+                Guess::Kind
+            } else {
+                Guess::Amounts
+            }),
         }
     }
 
-    fn typical(kind: Kind) -> Self {
-        let (compute, memory) = match kind {
-            // A large bf16 product reaches 800 of 990 TFLOP/s, and reads each tile about twice.
-            Kind::TensorMatrix => (0.85, 0.25),
-            // A large FP32 product reaches 52 of 67 TFLOP/s, and also issues its loads.
-            Kind::PlainMatrix => (0.85, 0.05),
-            // Softmax between the two products keeps tensor cores at about half their peak.
-            Kind::Attention => (0.55, 0.25),
-            // Vectorized elementwise kernels move 3.05 of 3.35 TB/s, with few instructions a byte.
-            Kind::Streaming => (0.15, 0.9),
-            // Softmax moves 1.2 TB/s and layer norm 2.2; both issue many instructions a byte.
-            Kind::Reduction => (0.55, 0.55),
-            // Index arithmetic for each element holds these to between 0.6 and 2 TB/s.
-            Kind::Strided => (0.55, 0.4),
-            // Its threads poll, and a link is several times slower than memory.
-            Kind::Communication => (0.1, 0.3),
-            Kind::Unknown => (0.4, 0.5),
+    /// What the counters don't tell stays as it is in `typical`.
+    fn measured(&self, sample: &Sample, typical: &Demand) -> Option<Demand> {
+        let get = |metric| sample.get(metric);
+        let (sm, dram) = (get(Metric::Sm)?, get(Metric::Dram)?);
+        let active = get(Metric::ActiveCycles).zip(get(Metric::ElapsedCycles));
+        let active = active.map(|(active, elapsed)| (active / elapsed.max(1.0)).min(1.0));
+        let mut traits = typical.traits;
+
+        let l1 = get(Metric::L1).map(|share| share * active.unwrap_or(1.0));
+        let told = [Metric::Special, Metric::Fp64, Metric::Tensor].map(get);
+        let mut busy: Vec<f64> = traits.pipes.shares().map(|share| share * sm).collect();
+        if let Some(issue) = get(Metric::Issue) {
+            let [special, fp64, tensor] = told.map(Option::unwrap_or_default);
+            // The FP32 and integer units are so near the issue slots that they count as those.
+            let is_told = special.max(fp64 + tensor).max(l1.unwrap_or(0.0)) > 0.9 * sm;
+            busy[..4].copy_from_slice(&[if is_told { issue } else { sm }, special, fp64, tensor]);
+        } else if traits.pipes.l1 > traits.pipes.issue.max(traits.pipes.tensor) {
+            busy[0] = sm * PRIORS.kind[&Kind::Unknown].pipes().issue;
+        }
+        busy[4] = l1.unwrap_or(busy[4]);
+        let compute = busy.iter().copied().fold(1e-6, f64::max);
+        traits.pipes = Pipes::new(&Vec::from_iter(busy.iter().map(|share| share / compute)));
+
+        let own = get(Metric::Duration).map_or(0.0, |it| PRIORS.size.own_l2_us / it);
+        let l2 = (get(Metric::L2).unwrap_or(dram) - own).max(dram).max(1e-6);
+        let memory = dram
+            + PRIORS.waits.scatter
+                * (l2 - dram)
+                * (dram / l2).powf(PRIORS.waits.scatter_power)
+                * (l2 / 0.85).min(1.0).powi(2);
+        let sum = |a, b| Some(get(a)? + get(b)?).filter(|&sum| sum > 0.0);
+        let to_memory = sum(Metric::BytesRead, Metric::BytesWritten);
+        traits.hits = match (to_memory, sum(Metric::BytesLoaded, Metric::BytesStored)) {
+            (Some(to_memory), Some(to_sms)) => 1.0 - to_memory / to_sms * memory / dram.max(1e-6),
+            _ if get(Metric::L2).is_none() => traits.hits,
+            _ => 1.0 - memory / (memory + PRIORS.waits.hits_per_l2 * (l2 - memory)),
+        }
+        .clamp(0.0, 0.99);
+        if let Some((written, all)) = get(Metric::BytesWritten).zip(to_memory) {
+            traits.writes = written / all;
+        }
+        traits.uneven = active
+            .map_or(0.0, |active| self.unevenness(active))
+            .max(self.drift(memory));
+
+        // A short kernel does the same work in the trace as in its longer time under the counters.
+        let micros = self.duration.as_micros_f64();
+        let counted = get(Metric::Duration).map(|it| it.min(micros + PRIORS.size.cold_us));
+        let denser = counted.map_or(1.0, |it| (it / self.time_alone.as_micros_f64()).max(1.0));
+        let is_open = self.kind == Kind::Unknown && get(Metric::Issue).is_none();
+        Some(Demand {
+            compute: compute * denser,
+            memory: memory * denser,
+            traits,
+            guess: (is_open && sm > NOTABLE_COMPUTE).then_some(Guess::Pipes),
+        })
+    }
+
+    fn waves(&self) -> f64 {
+        let slots = self.kernel.blocks_per_sm(self.device) * self.device.gpu.sms();
+        f64::from(self.kernel.grid) / f64::from(slots.max(1))
+    }
+
+    /// The blocks of a kernel with this share of memory's peak fare differently there.
+    fn drift(&self, memory: f64) -> f64 {
+        match self.waves() < 4.0 {
+            true => 0.0,
+            false => PRIORS.uneven.least + PRIORS.uneven.at_peak * memory.min(1.0),
+        }
+    }
+
+    /// Uneven blocks leave SMs idle for longer at the kernel's end than blocks that are alike.
+    fn unevenness(&self, active: f64) -> f64 {
+        let (priors, micros) = (&PRIORS.uneven, self.duration.as_micros_f64());
+        let block = micros / self.waves();
+        if self.waves() < 4.0 || block < priors.shortest_block_us {
+            return 0.0;
+        }
+        let tail = ((1.0 - active) * micros - priors.idle_us) / block;
+        ((tail - priors.even_tail) / priors.tail_per_unit).clamp(0.0, 0.95)
+    }
+
+    /// The most waits for memory that a block can have: its first and last, and those for its data.
+    /// The former are mostly hits.
+    fn count_waits(&self, demand: &mut Demand) -> f64 {
+        let (waits, kernel) = (&PRIORS.waits, self.kernel);
+        let block = self.time_alone.as_micros_f64() / self.waves().ceil();
+        let first = (block / waits.first_every_us).clamp(1.0, waits.first_most);
+        let moved = demand.memory * self.device.memory.bandwidth * self.time_alone.as_secs_f64();
+        let bytes = moved / f64::from(kernel.grid) / (1.0 - demand.traits.hits);
+        let at_once = match self.kind.loads_tiles_ahead() {
+            true => f64::from(kernel.shared_memory) * waits.tile_share,
+            false => 0.0,
         };
-        Self { compute, memory }
+        // Near the peak, a kernel's time no longer tells how much it has in flight.
+        let [from, to] = waits.saturated;
+        let saturation = ((demand.memory - from) / (to - from)).clamp(0.0, 1.0);
+        let [least, saturating] = waits.bytes_per_thread;
+        let per_thread = least * (saturating / least).powf(saturation);
+        let for_data = bytes / at_once.max(f64::from(kernel.block) * per_thread);
+        let first = if self.waves() < 4.0 {
+            first
+        } else {
+            first * (1.0 - saturation)
+        };
+        let hits = &mut demand.traits.hits;
+        if self.waves() < 4.0 {
+            *hits += (waits.first_hits - *hits).max(0.0) * first / (first + for_data).max(1.0);
+        }
+        (first + for_data).max(1.0)
+    }
+
+    /// The tiles of a matrix kernel with one block on every SM.
+    ///
+    /// They seldom share out evenly, so some SMs come free a tile's time early, and that is where
+    /// urgent work runs. The matrices are taken to be square, so that the number of rounds grows with
+    /// the time's two-thirds power. A power of two of tiles leaves a few SMs idle for each round, and a
+    /// multiple of the SMs none: this takes the middle.
+    pub(crate) fn tiles(&self) -> Option<u32> {
+        let (sms, grid) = (self.device.gpu.sms(), self.kernel.grid);
+        let clustered = self.kernel.cluster > 1 && self.kernel.persistent;
+        let tiled = matches!(self.kind, Kind::TensorMatrix | Kind::Attention)
+            && self.kernel.blocks_per_sm(self.device) == 1
+            && (grid == sms || (clustered && grid < sms));
+        let rounds = self.duration.as_micros_f64() / PRIORS.tiles.one_round_us;
+        let rounds = rounds.powf(2.0 / 3.0).round() as u32;
+        // A library would choose other tiles rather than leave half of a round idle.
+        let idle = (rounds.saturating_mul(sms - (1 << sms.ilog2())) / 2).min(grid / 2);
+        (tiled && rounds > 1).then(|| rounds.saturating_mul(grid) - idle)
     }
 }

@@ -5,71 +5,133 @@ use std::collections::BTreeMap;
 use super::table::{Header, Table};
 use crate::Counters;
 use crate::error::{CAPTURE_NCU, Error, Result};
-use crate::kernel::Demand;
+use crate::kernel::{Metric, Sample};
 use crate::limits;
 use crate::trace::volume;
 
-/// The compute metric and then the memory metric, under the names that versions and pages give them.
-const METRICS: [&[&str]; 2] = [
-    &[
-        "sm__throughput.avg.pct_of_peak_sustained_elapsed",
-        "compute (sm) throughput",
-        "compute (sm) [%]",
-        "sm [%]",
-    ],
-    &[
-        "gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed",
-        "dram__throughput.avg.pct_of_peak_sustained_elapsed",
-        "dram throughput",
-        "sol dram",
-    ],
+/// Each metric under the names that versions and pages give it.
+const METRICS: &[(Metric, &[&str])] = &[
+    (
+        Metric::Sm,
+        &[
+            "sm__throughput.avg.pct_of_peak_sustained_elapsed",
+            "compute (sm) throughput",
+            "compute (sm) [%]",
+            "sm [%]",
+        ],
+    ),
+    (
+        Metric::Dram,
+        &[
+            "gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed",
+            "dram__throughput.avg.pct_of_peak_sustained_elapsed",
+            "dram throughput",
+            "sol dram",
+        ],
+    ),
+    (
+        Metric::L1,
+        &[
+            "l1tex__throughput.avg.pct_of_peak_sustained_active",
+            "l1/tex cache throughput",
+        ],
+    ),
+    (
+        Metric::L2,
+        &[
+            "lts__throughput.avg.pct_of_peak_sustained_elapsed",
+            "l2 cache throughput",
+        ],
+    ),
+    (
+        Metric::Issue,
+        &[
+            "sm__issue_active.avg.pct_of_peak_sustained_elapsed",
+            "sm: issue active",
+        ],
+    ),
+    (
+        Metric::Special,
+        &[
+            "sm__inst_executed_pipe_xu.avg.pct_of_peak_sustained_elapsed",
+            "sm: inst executed pipe xu",
+        ],
+    ),
+    (
+        Metric::Fp64,
+        &[
+            "sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_elapsed",
+            "sm: pipe fp64 cycles active",
+        ],
+    ),
+    (
+        Metric::Tensor,
+        &[
+            "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed",
+            "sm: pipe tensor cycles active",
+        ],
+    ),
+    (Metric::Duration, &["gpu__time_duration.sum", "duration"]),
+    (
+        Metric::ElapsedCycles,
+        &["gpc__cycles_elapsed.max", "elapsed cycles"],
+    ),
+    (
+        Metric::ActiveCycles,
+        &["sm__cycles_active.avg", "sm active cycles"],
+    ),
+    (Metric::BytesRead, &["dram__bytes_read.sum"]),
+    (Metric::BytesWritten, &["dram__bytes_write.sum"]),
+    (Metric::BytesLoaded, &["l1tex__m_xbar2l1tex_read_bytes.sum"]),
+    (
+        Metric::BytesStored,
+        &["l1tex__m_l1tex2xbar_write_bytes.sum"],
+    ),
 ];
-
-/// One profiled launch.
-struct Sample {
-    name: String,
-    blocks: Option<u32>,
-    shares: [Option<f64>; 2],
-}
 
 pub(super) fn recognizes(header: &Header) -> bool {
     header.has(&["id", "kernelname"])
 }
 
 pub(super) fn read(mut table: Table<'_>) -> Result<Counters> {
-    let mut samples = BTreeMap::new();
-    let mut name_bytes = 0;
+    let mut launches = BTreeMap::new();
+    let (mut name_bytes, mut units) = (0, Vec::new());
     while table.advance()? {
-        let shares = shares(&table)?;
-        if shares == [None, None] {
+        // The raw page's row of units has no kernel.
+        if table.named("kernelname").is_empty() {
+            units = table.cells();
+            continue;
+        }
+        let values = values(&table, &units)?;
+        if values.is_empty() {
             continue;
         }
         let key =
             ["processid", "id", "kernelname"].map(|heading| table.named(heading).into_owned());
-        name_bytes += key.iter().map(String::len).sum::<usize>() + size_of::<Sample>();
+        if !launches.contains_key(&key) {
+            name_bytes += key.iter().map(String::len).sum::<usize>() + size_of::<Sample>();
+        }
         if name_bytes > limits::NAME_BYTES {
             return Err(Error::TooLarge(format!(
                 "its launches take more than the limit of {} MiB",
                 limits::NAME_BYTES >> 20
             )));
         }
-        let name = key[2].clone();
-        let sample = samples.entry(key).or_insert(Sample {
-            name,
-            blocks: blocks(&table),
-            shares,
-        });
-        sample.shares = [0, 1].map(|metric| shares[metric].or(sample.shares[metric]));
+        let (_, sample) = launches
+            .entry(key)
+            .or_insert((blocks(&table), Sample::default()));
+        values
+            .into_iter()
+            .for_each(|(metric, value)| sample.set(metric, value));
     }
     let mut counters = Counters::default();
-    for Sample {
-        name,
-        blocks,
-        shares,
-    } in samples.into_values()
-    {
-        if let [Some(compute), Some(memory)] = shares {
-            counters.add(&name, blocks, Demand { compute, memory });
+    for ([_, _, name], (blocks, sample)) in launches {
+        if sample
+            .get(Metric::Sm)
+            .and(sample.get(Metric::Dram))
+            .is_some()
+        {
+            counters.add(&name, blocks, sample);
         }
     }
     if counters.is_empty() {
@@ -80,26 +142,65 @@ pub(super) fn read(mut table: Table<'_>) -> Result<Counters> {
 }
 
 /// The metrics that this row holds.
-fn shares(table: &Table<'_>) -> Result<[Option<f64>; 2]> {
-    let header = table.header();
-    // The raw page's row of units has no kernel.
-    if table.named("kernelname").is_empty() || table.at_header() {
-        return Ok([None, None]);
+fn values(table: &Table<'_>, units: &[String]) -> Result<Vec<(Metric, f64)>> {
+    let (header, mut values) = (table.header(), Vec::new());
+    if table.at_header() {
+        return Ok(values);
     }
-    let metric = table.named("metricname").to_lowercase();
-    let share = |names: &[&str]| {
-        let column = match header.column("metricvalue") {
-            Some(value) => (names.contains(&metric.as_str()) && table.named("metricunit") == "%")
-                .then_some(value),
-            None => names.iter().find_map(|name| header.column(name)),
+    let (name, unit) = (
+        table.named("metricname").to_lowercase(),
+        table.named("metricunit"),
+    );
+    for &(metric, names) in METRICS {
+        let (column, unit) = match header.column("metricvalue") {
+            Some(value) => (names.contains(&name.as_str()).then_some(value), &*unit),
+            None => {
+                let column = names.iter().find_map(|name| header.column(name));
+                (
+                    column,
+                    column
+                        .and_then(|it| units.get(it))
+                        .map_or("%", String::as_str),
+                )
+            }
         };
-        let number = column
-            .map(|column| table.number(column))
-            .transpose()?
-            .flatten();
-        Ok::<_, Error>(number.map(|percent| (percent.value() / 100.0).clamp(0.0, 1.0)))
+        if let Some((column, scale)) = column.zip(scale(metric, unit.trim()))
+            && let Some(number) = table.number(column)?
+        {
+            let most = if unit == "%" { 1.0 } else { 1e18 };
+            values.push((metric, (number.value() * scale).clamp(0.0, most)));
+        }
+    }
+    Ok(values)
+}
+
+/// What one of this unit is in the metric's own; none where it is a unit of something else.
+fn scale(metric: Metric, unit: &str) -> Option<f64> {
+    use Metric::*;
+    let units: &[(&str, f64)] = match metric {
+        Duration => &[
+            ("ns", 1e-3),
+            ("nsecond", 1e-3),
+            ("us", 1.0),
+            ("usecond", 1.0),
+            ("ms", 1e3),
+            ("msecond", 1e3),
+            ("s", 1e6),
+            ("second", 1e6),
+        ],
+        ElapsedCycles | ActiveCycles => &[("cycle", 1.0)],
+        BytesRead | BytesWritten | BytesLoaded | BytesStored => &[
+            ("byte", 1.0),
+            ("Kbyte", 1e3),
+            ("Mbyte", 1e6),
+            ("Gbyte", 1e9),
+        ],
+        _ => &[("%", 0.01)],
     };
-    Ok([share(METRICS[0])?, share(METRICS[1])?])
+    units
+        .iter()
+        .find(|(name, _)| *name == unit)
+        .map(|(_, scale)| *scale)
 }
 
 /// The blocks in a cell like `(224, 1, 1)`.

@@ -2,7 +2,8 @@
 //! cohorts of them, refills a cohort in place, and looks only at SMs where something has changed.
 //!
 //! [`ending`], [`filling`] and [`admitting`] are the general path of an instant. [`lone`], [`quiet`]
-//! and [`folded`] are exact shortcuts for blocks with stated times.
+//! and [`folded`] are exact shortcuts for blocks with stated times, and [`short`] has approximate
+//! ones for those that contend.
 
 mod admitting;
 mod ending;
@@ -10,13 +11,13 @@ mod filling;
 mod folded;
 mod lone;
 mod quiet;
+mod short;
 
 use std::ops::Range;
 
 use self::folded::Folded;
 use super::calendar::Calendar;
 use super::cohort::Cohort;
-use super::contention::Contention;
 use super::draws::{Draws, END_OF_TIME};
 use super::launch::Launch;
 use super::launches::Launches;
@@ -25,6 +26,7 @@ use super::placement::Placer;
 use super::plan::Plan;
 use super::sm::{Seats, Sm};
 use super::sms::Sms;
+use super::working::{Ended, Working};
 use super::{Outbox, Request, Scheduler};
 use crate::Time;
 use crate::engine::Random;
@@ -34,9 +36,10 @@ const INSTANTS_PER_CALL: u32 = 1 << 16;
 
 pub(in crate::engine) struct Dispatcher<'a> {
     plan: &'a Plan<'a>,
-    rng: Random,
     /// It seeds the draws of new places.
     seeds: Draws,
+    /// The same for launches whose blocks contend.
+    lucks: Draws,
     sms: Sms,
     launches: Launches<'a>,
     lines: Vec<Line>,
@@ -45,8 +48,8 @@ pub(in crate::engine) struct Dispatcher<'a> {
     /// The SMs between which blocks have left room at this instant.
     freed: Range<usize>,
     timed: Calendar<Cohort>,
-    on_memory_clock: Calendar<Cohort>,
-    contention: Contention<'a>,
+    working: Working<'a>,
+    ended: Vec<Ended>,
     placer: Placer,
     /// Blocks that were placed at this instant, and have no end yet.
     fresh: Vec<Cohort>,
@@ -59,20 +62,20 @@ pub(in crate::engine) struct Dispatcher<'a> {
 }
 
 impl<'a> Scheduler<'a> for Dispatcher<'a> {
-    fn new(plan: &'a Plan<'a>, rng: Random) -> Self {
+    fn new(plan: &'a Plan<'a>, mut rng: Random) -> Self {
         let domains = plan.domains.all.len();
         Self {
             plan,
-            seeds: Draws::seeded_by(&mut rng.clone()),
-            rng,
+            seeds: Draws::seeded_by(&mut rng),
+            lucks: Draws::seeded_by(&mut rng),
             sms: Sms::new(Sm::empty(plan.device), plan.device.gpu.sms() as usize),
             launches: Launches::default(),
             lines: (0..domains).map(|_| Line::default()).collect(),
             changed: vec![0..0; domains],
             freed: 0..0,
             timed: Calendar::new(),
-            on_memory_clock: Calendar::new(),
-            contention: Contention::new(plan.device, !plan.is_calm),
+            working: Working::new(plan.device, &plan.memory),
+            ended: Vec::new(),
             placer: Placer::default(),
             fresh: Vec::new(),
             parked: Vec::new(),
@@ -83,7 +86,12 @@ impl<'a> Scheduler<'a> for Dispatcher<'a> {
     }
 
     fn submit(&mut self, request: Request, now: Time, out: &mut Outbox) -> usize {
-        let id = self.launches.insert(Launch::new(request, self.plan, now));
+        let id = self.launches.insert(Launch::new(
+            request,
+            self.plan,
+            self.lucks.next_place(),
+            now,
+        ));
         let domain = self.launches[id].domain;
         if self.lines[domain].join(id, &mut self.launches, now) {
             self.changed[domain] = self.plan.domains.all[domain].sms.clone();
@@ -112,17 +120,17 @@ impl<'a> Scheduler<'a> for Dispatcher<'a> {
     }
 
     fn memory_delay(&self) -> Time {
-        self.contention.memory_delay()
+        self.working.memory_delay()
     }
 
     fn advance(&mut self, horizon: Time, out: &mut Outbox) -> Option<Time> {
         let mut reached = None;
         for _ in 0..INSTANTS_PER_CALL {
-            let (timed, on_clock) = (
+            let (timed, contending) = (
                 Time::from_picos(self.timed.next_time()),
-                self.next_on_memory_clock(),
+                self.working.next_end(),
             );
-            let now = timed.min(on_clock);
+            let now = timed.min(contending);
             if now > horizon || now == Time::MAX {
                 break;
             } else if now > END_OF_TIME {
@@ -137,13 +145,15 @@ impl<'a> Scheduler<'a> for Dispatcher<'a> {
                 if timed == now {
                     self.end_timed(now, out);
                 }
-                if on_clock == now {
-                    self.end_on_memory_clock(now, out);
+                if contending == now {
+                    self.end_contending(now, out);
                 }
                 now
             });
             reached = Some(now);
-            if !self.freed.is_empty() {
+            if self.freed.is_empty() {
+                self.settle_refills(now, horizon);
+            } else {
                 self.launches.close_ended(self.plan, out);
                 self.fill_freed(now, out);
                 if !out.notices.is_empty() {

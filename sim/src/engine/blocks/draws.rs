@@ -17,17 +17,6 @@ impl Draws {
         Self(rng.next_u64())
     }
 
-    /// Contending blocks draw from the engine's numbers, so they keep a time here instead.
-    #[inline(always)]
-    pub(super) fn keeping(time: Time) -> Self {
-        Self(time.picos())
-    }
-
-    #[inline(always)]
-    pub(super) fn kept(self) -> Time {
-        Time::from_picos(self.0)
-    }
-
     /// The draws of another place: a far stretch of the same sequence.
     #[inline(always)]
     pub(super) fn next_place(&mut self) -> Self {

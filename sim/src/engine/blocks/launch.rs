@@ -4,15 +4,16 @@ mod account;
 
 pub(super) use account::Wait;
 
-use std::ops::Range;
+use rand::Rng;
+use rand_distr::Exp1;
 
 use super::Request;
 use super::cohort::Cohort;
-use super::contention::{Contention, End};
 use super::draws::{Draws, Holding};
 use super::entering::Entering;
-use super::plan::{KernelPlan, Plan, Timing};
-use crate::engine::Random;
+use super::plan::{KernelPlan, Plan, Tiles, Timing};
+use super::working::{Ended, Working};
+use crate::engine::recorder::Recorder;
 use crate::{Obstacle, Resource, Time};
 
 pub(super) struct Launch<'a> {
@@ -33,15 +34,15 @@ pub(super) struct Launch<'a> {
     pub(super) ending: u32,
     /// The latest end that any of its timed blocks has been given.
     pub(super) last_end: Time,
-    /// The shortest time of a block: the scheduler places only so many in a second.
-    pub(super) least: Time,
     pub(super) first_start: Option<Time>,
     /// The sum of its blocks' times in picoseconds, each added when it is known.
     pub(super) block_time: u128,
-    /// The sum of what neighbours on their SMs added to that.
-    issue_delay: f64,
-    /// How many of its contending blocks have begun their work.
+    /// The sum of what longer waits for memory added to that.
+    memory_delay: f64,
+    /// How many of its contending blocks, or of the tiles that they take, have begun.
     begun: u32,
+    luck: Draws,
+    refill_gap: Time,
     /// Who first left it no room, and what was short.
     pub(super) blocked_by: Option<(Obstacle, Resource)>,
     pub(super) diagnosed: bool,
@@ -55,11 +56,12 @@ pub(super) struct Launch<'a> {
 }
 
 impl<'a> Launch<'a> {
-    pub(super) fn new(request: Request, plan: &'a Plan, now: Time) -> Self {
+    pub(super) fn new(request: Request, plan: &'a Plan, luck: Draws, now: Time) -> Self {
         let kernel = &plan.kernels[request.kernel];
         let domain = plan.domains.of_stream[request.home];
         let capacity = kernel.occupancy * plan.domains.all[domain].sms.len() as u32;
         let costs = &plan.device.dispatch;
+        // The scheduler places only so many blocks in a second.
         let wave = costs.block_interval * u64::from(capacity.min(kernel.grid));
         let least = (wave - costs.refill_gap).max(Time::from_picos(1));
         Self {
@@ -81,11 +83,12 @@ impl<'a> Launch<'a> {
             refills: (Time::MAX, false),
             ending: 0,
             last_end: Time::ZERO,
-            least,
             first_start: None,
             block_time: 0,
-            issue_delay: 0.0,
+            memory_delay: 0.0,
             begun: 0,
+            luck,
+            refill_gap: costs.refill_gap,
             blocked_by: None,
             diagnosed: false,
             neighbour: None,
@@ -197,44 +200,68 @@ impl<'a> Launch<'a> {
         now + period * u64::from(waves.min(MOST_WAVES))
     }
 
-    /// The later end of contending blocks that would end `now`, if they have been overtaken.
+    /// Sets a cohort of its contending blocks to work, `lag` later than those that take a free place.
     #[inline]
-    pub(super) fn prolonged(
+    pub(super) fn begin(
         &mut self,
-        sms: Range<usize>,
-        exposure: &mut Draws,
+        cohort: Cohort,
         now: Time,
-        contention: &Contention,
-    ) -> Option<Time> {
-        let Timing::Contending(demand) = &self.kernel.timing else {
-            return None;
+        lag: Time,
+        working: &mut Working<'a>,
+    ) {
+        let Timing::Contending(plan) = &self.kernel.timing else {
+            return;
         };
-        let mut exposed_after = exposure.kept();
-        let delay = contention.overtaken(demand, sms.start, &mut exposed_after, now);
-        if delay == Time::ZERO {
-            return None;
+        let demand = match &plan.tiles {
+            Some(Tiles::Static(first, short)) if self.begun >= *first => short,
+            Some(Tiles::Dynamic(count, tile, _)) if self.begun < *count => tile,
+            Some(Tiles::Dynamic(_, _, none)) => none,
+            _ => &plan.demand,
+        };
+        self.begun += u32::from(cohort.sms);
+        // Waits for memory have a long tail, so a few blocks of a wave straggle.
+        let mut amount = 1.0 + demand.deviation * (self.luck.sample::<f64, _>(Exp1) - 1.0);
+        if demand.uneven > 0.0 {
+            amount *= 1.0 + demand.uneven * (2.0 * self.luck.random::<f64>() - 1.0);
         }
-        *exposure = Draws::keeping(exposed_after);
-        self.issue_delay += delay.picos() as f64 * sms.len() as f64;
-        Some(now + delay)
+        working.begin(
+            cohort,
+            demand,
+            amount + lag.picos() as f64 / demand.time_alone,
+            now,
+        );
     }
 
-    /// The end of its next blocks, one on each of `sms`, which begin their work at `begin`.
+    /// Accounts for contending blocks that have done their work, unless they go on to another tile.
+    /// Says whether they have ended.
     #[inline]
-    pub(super) fn begin_contending(
+    pub(super) fn finish(
         &mut self,
-        sms: Range<usize>,
-        begin: Time,
-        contention: &mut Contention,
-        rng: &mut Random,
-    ) -> End {
-        let Some(demand) = self.kernel.demand_of(self.begun) else {
-            return End::At(begin);
-        };
-        let blocks = sms.len() as u32;
-        let (end, delay) = contention.end(demand, sms, begin, self.least, rng);
-        self.begun += blocks;
-        self.issue_delay += delay * f64::from(blocks);
-        end
+        ended: &mut Ended,
+        now: Time,
+        working: &mut Working<'a>,
+        recorder: &mut Recorder,
+    ) -> bool {
+        if let Timing::Contending(plan) = &self.kernel.timing
+            && matches!(plan.tiles, Some(Tiles::Dynamic(count, ..)) if self.begun < count)
+        {
+            self.begin(ended.cohort, now, Time::ZERO, working);
+            return false;
+        }
+        self.count_time(&ended.cohort, now);
+        let (cohort, gap) = (&mut ended.cohort, self.refill_gap);
+        self.memory_delay += ended.memory_delay * f64::from(cohort.sms) * f64::from(ended.in_a_row);
+        // Blocks that were passed over shared the time evenly. The cohort is left as the last.
+        let (earlier, each) = (u64::from(ended.in_a_row - 1), now + gap - cohort.start);
+        if earlier > 0 {
+            let each = each.scaled(1.0 / f64::from(ended.in_a_row));
+            let gaps = u128::from((gap * earlier).picos()) * u128::from(cohort.sms);
+            self.block_time = self.block_time.saturating_sub(gaps);
+            for operation in (0..earlier).map_while(|_| self.request.record) {
+                cohort.record(operation, cohort.start + (each - gap), recorder);
+                cohort.start += each;
+            }
+        }
+        true
     }
 }

@@ -7,7 +7,8 @@
 
 use std::ops::Range;
 
-use crate::{Device, Error, Scenario};
+use crate::engine::steps::visit_all;
+use crate::{Device, Error, Scenario, Step};
 
 /// SMs that share one line of ready kernels: a partition, or the whole GPU.
 #[derive(Clone, Debug)]
@@ -74,6 +75,30 @@ impl Domains {
             of_sm,
             of_stream,
         })
+    }
+
+    /// For each of the scenario's kernels, and then for any other, the most SMs that it may use.
+    pub(super) fn widest_for_kernels(
+        &self,
+        scenario: &Scenario,
+        device: &Device,
+    ) -> impl Iterator<Item = usize> + use<> {
+        let mut widest = vec![0; scenario.kernels.len()];
+        for task in &scenario.tasks {
+            visit_all(&task.steps, &mut |step| {
+                if let Step::Launch { kernel, stream } | Step::DependentLaunch { kernel, stream } =
+                    *step
+                {
+                    widest[kernel] = self.all[self.of_stream[stream]]
+                        .sms
+                        .len()
+                        .max(widest[kernel]);
+                }
+            });
+        }
+        widest
+            .into_iter()
+            .chain(std::iter::repeat(device.gpu.sms() as usize))
     }
 
     /// The domain that has this SM to itself.

@@ -1,16 +1,83 @@
 //! What the block scheduler needs to know of a scenario, worked out once.
 
-use super::demand::Demand;
 use super::partitions::Domains;
 use super::shape::Shape;
 use super::sm::Sm;
-use crate::{Device, Distribution, Error, Kernel, Scenario, Work};
+use crate::contention::{Demand, Fill, Memory};
+use crate::{Device, Distribution, Error, Kernel, Profiled, Scenario, TileSchedule, Work};
+
+/// Blocks on neighbouring SMs share a draw where they would otherwise end less than this many
+/// picoseconds apart, or this share of their time.
+const GROUP_RESOLUTION: f64 = 200e3;
+const GROUP_SHARE: f64 = 0.004;
 
 /// How long a kernel's blocks take. Demands are boxed so that many kernels' plans fit the CPU's cache.
 #[derive(Clone, Debug)]
 pub(super) enum Timing {
     Stated(Distribution),
-    Contending(Box<Demand>),
+    Contending(Box<Contending>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Contending {
+    pub(super) demand: Demand,
+    pub(super) tiles: Option<Tiles>,
+    /// How many neighbouring SMs' blocks share one draw.
+    pub(super) group: u32,
+    /// Whether its blocks are so short that their waves may be passed over.
+    pub(super) is_short: bool,
+}
+
+/// **Rule: a persistent kernel's blocks with a tile fewer end early, and free their SMs.** Where they
+/// take tiles from a counter, a block that starts late takes fewer. Recordings: `profiled-tiles`,
+/// `tiles-dynamic`.
+#[derive(Clone, Debug)]
+pub(super) enum Tiles {
+    /// The blocks from this one on have this smaller demand.
+    Static(u32, Demand),
+    /// So many tiles with this demand, and that of a block which finds none left.
+    Dynamic(u32, Demand, Demand),
+}
+
+impl Contending {
+    fn of((kernel, sms): (&Kernel, usize), device: &Device, memory: &Memory, exact: bool) -> Self {
+        let demand = Demand::of(kernel, sms as u32, device, memory);
+        let Work::Profiled(
+            profiled @ Profiled {
+                tiles: Some(count), ..
+            },
+        ) = kernel.work
+        else {
+            let at_once = f64::from(Fill::of(kernel, kernel.grid, device).blocks);
+            let resolution = (GROUP_RESOLUTION / demand.time_alone).max(GROUP_SHARE);
+            let group = if exact {
+                1
+            } else {
+                ((at_once * resolution) as u32).clamp(1, 1 << 10)
+            };
+            let is_short = !exact && resolution > GROUP_SHARE;
+            return Self {
+                demand,
+                tiles: None,
+                group,
+                is_short,
+            };
+        };
+        let tiles = match profiled.tile_schedule {
+            TileSchedule::Static => (profiled.short_blocks(kernel.grid))
+                .map(|(first, share)| Tiles::Static(first, demand.shortened(share))),
+            TileSchedule::Dynamic => {
+                let tile = demand.shortened(1.0 / f64::from(count.div_ceil(kernel.grid)));
+                Some(Tiles::Dynamic(count, tile, Demand::empty(device)))
+            }
+        };
+        Self {
+            demand,
+            tiles,
+            group: 1,
+            is_short: false,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -21,31 +88,23 @@ pub(super) struct KernelPlan {
     /// The blocks that an empty SM holds.
     pub(super) occupancy: u32,
     pub(super) timing: Timing,
-    /// The first of the blocks that have one tile fewer, and their demand.
-    short: Option<(u32, Box<Demand>)>,
 }
 
 impl KernelPlan {
-    fn of(kernel: &Kernel, device: &Device) -> Self {
+    /// For a kernel that runs on at most `sms` SMs.
+    fn of((kernel, sms): (&Kernel, usize), device: &Device, memory: &Memory, exact: bool) -> Self {
         let shape = Shape::of(kernel, device);
-        let occupancy = Sm::empty(device).room(&shape);
-        let timing = match &kernel.work {
-            Work::BlockTime(times) => Timing::Stated(times.clone()),
-            _ => Timing::Contending(Demand::of(kernel, device).into()),
-        };
-        let short = match (&kernel.work, &timing) {
-            (Work::Profiled(profiled), Timing::Contending(demand)) => profiled
-                .short_blocks(kernel.grid)
-                .map(|(first, share)| (first, demand.shortened(share).into())),
-            _ => None,
-        };
         Self {
-            short,
             grid: kernel.grid,
             cluster: kernel.cluster,
             shape,
-            occupancy,
-            timing,
+            occupancy: Sm::empty(device).room(&shape),
+            timing: match &kernel.work {
+                Work::BlockTime(times) => Timing::Stated(times.clone()),
+                _ => {
+                    Timing::Contending(Contending::of((kernel, sms), device, memory, exact).into())
+                }
+            },
         }
     }
 
@@ -54,24 +113,13 @@ impl KernelPlan {
     pub(super) fn is_fixed(&self) -> bool {
         matches!(self.timing, Timing::Stated(Distribution::Fixed(_)))
     }
-
-    /// What its block of this number asks for, if its blocks contend.
-    #[inline]
-    pub(super) fn demand_of(&self, block: u32) -> Option<&Demand> {
-        match (&self.short, &self.timing) {
-            (Some((first, short)), _) if block >= *first => Some(short),
-            (_, Timing::Contending(demand)) => Some(demand),
-            _ => None,
-        }
-    }
 }
 
 pub(crate) struct Plan<'a> {
     pub(super) device: &'a Device,
     pub(super) kernels: Vec<KernelPlan>,
     pub(super) domains: Domains,
-    /// Whether blocks may share their draws; see [`Demand::group`].
-    pub(super) groups: bool,
+    pub(super) memory: Memory,
     /// Whether no block's time depends on its neighbours.
     pub(super) is_calm: bool,
 }
@@ -84,9 +132,12 @@ impl<'a> Plan<'a> {
         device: &'a Device,
         exact: bool,
     ) -> Result<Self, Error> {
+        let memory = Memory::of(device);
+        let domains = Domains::of(scenario, device)?;
         let mut kernels: Vec<_> = kernels
             .iter()
-            .map(|kernel| KernelPlan::of(kernel, device))
+            .zip(domains.widest_for_kernels(scenario, device))
+            .map(|kernel| KernelPlan::of(kernel, device, &memory, exact))
             .collect();
         // Pieces of one size never fragment a ring.
         if kernels
@@ -107,8 +158,8 @@ impl<'a> Plan<'a> {
             device,
             is_calm: (kernels.iter()).all(|it| matches!(it.timing, Timing::Stated(_))),
             kernels,
-            domains: Domains::of(scenario, device)?,
-            groups: !exact,
+            domains,
+            memory,
         })
     }
 }

@@ -180,6 +180,11 @@ impl Sm {
         self.carveout = std::hint::select_unpredictable(self.blocks == 0, 0, self.carveout);
     }
 
+    /// Whether it holds this many blocks, under the same carve-out as `other`.
+    pub(super) fn is_like(&self, other: &Self, blocks: u32) -> bool {
+        self.blocks == blocks && self.carveout == other.carveout && self.ended == 0
+    }
+
     pub(super) fn free_warps(&self, shape: &Shape) -> u32 {
         self.warps.free_slots(&shape.needs)
     }

@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use super::contention::{Contention, End};
+use super::cohort::Cohort;
 use super::draws::Draws;
 use super::launch::Launch;
 use super::launches::Launches;
 use super::line::Line;
 use super::placement::{Leads, offer};
-use super::plan::{KernelPlan, Plan, Timing};
+use super::plan::{KernelPlan, Plan};
 use super::sm::{Seats, Sm};
 use super::sms::States;
+use super::working::Working;
 use super::{Outbox, Request, Scheduler};
 use crate::engine::Random;
 use crate::{Block, Time};
@@ -32,34 +33,39 @@ impl States for Vec<Sm> {
 
 pub(in crate::engine) struct Twin<'a> {
     plan: &'a Plan<'a>,
-    rng: Random,
     seeds: Draws,
+    lucks: Draws,
     sms: Vec<Sm>,
     launches: Launches<'a>,
     lines: Vec<Line>,
-    contention: Contention<'a>,
+    contending: Working<'a>,
     /// In the order in which they began their work.
-    working: Vec<(Resident, End)>,
+    timed: Vec<(Resident, Time)>,
     parked: Vec<Resident>,
 }
 
 impl<'a> Scheduler<'a> for Twin<'a> {
-    fn new(plan: &'a Plan<'a>, rng: Random) -> Self {
+    fn new(plan: &'a Plan<'a>, mut rng: Random) -> Self {
         Self {
             plan,
-            seeds: Draws::seeded_by(&mut rng.clone()),
-            rng,
+            seeds: Draws::seeded_by(&mut rng),
+            lucks: Draws::seeded_by(&mut rng),
             sms: vec![Sm::empty(plan.device); plan.device.gpu.sms() as usize],
             launches: Launches::default(),
             lines: plan.domains.all.iter().map(|_| Line::default()).collect(),
-            contention: Contention::new(plan.device, !plan.is_calm),
-            working: Vec::new(),
+            contending: Working::new(plan.device, &plan.memory),
+            timed: Vec::new(),
             parked: Vec::new(),
         }
     }
 
     fn submit(&mut self, request: Request, now: Time, out: &mut Outbox) -> usize {
-        let id = self.launches.insert(Launch::new(request, self.plan, now));
+        let id = self.launches.insert(Launch::new(
+            request,
+            self.plan,
+            self.lucks.next_place(),
+            now,
+        ));
         self.lines[self.launches[id].domain].join(id, &mut self.launches, now);
         self.dispatch(now, 0, out);
         id
@@ -79,48 +85,62 @@ impl<'a> Scheduler<'a> for Twin<'a> {
     }
 
     fn memory_delay(&self) -> Time {
-        self.contention.memory_delay()
+        self.contending.memory_delay()
     }
 
     fn advance(&mut self, horizon: Time, out: &mut Outbox) -> Option<Time> {
-        let ends = self.working.iter().map(|&(_, end)| self.time_of(end));
-        let now = ends.min().filter(|&now| now <= horizon)?;
-        let fronts: Vec<_> = self.lines.iter().filter_map(Line::front).collect();
-        let mut freed = Vec::new();
-        let ends = self.working.iter().filter(|(_, end)| *end == End::At(now));
-        let is_lone = self.plan.is_calm && ends.count() == 1;
-        while let Some(mut block) = self.take_ended(now) {
-            let (launch, sm) = (&mut self.launches[block.launch], block.sm..block.sm + 1);
-            if let Some(end) = launch.prolonged(sm, &mut block.draws, now, &self.contention) {
-                self.working.push((block, End::At(end)));
-                continue;
-            }
-            let (id, kernel) = (block.launch, self.kernel(block.launch));
-            let ends_now =
-                |(other, end): &&(Resident, End)| other.launch == id && *end == End::At(now);
-            let ending = match kernel.timing {
-                Timing::Contending(_) => 1,
-                _ => 1 + self.working.iter().filter(ends_now).count() as u32,
-            };
-            let launch = &mut self.launches[id];
-            launch.block_time += u128::from((now - block.start).picos());
-            if let Some(operation) = launch.request.record {
-                out.recorder.blocks(
-                    Block::new(operation, 0, block.sm as u32, block.start.min(now), now),
+        let contending = self.contending.next_end();
+        let now = self
+            .timed
+            .iter()
+            .fold(contending, |now, (_, end)| now.min(*end));
+        if now > horizon || now == Time::MAX {
+            return None;
+        }
+        let ends_now = |(_, end): &(Resident, Time)| *end == now;
+        let is_lone = self.plan.is_calm && self.timed.iter().filter(|it| ends_now(it)).count() == 1;
+        let (mut freed, mut ended) = (Vec::new(), Vec::new());
+        while let Some(index) = self.timed.iter().position(ends_now) {
+            let block = self.timed[index].0;
+            let with_it = |it: &&(Resident, Time)| ends_now(it) && it.0.launch == block.launch;
+            let ending = self.timed.iter().filter(with_it).count() as u32;
+            self.timed.remove(index);
+            self.launches[block.launch].block_time += u128::from((now - block.start).picos());
+            freed.extend(self.end(block, ending, is_lone, now, out));
+        }
+        if contending == now {
+            self.contending.take_ended(now, &mut ended);
+        }
+        for mut ended in ended {
+            let Cohort {
+                start,
+                launch,
+                first,
+                seats,
+                draws,
+                ..
+            } = ended.cohort;
+            let (launch, sm) = (launch as usize, first.into());
+            if self.launches[launch].finish(
+                &mut ended,
+                now,
+                &mut self.contending,
+                &mut out.recorder,
+            ) {
+                freed.extend(self.end(
+                    Resident {
+                        launch,
+                        sm,
+                        seats,
+                        draws,
+                        start,
+                    },
                     1,
-                );
+                    false,
+                    now,
+                    out,
+                ));
             }
-            let is_enclosed = || is_lone && self.sms[block.sm].encloses(&kernel.shape, block.seats);
-            if fronts.contains(&id) && launch.refills_in_place(ending, now, is_enclosed) {
-                launch.unplaced -= 1;
-                let start = now + self.plan.device.dispatch.refill_gap;
-                self.work(Resident { start, ..block }, start);
-                continue;
-            }
-            self.sms[block.sm].release(&kernel.shape, block.seats);
-            freed.push(block.sm);
-            self.contention.add(kernel, block.sm..block.sm + 1, -1);
-            self.launches.note_ended(id, 1);
         }
         self.launches.close_ended(self.plan, out);
         let a_wave = freed.iter().any(|&sm| sm != freed[0]);
@@ -143,24 +163,33 @@ impl<'a> Twin<'a> {
         self.launches[launch].kernel
     }
 
-    fn time_of(&self, end: End) -> Time {
-        match end {
-            End::At(time) => time,
-            End::Reading(reading) => self.contention.time_of(reading),
+    /// Refills an ended block's place, or frees it and gives its SM.
+    fn end(
+        &mut self,
+        block: Resident,
+        ending: u32,
+        is_lone: bool,
+        now: Time,
+        out: &mut Outbox,
+    ) -> Option<usize> {
+        let (id, kernel) = (block.launch, self.kernel(block.launch));
+        let launch = &mut self.launches[id];
+        if let Some(operation) = launch.request.record {
+            let block = Block::new(operation, 0, block.sm as u32, block.start.min(now), now);
+            out.recorder.blocks(block, 1);
         }
-    }
-
-    fn take_ended(&mut self, now: Time) -> Option<Resident> {
-        let ended = self
-            .working
-            .iter()
-            .enumerate()
-            .filter(|(_, (_, end))| self.time_of(*end) <= now);
-        let (index, _) = ended.min_by_key(|(_, (_, end))| match *end {
-            End::At(_) => None,
-            End::Reading(reading) => Some(reading),
-        })?;
-        Some(self.working.remove(index).0)
+        let is_enclosed = || is_lone && self.sms[block.sm].encloses(&kernel.shape, block.seats);
+        if self.lines[launch.domain].front() == Some(id)
+            && launch.refills_in_place(ending, now, is_enclosed)
+        {
+            launch.unplaced -= 1;
+            let start = now + self.plan.device.dispatch.refill_gap;
+            self.work(Resident { start, ..block }, now, start);
+            return None;
+        }
+        self.sms[block.sm].release(&kernel.shape, block.seats);
+        self.launches.note_ended(id, 1);
+        Some(block.sm)
     }
 
     fn dispatch(&mut self, now: Time, lead: u32, out: &mut Outbox) {
@@ -232,29 +261,37 @@ impl<'a> Twin<'a> {
     }
 
     fn begin_work(&mut self, blocks: Vec<Resident>, now: Time, begin: Time) {
-        for block in &blocks {
-            self.contention
-                .add(self.kernel(block.launch), block.sm..block.sm + 1, 1);
-        }
-        self.contention.settle(now);
         for mut block in blocks {
-            if !self.kernel(block.launch).is_fixed() {
+            let launch = &self.launches[block.launch];
+            if launch.holding.is_some() && !launch.kernel.is_fixed() {
                 block.draws = self.seeds.next_place();
             }
-            self.work(block, begin.max(block.start));
+            self.work(block, now, begin.max(block.start));
         }
+        self.contending.settle(now);
     }
 
-    fn work(&mut self, mut block: Resident, begin: Time) {
-        let sm = block.sm..block.sm + 1;
+    fn work(&mut self, mut block: Resident, now: Time, begin: Time) {
         let launch = &mut self.launches[block.launch];
-        let end = match launch.holding {
-            Some(holding) => End::At(begin + Time::from_picos(holding.draw(&mut block.draws))),
-            None => {
-                block.draws = Draws::keeping(self.contention.exposed_after(block.sm, begin));
-                launch.begin_contending(sm, begin, &mut self.contention, &mut self.rng)
+        match launch.holding {
+            Some(holding) => {
+                let end = begin + Time::from_picos(holding.draw(&mut block.draws));
+                self.timed.push((block, end));
             }
-        };
-        self.working.push((block, end));
+            None => {
+                let cohort = Cohort::new(
+                    block.launch,
+                    block.sm..block.sm + 1,
+                    block.seats,
+                    block.start,
+                );
+                launch.begin(
+                    cohort,
+                    now,
+                    begin - now - self.plan.device.dispatch.refill_gap,
+                    &mut self.contending,
+                );
+            }
+        }
     }
 }

@@ -8,7 +8,7 @@
 use std::collections::BTreeMap;
 
 use crate::engine::steps::visit_all;
-use crate::{BlockWork, Device, Direction, Kernel, Scenario, Step, Work};
+use crate::{BlockWork, Device, Direction, Kernel, Scenario, Step, Traits, Work};
 
 const THREADS: u32 = 512;
 const REGISTERS: u32 = 16;
@@ -20,7 +20,8 @@ const MOST_BLOCKS: u64 = 1 << 20;
 /// The scenario's kernels, followed by one of the driver's for each amount of memory traffic.
 pub(in crate::engine) struct Kernels {
     pub(in crate::engine) all: Vec<Kernel>,
-    by_traffic: BTreeMap<u64, usize>,
+    /// By its bytes, and whether it reads half of them.
+    by_traffic: BTreeMap<(u64, bool), usize>,
     memset_on_engine: u64,
 }
 
@@ -33,9 +34,9 @@ impl Kernels {
         };
         for task in &scenario.tasks {
             visit_all(&task.steps, &mut |step| {
-                if let Some(bytes) = kernels.traffic(step) {
-                    kernels.by_traffic.entry(bytes).or_insert_with(|| {
-                        kernels.all.push(moving(bytes, device));
+                if let Some(traffic) = kernels.traffic(step) {
+                    kernels.by_traffic.entry(traffic).or_insert_with(|| {
+                        kernels.all.push(moving(traffic, device));
                         kernels.all.len() - 1
                     });
                 }
@@ -49,18 +50,19 @@ impl Kernels {
         self.by_traffic.get(&self.traffic(step)?).copied()
     }
 
-    fn traffic(&self, step: &Step) -> Option<u64> {
+    fn traffic(&self, step: &Step) -> Option<(u64, bool)> {
         match step {
-            Step::Memset { bytes, .. } if *bytes > self.memset_on_engine => Some(*bytes),
+            Step::Memset { bytes, .. } if *bytes > self.memset_on_engine => Some((*bytes, false)),
             Step::Copy(copy) if copy.direction == Direction::OnDevice => {
-                Some(copy.bytes.saturating_mul(2))
+                Some((copy.bytes.saturating_mul(2), true))
             }
             _ => None,
         }
     }
 }
 
-fn moving(bytes: u64, device: &Device) -> Kernel {
+fn moving((bytes, reads): (u64, bool), device: &Device) -> Kernel {
+    let writes = if reads { 0.5 } else { 1.0 };
     let grid = bytes.div_ceil(BYTES_PER_ROUND_TRIP).clamp(1, MOST_BLOCKS);
     let round_trips = (bytes / grid).div_ceil(BYTES_PER_ROUND_TRIP).max(1) as f64;
     let work = BlockWork {
@@ -71,6 +73,10 @@ fn moving(bytes: u64, device: &Device) -> Kernel {
     let threads = THREADS.min(device.sm.warps * 32);
     Kernel {
         registers: REGISTERS,
+        traits: Traits {
+            writes,
+            ..Traits::default()
+        },
         ..Kernel::new("", grid as u32, threads, Work::PerBlock(work))
     }
 }

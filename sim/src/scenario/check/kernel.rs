@@ -2,13 +2,16 @@
 
 use super::{bytes, distribution, needs_hopper, time};
 use crate::error::within;
-use crate::{Device, Error, Kernel, Resource, Work};
+use crate::{Device, Error, Kernel, Pipes, Resource, TileSchedule, Traits, Work};
 
 pub(in crate::scenario) const MAX_GRID: u64 = (1 << 31) - 1;
 /// The portable limit is 8; a kernel can opt in to 16.
 const MAX_CLUSTER: u64 = 16;
 const MAX_FMAS: u64 = 1_000_000_000_000;
 const MAX_ROUND_TRIPS: f64 = 1e9;
+const MAX_STALLS: f64 = 100.0;
+/// The bytes through an SM's port are those that miss, over the share that does.
+const MAX_HITS: f64 = 0.999;
 
 pub(super) fn check(kernel: &Kernel, device: &Device) -> Result<(), Error> {
     within("the size of a grid", kernel.grid.into(), 1, MAX_GRID).map_err(|e| e.under("grid"))?;
@@ -42,7 +45,36 @@ pub(super) fn check(kernel: &Kernel, device: &Device) -> Result<(), Error> {
     )
     .map_err(|error| error.under("carveout"))?;
     cluster(kernel, device).map_err(|error| error.under("cluster"))?;
-    work(&kernel.work, kernel.grid)
+    work(&kernel.work, kernel.grid)?;
+    traits(kernel)
+}
+
+fn traits(kernel: &Kernel) -> Result<(), Error> {
+    let traits = &kernel.traits;
+    if *traits != Traits::default() && !matches!(kernel.work, Work::Profiled(_) | Work::PerBlock(_))
+    {
+        return Err(Error::new(
+            "traits go only with `time_alone` or `block_work`",
+        ));
+    }
+    for (key, value) in Pipes::NAMES.iter().zip(traits.pipes.shares()) {
+        share(value).map_err(|error| error.under(*key).under("pipes"))?;
+    }
+    let limits = [
+        ("stalls", traits.stalls, MAX_STALLS),
+        ("hits", traits.hits, MAX_HITS),
+        ("writes", traits.writes, 1.0),
+        ("uneven", traits.uneven, 1.0),
+    ];
+    match limits
+        .into_iter()
+        .find(|(_, value, most)| !(0.0..=*most).contains(value))
+    {
+        Some((key, value, most)) => {
+            Err(Error::new(format!("`{key}` must be from 0 to {most}, not {value:?}")).under(key))
+        }
+        None => Ok(()),
+    }
 }
 
 fn cluster(kernel: &Kernel, device: &Device) -> Result<(), Error> {
@@ -75,6 +107,10 @@ fn work(work: &Work, grid: u32) -> Result<(), Error> {
             share(kernel.compute).map_err(under("compute"))?;
             share(kernel.memory).map_err(under("memory"))?;
             round_trips(kernel.round_trips.unwrap_or_default()).map_err(under("round_trips"))?;
+            if kernel.tile_schedule == TileSchedule::Dynamic && kernel.tiles.is_none() {
+                let error = Error::new("a dynamic schedule needs tiles to share out");
+                return Err(error.help("add `tiles`").under("tile_schedule"));
+            }
             tiles(kernel.tiles.unwrap_or(grid), grid).map_err(under("tiles"))
         }
         Work::PerBlock(block) => (time(block.fixed).map_err(under("fixed")))

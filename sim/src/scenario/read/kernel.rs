@@ -4,7 +4,8 @@ use super::distribution;
 use crate::document::{Table, Value};
 use crate::error::within;
 use crate::scenario::check::MAX_GRID;
-use crate::{BlockWork, Error, Kernel, Profiled, Work};
+use crate::scenario::words::{GUESSES, TILE_SCHEDULES};
+use crate::{BlockWork, Error, Guess, Kernel, Pipes, Profiled, Traits, Work};
 
 pub(super) const KERNEL_KEYS: &[&str] = &[
     "grid",
@@ -24,6 +25,12 @@ pub(super) const KERNEL_KEYS: &[&str] = &[
     "memory",
     "round_trips",
     "tiles",
+    "tile_schedule",
+    "pipes",
+    "stalls",
+    "hits",
+    "writes",
+    "uneven",
     "inferred",
 ];
 pub(super) const BLOCK_WORK_KEYS: &[&str] = &["fixed", "compute", "bytes", "round_trips"];
@@ -60,6 +67,8 @@ pub(super) fn read(name: &str, table: Table<'_>) -> Result<Kernel, Error> {
         persistent: table
             .read("persistent", Value::flag)?
             .unwrap_or(default.persistent),
+        traits: traits(table)?,
+        guess: table.read("inferred", guess)?.flatten().unwrap_or_default(),
         ..default
     })
 }
@@ -93,6 +102,31 @@ fn carveout(value: Value<'_>) -> Result<u32, Error> {
         .or_else(|_| value.percent("a percentage, \"max-shared\" or \"max-l1\""))
 }
 
+fn traits(table: Table<'_>) -> Result<Traits, Error> {
+    let number = |table: Table<'_>, key| Ok(table.read(key, Value::number)?.unwrap_or(0.0));
+    let pipes = |value: Value<'_>| {
+        let table = value.table()?.allow(Pipes::NAMES)?;
+        let shares = Pipes::NAMES.iter().map(|key| number(table, key));
+        Ok(Pipes::new(&shares.collect::<Result<Vec<_>, Error>>()?))
+    };
+    Ok(Traits {
+        pipes: table.read("pipes", pipes)?.unwrap_or_default(),
+        stalls: number(table, "stalls")?,
+        hits: number(table, "hits")?,
+        writes: number(table, "writes")?,
+        uneven: number(table, "uneven")?,
+    })
+}
+
+fn guess(value: Value<'_>) -> Result<Option<Guess>, Error> {
+    match value.flag() {
+        Ok(inferred) => Ok(inferred.then(Guess::default)),
+        Err(_) => value.choice(GUESSES).map(Some).map_err(|error| {
+            error.help("write true, false, or what is a guess: \"pipes\", \"amounts\" or \"kind\"")
+        }),
+    }
+}
+
 fn work(table: Table<'_>) -> Result<Work, Error> {
     let Some((key, value)) = table.one_of(WORK_KEYS)? else {
         return Err(table.error("this kernel does not say what its blocks do").help(
@@ -100,7 +134,7 @@ fn work(table: Table<'_>) -> Result<Work, Error> {
         ));
     };
     refuse_strays(table, key)?;
-    let inferred = table.read("inferred", Value::flag)?.unwrap_or(false);
+    let inferred = table.read("inferred", guess)?.flatten().is_some();
     Ok(match key {
         "block_time" => Work::BlockTime(distribution(value)?),
         "fma_per_thread" => Work::FmaPerThread(value.count()?),
@@ -111,6 +145,8 @@ fn work(table: Table<'_>) -> Result<Work, Error> {
             memory: table.read("memory", Value::number)?.unwrap_or(0.0),
             round_trips: table.read("round_trips", Value::number)?,
             tiles: table.read("tiles", Value::count)?,
+            tile_schedule: (table.read("tile_schedule", |it| it.choice(TILE_SCHEDULES))?)
+                .unwrap_or_default(),
             inferred,
         }),
         _ => Work::PerBlock(block_work(value.table()?, inferred)?),
@@ -119,14 +155,11 @@ fn work(table: Table<'_>) -> Result<Work, Error> {
 
 /// Refuses keys that mean nothing beside this kind of work.
 fn refuse_strays(table: Table<'_>, work: &str) -> Result<(), Error> {
-    let partners: [(&str, &[&str]); 5] = [
-        ("round_trips", &["time_alone"]),
-        ("tiles", &["time_alone"]),
-        ("compute", &["time_alone"]),
-        ("memory", &["time_alone"]),
-        ("inferred", &["time_alone", "block_work"]),
-    ];
-    for (key, partners) in partners {
+    let of_profiled = ["round_trips", "tiles", "tile_schedule", "compute", "memory"];
+    let of_both = ["pipes", "stalls", "hits", "writes", "uneven", "inferred"];
+    let both = &["time_alone", "block_work"][..];
+    let partners = of_profiled.map(|key| (key, &both[..1])).into_iter();
+    for (key, partners) in partners.chain(of_both.map(|key| (key, both))) {
         if let Some(value) = table.get(key)?.filter(|_| !partners.contains(&work)) {
             return Err(value
                 .key_error(format!("`{key}` means nothing beside `{work}`"))

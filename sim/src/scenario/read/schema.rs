@@ -10,7 +10,7 @@ mod tests {
     use super::super::kernel::{BLOCK_WORK_KEYS, KERNEL_KEYS};
     use super::super::step::ACTIONS;
     use super::super::*;
-    use crate::scenario::words::DIRECTIONS;
+    use crate::scenario::words::{DIRECTIONS, GUESSES, TILE_SCHEDULES};
 
     fn schema() -> Value {
         serde_json::from_str(SCENARIO_SCHEMA).unwrap()
@@ -39,6 +39,7 @@ mod tests {
             ("partition", PARTITION_KEYS),
             ("kernel", KERNEL_KEYS),
             ("block_work", BLOCK_WORK_KEYS),
+            ("pipes", crate::Pipes::NAMES),
             ("distribution", DISTRIBUTION_KEYS),
             ("stream", STREAM_KEYS),
             ("task", TASK_KEYS),
@@ -64,6 +65,8 @@ mod tests {
             ("stream/properties/kind", words(STREAM_KINDS)),
             ("task/properties/arrivals", words(ARRIVALS)),
             ("task/properties/late", words(LATE_JOBS)),
+            ("kernel/properties/tile_schedule", words(TILE_SCHEDULES)),
+            ("kernel/properties/inferred/anyOf/1", words(GUESSES)),
             (
                 "steps/items/oneOf/1/properties/direction",
                 words(DIRECTIONS),

@@ -3,8 +3,6 @@
 use super::Dispatcher;
 use crate::Time;
 use crate::engine::blocks::cohort::Cohort;
-use crate::engine::blocks::contention::End;
-use crate::engine::blocks::draws::Draws;
 use crate::engine::blocks::placement::Span;
 use crate::engine::blocks::plan::{KernelPlan, Timing};
 use crate::engine::blocks::sm::Seats;
@@ -51,8 +49,8 @@ impl Dispatcher<'_> {
         self.seat(kernel, span);
         let range = span.range();
         let group = match &kernel.timing {
-            Timing::Contending(demand) if self.plan.groups => demand.group,
-            _ if kernel.is_fixed() => span.sms,
+            Timing::Contending(contending) => contending.group,
+            _ if kernel.is_fixed() => 1 << 10,
             _ => 1,
         } as usize;
         let mut cohort = Cohort::new(id, range.clone(), Seats::default(), start);
@@ -61,8 +59,10 @@ impl Dispatcher<'_> {
         } else {
             &mut self.fresh
         };
-        for first in range.clone().step_by(group) {
-            (cohort.first, cohort.sms) = (first as u16, group.min(range.end - first) as u16);
+        // Groups begin at multiples of their size, so that those of one kernel never straddle.
+        for from in (range.start / group * group..range.end).step_by(group) {
+            let (first, end) = (from.max(range.start), (from + group).min(range.end));
+            (cohort.first, cohort.sms) = (first as u16, (end - first) as u16);
             list.extend(self.seats.iter().map(|&seats| Cohort { seats, ..cohort }));
         }
     }
@@ -83,49 +83,38 @@ impl Dispatcher<'_> {
         }
     }
 
-    /// Gives the fresh blocks their ends, once all of them weigh on each other.
+    /// Sets the fresh blocks to work. Those with stated times take them from `begin` on.
     pub(super) fn begin_work(&mut self, now: Time, begin: Time) {
         let mut fresh = std::mem::take(&mut self.fresh);
-        for cohort in &fresh {
-            let kernel = self.launches[cohort.launch as usize].kernel;
-            self.contention
-                .add(kernel, cohort.range(), cohort.seats.blocks().into());
-        }
-        self.contention.settle(now);
-        if !fresh.is_empty() {
-            self.timed.turn_to(now.picos());
-            self.on_memory_clock
-                .turn_to(self.contention.reading_at(now));
-        }
+        self.timed.turn_to(now.picos());
         for cohort in fresh.drain(..) {
-            self.schedule(cohort, begin.max(cohort.start));
+            self.schedule(cohort, now, begin.max(cohort.start));
         }
         self.fresh = fresh;
+        self.working.settle(now);
     }
 
-    /// Enters the end of a cohort in new places, which begins its work at `begin`.
-    #[inline(always)]
-    pub(super) fn schedule(&mut self, mut cohort: Cohort, begin: Time) {
-        if !self.launches[cohort.launch as usize].kernel.is_fixed() {
+    /// Sets a cohort in new places to work.
+    #[inline]
+    pub(super) fn schedule(&mut self, mut cohort: Cohort, now: Time, begin: Time) {
+        let launch = &self.launches[cohort.launch as usize];
+        if launch.holding.is_some() && !launch.kernel.is_fixed() {
             cohort.draws = self.seeds.next_place();
         }
-        self.enter_end(cohort, begin);
+        self.work(cohort, now, begin);
     }
 
     #[inline(always)]
-    pub(super) fn enter_end(&mut self, mut cohort: Cohort, begin: Time) {
+    pub(super) fn work(&mut self, mut cohort: Cohort, now: Time, begin: Time) {
         let launch = &mut self.launches[cohort.launch as usize];
-        let end = match launch.end_of(&mut cohort, begin) {
-            Some(time) => End::At(time),
-            None => {
-                cohort.draws =
-                    Draws::keeping(self.contention.exposed_after(cohort.first.into(), begin));
-                launch.begin_contending(cohort.range(), begin, &mut self.contention, &mut self.rng)
-            }
-        };
-        match end {
-            End::At(time) => self.timed.push(time.picos(), cohort),
-            End::Reading(reading) => self.on_memory_clock.push(reading, cohort),
+        match launch.end_of(&mut cohort, begin) {
+            Some(end) => self.timed.push(end.picos(), cohort),
+            None => launch.begin(
+                cohort,
+                now,
+                begin - now - self.plan.device.dispatch.refill_gap,
+                &mut self.working,
+            ),
         }
     }
 }

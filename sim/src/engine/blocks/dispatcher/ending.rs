@@ -6,17 +6,9 @@ use super::Dispatcher;
 use crate::Time;
 use crate::engine::blocks::Outbox;
 use crate::engine::blocks::cohort::Cohort;
+use crate::engine::blocks::working::Ended;
 
 impl Dispatcher<'_> {
-    /// The earliest end on the memory clock, or while its bucket is closed a time before that.
-    #[inline]
-    pub(super) fn next_on_memory_clock(&self) -> Time {
-        match self.on_memory_clock.next_time() {
-            u64::MAX => Time::MAX,
-            reading => self.contention.time_of(reading),
-        }
-    }
-
     /// Ends the timed cohorts of this instant.
     #[inline(always)]
     pub(super) fn end_timed(&mut self, now: Time, out: &mut Outbox) {
@@ -32,16 +24,29 @@ impl Dispatcher<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn end_on_memory_clock(&mut self, now: Time, out: &mut Outbox) {
-        while self.next_on_memory_clock() <= now {
-            match self.on_memory_clock.pop() {
-                Some(cohort) => self.end(cohort, false, now, out),
-                None => {
-                    let bucket = self.on_memory_clock.take_bucket();
-                    self.on_memory_clock.open(bucket);
-                }
+    pub(super) fn end_contending(&mut self, now: Time, out: &mut Outbox) {
+        self.ended.clear();
+        self.working.take_ended(now, &mut self.ended);
+        for index in 0..self.ended.len() {
+            let mut ended = self.ended[index];
+            let launch = &mut self.launches[ended.cohort.launch as usize];
+            if launch.finish(&mut ended, now, &mut self.working, &mut out.recorder) {
+                launch.ending = ended.cohort.blocks();
+                self.end(ended.cohort, false, now, out);
             }
         }
+    }
+
+    /// Closes an instant at which every block that ended was refilled in place.
+    #[inline]
+    pub(super) fn settle_refills(&mut self, now: Time, horizon: Time) {
+        let Some(Ended { cohort, .. }) = self.ended.pop() else {
+            return;
+        };
+        self.ended.clear();
+        self.regroup(&cohort, now);
+        self.working.settle(now);
+        self.pass_waves(cohort.launch as usize, now, horizon);
     }
 
     /// Accounts for a cohort's end, and has the launch's next blocks take its place if they do.
@@ -53,17 +58,7 @@ impl Dispatcher<'_> {
         }
         let launch = &mut self.launches[id];
         // Only the first of a launch's timed cohorts at an instant needs the count.
-        let mut ending = std::mem::take(&mut launch.ending);
-        if launch.holding.is_none() {
-            if let Some(end) =
-                launch.prolonged(cohort.range(), &mut cohort.draws, now, &self.contention)
-            {
-                self.timed.turn_to(now.picos());
-                return self.timed.push(end.picos(), cohort);
-            }
-            launch.count_time(&cohort, now);
-            ending = cohort.blocks();
-        }
+        let ending = std::mem::take(&mut launch.ending);
         if let Some(operation) = launch.request.record {
             cohort.record(operation, now, &mut out.recorder);
         }
@@ -80,7 +75,7 @@ impl Dispatcher<'_> {
         if at_front && launch.refills_in_place(ending, now, is_enclosed) {
             launch.unplaced -= cohort.blocks();
             cohort.start = now + plan.device.dispatch.refill_gap;
-            self.enter_end(cohort, cohort.start);
+            self.work(cohort, now, cohort.start);
         } else {
             self.release(&cohort);
         }
@@ -91,8 +86,6 @@ impl Dispatcher<'_> {
         let (kernel, range) = (self.launches[cohort.launch as usize].kernel, cohort.range());
         self.sms
             .change(range.clone(), |sm| sm.release(&kernel.shape, cohort.seats));
-        self.contention
-            .add(kernel, range.clone(), -i64::from(cohort.seats.blocks()));
         self.freed = hull(&self.freed, range);
         self.launches
             .note_ended(cohort.launch as usize, cohort.blocks());

@@ -13,10 +13,12 @@ impl Dispatcher<'_> {
         let freed = self.freed.clone();
         if freed.len() == 1 && self.fill_one_sm(freed.start, now) {
             self.sms.alike(freed.start, 1).settle();
+            self.working.settle(now);
         } else {
             self.fill_many_sms(now, out);
         }
         self.freed = 0..0;
+        self.ended.clear();
     }
 
     /// The usual case among contending blocks: room on one SM, and a front launch that is well
@@ -28,7 +30,6 @@ impl Dispatcher<'_> {
             return false;
         };
         let Some(id) = self.lines[domain].front() else {
-            self.contention.settle(now);
             return true;
         };
         let launch = &mut self.launches[id];
@@ -42,8 +43,6 @@ impl Dispatcher<'_> {
         }
         launch.unplaced -= room;
         launch.resident += room;
-        self.contention.add(kernel, sm..sm + 1, room.into());
-        self.contention.settle(now);
         let start = now + plan.device.dispatch.refill_gap;
         self.seat(
             kernel,
@@ -54,7 +53,11 @@ impl Dispatcher<'_> {
             },
         );
         for index in 0..self.seats.len() {
-            self.schedule(Cohort::new(id, sm..sm + 1, self.seats[index], start), start);
+            self.schedule(
+                Cohort::new(id, sm..sm + 1, self.seats[index], start),
+                now,
+                start,
+            );
         }
         true
     }

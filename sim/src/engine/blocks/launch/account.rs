@@ -38,7 +38,7 @@ impl Launch<'_> {
     pub(in crate::engine::blocks) fn outcome(&self, plan: &Plan) -> Outcome {
         let kernel = self.kernel;
         let mean = |total: u128| Time::from_picos((total / u128::from(kernel.grid)) as u64);
-        let working = mean(self.block_time - self.parked_time);
+        let working = mean(self.block_time.saturating_sub(self.parked_time));
         let waves = u64::from(kernel.grid.div_ceil(self.capacity));
         // Waiting for its own earlier waves is running.
         let own_waves = (working + plan.device.dispatch.refill_gap) * (waves - 1);
@@ -54,11 +54,10 @@ impl Launch<'_> {
             )
         });
         let contention = match (&kernel.timing, self.neighbour) {
-            (Timing::Contending(demand), Some(neighbour)) => {
-                let alone = Time::from_picos(demand.time_alone as u64)
-                    + plan.device.dispatch.block_overhead;
-                let extra = working - alone.max(self.least);
-                let on_sm = self.issue_delay / f64::from(kernel.grid) > extra.picos() as f64 / 2.0;
+            (Timing::Contending(contending), Some(neighbour)) => {
+                let alone = Time::from_picos(contending.demand.time_alone as u64);
+                let extra = working + plan.device.dispatch.refill_gap - alone;
+                let on_sm = self.memory_delay / f64::from(kernel.grid) < extra.picos() as f64 / 2.0;
                 let resource = if on_sm {
                     Resource::IssueSlots
                 } else {

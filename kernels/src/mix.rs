@@ -1,0 +1,28 @@
+//! Arithmetic other than plain multiply-adds.
+
+/// The instructions that a warp of [`Body::Mixed`](crate::Body::Mixed) runs in one pass, which
+/// takes the place of [`Mix::TURNS`] turns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Mix {
+    /// How many instructions of a kind can be under way, up to 4. With 0, the mix is not used.
+    pub chains: u32,
+    /// FP32 multiply-adds, special functions, FP64 multiply-adds, products on the tensor cores
+    /// (from compute capability 9.0), and loads that hit in the L1 cache; up to [`Mix::MOST`].
+    pub counts: [u32; 5],
+}
+
+impl Mix {
+    /// The turns that a pass counts as.
+    pub const TURNS: f64 = 16.0;
+    /// The most of each of the `counts`.
+    pub const MOST: [u32; 5] = [64, 16, 32, 16, 16];
+
+    pub(crate) fn fill_in(&self, ptx: &str) -> String {
+        let names = ["FMAS", "SPECIALS", "DOUBLES", "PRODUCTS", "CACHED_LOADS"];
+        let ptx = ptx.replace("SMSCHED_CHAINS", &self.chains.to_string());
+        (names.iter().zip(self.counts)).fold(ptx, |ptx, (name, count)| {
+            ptx.replace(&format!("SMSCHED_{name}"), &count.to_string())
+        })
+    }
+}

@@ -1,0 +1,217 @@
+//! What a block asks of its SM and of device memory, and what it then takes on an idle GPU.
+
+use super::pipes::PIPES;
+use super::{Load, Memory, paces, picos};
+use crate::{BlockWork, Device, Kernel, Time, Work};
+
+/// The bytes that a `read_per_block` thread has in flight: one load.
+const BYTES_IN_FLIGHT_PER_THREAD: f64 = 16.0;
+/// Of a block's fixed time, up to this many round trips' worth is its start; the rest is spread out.
+const LONGEST_START: f64 = 10.0;
+/// The search for a steady state ends at this change, or after this many steps.
+const SETTLED: f64 = 1e-3;
+const MOST_STEPS: u32 = 40;
+
+/// A block's demands, in picoseconds and bytes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Demand {
+    /// The time for which it keeps each pipe of an SM busy.
+    pub(super) pipes: [f64; PIPES],
+    /// Its warps for each scheduler, and the time that one computes if nothing is in its way.
+    pub(super) warps: f64,
+    pub(super) warp_busy: f64,
+    /// Whether its warps compute from start to end without ever stalling.
+    pub(super) is_unbroken: bool,
+    /// What no neighbour changes: the gap before it, and its fixed time.
+    pub(super) overhead: f64,
+    /// The scheduler places only so many blocks in a second.
+    pub(super) least: f64,
+    pub(crate) round_trips: f64,
+    pub(super) hits: f64,
+    /// The remaining fields hold when its kernel has the GPU to itself.
+    pub(crate) load: Load,
+    /// The mean time from one block to the next in the same place.
+    pub(crate) time_alone: f64,
+    pub(crate) trip_alone: f64,
+    /// The standard deviation that its waits give its time, as a share of that.
+    pub(crate) deviation: f64,
+    pub(crate) uneven: f64,
+}
+
+/// How a kernel fills an idle GPU.
+#[derive(Clone, Copy)]
+pub(crate) struct Fill {
+    /// Blocks at once, on the GPU and on its fullest SM.
+    pub(crate) blocks: u32,
+    pub(super) per_sm: u32,
+}
+
+impl Fill {
+    /// For a grid of this many blocks.
+    pub(crate) fn of(kernel: &Kernel, blocks: u32, device: &Device) -> Self {
+        let (per_sm, cluster) = (kernel.blocks_per_sm(device), kernel.cluster.max(1));
+        let gpcs = device.gpu.gpcs.iter().filter(|&&sms| sms >= cluster);
+        let capacity: u32 = gpcs.map(|sms| sms * per_sm / cluster * cluster).sum();
+        Self::with(blocks.min(capacity), device)
+    }
+
+    pub(super) fn with(blocks: u32, device: &Device) -> Self {
+        Self {
+            blocks: blocks.max(1),
+            per_sm: blocks.div_ceil(device.gpu.sms()).max(1),
+        }
+    }
+}
+
+impl Demand {
+    /// For a kernel that runs on at most `sms` SMs.
+    pub(crate) fn of(kernel: &Kernel, sms: u32, device: &Device, memory: &Memory) -> Self {
+        let work = kernel.block_work(device).unwrap_or_default();
+        let fill = Fill::of(kernel, kernel.grid, device);
+        let mut demand = Self::settled(kernel, &work, fill, device, memory);
+        // A profiler's time for a single wave is already that of its slowest block.
+        if kernel.grid <= fill.blocks && matches!(kernel.work, Work::Profiled(_)) {
+            demand.deviation = 0.0;
+        }
+        let at_once = fill.blocks.min(sms * kernel.blocks_per_sm(device));
+        demand.least *= f64::from(at_once) / f64::from(fill.blocks);
+        demand
+    }
+
+    /// That of a block which ends at once.
+    pub(crate) fn empty(device: &Device) -> Self {
+        let overhead = picos(device.dispatch.refill_gap + device.dispatch.block_overhead).max(1.0);
+        Self {
+            overhead,
+            time_alone: overhead,
+            warps: 1.0,
+            ..Self::default()
+        }
+    }
+
+    /// The demand of a block that does only this share of the work.
+    pub(crate) fn shortened(&self, share: f64) -> Self {
+        Self {
+            pipes: self.pipes.map(|time| time * share),
+            warp_busy: self.warp_busy * share,
+            overhead: self.overhead * share,
+            round_trips: self.round_trips * share,
+            time_alone: self.time_alone * share,
+            ..*self
+        }
+    }
+
+    /// Finds the steady state of an idle GPU that `fill` of these blocks run on.
+    pub(super) fn settled(
+        kernel: &Kernel,
+        work: &BlockWork,
+        fill: Fill,
+        device: &Device,
+        memory: &Memory,
+    ) -> Self {
+        let (traits, bytes) = (&kernel.traits, work.bytes as f64);
+        let mut demand = Self::unsettled(kernel, work, fill, device);
+        let window = memory.window(0..device.gpu.sms() as usize);
+        let per_sm = f64::from(fill.per_sm);
+        // One wave's blocks start together, and so load memory together after that.
+        let pause = match kernel.grid <= fill.blocks {
+            true => demand.overhead.min(memory.latency * LONGEST_START),
+            false => 0.0,
+        };
+        // Longer trips mean more bytes in flight and so longer trips, but by less each time.
+        for _ in 0..MOST_STEPS {
+            let mut on_sm = Load::default();
+            on_sm.add(&demand.load, per_sm);
+            let admitted = Memory::admitted(&on_sm, window) * f64::from(fill.blocks);
+            let miss = memory.miss(demand.load.bytes * admitted, demand.load.written * admitted);
+            let trip = memory.round_trip(miss, &on_sm, window);
+            let blocks = std::iter::repeat_n(&demand, fill.per_sm as usize);
+            let (mut rate, mut time) = (0.0, 0.0);
+            paces(blocks, &trip, &device.issue, |_, pace| {
+                (rate, time) = (rate + 1.0 / pace.time / per_sm, pace.trip);
+            });
+            let busy_rate = 1.0 / (1.0 / rate - pause).max(1.0);
+            let in_flight = busy_rate * bytes * miss * time / trip.unqueued(traits.hits);
+            let is_settled = (in_flight - demand.load.bytes).abs() <= SETTLED * in_flight;
+            (demand.time_alone, demand.trip_alone) = (1.0 / rate, time);
+            demand.load = Load {
+                bytes: in_flight,
+                written: in_flight * traits.writes,
+                through_port: busy_rate * bytes / (1.0 - traits.hits) * time,
+            };
+            if is_settled {
+                break;
+            }
+        }
+        let waiting = (demand.round_trips * demand.trip_alone / demand.time_alone).min(1.0);
+        // The profile's spread is that of an even draw with the same variance.
+        demand.deviation =
+            waiting * device.memory.spread / (3.0 * demand.round_trips.max(1.0)).sqrt();
+        demand
+    }
+
+    fn unsettled(kernel: &Kernel, work: &BlockWork, fill: Fill, device: &Device) -> Self {
+        let (traits, costs) = (&kernel.traits, &device.dispatch);
+        let shares = traits.pipes;
+        let shares = [
+            shares.issue,
+            shares.special,
+            shares.fp64 + shares.tensor,
+            shares.l1,
+        ];
+        let pipes = shares.map(|share| share * picos(work.compute));
+        let busiest = pipes.into_iter().fold(0.0, f64::max);
+        let warps = f64::from(kernel.block.div_ceil(32)) / f64::from(device.sm.sub_partitions);
+        let round_trips = match work.round_trips {
+            0.0 if work.bytes > 0 => 1.0,
+            stated => stated,
+        };
+        let never_waits = round_trips == 0.0 && traits.stalls == 0.0 && work.fixed == Time::ZERO;
+        Self {
+            pipes,
+            warps,
+            warp_busy: busiest / warps * (1.0 + traits.stalls),
+            is_unbroken: never_waits && pipes[0] == busiest && busiest > 0.0,
+            overhead: Self::empty(device).overhead + picos(work.fixed),
+            least: picos(costs.block_interval) * f64::from(fill.blocks),
+            round_trips,
+            hits: traits.hits,
+            uneven: traits.uneven,
+            ..Self::default()
+        }
+    }
+}
+
+impl Kernel {
+    /// Each block's demands on this device; none for blocks that only hold a `BlockTime`.
+    ///
+    /// With these as its work, the kernel can take another grid or occupancy and stay the same work.
+    pub fn block_work(&self, device: &Device) -> Option<BlockWork> {
+        let mut work = BlockWork::default();
+        match &self.work {
+            Work::BlockTime(_) => return None,
+            Work::PerBlock(stated) => work = *stated,
+            Work::Profiled(profiled) => work = super::profiled::block_work(self, profiled, device),
+            Work::FmaPerThread(count) => {
+                let lanes = f64::from(self.block.next_multiple_of(32));
+                let cycles = *count as f64 * lanes / f64::from(device.sm.fp32_lanes);
+                let seconds = cycles / (device.gpu.clock_mhz * 1e6 * device.issue.fma_efficiency);
+                work.compute = Time::from_secs_f64(seconds);
+            }
+            Work::ReadPerBlock(bytes) => {
+                work.bytes = *bytes;
+                let at_once = f64::from(self.block) * BYTES_IN_FLIGHT_PER_THREAD;
+                work.round_trips = (*bytes as f64 / at_once).ceil();
+            }
+        }
+        Some(work)
+    }
+
+    /// Its time on an idle GPU, from its first block's start to its last one's end, taking whole
+    /// waves; none for blocks that only hold a `BlockTime`.
+    pub fn time_alone(&self, device: &Device) -> Option<Time> {
+        let work = self.block_work(device)?;
+        let time = super::profiled::Alone::new(self, device).time(&work);
+        Some(Time::from_picos(time as u64))
+    }
+}

@@ -1,0 +1,146 @@
+//! **Rule: a round trip to memory grows with the bytes that the whole GPU has in flight.**
+//!
+//! - That is Little's law. The trip turns sharply from its idle time to the queue's where all
+//!   traffic goes one way, and gradually where reads and writes take turns.
+//! - The memory's queues hold only so much, a like part for each GPC. What an SM asks for beyond
+//!   its part waits in that SM, and delays only the blocks there.
+//! - An SM's port passes only so many bytes a cycle, from the L2 cache or from memory.
+//! - A hit in the L2 cache is short, until full queues back up into its way.
+//!
+//! Recordings: `contention-*`, `memory-*`. How much the cache holds is left out.
+
+use super::{picos, soft_max};
+use crate::Device;
+
+/// A GPC with fewer SMs than this is a stray part of a full one, which clusters cannot join.
+const SMALLEST_WHOLE_GPC: u32 = 4;
+
+/// The mean bytes that are on their way.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Load {
+    /// To or from device memory, and the part of that which is writes.
+    pub(crate) bytes: f64,
+    pub(crate) written: f64,
+    /// Through the SM's port, hits included.
+    pub(crate) through_port: f64,
+}
+
+impl Load {
+    pub(crate) fn add(&mut self, other: &Self, count: f64) {
+        self.bytes += other.bytes * count;
+        self.written += other.written * count;
+        self.through_port += other.through_port * count;
+    }
+}
+
+/// What a round trip takes from one SM, in picoseconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct RoundTrip {
+    pub(super) miss: f64,
+    hit: f64,
+    /// The power of a miss's time with which a hit's grows, times a hit's.
+    hit_growth: f64,
+    /// The least that the SM's own queue allows, and the share of that which grows with a miss's.
+    queue: f64,
+    queue_growth: f64,
+}
+
+impl RoundTrip {
+    /// The mean trip of a block with this share of hits, outside its SM's queue.
+    #[inline]
+    pub(super) fn unqueued(&self, hits: f64) -> f64 {
+        self.miss + hits * (self.hit - self.miss)
+    }
+
+    /// The same with that queue, and the power of a miss's time with which it grows.
+    #[inline]
+    pub(super) fn with_hits(&self, hits: f64) -> (f64, f64) {
+        let unqueued = self.unqueued(hits);
+        let time = soft_max(unqueued, self.queue);
+        let growth = (self.miss + hits * (self.hit_growth - self.miss)) / unqueued;
+        let queued = (self.queue / time).powi(4);
+        (time, growth + queued * (self.queue_growth - growth))
+    }
+}
+
+/// A device's memory, in bytes and picoseconds.
+#[derive(Clone, Debug)]
+pub(crate) struct Memory {
+    pub(crate) latency: f64,
+    cache_latency: f64,
+    longest: f64,
+    rate: f64,
+    port_rate: f64,
+    knees: [f64; 2],
+    /// For each SM and one more: the bytes that the queues hold for the SMs before it.
+    windows_before: Vec<f64>,
+}
+
+impl Memory {
+    pub(crate) fn of(device: &Device) -> Self {
+        let (memory, gpcs) = (&device.memory, &device.gpu.gpcs);
+        let latency = picos(memory.latency).max(1.0);
+        let (longest, rate) = (latency * memory.backlog, memory.reachable() / 1e12);
+        let largest = gpcs.iter().copied().max().unwrap_or(1);
+        let parts = gpcs.iter().flat_map(|&sms| {
+            let sharing = if sms < SMALLEST_WHOLE_GPC {
+                largest
+            } else {
+                sms
+            };
+            std::iter::repeat_n(1.0 / f64::from(sharing), sms as usize)
+        });
+        let whole = rate * longest / parts.clone().sum::<f64>();
+        let mut windows_before = vec![0.0];
+        for part in parts {
+            windows_before.push(windows_before[windows_before.len() - 1] + part * whole);
+        }
+        Self {
+            latency,
+            cache_latency: picos(memory.cache_latency).clamp(1.0, latency),
+            longest,
+            rate,
+            port_rate: memory.sm_bytes_per_cycle * device.gpu.clock_mhz / 1e6,
+            knees: [memory.knee, memory.mixed_knee],
+            windows_before,
+        }
+    }
+
+    /// The bytes that the queues hold for each of these SMs, in the mean.
+    #[inline]
+    pub(crate) fn window(&self, sms: std::ops::Range<usize>) -> f64 {
+        (self.windows_before[sms.end] - self.windows_before[sms.start]) / sms.len() as f64
+    }
+
+    /// The part of an SM's load that gets into the queues.
+    #[inline]
+    pub(crate) fn admitted(load: &Load, window: f64) -> f64 {
+        window / soft_max(load.bytes, window)
+    }
+
+    /// A miss's round trip, with this much admitted from all SMs.
+    pub(crate) fn miss(&self, bytes: f64, written: f64) -> f64 {
+        let writes = (written / bytes.max(1.0)).clamp(0.0, 1.0);
+        let [one_way, mixed] = self.knees;
+        let mixing = 4.0 * writes * (1.0 - writes);
+        let knee = 1.0 / (mixing / mixed + (1.0 - mixing) / one_way);
+        let queue = bytes.max(0.0) / (self.rate * self.latency);
+        self.latency * (1.0 + queue.powf(knee)).powf(1.0 / knee)
+    }
+
+    /// The round trips from an SM with this load, while a miss takes `miss`.
+    #[inline]
+    pub(crate) fn round_trip(&self, miss: f64, load: &Load, window: f64) -> RoundTrip {
+        let delay = miss - self.latency;
+        let backed_up = (delay / (self.longest - self.latency).max(1.0)).min(1.0);
+        let for_memory = miss * load.bytes / window;
+        let queue = soft_max(for_memory, load.through_port / self.port_rate);
+        RoundTrip {
+            miss,
+            hit: self.cache_latency + delay * backed_up,
+            hit_growth: 2.0 * miss * backed_up,
+            queue,
+            queue_growth: (for_memory / queue.max(1.0)).powi(4),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! **Rule: each of an SM's pipes serves its oldest warp that is ready, whatever the priority.**
+//!
+//! - A block gets what the older blocks leave of each pipe, and takes nothing from them. So a
+//!   few warps saturate a pipe, blocks that are bound by one end in turn, and a newcomer starves
+//!   until it has grown old, unless the others leave its pipes free.
+//! - FP64 and the tensor cores are one pipe. Every instruction takes an issue slot.
+//! - A warp that never stalls is never put aside, even for an older one. Those get a turn only
+//!   when it ends.
+//!
+//! Recordings: `contention-*`, `pipes-*`.
+
+use super::{Demand, RoundTrip, soft_max};
+use crate::IssueCosts;
+
+/// Issue slots, special functions, FP64 with tensor cores, and the L1 cache.
+pub(super) const PIPES: usize = 4;
+/// What a saturated pipe is taken to have left, so that every time is finite.
+const CRUMBS: f64 = 1e-4;
+
+static KC: std::sync::LazyLock<f64> =
+    std::sync::LazyLock::new(|| std::env::var("KC").map_or(CRUMBS, |s| s.parse().unwrap())); // TWEAK
+/// How fast a block runs among its present neighbours.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Pace {
+    /// The picoseconds that all its work would take.
+    pub(crate) time: f64,
+    /// Its round trip to memory.
+    pub(crate) trip: f64,
+    /// The power of a miss's time with which its own grows.
+    pub(crate) growth: f64,
+}
+
+/// Gives `each` the pace of every block on an SM. They come oldest first, and so do the paces.
+#[inline]
+pub(crate) fn paces<'a>(
+    blocks: impl Iterator<Item = &'a Demand> + Clone,
+    trip: &RoundTrip,
+    costs: &IssueCosts,
+    mut each: impl FnMut(&'a Demand, Pace),
+) {
+    let (mut unbroken_warps, mut unbroken_work) = (0.0, 0.0);
+    for block in blocks.clone().filter(|block| block.is_unbroken) {
+        unbroken_warps += block.warps;
+        unbroken_work += block.pipes[0];
+    }
+    let turn = match unbroken_warps > 1.0 {
+        true => costs.turns_among(unbroken_warps) * unbroken_work / unbroken_warps,
+        false => 0.0,
+    };
+    let (mut free, mut free_for_unbroken) = ([1.0; PIPES], 1.0);
+    if turn == 0.0 {
+        free[0] -= unbroken_warps.min(1.0) / 2.0;
+    }
+    let mut known = (f64::NAN, (0.0, 0.0));
+    for block in blocks {
+        if block.is_unbroken {
+            let work = block.warp_busy.max(block.pipes[0] / free_for_unbroken);
+            let time = (block.overhead + work).max(block.least);
+            free_for_unbroken = (free_for_unbroken - block.pipes[0] / time).max(CRUMBS);
+            each(
+                block,
+                Pace {
+                    time,
+                    ..Pace::default()
+                },
+            );
+            continue;
+        }
+        if known.0 != block.hits {
+            known = (block.hits, trip.with_hits(block.hits));
+        }
+        let (trip, trip_growth) = known.1;
+        let (mut bound, mut queueing) = (0.0_f64, 0.0);
+        for (needed, free) in block.pipes.iter().zip(free) {
+            bound = bound.max(needed / free);
+            queueing += needed / free - needed;
+        }
+        let waiting = block.round_trips * trip;
+        // An instruction that finds its pipe busy waits for half of another in the mean.
+        let warp = block.warp_busy + queueing / (2.0 * block.warps) + waiting;
+        let work = soft_max(warp, bound).max(1.0);
+        let starved = turn * block.round_trips.max(1.0);
+        let time = (block.overhead + work + starved).max(block.least);
+        for (free, needed) in free.iter_mut().zip(block.pipes) {
+            *free = (*free - needed / time).max(*KC);
+        }
+        let growth = trip_growth * waiting / time * (warp / work).powi(3);
+        each(block, Pace { time, trip, growth });
+    }
+}

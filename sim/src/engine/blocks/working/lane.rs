@@ -1,0 +1,156 @@
+//! Neighbouring SMs that have the same blocks at work.
+
+use std::rc::Rc;
+
+use super::Ended;
+use crate::Time;
+use crate::contention::{Demand, Load, Memory};
+use crate::engine::blocks::cohort::Cohort;
+use crate::engine::blocks::pacing::{Fingerprint, Pacer, Pacing};
+use crate::engine::blocks::sm::Seats;
+
+/// Blocks with fewer picoseconds left than this end together.
+const AN_INSTANT: f64 = 2.0;
+
+#[derive(Clone, Copy)]
+pub(super) struct Block<'a> {
+    pub(super) demand: &'a Demand,
+    pub(super) start: Time,
+    seats: Seats,
+    pub(super) launch: u32,
+    pub(super) in_a_row: u32,
+}
+
+impl<'a> Block<'a> {
+    pub(super) fn new(cohort: &Cohort, demand: &'a Demand) -> Self {
+        Self {
+            demand,
+            start: cohort.start,
+            seats: cohort.seats,
+            launch: cohort.launch,
+            in_a_row: 1,
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Lane<'a> {
+    /// Zero where no lane begins.
+    pub(super) sms: usize,
+    /// Oldest first, and the share of its demand that each has still to do.
+    pub(super) blocks: Vec<Block<'a>>,
+    pub(super) left: Vec<f64>,
+    /// When `left` was right, by the lane's own clock.
+    pub(super) since: f64,
+    pub(super) pacing: Rc<Pacing>,
+    pub(super) is_changed: bool,
+    /// The blocks for which the fields below were set, and whether `pacing` is for them too.
+    weighed: Fingerprint,
+    is_paced: bool,
+    load: Load,
+    /// The bytes that each of its SMs has in the memory's queues, and the writes among them.
+    admitted: [i64; 2],
+}
+
+impl<'a> Lane<'a> {
+    #[inline]
+    pub(super) fn push(&mut self, block: Block<'a>, amount: f64) {
+        self.blocks.push(block);
+        self.left.push(amount);
+    }
+
+    /// Keeps this many SMs, and gives the others to `rest`.
+    pub(super) fn split_into(&mut self, sms: usize, rest: &mut Self) {
+        let (mut blocks, mut left) = (
+            std::mem::take(&mut rest.blocks),
+            std::mem::take(&mut rest.left),
+        );
+        blocks.clone_from(&self.blocks);
+        left.clone_from(&self.left);
+        *rest = Self {
+            sms: std::mem::replace(&mut self.sms, sms) - sms,
+            blocks,
+            left,
+            pacing: self.pacing.clone(),
+            ..*self
+        };
+    }
+
+    #[inline]
+    pub(super) fn work_until(&mut self, time: f64) {
+        let passed = time - self.since;
+        for (left, pace) in self.left.iter_mut().zip(&self.pacing.blocks) {
+            *left -= passed * pace.rate;
+        }
+    }
+
+    #[inline]
+    fn time_to_next_end(&self) -> f64 {
+        let times = self.left.iter().zip(&self.pacing.blocks);
+        let times = times.map(|(left, pace)| left * pace.time);
+        times.fold(
+            f64::MAX,
+            |least, time| if time < least { time } else { least },
+        )
+    }
+
+    #[inline]
+    pub(super) fn next_end(&self) -> f64 {
+        self.since + self.time_to_next_end()
+    }
+
+    /// Takes out its next block to end, and any that end with it.
+    #[inline]
+    pub(super) fn take_ended(&mut self, first: usize, ended: &mut Vec<Ended>) {
+        let (due, mut kept) = (self.time_to_next_end().max(0.0) + AN_INSTANT, 0);
+        for pace in &self.pacing.blocks {
+            if self.left[kept] * pace.time > due {
+                kept += 1;
+                continue;
+            }
+            self.left.remove(kept);
+            let block = self.blocks.remove(kept);
+            ended.push(Ended {
+                cohort: Cohort::new(
+                    block.launch as usize,
+                    first..first + self.sms,
+                    block.seats,
+                    block.start,
+                ),
+                in_a_row: block.in_a_row,
+                memory_delay: pace.memory_delay,
+            });
+        }
+    }
+
+    /// What all its SMs have in the memory's queues.
+    #[inline]
+    pub(super) fn admitted(&self) -> [i64; 2] {
+        self.admitted.map(|bytes| bytes * self.sms as i64)
+    }
+
+    /// Counts its load anew, unless it has only exchanged blocks that are alike.
+    #[inline]
+    pub(super) fn weigh(&mut self, first: usize, memory: &Memory) {
+        let fingerprint = Fingerprint::of(self.blocks.iter().map(|block| block.demand));
+        if std::mem::replace(&mut self.weighed, fingerprint) == fingerprint {
+            return;
+        }
+        (self.is_paced, self.load) = (false, Load::default());
+        for block in &self.blocks {
+            self.load.add(&block.demand.load, 1.0);
+        }
+        let share = Memory::admitted(&self.load, memory.window(first..first + self.sms.max(1)));
+        self.admitted = [self.load.bytes, self.load.written].map(|bytes| (bytes * share) as i64);
+    }
+
+    /// Sets its paces for a round trip of `miss`, unless those that it has still hold.
+    #[inline]
+    pub(super) fn pace(&mut self, first: usize, miss: f64, pacer: &mut Pacer, memory: &Memory) {
+        if !std::mem::replace(&mut self.is_paced, true) || !self.pacing.holds.contains(&miss) {
+            let demands = self.blocks.iter().map(|block| block.demand);
+            let window = memory.window(first..first + self.sms);
+            self.pacing = pacer.pacing(demands, self.weighed, (&self.load, window));
+        }
+    }
+}

@@ -1,0 +1,285 @@
+//! Where a GPU's latency lies nine times in ten, and which measurement would narrow that most.
+//!
+//! Each doubt moves a figure by some factor either way. They are taken to be independent, so the
+//! squares of the factors' logarithms add up.
+
+mod demands;
+mod errors;
+
+pub use self::demands::inferred_range;
+use self::errors::{GUESS_REACH, HostNoise, ModelError, UNVALIDATED};
+use crate::{Device, Error, Guess, Kernel, Latencies, Options, Part, Prediction, Scenario, Time};
+
+/// A normal distribution has nine tenths within this many standard deviations.
+const DEVIATIONS: f64 = 1.645;
+/// A logistic curve with this slope is within a point of the normal distribution's.
+const LOGISTIC_SLOPE: f64 = 1.79;
+/// Guessed demands are compared at a percentile that their short runs can tell.
+const HIGHEST_COMPARED: f64 = 90.0;
+const DELAYS: [Part; 4] = [
+    Part::HardwareQueue,
+    Part::BehindKernel,
+    Part::WaitingForRoom,
+    Part::Contention,
+];
+const ON_HOST: [Part; 3] = [Part::HostWork, Part::Launch, Part::WakeUp];
+
+/// Where a GPU's figure for one percentile of a task's latency lies, nine times in ten.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LatencyRange {
+    /// One GPU run in twenty gives less.
+    pub low: Time,
+    /// The model's own figure.
+    pub estimate: Time,
+    /// One GPU run in twenty gives more.
+    pub high: Time,
+    /// What widens it most, of the things that a measurement can settle.
+    pub doubt: Doubt,
+}
+
+impl LatencyRange {
+    /// The chance that the GPU's figure is longer than `time`.
+    pub fn chance_above(&self, time: Time) -> f64 {
+        let end = if time > self.estimate {
+            self.high
+        } else {
+            self.low
+        };
+        let width = log_ratio(end, self.estimate).abs().max(1e-9);
+        1.0 / (1.0 + (LOGISTIC_SLOPE * DEVIATIONS * log_ratio(time, self.estimate) / width).exp())
+    }
+
+    /// The figure that the GPU's is longer than with this chance, of up to a half.
+    pub fn exceeded_with(&self, chance: f64) -> Time {
+        let reach = (1.0 / chance - 1.0).ln() / (LOGISTIC_SLOPE * DEVIATIONS);
+        self.estimate
+            .scaled((reach * log_ratio(self.high, self.estimate)).exp())
+    }
+}
+
+/// Why a range is wide.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Doubt {
+    /// Kernels' demands are inferred from their names and shapes.
+    Demands,
+    /// Their amounts were measured, but not which pipes they use, or their tiles.
+    Pipes,
+    /// The run has few jobs beyond the percentile.
+    SampleSize,
+    /// The profile's host is not the user's.
+    Host,
+    /// The profile was never checked on hardware.
+    Device,
+    /// The model's own error for this kind of scenario.
+    Model,
+}
+
+impl Doubt {
+    /// Its name for programs.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Demands => "demands",
+            Self::Pipes => "pipes",
+            Self::SampleSize => "sample_size",
+            Self::Host => "host",
+            Self::Device => "device",
+            Self::Model => "model",
+        }
+    }
+
+    /// The measurement that settles it, as the end of a sentence.
+    pub fn measurement(self) -> &'static str {
+        match self {
+            Self::Demands => "Nsight Compute's counters, for `import --ncu`",
+            Self::Pipes => {
+                "Nsight Compute's counters with `--print-details all`, for `import --ncu`"
+            }
+            Self::SampleSize => "a longer run, with `--duration`",
+            Self::Host => "a profile of your own host, from `smsched calibrate`",
+            Self::Device => "a profile of this GPU, from `smsched calibrate`",
+            Self::Model => "a run on the GPU, since the rest is the model's own error",
+        }
+    }
+}
+
+/// The evidence for the ranges of a prediction's latencies.
+#[derive(Clone, Debug)]
+pub struct Ranges {
+    tasks: Vec<TaskEvidence>,
+    model: &'static ModelError,
+    host: HostNoise,
+    guess: Option<Guess>,
+    is_validated: bool,
+}
+
+#[derive(Clone, Debug)]
+struct TaskEvidence {
+    latency: Latencies,
+    /// Of a typical job: its time without others in its way, and its time on the host.
+    undelayed: Time,
+    on_host: Time,
+    /// With the guessed demands at either end, and as they are stated over the same jobs.
+    guessed: Option<([Latencies; 2], Latencies)>,
+}
+
+impl Ranges {
+    /// For a `prediction` that these options gave. Where demands are inferred, this simulates the
+    /// scenario twice more, as [`inferred_range`] does.
+    ///
+    /// # Errors
+    /// As for [`simulate`](crate::simulate).
+    pub fn new(
+        scenario: &Scenario,
+        device: &Device,
+        options: &Options,
+        prediction: &Prediction,
+    ) -> Result<Self, Error> {
+        let mut ranges = Self::as_stated(scenario, device, prediction);
+        if let Some(ends) = inferred_range(scenario, device, options)? {
+            let [light, heavy] = ends.map(|it| it.run.summaries(scenario));
+            let (jobs, until) = (
+                prediction.run.jobs_by_task(scenario),
+                demands::brief_duration(scenario),
+            );
+            for (((task, jobs), light), heavy) in
+                ranges.tasks.iter_mut().zip(jobs).zip(light).zip(heavy)
+            {
+                let same = jobs
+                    .iter()
+                    .filter(|job| !job.dropped && job.release < until);
+                let same: Latencies = same.map(|job| job.latency()).collect();
+                let ends = [light.latency, heavy.latency];
+                let all_ran = ends.iter().chain([&same]).all(|it| !it.sorted().is_empty());
+                task.guessed = all_ran.then_some((ends, same));
+            }
+        }
+        Ok(ranges)
+    }
+
+    /// The same without further runs, as though no demand were a guess.
+    pub fn as_stated(scenario: &Scenario, device: &Device, prediction: &Prediction) -> Self {
+        let summaries = prediction.run.summaries(scenario).into_iter();
+        let tasks = summaries.zip(&prediction.tasks).map(|(summary, why)| {
+            let sum = |parts: &[Part]| {
+                parts
+                    .iter()
+                    .map(|&part| why.typical.part(part))
+                    .sum::<Time>()
+            };
+            TaskEvidence {
+                latency: summary.latency,
+                undelayed: why.typical.latency() - sum(&DELAYS),
+                on_host: sum(&ON_HOST),
+                guessed: None,
+            }
+        });
+        Self {
+            tasks: tasks.collect(),
+            model: ModelError::of(scenario),
+            host: HostNoise::of(scenario, device),
+            guess: scenario.kernels.iter().filter_map(Kernel::guessed).max(),
+            is_validated: device.validated,
+        }
+    }
+
+    /// The range of a percentile of a task's latency; none for a task that ran no job.
+    pub fn of(&self, task: usize, percent: f64) -> Option<LatencyRange> {
+        let task = self
+            .tasks
+            .get(task)
+            .filter(|it| !it.latency.sorted().is_empty())?;
+        let estimate = task.latency.percentile(percent);
+        let away = |ends: [Time; 2]| ends.map(|end| log_ratio(end, estimate).abs());
+        let delayed = (estimate - task.undelayed).ratio(estimate);
+        let [shorter, longer] = self.host.at(percent, task.on_host);
+        let of_guess = if self.guess > Some(Guess::Pipes) {
+            Doubt::Demands
+        } else {
+            Doubt::Pipes
+        };
+        let doubts = [
+            (
+                Doubt::Model,
+                [self.model.alone + (self.model.delayed - self.model.alone) * delayed; 2],
+            ),
+            (
+                of_guess,
+                task.guessed_factors(percent).map(|log| log * GUESS_REACH),
+            ),
+            (Doubt::SampleSize, away(task.sampled(percent))),
+            (
+                if self.host.is_own_host {
+                    Doubt::Model
+                } else {
+                    Doubt::Host
+                },
+                away([
+                    estimate - shorter.min(estimate.scaled(0.5)),
+                    estimate + longer,
+                ]),
+            ),
+            (
+                Doubt::Device,
+                [if self.is_validated { 0.0 } else { UNVALIDATED }; 2],
+            ),
+        ];
+        let [down, up] =
+            [0, 1].map(|end| doubts.iter().fold(0.0_f64, |sum, it| sum.hypot(it.1[end])));
+        // Any other measurement is less work than the run on the GPU that the prediction replaces.
+        let weight = |(doubt, [down, up]): &(Doubt, [f64; 2])| {
+            (down + up) * if *doubt == Doubt::Model { 0.5 } else { 1.0 }
+        };
+        let (doubt, _) = doubts
+            .into_iter()
+            .max_by(|a, b| weight(a).total_cmp(&weight(b)))?;
+        Some(LatencyRange {
+            low: estimate.scaled((-down).exp()),
+            estimate,
+            high: estimate.scaled(up.exp()),
+            doubt,
+        })
+    }
+
+    /// The least and the most that a percentile comes to over the range of the inferred demands
+    /// alone; none where nothing is inferred.
+    pub fn inferred(&self, task: usize, percent: f64) -> Option<[Time; 2]> {
+        let task = self.tasks.get(task).filter(|_| self.guess.is_some())?;
+        let (estimate, [down, up]) = (
+            task.latency.percentile(percent),
+            task.guessed_factors(percent),
+        );
+        Some([estimate.scaled((-down).exp()), estimate.scaled(up.exp())])
+    }
+}
+
+impl TaskEvidence {
+    /// The logarithms of the most by which other demands shorten and lengthen a percentile.
+    fn guessed_factors(&self, percent: f64) -> [f64; 2] {
+        let Some((ends, stated)) = &self.guessed else {
+            return [0.0; 2];
+        };
+        let at = |latency: &Latencies| latency.percentile(percent.min(HIGHEST_COMPARED));
+        let [a, b] = ends.each_ref().map(|end| log_ratio(at(end), at(stated)));
+        [-a.min(b).min(0.0), a.max(b).max(0.0)]
+    }
+
+    /// Where another sample of this size has the percentile. Beyond the last job, the tail is taken
+    /// to go on as it does from the median to there.
+    fn sampled(&self, percent: f64) -> [Time; 2] {
+        let (latency, share) = (&self.latency, (percent / 100.0).clamp(0.0, 1.0));
+        let jobs = latency.sorted().len() as f64;
+        let reach = 100.0 * DEVIATIONS * (share * (1.0 - share).max(1.0 / jobs) / jobs).sqrt();
+        let unseen = (1.0 / (jobs * (1.0 - share)).max(0.1)).ln().max(0.0) / (jobs + 1.0).ln();
+        let beyond = (latency.max() - latency.percentile(50.0)).scaled(unseen);
+        [
+            latency.percentile(percent - reach),
+            latency.percentile(percent + reach) + beyond,
+        ]
+    }
+}
+
+fn log_ratio(a: Time, b: Time) -> f64 {
+    (a.picos().max(1) as f64 / b.picos().max(1) as f64).ln()
+}

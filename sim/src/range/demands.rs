@@ -1,0 +1,123 @@
+//! The same kernels with their guessed demands at either end of what is plausible.
+
+use crate::contention::Fill;
+use crate::sensitivity::longest_period;
+use crate::{
+    Detail, Device, Error, Guess, Kernel, Options, Pipes, Prediction, Profiled, Scenario, Work,
+    simulate,
+};
+
+/// How many times the odds of a share that is typical of a kind may be off.
+const ODDS: f64 = 2.0;
+/// The shares of compute and of memory of a kernel that is bound by the one, and by the other.
+const BOUND_BY_COMPUTE: (f64, f64) = (0.96, 0.03);
+const BOUND_BY_MEMORY: (f64, f64) = (0.3, 0.88);
+/// What a thread of the latter has in flight: a vector each way.
+const BYTES_PER_WAIT: f64 = 32.0;
+/// The issue slots that a kernel takes while it saturates another pipe.
+const FEWEST_SLOTS: f64 = 0.75;
+/// A block's demands are restated as those of a grid of this many waves.
+const WAVES: u32 = 16;
+const SHARE_OF_DURATION: f64 = 0.25;
+const FEWEST_PERIODS: u64 = 15;
+
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    /// Less of everything; for a kernel of unknown kind, no load on memory.
+    Light,
+    Heavy,
+}
+
+/// The predictions with every inferred demand low and high; none where nothing is inferred.
+/// Each covers a quarter of the duration, but at least 15 periods.
+///
+/// # Errors
+/// As for [`simulate`].
+pub fn inferred_range(
+    scenario: &Scenario,
+    device: &Device,
+    options: &Options,
+) -> Result<Option<[Prediction; 2]>, Error> {
+    if scenario.kernels.iter().all(|it| it.guessed().is_none()) {
+        return Ok(None);
+    }
+    scenario.check(device)?;
+    let options = Options {
+        detail: Detail::JOBS,
+        ..options.clone()
+    };
+    let [light, heavy] = [End::Light, End::Heavy].map(|end| {
+        let mut changed = scenario.clone();
+        changed.duration = brief_duration(scenario);
+        for kernel in &mut changed.kernels {
+            move_to(end, kernel, device);
+        }
+        simulate(&changed, device, &options)
+    });
+    Ok(Some([light?, heavy?]))
+}
+
+pub(super) fn brief_duration(scenario: &Scenario) -> crate::Time {
+    let enough = scenario.duration.scaled(SHARE_OF_DURATION);
+    (enough.max(longest_period(scenario) * FEWEST_PERIODS)).min(scenario.duration)
+}
+
+/// Changes a kernel's guessed demands, and keeps its time alone.
+fn move_to(end: End, kernel: &mut Kernel, device: &Device) {
+    let Some(guess) = kernel.guessed() else {
+        return;
+    };
+    let mut whole = as_profiled(kernel, device);
+    let Work::Profiled(profiled) = &mut whole.work else {
+        return;
+    };
+    let pipes = &mut whole.traits.pipes;
+    match (guess, end) {
+        (Guess::Pipes, End::Light) if pipes.special > 0.0 => pipes.issue *= FEWEST_SLOTS,
+        (Guess::Pipes, End::Heavy) if pipes.special > 0.0 => pipes.issue = pipes.special,
+        (Guess::Pipes, _) => {}
+        (Guess::Kind, _) if whole.grid > Fill::of(kernel, u32::MAX, device).blocks => {
+            (profiled.compute, profiled.memory) = match end {
+                End::Light => BOUND_BY_COMPUTE,
+                End::Heavy => BOUND_BY_MEMORY,
+            };
+            *pipes = Pipes::default();
+            let seconds = profiled.time_alone.as_secs_f64();
+            let threads = f64::from(whole.grid) * f64::from(whole.block);
+            let bytes = profiled.memory * device.memory.bandwidth * seconds / threads;
+            profiled.round_trips = Some((bytes / BYTES_PER_WAIT).max(1.0));
+        }
+        _ => {
+            let odds = if end == End::Heavy { ODDS } else { 1.0 / ODDS };
+            for share in [&mut profiled.compute, &mut profiled.memory] {
+                *share *= odds / (1.0 - *share + *share * odds);
+            }
+            profiled.round_trips = profiled.round_trips.map(|trips| trips / odds);
+        }
+    }
+    // At worst the tiles share out evenly, and no block ends early.
+    profiled.tiles = profiled.tiles.filter(|_| end == End::Light);
+    kernel.traits = whole.traits;
+    kernel.work = match (&kernel.work, whole.block_work(device)) {
+        (Work::PerBlock(_), Some(work)) => Work::PerBlock(work),
+        _ => whole.work,
+    };
+}
+
+/// A kernel whose work is stated for each block, as a profiler would see a large grid of it.
+fn as_profiled(kernel: &Kernel, device: &Device) -> Kernel {
+    let mut whole = kernel.clone();
+    if let Work::PerBlock(work) = kernel.work {
+        whole.grid = Fill::of(kernel, u32::MAX, device).blocks * WAVES;
+        let time = whole.time_alone(device).unwrap_or_default();
+        let blocks_a_second = f64::from(whole.grid) / time.as_secs_f64().max(1e-9);
+        let compute = work.compute.as_secs_f64() * blocks_a_second / f64::from(device.gpu.sms());
+        let memory = work.bytes as f64 * blocks_a_second / device.memory.bandwidth;
+        whole.work = Work::Profiled(Profiled {
+            round_trips: Some(work.round_trips),
+            inferred: true,
+            ..Profiled::new(time, compute.min(1.0), memory.min(1.0))
+        });
+    }
+    whole
+}

@@ -1,0 +1,289 @@
+// Kernels as users write them, which can be launched in chunks: `first` is a chunk's first block.
+// All have 256 threads. `in` and `out` hold WORDS floats each, and `rounds` sets a block's work.
+// With -DSTAMPS, each warp records where and when it ran.
+
+typedef unsigned int u32;
+typedef unsigned long long u64;
+
+const u32 WORDS = 1 << 28, VECTORS = WORDS / 4;
+
+struct Stamp {
+    u64 start;
+    u32 time;
+    unsigned short sm, slot;
+};
+
+__device__ __forceinline__ u64 now() {
+    u64 nanoseconds;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds)::"memory");
+    return nanoseconds;
+}
+
+__device__ __forceinline__ u32 mixed(u32 x) {
+    x = (x ^ (x >> 16)) * 0x45d9f3bu;
+    x = (x ^ (x >> 16)) * 0x45d9f3bu;
+    return x ^ (x >> 16);
+}
+
+__device__ __forceinline__ void stamp(Stamp *stamps, u32 block, u64 start) {
+    if (threadIdx.x % 32 != 0) return;
+    u32 sm, slot;
+    asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
+    asm volatile("mov.u32 %0, %%warpid;" : "=r"(slot));
+    const Stamp made = {start, u32(now() - start), (unsigned short)sm, (unsigned short)slot};
+    stamps[block * (blockDim.x / 32) + threadIdx.x / 32] = made;
+}
+
+#ifdef STAMPS
+#define STAMPED(work) const u64 start = now(); work; stamp(stamps, first + blockIdx.x, start)
+#else
+#define STAMPED(work) work
+#endif
+
+#define PARAMETERS const float *__restrict__ in, float *__restrict__ out, u32 block, u32 rounds
+#define KERNEL(name, blocks_per_sm)                                                         \
+    __device__ __forceinline__ void name##_block(PARAMETERS);                               \
+    extern "C" __global__ void __launch_bounds__(256, blocks_per_sm)                        \
+        name(const float *in, float *out, u32 first, u32 rounds, Stamp *stamps) {           \
+        STAMPED(name##_block(in, out, first + blockIdx.x, rounds));                         \
+    }                                                                                       \
+    __device__ __forceinline__ void name##_block(PARAMETERS)
+
+#define OWN ((block * 256 + threadIdx.x) % WORDS)
+#define VECTOR(round) (((block * rounds + (round)) * 256 + threadIdx.x) % VECTORS)
+
+// ---- Studied, and fitted to ----
+
+KERNEL(triad, 8) {
+#pragma unroll 1
+    for (u32 round = 0; round < rounds; round++) {
+        const u32 at = VECTOR(round);
+        const float4 a = ((const float4 *)in)[at], b = ((const float4 *)in)[at ^ VECTORS / 2];
+        ((float4 *)out)[at] = make_float4(a.x + 3 * b.x, a.y + 3 * b.y, a.z + 3 * b.z, a.w + 3 * b.w);
+    }
+}
+
+// A seven-point stencil that marches through planes of 2,048 by 1,024.
+KERNEL(heat, 8) {
+    const u32 row = 2048, plane = row * 1024, tile = block % 8192;
+    u32 at = (tile / 64 * 8 + threadIdx.x / 32) * row + tile % 64 * 32 + threadIdx.x % 32;
+    float below = 0, here = in[at];
+    for (u32 round = 0; round < rounds; round++, at = (at + plane) % WORDS) {
+        const float above = in[(at + plane) % WORDS];
+        const float around = in[(at - 1) % WORDS] + in[(at + 1) % WORDS] + in[(at - row) % WORDS] + in[(at + row) % WORDS];
+        out[at] = 0.4f * here + 0.1f * (around + below + above);
+        below = here, here = above;
+    }
+}
+
+KERNEL(lookup, 8) {
+    float sum = 0;
+#pragma unroll 2
+    for (u32 round = 0; round < rounds; round++) sum += in[mixed(OWN * rounds + round) % (WORDS / 8)];
+    out[OWN] = sum;
+}
+
+KERNEL(horner, 8) {
+    const float x = in[OWN] * 0.1f, y = x + 0.01f;
+    float p = 0, q = 0;
+#pragma unroll 4
+    for (u32 round = 0; round < rounds; round++) {
+        p = ((p * x + 0.3f) * x + 0.2f) * x + 0.1f;
+        q = ((q * y + 0.3f) * y + 0.2f) * y + 0.1f;
+    }
+    out[OWN] = p + q;
+}
+
+KERNEL(waves, 8) {
+    float a = in[OWN], b = a + 1;
+    for (u32 round = 0; round < rounds; round++) {
+        a = __sinf(a) + __cosf(b);
+        b = __sinf(b) - __cosf(a);
+    }
+    out[OWN] = a + b;
+}
+
+KERNEL(orbit, 8) {
+    double x = in[OWN], v = 0;
+    for (u32 round = 0; round < rounds; round++) {
+        v -= 0.01 * x * (1 + 0.1 * x * x);
+        x += 0.01 * v;
+    }
+    out[OWN] = x;
+}
+
+// Products of half-precision fragments, which come from a table that fits in the L2 cache.
+KERNEL(tiles, 4) {
+    float sums[8][4] = {};
+#pragma unroll 1
+    for (u32 round = 0; round < rounds; round++) {
+        const uint4 a = ((const uint4 *)in)[VECTOR(round) % (1 << 19)];
+#pragma unroll
+        for (u32 i = 0; i < 16; i++)
+            asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%4,%6}, {%0,%1,%2,%3};"
+                         : "+f"(sums[i % 8][0]), "+f"(sums[i % 8][1]), "+f"(sums[i % 8][2]), "+f"(sums[i % 8][3])
+                         : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w));
+    }
+    float sum = 0;
+#pragma unroll
+    for (u32 i = 0; i < 32; i++) sum += sums[i / 4][i % 4];
+    out[OWN] = sum;
+}
+
+// Blocks take from a quarter of the mean to seven quarters of it.
+KERNEL(walks, 8) {
+    const u32 steps = rounds / 4 + u32(u64(mixed(block)) * (rounds * 3 / 2) >> 32);
+    u32 state = OWN;
+    float position = in[OWN];
+    for (u32 step = 0; step < steps; step++) {
+        state = state * 1664525 + 1013904223;
+        position = fmaxf(position * 0.99f + __uint_as_float(0x3f800000 | state >> 9) - 1.5f, -4);
+    }
+    out[OWN] = position;
+}
+
+// ---- Probes of one thing each ----
+
+template <u32 CHAINS> __device__ __forceinline__ void chains(PARAMETERS) {
+    float values[CHAINS], sum = 0;
+    for (u32 i = 0; i < CHAINS; i++) values[i] = threadIdx.x + i;
+#pragma unroll 16
+    for (u32 round = 0; round < rounds; round++)
+        for (u32 i = 0; i < CHAINS; i++) values[i] = fmaf(values[i], values[i], -1.5f);
+    for (u32 i = 0; i < CHAINS; i++) sum += values[i];
+    out[OWN] = sum;
+}
+KERNEL(chain1, 8) { chains<1>(in, out, block, rounds); }
+KERNEL(chain4, 8) { chains<4>(in, out, block, rounds); }
+
+KERNEL(barriers, 8) {
+    float a = threadIdx.x, b = a + 1;
+    for (u32 round = 0; round < rounds; round++) {
+#pragma unroll
+        for (u32 i = 0; i < 16; i++) a = fmaf(a, a, -1.5f), b = fmaf(b, b, -1.5f);
+        __syncthreads();
+    }
+    out[OWN] = a + b;
+}
+
+// DEPTH loads of 16 bytes in flight for each thread, from the first SPAN vectors.
+template <u32 DEPTH, u32 SPAN, bool WRITES> __device__ __forceinline__ void stream(PARAMETERS) {
+    float sum = 0;
+#pragma unroll 1
+    for (u32 round = 0; round < rounds; round += DEPTH) {
+        float4 loaded[DEPTH];
+#pragma unroll
+        for (u32 i = 0; i < DEPTH; i++) loaded[i] = __ldcg((const float4 *)in + VECTOR(round + i) % SPAN);
+#pragma unroll
+        for (u32 i = 0; i < DEPTH; i++) {
+            sum += loaded[i].x + loaded[i].y + loaded[i].z + loaded[i].w;
+            if (WRITES) ((float4 *)out)[VECTOR(round + i) % SPAN] = loaded[i];
+        }
+    }
+    out[OWN] = sum;
+}
+KERNEL(read1, 8) { stream<1, VECTORS, false>(in, out, block, rounds); }
+KERNEL(read4, 8) { stream<4, VECTORS, false>(in, out, block, rounds); }
+KERNEL(cached1, 8) { stream<1, 1 << 19, false>(in, out, block, rounds); }
+KERNEL(cached4, 8) { stream<4, 1 << 19, false>(in, out, block, rounds); }
+KERNEL(copy1, 8) { stream<1, VECTORS, true>(in, out, block, rounds); }
+KERNEL(copy4, 8) { stream<4, VECTORS, true>(in, out, block, rounds); }
+
+KERNEL(fill, 8) {
+    for (u32 round = 0; round < rounds; round++) ((float4 *)out)[VECTOR(round)] = make_float4(round, 1, 2, block);
+}
+
+// One load after another, a cache line a warp, from the first SPAN words.
+template <u32 SPAN> __device__ __forceinline__ void chase(PARAMETERS) {
+    u32 key = mixed(OWN / 32) + (SPAN == WORDS ? u32(now() >> 10) : 0);
+#pragma unroll 1
+    for (u32 round = 0; round < rounds; round++)
+        key = mixed(key + 1) + (__ldcg(in + key % (SPAN / 32) * 32 + threadIdx.x % 32) == 1e30f);
+    out[OWN] = key;
+}
+KERNEL(chase_memory, 8) { chase<WORDS>(in, out, block, rounds); }
+KERNEL(chase_cache, 8) { chase<64>(in, out, block, rounds); }
+
+// ---- Set aside: nothing is fitted to these ----
+
+KERNEL(bodies, 6) {
+    __shared__ float4 others[256];
+    const float4 own = ((const float4 *)in)[OWN % VECTORS];
+    float x = 0, y = 0, z = 0;
+    for (u32 round = 0; round < rounds; round++) {
+        others[threadIdx.x] = ((const float4 *)in)[round * 256 + threadIdx.x];
+        __syncthreads();
+#pragma unroll 4
+        for (u32 i = 0; i < 256; i++) {
+            const float dx = others[i].x - own.x, dy = others[i].y - own.y, dz = others[i].z - own.z;
+            const float inverse = rsqrtf(dx * dx + dy * dy + dz * dz + 0.01f);
+            const float pull = others[i].w * inverse * inverse * inverse;
+            x += dx * pull, y += dy * pull, z += dz * pull;
+        }
+        __syncthreads();
+    }
+    ((float4 *)out)[OWN % VECTORS] = make_float4(x, y, z, 0);
+}
+
+KERNEL(options, 8) {
+    for (u32 round = 0; round < rounds; round++) {
+        const u32 at = ((block * rounds + round) * 256 + threadIdx.x) % WORDS;
+        const float price = 20 + fabsf(in[at]), years = 0.5f + fabsf(in[at ^ WORDS / 2]);
+        const float spread = 0.3f * sqrtf(years), d = (logf(price / 21) + 0.065f * years) / spread;
+        out[at] = price * normcdff(d) - 21 * expf(-0.02f * years) * normcdff(d - spread);
+    }
+}
+
+// A sparse product, a row to a warp at a time. Some blocks' rows are three times as long.
+KERNEL(sparse, 8) {
+    const u32 length = mixed(block) % 4 == 0 ? 12 : 4;
+    for (u32 round = 0; round < rounds; round++) {
+        const u32 row = (block * rounds + round) * 8 + threadIdx.x / 32;
+        float sum = 0;
+        for (u32 i = 0; i < length; i++) {
+            const float value = in[((row * 12 + i) * 32 + threadIdx.x % 32) % WORDS];
+            sum += value * in[(row * 4 + mixed(__float_as_uint(value)) % 4096) % WORDS];
+        }
+        for (u32 half = 16; half > 0; half /= 2) sum += __shfl_down_sync(~0u, sum, half);
+        if (threadIdx.x % 32 == 0) out[row % WORDS] = sum;
+    }
+}
+
+// A 7 by 7 filter over tiles of 16 by 16, through shared memory.
+KERNEL(sharpen, 8) {
+    __shared__ float tile[22][23];
+    const u32 x = threadIdx.x % 16, y = threadIdx.x / 16, width = 16384;
+    for (u32 round = 0; round < rounds; round++) {
+        const u32 number = block * rounds + round, corner = number / 1024 * 16 * width + number % 1024 * 16;
+        for (u32 i = threadIdx.x; i < 22 * 22; i += 256) tile[i / 22][i % 22] = in[(corner + i / 22 * width + i % 22) % WORDS];
+        __syncthreads();
+        float sum = 0;
+#pragma unroll
+        for (u32 i = 0; i < 49; i++) sum += tile[y + i / 7][x + i % 7] * (i == 24 ? 2.0f : -0.001f * i);
+        out[(corner + y * width + x) % WORDS] = sum;
+        __syncthreads();
+    }
+}
+
+KERNEL(digest, 8) {
+    u32 a = __float_as_uint(in[OWN]), b = OWN, c = ~a, d = 0x9e3779b9;
+    for (u32 round = 0; round < rounds; round++) {
+        a += b, d = __funnelshift_l(d ^ a, d ^ a, 13);
+        c += d, b = __funnelshift_l(b ^ c, b ^ c, 9);
+    }
+    out[OWN] = __uint_as_float(a ^ b ^ c ^ d);
+}
+
+// Escape times in double precision. Neighbouring blocks hold far-apart tiles of the picture.
+KERNEL(fractal, 8) {
+    const u32 tile = block * 4099 % 16384;
+    const double real = -1.4 + (tile % 128 * 16 + threadIdx.x % 16) * (1.8 / 2048);
+    const double imaginary = -0.7 + (tile / 128 * 16 + threadIdx.x / 16) * (1.4 / 2048);
+    double x = 0, y = 0;
+    u32 steps = 0;
+    for (; steps < rounds && x * x + y * y < 4; steps++) {
+        const double next = x * x - y * y + real;
+        y = 2 * x * y + imaginary, x = next;
+    }
+    out[OWN] = steps;
+}
