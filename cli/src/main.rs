@@ -14,6 +14,7 @@ mod source;
 mod summary;
 mod table;
 mod terminal;
+mod traces;
 
 use std::process::ExitCode;
 

@@ -6,8 +6,8 @@ use smsched_tune::{Outcome, Reference, TaskOutcome};
 
 use crate::bench::Bench;
 use crate::failure::Result;
-use crate::interrupt;
 use crate::table::{percent, short_name};
+use crate::{interrupt, summary};
 
 /// Measures changed scenarios against the unchanged one.
 pub(crate) struct Verifier<'a> {
@@ -88,6 +88,12 @@ pub(crate) fn cells(outcome: Option<&Outcome>) -> [String; 2] {
     [latency, throughput].map(Option::unwrap_or_default)
 }
 
+/// The cell for the range of a prediction's latency.
+pub(crate) fn range_cell(outcome: &Outcome) -> String {
+    let range = main_task(outcome).and_then(|task| task.range);
+    range.map(summary::range_text).unwrap_or_default()
+}
+
 /// The predicted figures, with the measured ones under `measured`.
 pub(crate) fn json(predicted: &Outcome, measured: Option<&Outcome>) -> Map<String, Value> {
     let mut fields = figures(predicted);
@@ -97,7 +103,7 @@ pub(crate) fn json(predicted: &Outcome, measured: Option<&Outcome>) -> Map<Strin
 
 fn figures(outcome: &Outcome) -> Map<String, Value> {
     let task = |task: &TaskOutcome| {
-        let fields = json!({
+        let mut fields = json!({
             "jobs": task.jobs,
             "deadline_ns": task.deadline.map(|time| time.nanos()),
             "deadline_misses": task.deadline_misses,
@@ -107,6 +113,9 @@ fn figures(outcome: &Outcome) -> Map<String, Value> {
             "jobs_per_second": task.jobs_per_second,
             "throughput": task.throughput,
         });
+        if let Some(ranges) = task.usual_ranges {
+            fields["range_ns"] = summary::ranges_json(ranges);
+        }
         (task.name.clone(), fields)
     };
     let main = main_task(outcome);

@@ -1,17 +1,20 @@
-//! Finding a scenario and its device: in a file, on standard input, or built in.
+//! Finding a scenario and its device: in a file, on standard input, built in, or from traces.
+
+mod traces;
 
 use std::path::{Path, PathBuf};
 
 use clap::ArgGroup;
 use smsched_sim::{Device, Error, Scenario, Time};
 
+use self::traces::TraceArgs;
 use crate::failure::{Failure, Result};
 use crate::files::Text;
 use crate::{built_in, profiles};
 
 /// The arguments of a command that takes one scenario.
 #[derive(clap::Args)]
-#[command(group = ArgGroup::new("input").required(true).args(["scenario", "example"]))]
+#[command(group = ArgGroup::new("input").required(true).args(["scenario", "example", "urgent"]))]
 pub(crate) struct ScenarioArgs {
     /// The scenario's TOML file, or `-` for standard input
     scenario: Option<PathBuf>,
@@ -20,6 +23,8 @@ pub(crate) struct ScenarioArgs {
     example: Option<String>,
     #[command(flatten)]
     overrides: Overrides,
+    #[command(flatten)]
+    traces: TraceArgs,
 }
 
 impl ScenarioArgs {
@@ -30,6 +35,10 @@ impl ScenarioArgs {
     }
 
     pub(crate) fn load(&self) -> Result<Loaded> {
+        let Overrides { device, duration } = &self.overrides;
+        if let Some(text) = self.traces.imported(device.as_deref(), *duration)? {
+            return self.overrides.load("imported".into(), text, Path::new(""));
+        }
         match &self.scenario {
             Some(path) => self.overrides.load_file(path),
             None => self

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use serde_json::{Map, Value, json};
-use smsched_sim::{Device, Latencies, Run, Scenario, Task, TaskSummary, Time};
+use smsched_sim::{Device, Latencies, LatencyRange, Run, Scenario, Task, TaskSummary, Time};
 
 use crate::table::{Table, short_name};
 
@@ -64,6 +64,16 @@ pub(crate) fn latency_json(latency: &Latencies) -> Value {
     }
     fields["max"] = latency.max().nanos().into();
     fields
+}
+
+/// The ranges of p50, p95 and p99.
+pub(crate) fn ranges_json(ranges: [LatencyRange; 3]) -> Value {
+    let [p50, p95, p99] = ranges.map(|range| [range.low.nanos(), range.high.nanos()]);
+    json!({"p50": p50, "p95": p95, "p99": p99})
+}
+
+pub(crate) fn range_text(range: LatencyRange) -> String {
+    format!("{} to {}", range.low, range.high)
 }
 
 /// Whether a task is bulk work: it loops with no pause, and has no deadline.

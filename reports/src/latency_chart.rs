@@ -1,6 +1,6 @@
 //! The distribution of one task's latency, in one run or several.
 
-use smsched_sim::{Run, Scenario, TaskSummary, Time};
+use smsched_sim::{LatencyRange, Ranges, Run, Scenario, TaskSummary, Time};
 
 use crate::caption;
 use crate::figure::{Area, Axis, Figure, Key, Marker, Plot, Point, Stroke};
@@ -16,6 +16,23 @@ const LINEAR_UP_TO: f64 = 12.0;
 /// # Panics
 /// Where `scenario` has no task with the index `task`.
 pub fn latency_chart(scenario: &Scenario, task: usize, runs: &[&Run]) -> Vec<u8> {
+    chart(scenario, task, runs, &[])
+}
+
+/// The same, with bars in the tail for where a GPU's p50, p95 and p99 lie nine times in ten.
+///
+/// # Panics
+/// As for [`latency_chart`].
+pub fn latency_chart_with(scenario: &Scenario, task: usize, runs: &[&Run], ranges: &Ranges) -> Vec<u8> {
+    let bar = |percent: f64| Some((1.0 - percent / 100.0, ranges.of(task, percent)?));
+    let bars = Vec::from_iter([50.0, 95.0, 99.0].into_iter().filter_map(bar));
+    chart(scenario, task, runs, &bars)
+}
+
+/// A range, and the share of the jobs that are slower than its percentile.
+type Bar = (f64, LatencyRange);
+
+fn chart(scenario: &Scenario, task: usize, runs: &[&Run], bars: &[Bar]) -> Vec<u8> {
     let deadline = scenario.tasks[task].deadline;
     let samples: Vec<Sample> = (0..runs.len())
         .map(|index| Sample {
@@ -29,6 +46,7 @@ pub fn latency_chart(scenario: &Scenario, task: usize, runs: &[&Run]) -> Vec<u8>
         .map(|sample| Key::patch(&sample.origin, sample.colour))
         .collect();
     keys.push(Key::marker("p99", palette::INK, Marker::Diamond));
+    keys.extend(bars.first().map(|_| Key::patch("Range of p50, p95, p99: 9 times in 10", palette::RANGE)));
     keys.extend(
         deadline.map(|due| Key::line(&format!("Deadline, {due}"), DEADLINE, Stroke::Dashed)),
     );
@@ -45,9 +63,13 @@ pub fn latency_chart(scenario: &Scenario, task: usize, runs: &[&Run]) -> Vec<u8>
     let subtitle = "From each job's release until its thread has seen all its work end.";
     let mut figure = Figure::new(&title, subtitle, &keys, 470.0 + text_height);
     let (plots, text) = figure.body().split_top(470.0);
-    let scale = Scale::covering(&samples, deadline);
-    for (area, draw) in plots.rows(2).into_iter().zip([histograms, tails]) {
-        let mut plot = draw(&mut figure, area, &samples, &scale);
+    let ends = bars.iter().flat_map(|(_, range)| [range.low, range.high]);
+    let scale = Scale::covering(&samples, &Vec::from_iter(ends.chain(deadline)));
+    for (row, area) in plots.rows(2).into_iter().enumerate() {
+        let mut plot = match row {
+            0 => histograms(&mut figure, area, &samples, &scale),
+            _ => tails(&mut figure, area, &samples, &scale, bars),
+        };
         if let Some(due) = deadline {
             plot.vertical(due.as_secs_f64(), DEADLINE, Stroke::Dashed);
         }
@@ -129,11 +151,11 @@ struct Scale {
 }
 
 impl Scale {
-    fn covering(samples: &[Sample], deadline: Option<Time>) -> Self {
+    fn covering(samples: &[Sample], marks: &[Time]) -> Self {
         let ends = samples
             .iter()
             .flat_map(|sample| [sample.times().first(), sample.times().last()]);
-        let shown = || ends.clone().flatten().copied().chain(deadline);
+        let shown = || ends.clone().flatten().chain(marks).copied();
         let low = shown().min().unwrap_or_default();
         let high = shown().max().unwrap_or_default().max(Time::from_nanos(10));
         let ran = samples.iter().filter(|sample| !sample.times().is_empty());
@@ -203,7 +225,7 @@ fn histograms<'a>(
     plot
 }
 
-fn tails<'a>(figure: &'a mut Figure, area: Area, samples: &[Sample], scale: &Scale) -> Plot<'a> {
+fn tails<'a>(figure: &'a mut Figure, area: Area, samples: &[Sample], scale: &Scale, bars: &[Bar]) -> Plot<'a> {
     let most_jobs = samples
         .iter()
         .map(|sample| sample.times().len())
@@ -212,6 +234,10 @@ fn tails<'a>(figure: &'a mut Figure, area: Area, samples: &[Sample], scale: &Sca
     let rarest = (0.5 / most_jobs.max(1) as f64).min(0.005);
     let y = Axis::log_percent("Jobs at least this slow", rarest, 1.0);
     let mut plot = figure.plot(area, "", &scale.axis(), &y);
+    for (share, range) in bars {
+        let [low, high] = [range.low, range.high].map(Time::as_secs_f64);
+        plot.rect((low, share / 1.2), (high, share * 1.2), palette::RANGE);
+    }
     for sample in samples.iter().filter(|sample| !sample.times().is_empty()) {
         plot.line(&sample.tail(), sample.colour, Stroke::Solid);
         let p99 = sample.summary.latency.percentile(99.0);

@@ -20,6 +20,8 @@ pub(crate) const GRID: Colour = Colour(230, 230, 230);
 pub(crate) const PAPER: Colour = Colour(255, 255, 255);
 
 pub(crate) const MODEL: Colour = BLUE;
+/// The same, thinned to a fifth.
+pub(crate) const RANGE: Colour = Colour(204, 227, 240);
 pub(crate) const GPU: Colour = ORANGE;
 pub(crate) const DEADLINE: Colour = VERMILION;
 

@@ -5,7 +5,7 @@ use smsched_tune::{Outcome, Quantity, SweepPoint, TaskOutcome, Tuning};
 
 use crate::caption;
 use crate::figure::{Axis, Figure, Key, Marker, Plot, Point, Stroke};
-use crate::palette::{DEADLINE, GPU, INK, MODEL};
+use crate::palette::{DEADLINE, GPU, INK, MODEL, RANGE};
 use crate::tuning_chart::bounds;
 
 const MOST_TASKS: usize = 3;
@@ -13,8 +13,27 @@ const PANEL_HEIGHT: f64 = 250.0;
 /// An axis is logarithmic where its ends are more than this many times apart.
 const WIDE_RANGE: f64 = 12.0;
 
+/// What the real program gave with one chunk size.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct MeasuredSize {
+    /// The blocks in a launch.
+    pub size: u32,
+    /// The tightest task's latency, at the goal's percentile.
+    pub latency: Time,
+    /// The share of its untuned throughput that the bulk work kept.
+    pub throughput: Option<f64>,
+}
+
+impl MeasuredSize {
+    /// One without a throughput.
+    pub fn new(size: u32, latency: Time) -> Self {
+        Self { size, latency, throughput: None }
+    }
+}
+
 /// A PNG of a sweep of `key`: the latency at `percentile` of up to three tasks, with their
-/// deadlines, and the bulk throughput.
+/// ranges and deadlines, and the bulk throughput.
 pub fn sweep_chart(key: &str, percentile: f64, points: &[SweepPoint]) -> Vec<u8> {
     let key = caption::short(key);
     let curves = Curves {
@@ -26,20 +45,27 @@ pub fn sweep_chart(key: &str, percentile: f64, points: &[SweepPoint]) -> Vec<u8>
         percentile,
         points: points.to_vec(),
         choice: None,
+        measured: &[],
     };
     curves.png()
 }
 
-/// A PNG of latency and throughput against the chunk sizes that the tuner tried, with the deadline
-/// and the best size. There is none where no option has chunks.
+/// A PNG of latency and throughput against the chunk sizes that the tuner tried, with the range,
+/// the deadline and the best size. There is none where no option has chunks.
 pub fn chunk_chart(tuning: &Tuning) -> Option<Vec<u8>> {
+    chunk_chart_with(tuning, &[])
+}
+
+/// The same, with what the real program gave.
+pub fn chunk_chart_with(tuning: &Tuning, measured: &[MeasuredSize]) -> Option<Vec<u8>> {
     let best = tuning.options.iter().find(|it| it.chunk_size.is_some())?;
     let size = best.chunk_size?;
     let point = |size: u32, outcome: &Outcome| {
         SweepPoint::new(Quantity::Number(size.into()), outcome.clone())
     };
     let mut points = vec![point(size, &best.predicted)];
-    points[0].measured.clone_from(&best.measured);
+    // A stand-in's point would pass for the real program's.
+    points[0].measured = best.measured.clone().filter(|_| measured.is_empty());
     let attempts = (tuning.attempts.iter()).filter(|it| it.remedies == best.remedies);
     for attempt in attempts {
         let new = attempt.chunk_size.map(|size| point(size, &attempt.outcome));
@@ -56,36 +82,45 @@ pub fn chunk_chart(tuning: &Tuning) -> Option<Vec<u8>> {
         percentile: tuning.settings.percentile,
         points,
         choice: Some(size.into()),
+        measured,
     };
     Some(curves.png())
 }
 
-struct Curves {
+struct Curves<'a> {
     title: String,
     subtitle: String,
     axis: String,
     percentile: f64,
     points: Vec<SweepPoint>,
     choice: Option<f64>,
+    /// In order of size, and of the first task.
+    measured: &'a [MeasuredSize],
 }
 
-impl Curves {
+impl Curves<'_> {
     fn png(mut self) -> Vec<u8> {
         (self.points).sort_by(|a, b| a.value.magnitude().total_cmp(&b.value.magnitude()));
         let (tasks, x) = (self.tasks(), self.x_axis());
         let height = PANEL_HEIGHT * (tasks.len() + 1) as f64;
         let mut figure = Figure::new(&self.title, &self.subtitle, &self.keys(&tasks), height);
         let areas = figure.body().rows(tasks.len() + 1);
-        for (task, area) in tasks.iter().zip(&areas) {
+        for (index, (task, area)) in tasks.iter().zip(&areas).enumerate() {
             let same = |outcome: &Outcome, time: fn(&TaskOutcome) -> Option<Time>| {
                 let task = outcome.tasks.iter().find(|it| it.name == task.name)?;
                 time(task).map(Time::as_secs_f64)
             };
-            let latency =
+            let mut latency =
                 self.series(|it| same(it, |task| (task.jobs > 0).then_some(task.latency)));
+            if index == 0 {
+                latency[1].extend(self.measured_points(|it| Some(it.latency.as_secs_f64())));
+            }
+            let [low, _] = self.series(|it| same(it, |task| Some(task.range?.low)));
+            let [high, _] = self.series(|it| same(it, |task| Some(task.range?.high)));
             let [deadline, _] = self.series(|it| same(it, |task| task.deadline));
-            let y = self.latency_axis(latency.iter().flatten().chain(&deadline));
+            let y = self.latency_axis(latency.iter().flatten().chain(&deadline).chain(&low).chain(&high));
             let mut plot = figure.plot(*area, &caption::short(&task.name), &x, &y);
+            plot.band(&low, &high, RANGE);
             match deadline[..] {
                 [(_, due), ..] if deadline.iter().all(|it| it.1 == due) => {
                     plot.horizontal(due, DEADLINE, Stroke::Solid);
@@ -94,7 +129,8 @@ impl Curves {
             }
             self.draw(&mut plot, &latency);
         }
-        let throughput = self.series(|it| Some(it.throughput));
+        let mut throughput = self.series(|it| Some(it.throughput));
+        throughput[1].extend(self.measured_points(|it| it.throughput));
         let (low, high) = bounds(throughput.iter().flatten().map(|it| it.1).chain([0.9, 1.0]));
         let spare = (high - low) * 0.08;
         let y = Axis::percent("Throughput", (low - spare).max(0.0), high + spare);
@@ -117,7 +153,10 @@ impl Curves {
 
     fn keys(&self, tasks: &[&TaskOutcome]) -> Vec<Key> {
         let mut keys = vec![Key::marker("Model", MODEL, Marker::Dot)];
-        if self.points.iter().any(|point| point.measured.is_some()) {
+        if tasks.iter().any(|task| task.range.is_some()) {
+            keys.push(Key::patch("Range: 9 times in 10", RANGE));
+        }
+        if self.points.iter().any(|point| point.measured.is_some()) || !self.measured.is_empty() {
             keys.push(Key::marker("GPU", GPU, Marker::Diamond));
         }
         if tasks.iter().any(|task| task.deadline.is_some()) {
@@ -134,7 +173,7 @@ impl Curves {
         let Some(first) = self.points.first() else {
             return Axis::linear(&self.axis, 0.0, 1.0);
         };
-        let (low, high) = bounds(self.points.iter().map(|it| it.value.magnitude()));
+        let (low, high) = bounds((self.points.iter().map(|it| it.value.magnitude())).chain(self.measured.iter().map(|it| it.size.into())));
         let wide = low > 0.0 && high > low * WIDE_RANGE;
         let spare = (high - low).max(high.abs() * 0.01) * 0.03;
         let (low, high) = if wide {
@@ -173,6 +212,11 @@ impl Curves {
             self.points.iter().filter_map(place).collect()
         };
         [of(|it| Some(&it.predicted)), of(|it| it.measured.as_ref())]
+    }
+
+    fn measured_points(&self, height: impl Fn(&MeasuredSize) -> Option<f64>) -> Vec<Point> {
+        let place = |it: &MeasuredSize| Some((it.size.into(), height(it)?));
+        self.measured.iter().filter_map(place).collect()
     }
 
     fn draw(&self, plot: &mut Plot, [predicted, measured]: &[Vec<Point>; 2]) {

@@ -5,7 +5,7 @@ use smsched_tune::{Advice, Outcome, Tuning};
 
 use crate::caption;
 use crate::figure::{Axis, Figure, Key, Marker, Point, Stroke};
-use crate::palette::{self, BLUE, Colour, DEADLINE, GREEN, INK, PURPLE, SKY};
+use crate::palette::{self, BLUE, Colour, DEADLINE, GREEN, GREY, INK, PURPLE, SKY};
 
 /// Orange stands for the GPU, and vermilion for the deadline.
 const COLOURS: [Colour; 4] = [BLUE, GREEN, PURPLE, SKY];
@@ -21,9 +21,11 @@ pub fn tuning_chart(tuning: &Tuning) -> Vec<u8> {
     let all = || options.iter().chain([&tuning.untuned]);
     let outcomes = || all().flat_map(|it| [&it.predicted].into_iter().chain(&it.measured));
     let points: Vec<Point> = outcomes().map(|it| scale.place(it)).collect();
-    let (deadline, safe) = (scale.height(1.0), scale.height(1.0 / (1.0 + tuning.margin)));
+    let deadline = scale.height(1.0);
+    let safe = (tuning.settings.margin).map(|margin| scale.height(1.0 / (1.0 + margin)));
+    let bars = Vec::from_iter(all().filter_map(|it| scale.bar(&it.predicted)));
     let (least, most) = bounds(points.iter().map(|it| it.0).chain([1.0 - LEAST_LOSS_SHOWN]));
-    let (low, high) = bounds(points.iter().map(|it| it.1).chain([deadline, safe]));
+    let (low, high) = bounds(points.iter().chain(bars.iter().flatten()).map(|it| it.1).chain([deadline]).chain(safe));
     let spare = (most - least) * 0.12;
     let x = Axis::percent(
         "Bulk throughput, of the untuned",
@@ -53,7 +55,10 @@ pub fn tuning_chart(tuning: &Tuning) -> Vec<u8> {
         }
     }
     plot.horizontal(deadline, DEADLINE, Stroke::Solid);
-    plot.horizontal(safe, DEADLINE, Stroke::Dashed);
+    if let Some(safe) = safe {
+        plot.horizontal(safe, DEADLINE, Stroke::Dashed);
+    }
+    bars.iter().for_each(|bar| plot.line(bar, GREY, Stroke::Solid));
     let styles = (0..options.len()).map(style).chain([(INK, Marker::Cross)]);
     for (advice, (colour, marker)) in all().zip(styles) {
         let predicted = scale.place(&advice.predicted);
@@ -95,15 +100,18 @@ fn keys(tuning: &Tuning, options: &[Advice]) -> Vec<Key> {
         ));
     }
     keys.push(Key::line("Deadline", DEADLINE, Stroke::Solid));
-    let margin = format!("With a margin of {:.0}%", tuning.margin * 100.0);
-    keys.push(Key::line(&margin, DEADLINE, Stroke::Dashed));
+    if let Some(margin) = tuning.settings.margin {
+        let label = format!("With a margin of {:.0}%", margin * 100.0);
+        keys.push(Key::line(&label, DEADLINE, Stroke::Dashed));
+    }
+    keys.push(Key::line("Range: 9 times in 10", GREY, Stroke::Solid));
     keys
 }
 
 fn subtitle(tuning: &Tuning) -> String {
     let best = tuning.best();
     let answer = match (tuning.feasible(), best.remedies.is_empty()) {
-        (true, true) => "The scenario meets the goal as it is.".into(),
+        (true, true) => format!("Chosen: no change ({}).", best.verdict.label()),
         (true, false) => format!("Chosen: {}.", best.summary),
         (false, _) => "Nothing meets the goal.".into(),
     };
@@ -136,6 +144,12 @@ impl Scale {
 
     fn place(&self, outcome: &Outcome) -> Point {
         (outcome.throughput, self.height(outcome.strain()))
+    }
+
+    /// The ends of its tightest task's range.
+    fn bar(&self, outcome: &Outcome) -> Option<[Point; 2]> {
+        let ((x, y), range) = (self.place(outcome), outcome.tightest()?.range?);
+        Some([range.low, range.high].map(|end| (x, y * end.ratio(range.estimate))))
     }
 
     fn axis(&self, tuning: &Tuning, low: f64, high: f64) -> Axis {

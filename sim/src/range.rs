@@ -112,6 +112,7 @@ pub struct Ranges {
     host: HostNoise,
     guess: Option<Guess>,
     is_validated: bool,
+    counts_sample_size: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -181,7 +182,15 @@ impl Ranges {
             host: HostNoise::of(scenario, device),
             guess: scenario.kernels.iter().filter_map(Kernel::guessed).max(),
             is_validated: device.validated,
+            counts_sample_size: true,
         }
+    }
+
+    /// The ranges that a long run would have, for judging by a short one.
+    #[must_use]
+    pub fn ignoring_sample_size(mut self) -> Self {
+        self.counts_sample_size = false;
+        self
     }
 
     /// The range of a percentile of a task's latency; none for a task that ran no job.
@@ -199,6 +208,7 @@ impl Ranges {
         } else {
             Doubt::Pipes
         };
+        let sampled = if self.counts_sample_size { task.sampled(percent) } else { [estimate; 2] };
         let doubts = [
             (
                 Doubt::Model,
@@ -208,7 +218,7 @@ impl Ranges {
                 of_guess,
                 task.guessed_factors(percent).map(|log| log * GUESS_REACH),
             ),
-            (Doubt::SampleSize, away(task.sampled(percent))),
+            (Doubt::SampleSize, away(sampled)),
             (
                 if self.host.is_own_host {
                     Doubt::Model
@@ -240,6 +250,11 @@ impl Ranges {
             high: estimate.scaled(up.exp()),
             doubt,
         })
+    }
+
+    /// Those of p50, p95 and p99.
+    pub fn usual(&self, task: usize) -> Option<[LatencyRange; 3]> {
+        Some([self.of(task, 50.0)?, self.of(task, 95.0)?, self.of(task, 99.0)?])
     }
 
     /// The least and the most that a percentile comes to over the range of the inferred demands

@@ -3,12 +3,13 @@
 mod lengths;
 
 use rayon::prelude::*;
-use smsched_sim::{Cause, Device, Options, Prediction, Scenario, Warning, simulate};
+use smsched_sim::{Cause, Device, Options, Prediction, Ranges, Scenario, Warning, simulate};
 
 use self::lengths::Effort;
+use crate::caution::{Caution, SURE};
 use crate::plan::Plan;
 use crate::problem::Problem;
-use crate::remedy::Change;
+use crate::remedy::{Change, near_chunk_sizes};
 use crate::{Advice, Attempt, Error, Outcome, Reference, Remedy, Settings, Verdict, safety};
 
 /// A plan that is this many times too slow in a short run gets no longer one.
@@ -17,7 +18,7 @@ const HOPELESS: f64 = 1.5;
 pub(crate) struct Judge<'a> {
     pub(crate) problem: Problem<'a>,
     pub(crate) settings: &'a Settings,
-    pub(crate) margin: f64,
+    pub(crate) caution: Caution,
     reference: Reference,
     untuned: Outcome,
 }
@@ -27,8 +28,11 @@ pub(crate) struct Judge<'a> {
 pub(crate) struct Trial {
     pub(crate) plan: Plan,
     pub(crate) outcome: Outcome,
-    /// Its latency as a multiple of the deadline, with the margin, and with one outlier forgiven.
+    /// Its latency as a multiple of the deadline, with room to spare, and with one outlier forgiven.
     pub(crate) strain: f64,
+    pub(crate) risk: Option<f64>,
+    /// Where a longer run has followed, whose figures it then has.
+    pub(crate) verdict: Option<Verdict>,
     pub(crate) causes: Vec<Cause>,
 }
 
@@ -66,11 +70,11 @@ impl<'a> Judge<'a> {
                 reference.rate(it)
             }),
             settings,
-            margin: (settings.margin).unwrap_or_else(|| safety::margin(scenario, device)),
+            caution: settings.margin.map_or(Caution::Range, Caution::Margin),
             reference,
             untuned: outcome,
         };
-        let untuned = judge.finalist(&Plan::default(), scenario, untuned);
+        let untuned = judge.finalist(&Plan::default(), scenario, untuned)?;
         Ok((judge, untuned))
     }
 
@@ -82,12 +86,21 @@ impl<'a> Judge<'a> {
             self.reference
                 .outcome(&scenario, &prediction.run, percentile)
         };
-        let outcome = at(self.settings.percentile);
+        let mut outcome = at(self.settings.percentile);
         let jobs = outcome.tightest()?.jobs.max(2) as f64;
-        let forgiving = at((self.settings.percentile).min(100.0 * (1.0 - 1.0 / jobs)));
+        let lower = (self.settings.percentile).min(100.0 * (1.0 - 1.0 / jobs));
+        let mut forgiving = at(lower);
+        // Ranges take further runs. Every chunk size is charted with its range.
+        if forgiving.strain() <= HOPELESS || self.chunk_size(plan).is_some() {
+            let ranges = self.ranges(&scenario, &prediction).ok()?.ignoring_sample_size();
+            outcome = outcome.with_ranges(&ranges, self.settings.percentile);
+            forgiving = forgiving.with_ranges(&ranges, lower);
+        }
         Some(Trial {
             plan: plan.clone(),
-            strain: forgiving.strain() * (1.0 + self.margin),
+            strain: self.caution.strain(&forgiving),
+            risk: self.caution.risk(&forgiving),
+            verdict: None,
             causes: causes(&scenario, &prediction, &outcome),
             outcome,
         })
@@ -113,7 +126,7 @@ impl<'a> Judge<'a> {
     fn judged(&self, plan: &Plan, effort: Effort) -> Option<Finalist> {
         let scenario = self.shortened(plan.apply(&self.problem), effort);
         let prediction = run(&scenario, self.problem.device, self.settings.seed).ok()?;
-        Some(self.finalist(plan, &scenario, prediction))
+        self.finalist(plan, &scenario, prediction).ok()
     }
 
     fn shortened(&self, mut scenario: Scenario, effort: Effort) -> Scenario {
@@ -143,10 +156,17 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn finalist(&self, plan: &Plan, ran: &Scenario, prediction: Prediction) -> Finalist {
-        let predicted = (self.reference).outcome(ran, &prediction.run, self.settings.percentile);
+    fn ranges(&self, scenario: &Scenario, prediction: &Prediction) -> Result<Ranges, Error> {
+        let options = seeded(self.settings.seed);
+        Ok(Ranges::new(scenario, self.problem.device, &options, prediction)?)
+    }
+
+    fn finalist(&self, plan: &Plan, ran: &Scenario, prediction: Prediction) -> Result<Finalist, Error> {
+        let percentile = self.settings.percentile;
+        let predicted = (self.reference.outcome(ran, &prediction.run, percentile))
+            .with_ranges(&self.ranges(ran, &prediction)?, percentile);
         let scenario = plan.apply(&self.problem);
-        Finalist {
+        Ok(Finalist {
             plan: plan.clone(),
             causes: causes(ran, &prediction, &predicted),
             warnings: prediction.warnings,
@@ -156,37 +176,44 @@ impl<'a> Judge<'a> {
                 summary: plan.summary(&self.problem),
                 code: plan.code(&self.problem),
                 chunk_size: self.chunk_size(plan),
-                verdict: self.verdict(&scenario, &predicted),
+                verdict: self.verdict(plan, &scenario, &predicted),
+                risk: self.caution.risk(&predicted),
                 scenario,
                 predicted,
                 measured: None,
             },
-        }
-    }
-
-    fn verdict(&self, scenario: &Scenario, outcome: &Outcome) -> Verdict {
-        if outcome.strain() > 1.0 {
-            Verdict::Misses
-        } else if outcome.strain() * (1.0 + self.margin) > 1.0 {
-            Verdict::NoMargin
-        } else if !self.holds_when_shifted(scenario) {
-            Verdict::Fragile
-        } else if outcome.throughput < 1.0 - self.settings.max_loss {
-            Verdict::TooCostly
-        } else {
-            Verdict::Meets
-        }
-    }
-
-    /// Each shift has a seed of its own, so that a lucky draw is caught as well.
-    fn holds_when_shifted(&self, scenario: &Scenario) -> bool {
-        let brief = self.shortened(scenario.clone(), Effort::SHIFTED);
-        let shifted = [safety::shifted(&brief), safety::with_pauses(&brief)].concat();
-        let device = safety::doubted(scenario, self.problem.device);
-        (shifted.par_iter().enumerate()).all(|(index, shifted)| {
-            let seed = self.settings.seed.wrapping_add(1 + index as u64);
-            (self.outcome_of(shifted, &device, seed)).is_some_and(|outcome| outcome.strain() <= 1.0)
         })
+    }
+
+    fn verdict(&self, plan: &Plan, scenario: &Scenario, outcome: &Outcome) -> Verdict {
+        if outcome.strain() > 1.0 {
+            return Verdict::Misses;
+        } else if self.caution.strain(outcome) > 1.0 {
+            return Verdict::NoMargin;
+        }
+        let brief = |scenario| self.shortened(scenario, Effort::SHIFTED);
+        let near = near_chunk_sizes(&self.problem, plan).into_iter();
+        let near = Vec::from_iter(near.map(|plan| brief(plan.apply(&self.problem))));
+        let own = brief(scenario.clone());
+        let shifted = [safety::shifted(&own), safety::with_pauses(&own)].concat();
+        let worst = (self.worst_strain(&near, 1.0))
+            .and_then(|_| self.worst_strain(&shifted, self.caution.most_when_shifted(outcome)));
+        match worst {
+            None => Verdict::Fragile,
+            Some(_) if outcome.throughput < 1.0 - self.settings.max_loss => Verdict::TooCostly,
+            Some(worst) if worst > 1.0 || self.caution.risk(outcome) > Some(SURE) => Verdict::Likely,
+            Some(_) => Verdict::Meets,
+        }
+    }
+
+    /// None as soon as one is above `most`. Each has a seed of its own, to catch a lucky draw as well.
+    fn worst_strain(&self, scenarios: &[Scenario], most: f64) -> Option<f64> {
+        let strain = |(index, scenario): (usize, &Scenario)| {
+            let device = safety::doubted(scenario, self.problem.device);
+            let seed = self.settings.seed.wrapping_add(1 + index as u64);
+            Some(self.outcome_of(scenario, &device, seed)?.strain()).filter(|it| *it <= most)
+        };
+        (scenarios.par_iter().enumerate().map(strain)).try_reduce(|| 0.0, |a, b| Some(a.max(b)))
     }
 
     fn chunk_size(&self, plan: &Plan) -> Option<u32> {
@@ -197,10 +224,14 @@ impl<'a> Judge<'a> {
     }
 }
 
-fn run(scenario: &Scenario, device: &Device, seed: u64) -> Result<Prediction, Error> {
+fn seeded(seed: u64) -> Options {
     let mut options = Options::default();
     options.seed = seed;
-    Ok(simulate(scenario, device, &options)?)
+    options
+}
+
+fn run(scenario: &Scenario, device: &Device, seed: u64) -> Result<Prediction, Error> {
+    Ok(simulate(scenario, device, &seeded(seed))?)
 }
 
 fn causes(scenario: &Scenario, prediction: &Prediction, outcome: &Outcome) -> Vec<Cause> {

@@ -1,41 +1,90 @@
-//! Sentences on what holds a scenario back, and on why nothing meets the goal.
+//! Sentences on what holds a scenario back, on what the options risk, and on why nothing meets the goal.
 
-use smsched_sim::{Kernel, Resource, Scenario, Time, Work};
+use smsched_sim::{Doubt, Resource, Time};
 
-use crate::judge::{Finalist, Judge};
+use crate::caution::{Caution, SURE};
+use crate::judge::{Finalist, Judge, Trial};
 use crate::wording::quoted;
 use crate::{Outcome, Remedy, Verdict};
 
 /// The share of a job's latency, or of a task's throughput, from which a loss is worth a word.
 const NOTABLE_SHARE: f64 = 0.1;
+/// The gain in throughput from which a riskier option is worth a word.
+const NOTABLE_GAIN: f64 = 0.03;
 
 pub(crate) fn about(
     judge: &Judge,
     untuned: &Finalist,
     best: &Finalist,
     finalists: &[Finalist],
+    trials: &[&Trial],
 ) -> Vec<String> {
     let mut notes = Vec::new();
-    if best.advice.verdict != Verdict::Meets {
+    if best.advice.verdict.is_feasible() {
+        notes.extend(unsure(judge, best, trials));
+        notes.extend(next_option(judge, best, trials));
+    } else {
         notes.push(too_slow_alone(judge, best).unwrap_or_else(|| shortfall(judge, best)));
     }
-    if untuned.advice.verdict != Verdict::Meets {
+    if !untuned.advice.verdict.is_feasible() {
         notes.extend(bandwidth(untuned, finalists));
     }
     notes.extend(uneven_loss(&best.advice.predicted));
-    notes.extend(guessed_demands(judge.problem.scenario));
+    notes.extend(narrowing(best));
     notes
 }
 
-fn guessed_demands(scenario: &Scenario) -> Option<String> {
-    let is_guess = |kernel: &Kernel| match kernel.work {
-        Work::Profiled(work) => work.inferred,
-        Work::PerBlock(work) => work.inferred,
-        _ => false,
+fn unsure(judge: &Judge, best: &Finalist, trials: &[&Trial]) -> Option<String> {
+    let risk = (best.advice.risk).filter(|_| best.advice.verdict == Verdict::Likely)?;
+    let why = match risk > SURE {
+        true => format!("it has {} of a miss", chance(risk)),
+        false => "it misses narrowly when times move by 10%".into(),
     };
-    scenario.kernels.iter().any(is_guess).then(|| {
-        "Some kernels' demands are inferred, which the margin may not cover: `predict` on the tuned scenario shows the range.".into()
-    })
+    let is_sure = |it: &&&Trial| match it.verdict {
+        Some(verdict) => verdict == Verdict::Meets,
+        None => it.risk.is_some_and(|it| it <= SURE.min(risk / 2.0)),
+    };
+    let sure = trials.iter().filter(is_sure);
+    let sure = sure.max_by(|a, b| a.outcome.throughput.total_cmp(&b.outcome.throughput));
+    let instead = sure.map(|it| format!(" The best that looks sure, {}.", keeps(judge, it)));
+    Some(format!("This is likely to meet the goal, but not sure: {why}.{}", instead.unwrap_or_default()))
+}
+
+/// Of the plans that keep clearly more, the one that comes closest to its deadline.
+fn next_option(judge: &Judge, best: &Finalist, trials: &[&Trial]) -> Option<String> {
+    let least = best.advice.predicted.throughput + NOTABLE_GAIN;
+    let better = trials.iter().filter(|it| it.outcome.throughput.min(1.0) >= least);
+    let next = better.min_by(|a, b| a.outcome.strain().total_cmp(&b.outcome.strain()))?;
+    let risk = match (next.verdict, next.risk) {
+        (Some(Verdict::Fragile), _) => ", and stands at an edge where a small change makes it miss".into(),
+        (_, Some(risk)) => format!(", with {} of a miss", chance(risk)),
+        _ => String::new(),
+    };
+    let figures = against_deadline(&next.outcome)?;
+    Some(format!("The next option, {}. But then {figures}{risk}.", keeps(judge, next)))
+}
+
+fn keeps(judge: &Judge, trial: &Trial) -> String {
+    let (change, kept) = (trial.plan.summary(&judge.problem), trial.outcome.throughput * 100.0);
+    let change = if change.is_empty() { "no change" } else { &change };
+    format!("{change}, keeps {kept:.0}% of the throughput")
+}
+
+/// The ends of the range are not known well enough for smaller or larger figures.
+fn chance(risk: f64) -> String {
+    match risk {
+        ..SURE => "under one chance in 20".into(),
+        0.95.. => "over 19 chances in 20".into(),
+        _ => format!("a chance of about {:.0}%", (risk * 20.0).round() * 5.0),
+    }
+}
+
+fn narrowing(best: &Finalist) -> Option<String> {
+    let doubt = best.advice.predicted.tightest()?.range?.doubt;
+    let is_open = matches!(best.advice.verdict, Verdict::Likely | Verdict::NoMargin);
+    let is_inferred = matches!(doubt, Doubt::Demands | Doubt::Pipes);
+    let why = if is_inferred { "Some kernels' demands are inferred. " } else { "" };
+    (is_open || is_inferred).then(|| format!("{why}What would narrow the range most: {}.", doubt.measurement()))
 }
 
 fn uneven_loss(outcome: &Outcome) -> Option<String> {
@@ -70,12 +119,15 @@ fn too_slow_alone(judge: &Judge, best: &Finalist) -> Option<String> {
             "The task is too slow even on an idle GPU: {figures}. Shorten its own kernels or host work, or allow it longer."
         ))
     } else {
-        (slowest.strain() * (1.0 + judge.margin) > 1.0).then(|| {
-            format!(
-                "Even on an idle GPU {figures}, which is less to spare than the margin of {:.0}%.",
-                judge.margin * 100.0
-            )
-        })
+        let margin = judge.caution.margin(&best.advice.predicted);
+        (slowest.strain() * (1.0 + margin) > 1.0).then(|| format!("Even on an idle GPU {figures}, which is {}.", too_little(judge)))
+    }
+}
+
+fn too_little(judge: &Judge) -> String {
+    match judge.caution {
+        Caution::Margin(margin) => format!("less to spare than the margin of {:.0}%", margin * 100.0),
+        Caution::Range => "too little to spare for its range".into(),
     }
 }
 
@@ -89,12 +141,9 @@ fn shortfall(judge: &Judge, best: &Finalist) -> String {
             judge.settings.max_loss * 100.0
         ),
         Verdict::Fragile => format!(
-            "At best {figures}, but only by luck: it misses when times move by 10%, a bulk task pauses, or the model's known errors go against it."
+            "At best {figures}, but only by luck: it misses when chunks differ a little, times move by 10%, a bulk task pauses, or the model's known errors go against it."
         ),
-        Verdict::NoMargin => format!(
-            "At best {figures}, which is less to spare than the margin of {:.0}%.",
-            judge.margin * 100.0
-        ),
+        Verdict::NoMargin => format!("At best {figures}, which is {}.", too_little(judge)),
         _ => {
             let cause = best.causes.first();
             let cause = cause.map(|cause| format!(" {}", cause.describe(&best.advice.scenario)));

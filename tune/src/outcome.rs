@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use smsched_sim::{Device, Job, Run, Scenario, Task, TaskSummary, Time};
+use smsched_sim::{Device, Job, LatencyRange, Ranges, Run, Scenario, Task, TaskSummary, Time};
 
 use crate::steps::launches;
 use crate::work;
@@ -69,6 +69,8 @@ impl Reference {
                 p99: summary.latency.percentile(99.0),
                 jobs_per_second,
                 throughput,
+                range: None,
+                usual_ranges: None,
                 drops_too_many: summary.dropped > 0 && missed > 1.0 - percentile / 100.0,
             });
         }
@@ -118,6 +120,26 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// The same, with the ranges of the prediction that it was taken from at `percentile`.
+    #[must_use]
+    pub fn with_ranges(mut self, ranges: &Ranges, percentile: f64) -> Self {
+        for (index, task) in self.tasks.iter_mut().enumerate() {
+            (task.range, task.usual_ranges) = (ranges.of(index, percentile), ranges.usual(index));
+        }
+        self
+    }
+
+    /// The chance that a GPU misses the deadline that is most at risk; none without ranges.
+    pub fn risk(&self) -> Option<f64> {
+        self.tasks.iter().filter_map(TaskOutcome::risk).reduce(f64::max)
+    }
+
+    /// The strain that a GPU's is higher than with this chance.
+    pub(crate) fn strain_exceeded_with(&self, chance: f64) -> f64 {
+        let strain = |task: &TaskOutcome| Some(task.range?.exceeded_with(chance).ratio(task.deadline?));
+        self.tasks.iter().filter_map(strain).fold(self.strain(), f64::max)
+    }
+
     /// The task that is closest to its deadline, or furthest past it.
     pub fn tightest(&self) -> Option<&TaskOutcome> {
         let judged = (self.tasks.iter()).filter(|task| task.deadline.is_some() && task.jobs > 0);
@@ -161,11 +183,20 @@ pub struct TaskOutcome {
     pub jobs_per_second: f64,
     /// For a task without a deadline, that as a share of the untuned.
     pub throughput: Option<f64>,
+    /// For a prediction, where a GPU's `latency` lies nine times in ten.
+    pub range: Option<LatencyRange>,
+    /// The same for p50, p95 and p99.
+    pub usual_ranges: Option<[LatencyRange; 3]>,
     /// A dropped job has no latency, and still counts as a miss.
     drops_too_many: bool,
 }
 
 impl TaskOutcome {
+    fn risk(&self) -> Option<f64> {
+        let chance = self.range?.chance_above(self.deadline?);
+        Some(if self.drops_too_many { 1.0 } else { chance })
+    }
+
     fn strain(&self) -> f64 {
         let strain = self.deadline.map_or(0.0, |due| self.latency.ratio(due));
         if self.drops_too_many {

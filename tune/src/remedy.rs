@@ -19,6 +19,7 @@ use std::str::FromStr;
 
 use smsched_sim::Scenario;
 
+pub(crate) use self::chunks::near_chunk_sizes;
 use crate::Error;
 use crate::plan::Plan;
 use crate::problem::Problem;

@@ -1,22 +1,8 @@
-//! What makes an answer safe: a margin for the model's error, and no reliance on exact times.
+//! The runs in which a safe answer must hold too: it relies on no exact time.
 
-use smsched_sim::{Device, Scenario, Source, Step, StreamKind, Task, Time, Work};
+use smsched_sim::{Device, Scenario, Step, StreamKind, Task, Time};
 
 use crate::{steps, work};
-
-/// The model's error in p99 that nine scenarios in ten stay within, by `docs/accuracy.md`: where
-/// all blocks take fixed times, and where they slow each other.
-const FIXED_TIME_ERROR: f64 = 0.15;
-const CONTENTION_ERROR: f64 = 0.30;
-/// Added where the profile was never checked on hardware. It is assumed, not measured.
-const UNVALIDATED_ERROR: f64 = 0.15;
-
-/// How much longer p99 of a short job was than predicted: for nine in ten on a busier host than the
-/// profile's, and at most on the profile's own where blocks take fixed times.
-const OTHER_HOST_NOISE: Time = Time::from_micros(45);
-const OWN_HOST_NOISE: Time = Time::from_micros(25);
-/// For deadlines that are hardly longer than that noise.
-const LARGEST_MARGIN: f64 = 3.0;
 
 /// What a call lost on an H100's host while another thread launched into the legacy default stream.
 /// The model leaves that out.
@@ -41,40 +27,8 @@ const SHIFTS: [(f64, f64); 8] = [
 /// It bounds the work where there are many bulk tasks.
 const MOST_TRIED_ALONE: usize = 4;
 
-/// The share by which a predicted latency may be too low.
-pub(crate) fn margin(scenario: &Scenario, device: &Device) -> f64 {
-    let fixed = (scenario.kernels.iter()).all(|it| matches!(it.work, Work::BlockTime(_)));
-    let error = if fixed {
-        FIXED_TIME_ERROR
-    } else {
-        CONTENTION_ERROR
-    };
-    let error = error
-        + if device.validated {
-            0.0
-        } else {
-            UNVALIDATED_ERROR
-        };
-    let shortest = scenario.tasks.iter().filter_map(|it| it.deadline).min();
-    let noise = if fixed && is_calibrated_by_user(device) && !has_default_stream(scenario) {
-        OWN_HOST_NOISE
-    } else {
-        OTHER_HOST_NOISE
-    };
-    let noise = shortest.map_or(0.0, |due| noise.ratio(due - noise));
-    error.max(noise.min(LARGEST_MARGIN))
-}
-
 fn has_default_stream(scenario: &Scenario) -> bool {
     (scenario.streams.iter()).any(|stream| stream.kind == StreamKind::Default)
-}
-
-/// Whether the host's costs were measured, and not on the machine of a built-in profile.
-fn is_calibrated_by_user(device: &Device) -> bool {
-    let has_same_host =
-        |name| Device::built_in(name).is_ok_and(|it| it.host.launch == device.host.launch);
-    device.sources.get("host.launch") == Some(&Source::Measured)
-        && !Device::built_in_names().into_iter().any(has_same_host)
 }
 
 /// The device for the runs with shifted times: slower where the model is known to be too hopeful.

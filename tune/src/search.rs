@@ -50,24 +50,25 @@ pub fn tune(
     // A combination that fails is worth showing only where nothing succeeds.
     if finalists
         .first()
-        .is_some_and(|it| it.advice.verdict == Verdict::Meets)
+        .is_some_and(|it| it.advice.verdict.is_feasible())
     {
         finalists.retain(|it| it.advice.remedies.len() == 1 || it.advice.verdict < Verdict::Misses);
     }
-    let trials = lines.iter().flat_map(|line| &line.trials);
+    let trials = Vec::from_iter(lines.iter().flat_map(|line| &line.trials));
     let mut tuning = Tuning {
         settings: settings.clone(),
-        margin: judge.margin,
+        margin: 0.0,
         untuned: untuned.advice.clone(),
         options: finalists.iter().map(|it| it.advice.clone()).collect(),
         unavailable,
-        attempts: trials.map(|trial| judge.attempt(trial)).collect(),
+        attempts: trials.iter().map(|trial| judge.attempt(trial)).collect(),
         notes: Vec::new(),
         warnings: Vec::new(),
     };
     let best = finalists.iter().find(|it| it.advice == *tuning.best());
     let best = best.unwrap_or(&untuned);
-    tuning.notes = notes::about(&judge, &untuned, best, &finalists);
+    tuning.margin = judge.caution.margin(&best.advice.predicted);
+    tuning.notes = notes::about(&judge, &untuned, best, &finalists, &trials);
     tuning.warnings.clone_from(&best.warnings);
     Ok(tuning)
 }
@@ -110,7 +111,7 @@ fn search(
     let safe = alone.iter().filter(|(.., line)| line.is_safe());
     let best_kept = safe.map(|(.., line)| line.kept()).fold(0.0, f64::max);
     let may_gain = |remedy: Remedy, line: &Line| match remedy {
-        _ if line.is_safe() && !rank::leaves_a_clear_gain(line.kept()) => false,
+        _ if line.is_safe() && !rank::is_clearly_below(&line.best.advice, 1.0) => false,
         // Its runs have many times the blocks, and company doesn't make its blocks any cheaper.
         Remedy::ShorterBlocks => line.kept() >= best_kept,
         _ => true,
@@ -124,7 +125,7 @@ fn search(
         .collect();
 
     let mut lines: Vec<Line> = (alone.into_iter().map(|(.., line)| line).chain(enabled)).collect();
-    if !(lines.iter()).any(|line| line.best.advice.verdict == Verdict::Meets) {
+    if !(lines.iter()).any(|line| line.best.advice.verdict.is_feasible()) {
         lines.extend(pair_up(judge, &lines));
     }
     tick();

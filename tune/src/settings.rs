@@ -12,7 +12,7 @@ pub struct Settings {
     pub percentile: f64,
     /// The largest share of its throughput that a background task may lose, from 0 to 1.
     pub max_loss: f64,
-    /// The share by which a predicted latency may turn out too low. With none, the model's error.
+    /// The share by which a predicted latency may turn out too low. With none, its own range decides.
     pub margin: Option<f64>,
     /// The remedies to try, alone and together.
     pub remedies: Vec<Remedy>,

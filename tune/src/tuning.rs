@@ -1,5 +1,7 @@
 //! The tuner's answer.
 
+use std::cmp::Ordering;
+
 use smsched_sim::{Scenario, Warning};
 
 use crate::{Outcome, Remedy, Settings};
@@ -7,18 +9,28 @@ use crate::{Outcome, Remedy, Settings};
 /// A latency that is shorter by less than this share is no closer to the goal.
 const LATENCY_NOISE: f64 = 0.02;
 
+/// The share of the throughput that a certain miss would cost an option in rank. So five points
+/// more are worth a chance of one in eight.
+const RISK_COST: f64 = 0.4;
+
+/// The throughput that an option keeps, less the cost of its risk.
+pub(crate) fn worth(outcome: &Outcome, risk: Option<f64>) -> f64 {
+    outcome.throughput.min(1.0) - RISK_COST * risk.unwrap_or(0.0)
+}
+
 /// The tuner's answer.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Tuning {
     /// The goal that it answers.
     pub settings: Settings,
-    /// The share by which a predicted latency may be too low, and still meet its deadline.
+    /// The share by which the best option's latency may be too low: that of the settings, or else
+    /// how far its range reaches.
     pub margin: f64,
     /// The scenario as it was.
     pub untuned: Advice,
     /// The best of each remedy and each useful combination, the best first. It is empty where the
-    /// untuned scenario meets the goal, or no remedy is available.
+    /// untuned scenario is sure to meet the goal, or no remedy is available.
     pub options: Vec<Advice>,
     /// The remedies that cannot be used, each with the reason.
     pub unavailable: Vec<(Remedy, String)>,
@@ -38,14 +50,17 @@ impl Tuning {
             Verdict::Misses if untuned.verdict == Verdict::Misses => {
                 it.predicted.strain() < untuned.predicted.strain() * (1.0 - LATENCY_NOISE)
             }
+            Verdict::Meets | Verdict::Likely if untuned.verdict == Verdict::Likely => {
+                worth(&it.predicted, it.risk) > worth(&untuned.predicted, untuned.risk)
+            }
             verdict => verdict < untuned.verdict,
         };
         self.options.first().filter(is_closer).unwrap_or(untuned)
     }
 
-    /// Whether the recommendation meets the goal.
+    /// Whether the recommendation meets the goal, or is likely to.
     pub fn feasible(&self) -> bool {
-        self.best().verdict == Verdict::Meets
+        self.best().verdict.is_feasible()
     }
 
     /// Holds the options to what was `measured` for them. One that fails on the GPU no longer meets
@@ -54,12 +69,12 @@ impl Tuning {
         let least = 1.0 - self.settings.max_loss;
         for advice in self.options.iter_mut().chain([&mut self.untuned]) {
             let fails = |it: &Outcome| it.strain() > 1.0 || it.throughput < least;
-            if advice.verdict == Verdict::Meets && advice.measured.as_ref().is_some_and(fails) {
+            if advice.verdict.is_feasible() && advice.measured.as_ref().is_some_and(fails) {
                 advice.verdict = Verdict::FailsOnGpu;
             }
         }
         self.options
-            .sort_by_key(|it| (it.verdict, it.measured.is_none()));
+            .sort_by_key(|it| (it.verdict.max(Verdict::Likely), it.measured.is_none()));
     }
 }
 
@@ -79,6 +94,8 @@ pub struct Advice {
     pub chunk_size: Option<u32>,
     /// Whether it meets the goal.
     pub verdict: Verdict,
+    /// The chance that a GPU misses a deadline, by the ranges; none where the settings have a margin.
+    pub risk: Option<f64>,
     /// What the model gives: for the best option over the whole duration, for others maybe over less.
     pub predicted: Outcome,
     /// What a GPU gave, for a caller that has one to fill in.
@@ -97,29 +114,50 @@ impl Advice {
 }
 
 /// Whether an option meets the goal, or the first reason why not. The closest to it sort first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Verdict {
-    /// It meets the goal, safely.
+    /// It meets the goal with the whole of its range, or with the margin.
     Meets,
-    /// It is safe, and loses more throughput than is allowed.
+    /// It is in time, and loses more throughput than is allowed.
     TooCostly,
-    /// It misses a deadline when block or host times move by 10%, bulk tasks pause, or the model's
-    /// known errors go against it.
+    /// It stands at an edge: it misses a deadline with chunks of a size near its own, or when block
+    /// or host times move by 10%, bulk tasks pause, or the model's known errors go against it.
     Fragile,
-    /// It meets the deadlines by less than the margin.
+    /// It meets the deadlines by less than the margin, or with more than one chance in three of a miss.
     NoMargin,
     /// The model says that it meets the goal, and the GPU did not.
     FailsOnGpu,
     /// It misses a deadline.
     Misses,
+    /// It is likely to meet the goal, but not sure to. It sorts right after `Meets`.
+    Likely,
+}
+
+impl Ord for Verdict {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let place = |it: &Self| (!it.is_feasible(), *it as u8);
+        place(self).cmp(&place(other))
+    }
+}
+
+impl PartialOrd for Verdict {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl Verdict {
+    /// Whether an option with this verdict can be recommended.
+    pub fn is_feasible(self) -> bool {
+        matches!(self, Self::Meets | Self::Likely)
+    }
+
     /// Its name for people.
     pub fn label(self) -> &'static str {
         match self {
             Self::Meets => "meets",
+            Self::Likely => "likely",
             Self::TooCostly => "too costly",
             Self::Fragile => "fragile",
             Self::NoMargin => "no margin",

@@ -14,19 +14,13 @@ pub(crate) fn pin(kernel: &mut Kernel, device: &Device) {
     }
 }
 
-/// About how long a block takes on an idle GPU: until its slowest resource has served it.
+/// About how long a block takes on an idle GPU.
 pub(crate) fn block_time(kernel: &Kernel, device: &Device) -> Time {
     if let Work::BlockTime(times) = &kernel.work {
         return times.mean();
     }
-    let work = kernel.block_work(device).unwrap_or_default();
-    let sms = device.gpu.sms();
-    let at_once = kernel.grid.min(sms * blocks_per_sm(kernel, device));
-    let bandwidth = device.memory.bandwidth * device.memory.efficiency;
-    let moving = Time::from_secs_f64(work.bytes as f64 * f64::from(at_once) / bandwidth);
-    let computing = work.compute * at_once.div_ceil(sms).into();
-    let waiting = device.memory.latency.scaled(work.round_trips) + work.compute;
-    work.fixed + moving.max(computing).max(waiting)
+    let waves = kernel.grid.div_ceil(device.gpu.sms() * blocks_per_sm(kernel, device));
+    (kernel.time_alone(device).unwrap_or_default()).scaled(1.0 / f64::from(waves.max(1)))
 }
 
 /// The time for which one launch would fill every slot of the GPU.

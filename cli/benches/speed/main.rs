@@ -11,7 +11,6 @@
 mod baselines;
 mod cases;
 mod growth;
-#[path = "../../examples/pytorch_pairs/pairs.rs"]
 mod pairs;
 mod targets;
 mod trace_file;

@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use smsched_sim::{Device, Priority, Time};
-use smsched_traces::{Counters, Import, Imported, Trace, Workload};
+use smsched_traces::{Import, Imported, Trace, Workload};
 
-use super::inspect::{label, read};
 use crate::failure::{Failure, Result};
 use crate::files::{self, Existing};
-use crate::progress::Progress;
+use crate::traces::{label, read, read_counters};
 use crate::{profiles, terminal};
 
 /// Write a scenario from profiler traces of urgent and background work
@@ -188,12 +187,6 @@ fn import<'a>(args: &Args, traces: &'a BTreeMap<&PathBuf, Trace>) -> Import<'a> 
     import.time_alone = settings.time_alone;
     import.separate_processes = settings.separate_processes;
     import
-}
-
-fn read_counters(path: &Path) -> Result<Counters> {
-    let progress = Progress::new("reading");
-    Counters::read(path, &|share| progress.set(share))
-        .map_err(|error| Failure::in_file(path, error))
 }
 
 /// The device, and what the scenario calls it.

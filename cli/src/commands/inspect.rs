@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use smsched_reports::{Doing, Stretch, Timeline};
 use smsched_sim::Time;
-use smsched_traces::{Bar, Inspection, Selection, Trace};
+use smsched_traces::{Bar, Inspection, Selection};
 
 use crate::failure::{Failure, Result};
 use crate::files::{Existing, Folder};
-use crate::progress::Progress;
 use crate::terminal;
+use crate::traces::{label, read};
 
 /// Say what a profiler file holds, and who waited for whom
 ///
@@ -64,20 +64,6 @@ pub(crate) fn run(args: &Args) -> Result {
     terminal::print(text::of(&inspection))?;
     terminal::warn(&inspection.warnings);
     Ok(())
-}
-
-/// Reads a trace, with a progress bar.
-pub(super) fn read(path: &Path) -> Result<Trace> {
-    let progress = Progress::new("reading");
-    Trace::read(path, &|share| progress.set(share)).map_err(|error| Failure::in_file(path, error))
-}
-
-/// A file's name without its folders, which are nobody else's business.
-pub(super) fn label(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or(path.as_os_str())
-        .to_string_lossy()
-        .into_owned()
 }
 
 fn timeline(path: &Path, inspection: &Inspection, bars: &[Bar<'_>]) -> Timeline {

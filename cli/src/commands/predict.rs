@@ -10,7 +10,7 @@ mod text;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use smsched_sim::{Options, Prediction, Time, inferred_range, phase_warnings, simulate_watched};
+use smsched_sim::{Options, Prediction, Ranges, Time, phase_warnings, simulate_watched};
 
 use crate::failure::Result;
 use crate::progress::Progress;
@@ -92,10 +92,7 @@ fn predict(loaded: Loaded, args: &Args) -> Result<Answer> {
 
     let waiting = Progress::unmeasured("trying other phases and demands");
     let phase = phase_warnings(scenario, device, &options, &prediction);
-    let range =
-        inferred_range(scenario, device, &options).map_err(|error| loaded.failure(&error))?;
-    let range =
-        range.map(|[low, high]| [&low, &prediction, &high].map(|it| it.run.summaries(scenario)));
+    let ranges = Ranges::new(scenario, device, &options, &prediction).map_err(|error| loaded.failure(&error))?;
     drop(waiting);
 
     let warnings = prediction
@@ -109,7 +106,7 @@ fn predict(loaded: Loaded, args: &Args) -> Result<Answer> {
         loaded,
         options,
         prediction,
-        range,
+        ranges,
         goal,
         warnings,
     })

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use smsched_reports::sweep_chart;
-use smsched_sim::{Options, Scenario, simulate};
+use smsched_sim::{Options, Ranges, Scenario, simulate};
 use smsched_tune::{Quantity, Reference, SweepPoint, vary};
 
 use crate::failure::{Failure, Result};
@@ -162,8 +162,10 @@ fn predict(
     let unchanged = run(&loaded.scenario)?;
     let reference = Reference::new(&loaded.scenario, &loaded.device, &unchanged.run);
     let point = |(value, scenario): &(Quantity, Scenario)| {
-        let outcome = reference.outcome(scenario, &run(scenario)?.run, args.percentile);
-        Ok(SweepPoint::new(*value, outcome))
+        let prediction = run(scenario)?;
+        let ranges = Ranges::new(scenario, &loaded.device, &options, &prediction).map_err(|error| loaded.failure(&error))?;
+        let outcome = reference.outcome(scenario, &prediction.run, args.percentile);
+        Ok(SweepPoint::new(*value, outcome.with_ranges(&ranges, args.percentile)))
     };
     let points = scenarios.par_iter().map(point).collect::<Result<_>>()?;
 

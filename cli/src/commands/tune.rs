@@ -2,13 +2,14 @@
 
 mod goal;
 mod json;
+mod measured;
 mod output;
 mod text;
 
 use std::path::PathBuf;
 
 use smsched_sim::{Options, Time};
-use smsched_tune::{Error, Remedy, Settings, Tuning, Verdict, tune};
+use smsched_tune::{Error, Remedy, Settings, Tuning, tune};
 
 use self::goal::Goal;
 use crate::failure::{Failure, Result};
@@ -44,6 +45,9 @@ pub(crate) struct Args {
     /// Write tuned.toml and the charts into this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// A CSV of the real program's `chunk_size`, `latency_ns` and `throughput`, to draw in chunks.png
+    #[arg(long, value_name = "CSV", requires = "out")]
+    measured: Option<PathBuf>,
     /// Print one JSON object instead of text
     #[arg(long)]
     json: bool,
@@ -64,6 +68,8 @@ pub(crate) fn run(args: &Args) -> Result {
     let mut loaded = args.source.load()?;
     args.goal.set_deadlines(&mut loaded.scenario)?;
     let settings = args.settings();
+    let measured = (args.measured.as_deref()).map(|path| measured::read(path, settings.percentile));
+    let measured = measured.transpose()?.unwrap_or_default();
     let open = |_| Verifier::open(&loaded.device, args.seed, settings.percentile);
     let verifier = args.verify.map(open).transpose()?;
     let folder = (args
@@ -93,7 +99,10 @@ pub(crate) fn run(args: &Args) -> Result {
         verify(&mut tuning, &mut verifier, count.into())?;
         warnings.append(&mut verifier.warnings);
     }
-    let written = (folder.map(|folder| output::write(&folder, &loaded, &tuning))).transpose()?;
+    if !measured.is_empty() && tuning.options.iter().all(|it| it.chunk_size.is_none()) {
+        warnings.push("`--measured` is not drawn, since no option has chunks".into());
+    }
+    let written = (folder.map(|folder| output::write(&folder, &loaded, &tuning, &measured))).transpose()?;
 
     if args.json {
         terminal::print_json(&json::answer(&tuning, &warnings))?;
@@ -118,7 +127,7 @@ fn verify(tuning: &mut Tuning, verifier: &mut Verifier, count: usize) -> Result 
     loop {
         tuning.rank_by_measurements();
         match tuning.options.first_mut() {
-            Some(first) if first.verdict == Verdict::Meets && first.measured.is_none() => {
+            Some(first) if first.verdict.is_feasible() && first.measured.is_none() => {
                 first.measured = Some(verifier.outcome(&reference, &first.scenario)?);
             }
             _ => return Ok(()),

@@ -8,7 +8,7 @@ use crate::error::Result;
 /// What a block of 256 threads reads in one round trip.
 const BYTES_IN_FLIGHT: f64 = 256.0 * 16.0;
 const ROUND_TRIPS: f64 = 64.0;
-pub(super) const AFTER_BULK: &str = r#"{ launch = "bulk", stream = "low" }, { host = "300us" }, "#;
+const AFTER_BULK: &str = r#"{ launch = "bulk", stream = "low" }, { host = "300us" }, "#;
 
 pub(super) fn kernel(name: &str, grid: u32, work: &str) -> String {
     format!("[kernel.{name}]\ngrid = {grid}\nblock = 256\n{work}\n")

@@ -2,9 +2,9 @@
 
 use smsched_sim::Time;
 
-use super::contention::{AFTER_BULK, block_time, kernel};
+use super::contention::{block_time, kernel};
 use super::lab::{LAUNCH, Lab, launches, measured, median, rounded, span};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const TRIPS: f64 = 256.0;
 /// A scenario's kernel must miss now and then.
@@ -24,20 +24,23 @@ fn mover(name: &str, grid: u32, (shape, bytes): (&str, f64), hits: f64, writes: 
     )
 }
 
-fn round_trip(lab: &mut Lab, before: &str, kernels: &str) -> Result<Time> {
-    Ok(block_time(lab, before, kernels)?.scaled(1.0 / TRIPS))
+fn round_trip(lab: &mut Lab, kernels: &str) -> Result<Time> {
+    Ok(block_time(lab, "", kernels)?.scaled(1.0 / TRIPS))
+}
+
+/// What the stand-in's loop for hits and writes adds to a round trip. Stalls select that loop too.
+fn loop_time(lab: &mut Lab) -> Result<Time> {
+    let misses = mover("k", 8, (ONE_WARP, ONE_WARP_BYTES), 0.0, 0.0) + "stalls = 1\n";
+    Ok(round_trip(lab, &misses)? - lab.device.memory.latency)
 }
 
 pub(super) fn cache(lab: &mut Lab) -> Result {
-    // Launches go round the cached range, so the first ones only fill it.
     let warps = mover("k", 8, (ONE_WARP, ONE_WARP_BYTES), HITS, 0.0);
-    let misses = lab.device.memory.latency.scaled(1.0 - HITS);
-    let hit = (round_trip(lab, "", &warps)? - misses).scaled(1.0 / HITS);
-    measured!(lab, memory.cache_latency = Time::from_nanos(hit.nanos()));
+    let others = lab.device.memory.latency.scaled(1.0 - HITS) + loop_time(lab)?;
+    let hit = (round_trip(lab, &warps)? - others).scaled(1.0 / HITS);
+    measured!(lab, memory.cache_latency = Time::from_nanos(hit.nanos().max(1)));
 
-    let trip = round_trip(
-        lab,
-        "",
+    let trip = round_trip(lab,
         &mover("k", 1, (WHOLE_SM, WHOLE_SM_BYTES), HITS, 0.0),
     )?;
     let bytes = WHOLE_SM_BYTES / (trip.as_micros_f64() * lab.device.gpu.clock_mhz);
@@ -48,27 +51,49 @@ pub(super) fn cache(lab: &mut Lab) -> Result {
     Ok(())
 }
 
-pub(super) fn queues(lab: &mut Lab) -> Result {
-    let (sms, memory) = (lab.device.gpu.sms(), lab.device.memory.clone());
-    let busy = sms - sms.div_ceil(16).min(sms - 1);
-    let flood = mover("bulk", busy, (WHOLE_SM, WHOLE_SM_BYTES), 0.0, 0.0);
-    let probe = mover(
-        "k",
-        (sms - busy).max(1),
-        (ONE_WARP, ONE_WARP_BYTES),
-        0.0,
-        0.0,
-    );
-    let stretch = round_trip(lab, AFTER_BULK, &(probe + &flood))?.ratio(memory.latency);
-    let backlog = stretch * f64::from(sms) / f64::from(busy);
+/// A probe needs SMs that share nothing with the flood, so a GPU without green contexts keeps its
+/// assumed value.
+pub(super) fn backlog(lab: &mut Lab) -> Result {
+    const STEPS: &str = r#"{ launch = "bulk", stream = "flooded" }, { host = "300us" }, { launch = "k", stream = "apart" }"#;
+    const STREAMS: &str = r#"
+        [partition.few]
+        sms = 2
+        [partition.rest]
+        sms = "rest"
+        [stream.flooded]
+        partition = "rest"
+        [stream.apart]
+        partition = "few"
+    "#;
+    let sms = lab.device.gpu.sms();
+    let flood = mover("bulk", 4 * sms, (WHOLE_SM, WHOLE_SM_BYTES), 0.0, 0.0);
+    let probe = mover("k", 2, (ONE_WARP, ONE_WARP_BYTES), 0.0, 0.0);
+    let sections = flood + &probe + STREAMS;
+    let partitions = lab.scenario(Time::from_millis(1), &format!("[task.main]\nsteps = [{STEPS}]\n{sections}"))?.partitions;
+    let Ok(&[_, flooded]) = lab.device.grant(&partitions).as_deref() else {
+        return Ok(());
+    };
+    let run = match lab.jobs(9, STEPS, &sections) {
+        Err(Error::Unsupported(_)) => return Ok(()),
+        run => run?,
+    };
+    let probes = launches(&run).skip(1).step_by(2).map(|launch| launch.mean_block);
+    let stretch = median(probes).ratio(lab.device.memory.latency) / TRIPS;
+    let backlog = stretch * f64::from(sms) / f64::from(flooded);
     measured!(lab, memory.backlog = rounded(backlog.clamp(1.5, 100.0)));
+    Ok(())
+}
 
-    // As for reads alone: where the bytes in flight would just fill the pipe.
-    let each = 256.0 * 16.0;
-    let filling = memory.bandwidth * memory.efficiency * memory.latency.as_secs_f64() / each;
+/// As for reads alone: where the bytes in flight would just fill the pipe.
+pub(super) fn mixed_knee(lab: &mut Lab) -> Result {
+    const EACH: f64 = 256.0 * 16.0;
+    let (memory, in_loop) = (lab.device.memory.clone(), loop_time(lab)?);
+    // Nothing is in flight during the loop's own time, and a trip is about half as long again.
+    let pipe = memory.latency + in_loop.scaled(1.0 / 1.5);
+    let filling = memory.bandwidth * memory.efficiency * pipe.as_secs_f64() / EACH;
     let grid = (filling as u32).clamp(1, lab.wave());
-    let stretch = round_trip(lab, "", &mover("k", grid, ("block = 256", each), 0.0, 0.5))?;
-    let knee = 2_f64.ln() / stretch.ratio(memory.latency).max(1.001).ln();
+    let trip = round_trip(lab, &mover("k", grid, ("block = 256", EACH), 0.0, 0.5))?;
+    let knee = 2_f64.ln() / (trip - in_loop).ratio(memory.latency).max(1.001).ln();
     measured!(lab, memory.mixed_knee = rounded(knee.clamp(1.0, 16.0)));
     Ok(())
 }

@@ -20,8 +20,10 @@ const FEWEST_ROUNDS: f64 = 16.0;
 /// A cache line, and what a warp reads with one load.
 const LINE_BYTES: u64 = 128;
 const WARP_LOAD_BYTES: u64 = 512;
-/// Hits go to this much of the buffer, which is read so often that it stays in the L2 cache.
-const CACHED_BYTES: u64 = 1 << 20;
+/// Hits go to the buffer's start: at most this much, and so little that a launch reads it this
+/// often, since other work may have emptied the L2 cache before it.
+const MOST_CACHED_BYTES: u64 = 1 << 20;
+const READS_OF_CACHED: f64 = 32.0;
 /// The kernel counts vectors, rounds and turns of four multiply-adds in 32 bits.
 const MOST_TURNS: f64 = (1u64 << 31) as f64;
 
@@ -122,6 +124,9 @@ impl BlockProgram {
         (self.mix, fmas) = (pass.mix, pass.count * Mix::TURNS * Arguments::FMAS_PER_TURN);
         self.rounds(Body::Mixed, rounds, trips, bytes, fmas)?;
         self.vary(traits, moved / (rounds * trips).max(1.0));
+        let cached = moved * traits.hits * f64::from(kernel.grid) / READS_OF_CACHED;
+        let cached = (cached as u64).clamp(WARP_LOAD_BYTES, MOST_CACHED_BYTES);
+        self.arguments.cached_mask = (1 << (cached / Arguments::VECTOR_BYTES).ilog2()) - 1;
         Some(())
     }
 
@@ -139,7 +144,6 @@ impl BlockProgram {
             arguments.vectors = arguments.vectors.max(line);
         }
         arguments.hit_share = share_of(u32::MAX.into(), traits.hits);
-        arguments.cached_mask = (CACHED_BYTES / Arguments::VECTOR_BYTES - 1) as u32;
         match f64::from(arguments.rounds) {
             rounds @ FEWEST_ROUNDS.. => arguments.round_spread = share_of(rounds, traits.uneven),
             _ => arguments.turn_spread = share_of(arguments.turns.into(), traits.uneven),

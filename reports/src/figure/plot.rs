@@ -76,6 +76,20 @@ impl<'a> Plot<'a> {
         }
     }
 
+    /// Fills the room between two lines that have the same `x`s, from left to right.
+    pub(crate) fn band(&mut self, lower: &[Point], upper: &[Point], colour: Colour) {
+        const SLICE: f64 = 0.5;
+        for (lower, upper) in lower.windows(2).zip(upper.windows(2)) {
+            let [lower, upper] = [lower, upper].map(|it| [self.place(it[0]), self.place(it[1])]);
+            let slices = ((lower[1].0 - lower[0].0) / SLICE).ceil().clamp(1.0, 1e4);
+            for slice in 0..=slices as u32 {
+                let [(x, bottom), (_, top)] = [lower, upper].map(|it| along(it[0], it[1], f64::from(slice) / slices));
+                let [top, bottom] = [top, bottom].map(|y| y.clamp(self.frame.top, self.frame.bottom));
+                self.canvas.fill(Area::between((x, top), (x + SLICE, bottom)), colour);
+            }
+        }
+    }
+
     /// Fills a rectangle, and writes `text` in it if that fits.
     pub(crate) fn labelled_rect(&mut self, a: Point, b: Point, colour: Colour, text: &str) {
         let Some(area) = self.visible(a, b) else {

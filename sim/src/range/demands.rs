@@ -3,7 +3,7 @@
 use crate::contention::Fill;
 use crate::sensitivity::longest_period;
 use crate::{
-    Detail, Device, Error, Guess, Kernel, Options, Pipes, Prediction, Profiled, Scenario, Work,
+    Detail, Device, Error, Guess, Kernel, Options, Pipes, Prediction, Profiled, Scenario, TileSchedule, Work,
     simulate,
 };
 
@@ -73,9 +73,8 @@ fn move_to(end: End, kernel: &mut Kernel, device: &Device) {
     };
     let pipes = &mut whole.traits.pipes;
     match (guess, end) {
-        (Guess::Pipes, End::Light) if pipes.special > 0.0 => pipes.issue *= FEWEST_SLOTS,
-        (Guess::Pipes, End::Heavy) if pipes.special > 0.0 => pipes.issue = pipes.special,
-        (Guess::Pipes, _) => {}
+        (Guess::Pipes, End::Light) => (pipes.special, pipes.issue) = (pipes.issue, pipes.issue * FEWEST_SLOTS),
+        (Guess::Pipes, End::Heavy) => {}
         (Guess::Kind, _) if whole.grid > Fill::of(kernel, u32::MAX, device).blocks => {
             (profiled.compute, profiled.memory) = match end {
                 End::Light => BOUND_BY_COMPUTE,
@@ -96,7 +95,9 @@ fn move_to(end: End, kernel: &mut Kernel, device: &Device) {
         }
     }
     // At worst the tiles share out evenly, and no block ends early.
-    profiled.tiles = profiled.tiles.filter(|_| end == End::Light);
+    if end == End::Heavy {
+        (profiled.tiles, profiled.tile_schedule) = (None, TileSchedule::Static);
+    }
     kernel.traits = whole.traits;
     kernel.work = match (&kernel.work, whole.block_work(device)) {
         (Work::PerBlock(_), Some(work)) => Work::PerBlock(work),

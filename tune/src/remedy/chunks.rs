@@ -3,7 +3,7 @@
 //! A stream runs one launch at a time. So launches that together are less than a wave leave slots
 //! free for good, and larger ones let work of equal priority in between them.
 
-use smsched_sim::{Kernel, Scenario, Step};
+use smsched_sim::{Kernel, Scenario, Step, Work};
 
 use super::{Change, Edit, nudge};
 use crate::plan::Plan;
@@ -17,6 +17,15 @@ const PARTS: [u32; 2] = [2, 4];
 /// A launch that ends in a part of a wave leaves room for a while, so good sizes lie scattered.
 /// These many are tried in each doubling, from half of a stream's part of a wave to four times it.
 const SCAN_STEPS: i32 = 8;
+/// Sizes that differ by this share must meet the goal too: where blocks hold stated times, so that
+/// the edge is a known number of slots, and where they slow each other.
+const NEAR_WITH_STATED_TIMES: f64 = 0.02;
+const NEAR: f64 = 0.1;
+/// With this many launches, a short remainder costs little.
+const MANY_LAUNCHES: u32 = 8;
+/// The sizes that are tried up to a wave, and for each block an SM below two.
+const PARTS_OF_A_WAVE: u32 = 8;
+const PARTS_OF_A_ROW: u32 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Chunks {
@@ -33,8 +42,16 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
         let even = |(bulk, size): (&Bulk, &u32)| {
             in_equal_parts(kernel(bulk), kernel(bulk).grid.div_ceil(*size))
         };
+        let clear = |(bulk, size): (&Bulk, &u32)| by(kernel(bulk), *size, 1.0 / (1.0 + near(kernel(bulk))));
+        sizes.push(kernels.iter().zip(&grids).map(clear).collect());
         sizes.push(kernels.iter().zip(&grids).map(even).collect());
         sizes.push(grids);
+    }
+    if kernels.iter().any(|bulk| !has_stated_times(kernel(bulk))) {
+        let parts = PARTS_OF_A_WAVE * problem.bulk_lanes;
+        for part in 1..PARTS_OF_A_WAVE {
+            sizes.push(each(&|bulk| room::whole_clusters(kernel(bulk), bulk.capacity() * part / parts)));
+        }
     }
     for waves in WAVES {
         sizes.push(each(&|bulk| {
@@ -56,11 +73,52 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
     }
     let plan = |sizes: Vec<u32>| {
         (kernels.iter().zip(sizes))
+            .map(|(bulk, size)| (bulk, size / step(problem, bulk.kernel, size) * step(problem, bulk.kernel, size)))
             .filter(|(bulk, size)| *size < kernel(bulk).grid)
             .map(|(bulk, size)| Change::Chunks(Chunks::new(bulk.kernel, size)))
             .collect()
     };
     Ok(sizes.into_iter().map(plan).collect())
+}
+
+/// The plan with all its chunks a little larger, and a little smaller; none for one without chunks.
+pub(crate) fn near_chunk_sizes(problem: &Problem, plan: &Plan) -> Vec<Plan> {
+    let moved = |sign: f64| -> Plan {
+        let moved = |change: &Change| match *change {
+            Change::Chunks(Chunks { kernel: index, size }) => {
+                let kernel = problem.kernel(index);
+                Change::Chunks(Chunks::new(index, by(kernel, size, 1.0 + sign * near(kernel))))
+            }
+            other => other,
+        };
+        plan.changes().iter().map(moved).collect()
+    };
+    [1.0, -1.0].map(moved).into_iter().filter(|it| it != plan).collect()
+}
+
+fn has_stated_times(kernel: &Kernel) -> bool {
+    matches!(kernel.work, Work::BlockTime(_))
+}
+
+fn near(kernel: &Kernel) -> f64 {
+    if has_stated_times(kernel) { NEAR_WITH_STATED_TIMES } else { NEAR }
+}
+
+fn by(kernel: &Kernel, size: u32, factor: f64) -> u32 {
+    room::whole_clusters(kernel, (f64::from(size) * factor) as u32)
+}
+
+/// What sizes about as large as `size` are multiples of. Blocks that slow each other go in rows of
+/// one for each SM, since a launch lasts as long as its fullest SM takes.
+fn step(problem: &Problem, index: usize, size: u32) -> u32 {
+    let kernel = problem.kernel(index);
+    let row = problem.bulk.iter().find(|it| it.kernel == index).map_or(1, |it| it.sms);
+    let step = if size < 2 * row { row / PARTS_OF_A_ROW } else { row };
+    let goes_in_rows = !has_stated_times(kernel) && kernel.grid / size.max(1) >= MANY_LAUNCHES;
+    match goes_in_rows && problem.bulk_lanes == 1 && (1..=size).contains(&step) {
+        true if step.is_multiple_of(kernel.cluster) => step,
+        _ => 1,
+    }
 }
 
 /// The smallest size that needs no more launches. A short remainder takes as long as a full chunk.
@@ -124,8 +182,10 @@ impl Edit for Chunks {
 
     fn nudged(&self, problem: &Problem, factor: f64) -> Option<Change> {
         let kernel = problem.kernel(self.kernel);
-        let launches = nudge(kernel.grid.div_ceil(self.size), 1.0 / factor, 1)?;
-        let size = in_equal_parts(kernel, launches);
+        let size = match step(problem, self.kernel, self.size - u32::from(factor < 1.0)) {
+            1 => in_equal_parts(kernel, nudge(kernel.grid.div_ceil(self.size), 1.0 / factor, 1)?),
+            step => nudge(self.size, factor, step)?,
+        };
         (size < kernel.grid).then_some(Change::Chunks(Self { size, ..*self }))
     }
 }

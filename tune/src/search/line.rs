@@ -6,12 +6,13 @@ use super::rank;
 use crate::Verdict;
 use crate::judge::{Finalist, Judge, Trial};
 use crate::plan::Plan;
+use crate::tuning::worth;
 
 /// The factors by which a plan's numbers move, each for as long as that helps, up to `MOVES` times.
 const STEPS: [f64; 4] = [1.25, 1.1, 1.04, 1.015];
 const MOVES: usize = 4;
-/// Which of the plans that pass a short run are confirmed, until one is safe. Neighbours in rank
-/// tend to fail alike, so the gaps grow.
+/// Which of the plans that pass a short run are confirmed, until one holds and no other promises
+/// clearly more. Neighbours in rank tend to fail alike, so the gaps grow.
 const LEADERS: [usize; 10] = [0, 1, 2, 3, 4, 6, 9, 13, 19, 27];
 
 pub(super) struct Line {
@@ -43,7 +44,7 @@ impl Line {
                 break;
             }
         }
-        let (best, mut chosen) = confirm(judge, &trials)?;
+        let (best, mut chosen) = confirm(judge, &mut trials)?;
         if best.advice.verdict > Verdict::TooCostly {
             chosen.strain = chosen.strain.max(1.0_f64.next_up());
         }
@@ -89,25 +90,33 @@ fn leader(trials: &[Trial]) -> Option<&Trial> {
     trials.iter().min_by_key(|trial| rank::of_trial(trial))
 }
 
-fn confirm(judge: &Judge, trials: &[Trial]) -> Option<(Finalist, Trial)> {
+/// The best finalist and its short run. Each trial that is confirmed takes the longer run's figures.
+fn confirm(judge: &Judge, trials: &mut [Trial]) -> Option<(Finalist, Trial)> {
     let mut ranked: Vec<&Trial> = trials.iter().collect();
     ranked.sort_by_cached_key(|trial| rank::of_trial(trial));
     ranked.truncate(ranked.partition_point(|it| it.strain <= 1.0).max(1));
     let fastest = ranked.iter().min_by(|a, b| a.strain.total_cmp(&b.strain));
-    let leaders = LEADERS
-        .iter()
-        .filter_map(|&at| ranked.get(at))
-        .chain(fastest);
+    let leaders = LEADERS.iter().filter_map(|&at| ranked.get(at)).chain(fastest);
 
-    let mut confirmed: Vec<(Finalist, &Trial)> = Vec::new();
-    for trial in leaders {
-        if confirmed.iter().all(|(other, _)| other.plan != trial.plan) {
-            confirmed.extend(judge.confirm(trial).map(|it| (it, *trial)));
-        }
-        if (confirmed.last()).is_some_and(|(it, _)| it.advice.verdict <= Verdict::TooCostly) {
+    let mut confirmed: Vec<(Finalist, Trial)> = Vec::new();
+    for &trial in leaders {
+        let promised = worth(&trial.outcome, trial.risk);
+        let settles_it = |(it, _): &(Finalist, Trial)| {
+            it.advice.verdict <= Verdict::TooCostly && !rank::is_clearly_below(&it.advice, promised)
+        };
+        if confirmed.iter().any(settles_it) {
             break;
         }
+        if confirmed.iter().all(|(other, _)| other.plan != trial.plan)
+            && let Some(finalist) = judge.confirm(trial)
+        {
+            confirmed.push((finalist, trial.clone()));
+        }
     }
-    let best = (confirmed.into_iter()).min_by_key(|(it, _)| rank::of_advice(&it.advice));
-    best.map(|(finalist, trial)| (finalist, trial.clone()))
+    for (Finalist { plan, advice, .. }, _) in &confirmed {
+        let trial = trials.iter_mut().find(|it| it.plan == *plan)?;
+        (trial.risk, trial.verdict) = (advice.risk, Some(advice.verdict));
+        trial.outcome.clone_from(&advice.predicted);
+    }
+    (confirmed.into_iter()).min_by_key(|(it, _)| rank::of_advice(&it.advice))
 }

@@ -1,7 +1,8 @@
-//! Which of two candidates is better: a safe one by its throughput, any other by its latency.
+//! Which of two candidates is better: one in time by its throughput and its risk, any other by its latency.
 
 use crate::judge::Trial;
 use crate::plan::Plan;
+use crate::tuning::worth;
 use crate::{Advice, Outcome, Remedy, Verdict};
 
 /// Differences below these are noise, and the next criterion decides.
@@ -22,7 +23,7 @@ pub(super) fn of_trial(trial: &Trial) -> (bool, i64, i64, usize, i64, &Plan) {
     (
         late,
         lateness,
-        loss(&trial.outcome),
+        loss(&trial.outcome, trial.risk),
         changes,
         latency,
         &trial.plan,
@@ -32,17 +33,17 @@ pub(super) fn of_trial(trial: &Trial) -> (bool, i64, i64, usize, i64, &Plan) {
 /// Lower is better. Among equals, the change that touches the least code wins.
 pub(super) fn of_advice(advice: &Advice) -> (Verdict, i64, i64, usize, Vec<Remedy>) {
     let latency = match advice.verdict {
-        Verdict::Meets | Verdict::TooCostly => 0,
+        Verdict::Meets | Verdict::Likely | Verdict::TooCostly => 0,
         _ => latency(advice.predicted.strain()),
     };
-    let (loss, remedies) = (loss(&advice.predicted), advice.remedies.clone());
-    (advice.verdict, latency, loss, remedies.len(), remedies)
+    let (loss, remedies) = (loss(&advice.predicted, advice.risk), advice.remedies.clone());
+    (advice.verdict.max(Verdict::Likely), latency, loss, remedies.len(), remedies)
 }
 
 pub(super) fn clearly_beats(new: &Trial, old: &Trial) -> bool {
     match (new.strain <= 1.0, old.strain <= 1.0) {
         (true, true) => {
-            new.outcome.throughput.min(1.0) > old.outcome.throughput + CLEAR_THROUGHPUT_GAIN
+            worth(&new.outcome, new.risk) > worth(&old.outcome, old.risk) + CLEAR_THROUGHPUT_GAIN
         }
         (false, false) => new.strain < old.strain * (1.0 - CLEAR_LATENCY_GAIN),
         (in_time, _) => in_time,
@@ -51,19 +52,19 @@ pub(super) fn clearly_beats(new: &Trial, old: &Trial) -> bool {
 
 /// Whether it loses nothing, and is so far in time that a longer run is unlikely to differ.
 pub(super) fn is_unbeatable(trial: &Trial) -> bool {
-    trial.strain < 1.0 - CLEAR_LATENCY_GAIN && loss(&trial.outcome) == 0
+    trial.strain < 1.0 - CLEAR_LATENCY_GAIN && loss(&trial.outcome, trial.risk) == 0
 }
 
-/// Whether another plan could clearly beat a safe one with this throughput.
-pub(super) fn leaves_a_clear_gain(throughput: f64) -> bool {
-    throughput + CLEAR_THROUGHPUT_GAIN < 1.0
+/// Whether a plan that is worth this much would clearly beat one that is in time.
+pub(super) fn is_clearly_below(advice: &Advice, other: f64) -> bool {
+    worth(&advice.predicted, advice.risk) + CLEAR_THROUGHPUT_GAIN < other
 }
 
-fn loss(outcome: &Outcome) -> i64 {
+fn loss(outcome: &Outcome, risk: Option<f64>) -> i64 {
     let kept = outcome.throughput.min(1.0);
     let least = outcome.worst_off().map_or(kept, |(_, share)| share);
     let unfair = (kept - least - FAIR_SPREAD).max(0.0);
-    ((1.0 - kept + unfair * UNFAIRNESS_COST) / THROUGHPUT_STEP) as i64
+    ((1.0 - worth(outcome, risk) + unfair * UNFAIRNESS_COST) / THROUGHPUT_STEP) as i64
 }
 
 fn latency(strain: f64) -> i64 {

@@ -1,6 +1,6 @@
 //! All that `predict` has found out, for the text, the JSON and the files to draw on.
 
-use smsched_sim::{Job, Options, Prediction, TaskSummary, Time};
+use smsched_sim::{Job, Options, Prediction, Ranges, Time};
 
 use super::goal::Goal;
 use crate::source::Loaded;
@@ -10,8 +10,7 @@ pub(super) struct Answer {
     pub(super) loaded: Loaded,
     pub(super) options: Options,
     pub(super) prediction: Prediction,
-    /// The tasks' figures with the inferred demands at their lowest, as stated, and at their highest.
-    pub(super) range: Option<[Vec<TaskSummary>; 3]>,
+    pub(super) ranges: Ranges,
     pub(super) goal: Goal,
     pub(super) warnings: Vec<String>,
 }
@@ -46,12 +45,5 @@ impl Answer {
             .map(|(_, job)| job.end - job.begin)
             .sum();
         Some((used, busy - used))
-    }
-
-    /// The least and the most that a percentile comes to over the range of the inferred demands.
-    pub(super) fn spread(&self, task: usize, percentile: f64) -> [Time; 2] {
-        let runs = self.range.iter().flatten();
-        let times = runs.map(|tasks| tasks[task].latency.percentile(percentile));
-        [times.clone().min(), times.max()].map(Option::unwrap_or_default)
     }
 }

@@ -1,7 +1,7 @@
 //! The answer, for people.
 
 use smsched_reports::{main_causes, main_parts};
-use smsched_sim::{GpuUse, SyncMode};
+use smsched_sim::{Doubt, GpuUse, SyncMode};
 
 use super::answer::Answer;
 use crate::summary;
@@ -24,9 +24,7 @@ pub(super) fn answer(answer: &Answer, with_goal: bool) -> String {
         sections.push(Vec::from_iter(verdicts).join("\n"));
     }
     let tasks = answer.tasks_of_interest(TASKS_EXPLAINED);
-    if answer.range.is_some() {
-        sections.push(inferred(answer, &tasks));
-    }
+    sections.push(ranges(answer, &tasks));
     sections.extend(tasks.iter().map(|&task| explanation(answer, task)));
     sections.push(gpu_use(&prediction.gpu));
     sections.retain(|section| !section.is_empty());
@@ -49,18 +47,21 @@ fn heading(answer: &Answer) -> String {
     )
 }
 
-fn inferred(answer: &Answer, tasks: &[usize]) -> String {
-    let mut lines =
-        vec!["Some kernels' demands are inferred. From their lowest to their highest:".to_owned()];
+fn ranges(answer: &Answer, tasks: &[usize]) -> String {
+    let Some(first) = tasks.first().and_then(|&task| answer.ranges.of(task, answer.goal.percentile)) else {
+        return String::new();
+    };
+    let mut table = Table::new(&["on a GPU, 9 times in 10", ">p50", ">p95", ">p99"]);
     for &task in tasks {
-        let [p50, p99] = [50.0, 99.0].map(|percentile| answer.spread(task, percentile));
-        let name = short_name(&answer.loaded.scenario.tasks[task].name);
-        lines.push(format!(
-            "  {name}: p50 {} to {}, p99 {} to {}",
-            p50[0], p50[1], p99[0], p99[1]
-        ));
+        let name = format!("  {}", short_name(&answer.loaded.scenario.tasks[task].name));
+        let ranges = answer.ranges.usual(task).into_iter().flatten();
+        table.row([name].into_iter().chain(ranges.map(summary::range_text)));
     }
-    lines.join("\n")
+    let why = match first.doubt {
+        Doubt::Demands | Doubt::Pipes => "Some kernels' demands are inferred. ",
+        _ => "",
+    };
+    format!("{table}\n\n{why}What would narrow that most: {}.", first.doubt.measurement())
 }
 
 fn explanation(answer: &Answer, task: usize) -> String {

@@ -11,7 +11,7 @@ use crate::table::{Table, short_name};
 use crate::{outcome, percentile};
 
 pub(super) const CSV: &str = "sweep.csv";
-const HEADER: &str = "value,source,task,jobs,deadline_misses,latency_ns,p50_ns,p99_ns,jobs_per_second,background_throughput\n";
+const HEADER: &str = "value,source,task,jobs,deadline_misses,latency_ns,p50_ns,p99_ns,jobs_per_second,background_throughput,low_ns,high_ns\n";
 const MEASURED: &str = "gpu";
 
 pub(super) fn table(key: &str, percentile: f64, points: &[SweepPoint]) -> Table {
@@ -23,6 +23,7 @@ pub(super) fn table(key: &str, percentile: f64, points: &[SweepPoint]) -> Table 
     if verified {
         headings.extend([&on_gpu, ">GPU throughput", "deadline"]);
     }
+    headings.push(">range");
     let mut table = Table::new(&headings);
     for point in points {
         let task = outcome::main_task(&point.predicted).map(|task| short_name(&task.name));
@@ -31,6 +32,8 @@ pub(super) fn table(key: &str, percentile: f64, points: &[SweepPoint]) -> Table 
             cells.extend(outcome::cells(Some(outcome)));
             cells.push(verdict(outcome).into());
         }
+        cells.resize(headings.len() - 1, String::new());
+        cells.push(outcome::range_cell(&point.predicted));
         table.row(cells);
     }
     table
@@ -51,8 +54,9 @@ pub(super) fn csv(points: &[SweepPoint]) -> String {
         let measured = point.measured.iter().map(|it| (MEASURED, it));
         for (source, outcome) in [("model", &point.predicted)].into_iter().chain(measured) {
             for task in &outcome.tasks {
+                let range = task.range.map(|it| format!("{},{}", it.low.nanos(), it.high.nanos()));
                 text += &format!(
-                    "{},{source},{},{},{},{},{},{},{:.3},{:.4}\n",
+                    "{},{source},{},{},{},{},{},{},{:.3},{:.4},{}\n",
                     number(point.value),
                     text_cell(&task.name),
                     task.jobs,
@@ -62,6 +66,7 @@ pub(super) fn csv(points: &[SweepPoint]) -> String {
                     task.p99.nanos(),
                     task.jobs_per_second,
                     outcome.throughput,
+                    range.as_deref().unwrap_or(","),
                 );
             }
         }

@@ -18,7 +18,7 @@ pub(super) struct Goal {
     /// The most bulk throughput that may be lost, such as `5%`
     #[arg(long, value_name = "PERCENT", allow_hyphen_values = true, value_parser = parse_percent)]
     max_loss: Option<f64>,
-    /// By how much a predicted latency may be too low, such as `10%` [default: the model's error]
+    /// By how much a predicted latency may be too low, such as `10%` [default: by its range]
     #[arg(long, value_name = "PERCENT", allow_hyphen_values = true, value_parser = parse_percent)]
     margin: Option<f64>,
 }

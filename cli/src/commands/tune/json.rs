@@ -1,7 +1,7 @@
 //! The object of `tune --json`.
 
 use serde_json::{Value, json};
-use smsched_tune::{Advice, Tuning, Verdict};
+use smsched_tune::{Advice, Tuning};
 
 use crate::outcome;
 
@@ -31,8 +31,9 @@ pub(super) fn answer(tuning: &Tuning, warnings: &[String]) -> Value {
 fn option(advice: &Advice) -> Value {
     let mut fields = json!({
         "remedy": advice.name(),
-        "meets_goal": advice.verdict == Verdict::Meets,
+        "meets_goal": advice.verdict.is_feasible(),
         "verdict": advice.verdict.label(),
+        "risk": advice.risk,
         "change": advice.summary,
         "chunk_size": advice.chunk_size,
         "code": advice.code,

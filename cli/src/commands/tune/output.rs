@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use smsched_reports::{chunk_chart, tuning_chart};
+use smsched_reports::{MeasuredSize, chunk_chart_with, tuning_chart};
 use smsched_sim::{Comments, Device};
 use smsched_tune::Tuning;
 
@@ -27,7 +27,7 @@ pub(super) fn open(path: &Path, source: &ScenarioArgs) -> Result<Folder> {
 }
 
 /// Writes every file, and says what was written.
-pub(super) fn write(folder: &Folder, loaded: &Loaded, tuning: &Tuning) -> Result<String> {
+pub(super) fn write(folder: &Folder, loaded: &Loaded, tuning: &Tuning, measured: &[MeasuredSize]) -> Result<String> {
     let mut scenario = tuning.best().scenario.clone();
     let mut files = Vec::new();
     if Device::built_in(&scenario.device).is_err() {
@@ -39,7 +39,7 @@ pub(super) fn write(folder: &Folder, loaded: &Loaded, tuning: &Tuning) -> Result
     files.push((SCENARIO, scenario.to_toml_with(&comments).into_bytes()));
     files.push(("remedies.png", tuning_chart(tuning)));
     let stale = folder.path().join(CHUNK_CHART);
-    match chunk_chart(tuning) {
+    match chunk_chart_with(tuning, measured) {
         Some(png) => files.push((CHUNK_CHART, png)),
         // An earlier run's would pass for part of this answer.
         None if stale.is_file() => {

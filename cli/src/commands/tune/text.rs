@@ -1,6 +1,6 @@
 //! The answer of `tune`, for people.
 
-use smsched_tune::{Advice, Tuning};
+use smsched_tune::{Advice, Tuning, Verdict};
 
 use crate::table::{Table, percent, short_name};
 use crate::{outcome, percentile};
@@ -30,6 +30,7 @@ pub(super) fn answer(tuning: &Tuning) -> String {
 pub(super) fn headline(tuning: &Tuning) -> String {
     let best = tuning.best();
     match (tuning.feasible(), best.remedies.is_empty()) {
+        (true, true) if best.verdict == Verdict::Likely => "No change is worth its cost.".into(),
         (true, true) => "The scenario meets the goal as it is.".into(),
         (true, false) => format!("Recommended: {}.", best.summary),
         (false, true) => "Nothing meets the goal, and no remedy comes closer to it.".into(),
@@ -54,10 +55,8 @@ fn goal(tuning: &Tuning) -> String {
         1.0.. => String::new(),
         most => format!(", for at most {} of the throughput", percent(most)),
     };
-    format!(
-        "Goal: {within}, with a margin of {:.0}%{loss}.",
-        tuning.margin * 100.0
-    )
+    let margin = (tuning.settings.margin).map(|it| format!(", with a margin of {:.0}%", it * 100.0));
+    format!("Goal: {within}{}{loss}.", margin.unwrap_or_default())
 }
 
 fn table(tuning: &Tuning) -> Table {
@@ -68,7 +67,7 @@ fn table(tuning: &Tuning) -> Table {
     let (latency, on_gpu) = (format!(">{figure}"), format!(">GPU {figure}"));
     let mut headings = vec!["remedy"];
     headings.extend(names_task.then_some("tightest task"));
-    headings.extend([&latency, ">throughput"]);
+    headings.extend([&latency, ">throughput", ">range"]);
     if verified {
         headings.extend([&on_gpu, ">GPU throughput"]);
     }
@@ -80,6 +79,7 @@ fn table(tuning: &Tuning) -> Table {
         let mut cells = vec![advice.name()];
         cells.extend(task.map(|task| short_name(&task.name)));
         cells.extend(outcome::cells(Some(&advice.predicted)));
+        cells.push(outcome::range_cell(&advice.predicted));
         if verified {
             cells.extend(outcome::cells(advice.measured.as_ref()));
         }

@@ -1,4 +1,4 @@
-//! PyTorch workloads that were traced alone and measured in pairs. The benchmarks use this too.
+//! PyTorch workloads that were traced alone and measured in pairs.
 
 use std::collections::BTreeMap;
 use std::error::Error;

@@ -1,0 +1,85 @@
+//! The file of `--measured`: what the real program gave with some chunk sizes.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use smsched_reports::MeasuredSize;
+use smsched_sim::spreadsheet::{DecimalMark, delimiter, number};
+use smsched_sim::{Latencies, Time};
+
+use crate::failure::{Failure, Result};
+use crate::files::Text;
+
+const COLUMNS: [&str; 3] = ["chunk_size", "latency_ns", "throughput"];
+
+/// Each size once, in order. Its rows are jobs, whose latency is taken at `percentile`.
+pub(super) fn read(path: &Path, percentile: f64) -> Result<Vec<MeasuredSize>> {
+    let text = Text::read(path, "table of measurements")?.text;
+    parse(&text, percentile).map_err(|cause| Failure::in_file(path, cause))
+}
+
+fn parse(text: &str, percentile: f64) -> Result<Vec<MeasuredSize>, String> {
+    let delimiter = delimiter(text);
+    let mut reader = csv::ReaderBuilder::new();
+    let reader = reader.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
+    let rows: Vec<_> = (reader.from_reader(text.as_bytes()).into_records())
+        .collect::<Result<_, csv::Error>>()
+        .map_err(|error| error.to_string())?;
+    let mut rows = rows.iter().filter(|row| row.iter().any(|cell| !cell.is_empty()));
+    let columns = rows.find_map(|row| {
+        let [size, latency, kept] = COLUMNS.map(|name| row.iter().position(|it| it.eq_ignore_ascii_case(name)));
+        Some([Some(size?), Some(latency?), kept])
+    });
+    let columns = columns.ok_or("it needs a header with `chunk_size` and `latency_ns`, and perhaps `throughput`")?;
+    let shown = rows.clone().flatten().find_map(DecimalMark::shown_by);
+    let mark = shown.unwrap_or(DecimalMark::usual_with(delimiter));
+
+    let mut sizes = BTreeMap::<u32, (Vec<Time>, Vec<f64>)>::new();
+    for row in rows {
+        let cell = |index: usize| columns[index].and_then(|at| row.get(at)).unwrap_or("");
+        let value = |index: usize, most: f64| {
+            let (text, scale) = cell(index).strip_suffix('%').map_or((cell(index), 1.0), |it| (it, 0.01));
+            let value = number(text, mark).map(|it| it.value() * scale);
+            value.filter(|it| *it > 0.0 && *it <= most).ok_or_else(|| {
+                let line = row.position().map_or(0, csv::Position::line);
+                format!("line {line}: `{}` must be a number above 0 and up to {most}, not `{:.40}`", COLUMNS[index], cell(index))
+            })
+        };
+        let (jobs, kept) = sizes.entry(value(0, u32::MAX.into())?.ceil() as u32).or_default();
+        jobs.push(Time::from_nanos(value(1, 1e12)? as u64));
+        if !cell(2).is_empty() {
+            kept.push(value(2, 10.0)?);
+        }
+    }
+    if sizes.is_empty() {
+        return Err("it has no rows below its header".into());
+    }
+    let point = |(size, (jobs, kept)): (u32, (Vec<Time>, Vec<f64>))| {
+        let mut point = MeasuredSize::new(size, Latencies::from_iter(jobs).percentile(percentile));
+        point.throughput = (!kept.is_empty()).then(|| kept.iter().sum::<f64>() / kept.len() as f64);
+        point
+    };
+    Ok(sizes.into_iter().map(point).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_reads_the_same_as_a_spreadsheet_saves_it() {
+        let clean = parse("chunk_size,latency_ns,throughput\n528,3000,0.5\n264,1000,\n528,2000,0.5\n", 100.0).unwrap();
+        let sizes = Vec::from_iter(clean.iter().map(|it| (it.size, it.latency.nanos(), it.throughput)));
+        assert_eq!(sizes, [(264, 1000, None), (528, 3000, Some(0.5))]);
+        let saved = "My runs;;\r\nThroughput;Latency_ns;Chunk_size\r\n0,5;3.000;528\r\n;;\r\n;1.000;264\r\n50%;2000;528";
+        assert_eq!(parse(saved, 100.0).unwrap(), clean);
+    }
+
+    #[test]
+    fn a_bad_table_is_refused_with_the_cause() {
+        let error = |text| parse(text, 99.0).unwrap_err();
+        assert!(error("size,time\n1,2").contains("needs a header"));
+        assert!(error("chunk_size,latency_ns\n").contains("no rows"));
+        assert!(error("chunk_size,latency_ns\n8,fast").starts_with("line 2: `latency_ns` must be"));
+    }
+}
