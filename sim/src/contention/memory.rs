@@ -134,7 +134,7 @@ impl Memory {
         let delay = miss - self.latency;
         let backed_up = (delay / (self.longest - self.latency).max(1.0)).min(1.0);
         let for_memory = miss * load.bytes / window;
-        let queue = soft_max(for_memory, load.through_port / self.port_rate);
+        let queue = for_memory.max(load.through_port / self.port_rate);
         RoundTrip {
             miss,
             hit: self.cache_latency + delay * backed_up,
