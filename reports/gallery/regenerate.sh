@@ -39,11 +39,13 @@ recordings() {
     draw h100-scheduling.png agreement.png validate $recorded/h100-scheduling
 }
 
-pairs() {
-    cargo_run --example pytorch_pairs -- traces/pytorch/latency.csv "$gallery/pytorch-pairs.png"
+programs() {
+    half=traces/pytorch/set-aside
+    cargo_run --example programs -- $half --ncu $half/counters.csv.gz \
+        --ncu $half/counters-mobilenet.csv.gz --no-ranges --chart "$gallery/programs.png"
 }
 
-[ $# -gt 0 ] || set -- examples tuning recordings pairs
+[ $# -gt 0 ] || set -- examples tuning recordings programs
 for step in "$@"; do
     "$step"
 done

@@ -23,7 +23,12 @@ pub fn latency_chart(scenario: &Scenario, task: usize, runs: &[&Run]) -> Vec<u8>
 ///
 /// # Panics
 /// As for [`latency_chart`].
-pub fn latency_chart_with(scenario: &Scenario, task: usize, runs: &[&Run], ranges: &Ranges) -> Vec<u8> {
+pub fn latency_chart_with(
+    scenario: &Scenario,
+    task: usize,
+    runs: &[&Run],
+    ranges: &Ranges,
+) -> Vec<u8> {
     let bar = |percent: f64| Some((1.0 - percent / 100.0, ranges.of(task, percent)?));
     let bars = Vec::from_iter([50.0, 95.0, 99.0].into_iter().filter_map(bar));
     chart(scenario, task, runs, &bars)
@@ -46,7 +51,10 @@ fn chart(scenario: &Scenario, task: usize, runs: &[&Run], bars: &[Bar]) -> Vec<u
         .map(|sample| Key::patch(&sample.origin, sample.colour))
         .collect();
     keys.push(Key::marker("p99", palette::INK, Marker::Diamond));
-    keys.extend(bars.first().map(|_| Key::patch("Range of p50, p95, p99: 9 times in 10", palette::RANGE)));
+    keys.extend(
+        bars.first()
+            .map(|_| Key::patch("Range of p50, p95, p99: 9 times in 10", palette::RANGE)),
+    );
     keys.extend(
         deadline.map(|due| Key::line(&format!("Deadline, {due}"), DEADLINE, Stroke::Dashed)),
     );
@@ -225,7 +233,13 @@ fn histograms<'a>(
     plot
 }
 
-fn tails<'a>(figure: &'a mut Figure, area: Area, samples: &[Sample], scale: &Scale, bars: &[Bar]) -> Plot<'a> {
+fn tails<'a>(
+    figure: &'a mut Figure,
+    area: Area,
+    samples: &[Sample],
+    scale: &Scale,
+    bars: &[Bar],
+) -> Plot<'a> {
     let most_jobs = samples
         .iter()
         .map(|sample| sample.times().len())

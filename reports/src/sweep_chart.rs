@@ -28,7 +28,11 @@ pub struct MeasuredSize {
 impl MeasuredSize {
     /// One without a throughput.
     pub fn new(size: u32, latency: Time) -> Self {
-        Self { size, latency, throughput: None }
+        Self {
+            size,
+            latency,
+            throughput: None,
+        }
     }
 }
 
@@ -118,7 +122,14 @@ impl Curves<'_> {
             let [low, _] = self.series(|it| same(it, |task| Some(task.range?.low)));
             let [high, _] = self.series(|it| same(it, |task| Some(task.range?.high)));
             let [deadline, _] = self.series(|it| same(it, |task| task.deadline));
-            let y = self.latency_axis(latency.iter().flatten().chain(&deadline).chain(&low).chain(&high));
+            let y = self.latency_axis(
+                latency
+                    .iter()
+                    .flatten()
+                    .chain(&deadline)
+                    .chain(&low)
+                    .chain(&high),
+            );
             let mut plot = figure.plot(*area, &caption::short(&task.name), &x, &y);
             plot.band(&low, &high, RANGE);
             match deadline[..] {
@@ -173,7 +184,10 @@ impl Curves<'_> {
         let Some(first) = self.points.first() else {
             return Axis::linear(&self.axis, 0.0, 1.0);
         };
-        let (low, high) = bounds((self.points.iter().map(|it| it.value.magnitude())).chain(self.measured.iter().map(|it| it.size.into())));
+        let (low, high) = bounds(
+            (self.points.iter().map(|it| it.value.magnitude()))
+                .chain(self.measured.iter().map(|it| it.size.into())),
+        );
         let wide = low > 0.0 && high > low * WIDE_RANGE;
         let spare = (high - low).max(high.abs() * 0.01) * 0.03;
         let (low, high) = if wide {

@@ -25,7 +25,14 @@ pub fn tuning_chart(tuning: &Tuning) -> Vec<u8> {
     let safe = (tuning.settings.margin).map(|margin| scale.height(1.0 / (1.0 + margin)));
     let bars = Vec::from_iter(all().filter_map(|it| scale.bar(&it.predicted)));
     let (least, most) = bounds(points.iter().map(|it| it.0).chain([1.0 - LEAST_LOSS_SHOWN]));
-    let (low, high) = bounds(points.iter().chain(bars.iter().flatten()).map(|it| it.1).chain([deadline]).chain(safe));
+    let (low, high) = bounds(
+        points
+            .iter()
+            .chain(bars.iter().flatten())
+            .map(|it| it.1)
+            .chain([deadline])
+            .chain(safe),
+    );
     let spare = (most - least) * 0.12;
     let x = Axis::percent(
         "Bulk throughput, of the untuned",
@@ -58,7 +65,8 @@ pub fn tuning_chart(tuning: &Tuning) -> Vec<u8> {
     if let Some(safe) = safe {
         plot.horizontal(safe, DEADLINE, Stroke::Dashed);
     }
-    bars.iter().for_each(|bar| plot.line(bar, GREY, Stroke::Solid));
+    bars.iter()
+        .for_each(|bar| plot.line(bar, GREY, Stroke::Solid));
     let styles = (0..options.len()).map(style).chain([(INK, Marker::Cross)]);
     for (advice, (colour, marker)) in all().zip(styles) {
         let predicted = scale.place(&advice.predicted);

@@ -2,7 +2,8 @@
 
 use crate::wording::{listed, quoted};
 use crate::{
-    LateJobs, Part, Prediction, Scenario, Step, Task, TaskExplanation, Time, Warning, WarningKind,
+    LateJobs, Part, Prediction, Scenario, Step, Task, TaskExplanation, TileSchedule, Time, Warning,
+    WarningKind, Work,
 };
 
 /// The largest value of `CUDA_DEVICE_MAX_CONNECTIONS`.
@@ -68,7 +69,10 @@ fn second_wave(scenario: &Scenario, task: &Task, why: &TaskExplanation) -> Optio
     // A cause does not say which kernel waited, so each of the task's has to fit the case.
     let kernels = launched(&task.steps);
     let displaced = |&kernel: &usize| {
-        scenario.kernels[kernel].persistent && scenario.kernels[kernel].grid > other.grid
+        let kernel = &scenario.kernels[kernel];
+        let shares_out =
+            matches!(kernel.work, Work::Profiled(it) if it.tile_schedule == TileSchedule::Dynamic);
+        kernel.persistent && !shares_out && kernel.grid > other.grid
     };
     let notable = cause.time > why.typical.latency().scaled(NOTABLE_SHARE);
     if cause.part != Part::WaitingForRoom || !notable || !kernels.iter().all(displaced) {

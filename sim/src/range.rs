@@ -208,7 +208,11 @@ impl Ranges {
         } else {
             Doubt::Pipes
         };
-        let sampled = if self.counts_sample_size { task.sampled(percent) } else { [estimate; 2] };
+        let sampled = if self.counts_sample_size {
+            task.sampled(percent)
+        } else {
+            [estimate; 2]
+        };
         let doubts = [
             (
                 Doubt::Model,
@@ -254,7 +258,11 @@ impl Ranges {
 
     /// Those of p50, p95 and p99.
     pub fn usual(&self, task: usize) -> Option<[LatencyRange; 3]> {
-        Some([self.of(task, 50.0)?, self.of(task, 95.0)?, self.of(task, 99.0)?])
+        Some([
+            self.of(task, 50.0)?,
+            self.of(task, 95.0)?,
+            self.of(task, 99.0)?,
+        ])
     }
 
     /// The least and the most that a percentile comes to over the range of the inferred demands

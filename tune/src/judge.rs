@@ -92,7 +92,10 @@ impl<'a> Judge<'a> {
         let mut forgiving = at(lower);
         // Ranges take further runs. Every chunk size is charted with its range.
         if forgiving.strain() <= HOPELESS || self.chunk_size(plan).is_some() {
-            let ranges = self.ranges(&scenario, &prediction).ok()?.ignoring_sample_size();
+            let ranges = self
+                .ranges(&scenario, &prediction)
+                .ok()?
+                .ignoring_sample_size();
             outcome = outcome.with_ranges(&ranges, self.settings.percentile);
             forgiving = forgiving.with_ranges(&ranges, lower);
         }
@@ -158,10 +161,20 @@ impl<'a> Judge<'a> {
 
     fn ranges(&self, scenario: &Scenario, prediction: &Prediction) -> Result<Ranges, Error> {
         let options = seeded(self.settings.seed);
-        Ok(Ranges::new(scenario, self.problem.device, &options, prediction)?)
+        Ok(Ranges::new(
+            scenario,
+            self.problem.device,
+            &options,
+            prediction,
+        )?)
     }
 
-    fn finalist(&self, plan: &Plan, ran: &Scenario, prediction: Prediction) -> Result<Finalist, Error> {
+    fn finalist(
+        &self,
+        plan: &Plan,
+        ran: &Scenario,
+        prediction: Prediction,
+    ) -> Result<Finalist, Error> {
         let percentile = self.settings.percentile;
         let predicted = (self.reference.outcome(ran, &prediction.run, percentile))
             .with_ranges(&self.ranges(ran, &prediction)?, percentile);
@@ -201,7 +214,9 @@ impl<'a> Judge<'a> {
         match worst {
             None => Verdict::Fragile,
             Some(_) if outcome.throughput < 1.0 - self.settings.max_loss => Verdict::TooCostly,
-            Some(worst) if worst > 1.0 || self.caution.risk(outcome) > Some(SURE) => Verdict::Likely,
+            Some(worst) if worst > 1.0 || self.caution.risk(outcome) > Some(SURE) => {
+                Verdict::Likely
+            }
             Some(_) => Verdict::Meets,
         }
     }

@@ -47,26 +47,43 @@ fn unsure(judge: &Judge, best: &Finalist, trials: &[&Trial]) -> Option<String> {
     let sure = trials.iter().filter(is_sure);
     let sure = sure.max_by(|a, b| a.outcome.throughput.total_cmp(&b.outcome.throughput));
     let instead = sure.map(|it| format!(" The best that looks sure, {}.", keeps(judge, it)));
-    Some(format!("This is likely to meet the goal, but not sure: {why}.{}", instead.unwrap_or_default()))
+    Some(format!(
+        "This is likely to meet the goal, but not sure: {why}.{}",
+        instead.unwrap_or_default()
+    ))
 }
 
 /// Of the plans that keep clearly more, the one that comes closest to its deadline.
 fn next_option(judge: &Judge, best: &Finalist, trials: &[&Trial]) -> Option<String> {
     let least = best.advice.predicted.throughput + NOTABLE_GAIN;
-    let better = trials.iter().filter(|it| it.outcome.throughput.min(1.0) >= least);
+    let better = trials
+        .iter()
+        .filter(|it| it.outcome.throughput.min(1.0) >= least);
     let next = better.min_by(|a, b| a.outcome.strain().total_cmp(&b.outcome.strain()))?;
     let risk = match (next.verdict, next.risk) {
-        (Some(Verdict::Fragile), _) => ", and stands at an edge where a small change makes it miss".into(),
+        (Some(Verdict::Fragile), _) => {
+            ", and stands at an edge where a small change makes it miss".into()
+        }
         (_, Some(risk)) => format!(", with {} of a miss", chance(risk)),
         _ => String::new(),
     };
     let figures = against_deadline(&next.outcome)?;
-    Some(format!("The next option, {}. But then {figures}{risk}.", keeps(judge, next)))
+    Some(format!(
+        "The next option, {}. But then {figures}{risk}.",
+        keeps(judge, next)
+    ))
 }
 
 fn keeps(judge: &Judge, trial: &Trial) -> String {
-    let (change, kept) = (trial.plan.summary(&judge.problem), trial.outcome.throughput * 100.0);
-    let change = if change.is_empty() { "no change" } else { &change };
+    let (change, kept) = (
+        trial.plan.summary(&judge.problem),
+        trial.outcome.throughput * 100.0,
+    );
+    let change = if change.is_empty() {
+        "no change"
+    } else {
+        &change
+    };
     format!("{change}, keeps {kept:.0}% of the throughput")
 }
 
@@ -83,8 +100,17 @@ fn narrowing(best: &Finalist) -> Option<String> {
     let doubt = best.advice.predicted.tightest()?.range?.doubt;
     let is_open = matches!(best.advice.verdict, Verdict::Likely | Verdict::NoMargin);
     let is_inferred = matches!(doubt, Doubt::Demands | Doubt::Pipes);
-    let why = if is_inferred { "Some kernels' demands are inferred. " } else { "" };
-    (is_open || is_inferred).then(|| format!("{why}What would narrow the range most: {}.", doubt.measurement()))
+    let why = if is_inferred {
+        "Some kernels' demands are inferred. "
+    } else {
+        ""
+    };
+    (is_open || is_inferred).then(|| {
+        format!(
+            "{why}What would narrow the range most: {}.",
+            doubt.measurement()
+        )
+    })
 }
 
 fn uneven_loss(outcome: &Outcome) -> Option<String> {
@@ -120,13 +146,20 @@ fn too_slow_alone(judge: &Judge, best: &Finalist) -> Option<String> {
         ))
     } else {
         let margin = judge.caution.margin(&best.advice.predicted);
-        (slowest.strain() * (1.0 + margin) > 1.0).then(|| format!("Even on an idle GPU {figures}, which is {}.", too_little(judge)))
+        (slowest.strain() * (1.0 + margin) > 1.0).then(|| {
+            format!(
+                "Even on an idle GPU {figures}, which is {}.",
+                too_little(judge)
+            )
+        })
     }
 }
 
 fn too_little(judge: &Judge) -> String {
     match judge.caution {
-        Caution::Margin(margin) => format!("less to spare than the margin of {:.0}%", margin * 100.0),
+        Caution::Margin(margin) => {
+            format!("less to spare than the margin of {:.0}%", margin * 100.0)
+        }
         Caution::Range => "too little to spare for its range".into(),
     }
 }

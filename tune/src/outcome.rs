@@ -131,13 +131,20 @@ impl Outcome {
 
     /// The chance that a GPU misses the deadline that is most at risk; none without ranges.
     pub fn risk(&self) -> Option<f64> {
-        self.tasks.iter().filter_map(TaskOutcome::risk).reduce(f64::max)
+        self.tasks
+            .iter()
+            .filter_map(TaskOutcome::risk)
+            .reduce(f64::max)
     }
 
     /// The strain that a GPU's is higher than with this chance.
     pub(crate) fn strain_exceeded_with(&self, chance: f64) -> f64 {
-        let strain = |task: &TaskOutcome| Some(task.range?.exceeded_with(chance).ratio(task.deadline?));
-        self.tasks.iter().filter_map(strain).fold(self.strain(), f64::max)
+        let strain =
+            |task: &TaskOutcome| Some(task.range?.exceeded_with(chance).ratio(task.deadline?));
+        self.tasks
+            .iter()
+            .filter_map(strain)
+            .fold(self.strain(), f64::max)
     }
 
     /// The task that is closest to its deadline, or furthest past it.

@@ -19,7 +19,9 @@ pub(crate) fn block_time(kernel: &Kernel, device: &Device) -> Time {
     if let Work::BlockTime(times) = &kernel.work {
         return times.mean();
     }
-    let waves = kernel.grid.div_ceil(device.gpu.sms() * blocks_per_sm(kernel, device));
+    let waves = kernel
+        .grid
+        .div_ceil(device.gpu.sms() * blocks_per_sm(kernel, device));
     (kernel.time_alone(device).unwrap_or_default()).scaled(1.0 / f64::from(waves.max(1)))
 }
 

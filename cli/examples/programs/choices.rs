@@ -21,7 +21,10 @@ pub fn report(folder: &Folder, pairs: &[(String, &Run)], args: &Args) -> Result<
     let judged: Vec<(String, bool)> = judged.collect::<Result<_>>()?;
     judged.iter().for_each(|(line, _)| println!("{line}"));
     let held = judged.iter().filter(|(_, holds)| *holds).count();
-    println!("\n{held} of {} choices met the deadline at little cost.", judged.len());
+    println!(
+        "\n{held} of {} choices met the deadline at little cost.",
+        judged.len()
+    );
     Ok(())
 }
 
@@ -59,6 +62,8 @@ fn judge(folder: &Folder, untuned: &Run, args: &Args) -> Result<Option<(String, 
     let (strain, kept) = (run.latency(PERCENTILE).ratio(deadline), folder.kept(run)?);
     let holds = tuning.feasible() && strain <= 1.0 && kept >= best - LITTLE_COST;
     let [strain, kept, best] = [strain, kept, best].map(|share| 100.0 * share);
-    let line = format!("{choice} takes {strain:3.0}% of its deadline, and keeps {kept:.0}% where the best keeps {best:.0}%");
+    let line = format!(
+        "{choice} takes {strain:3.0}% of its deadline, and keeps {kept:.0}% where the best keeps {best:.0}%"
+    );
     Ok(Some((line, holds)))
 }

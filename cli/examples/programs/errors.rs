@@ -22,13 +22,22 @@ struct Compared {
 }
 
 pub fn report(folder: &Folder, pairs: &[(String, &Run)], args: &Args) -> Result<()> {
-    let known = pairs.par_iter().filter(|(_, run)| CHANGES.contains(&run.remedy().0));
+    let known = pairs
+        .par_iter()
+        .filter(|(_, run)| CHANGES.contains(&run.remedy().0));
     let compared = known.map(|(label, run)| compare(folder, label, run, args));
     let compared: Vec<Compared> = compared.collect::<Result<_>>()?;
-    for Compared { median, errors, range: [low, high] } in &compared {
+    for Compared {
+        median,
+        errors,
+        range: [low, high],
+    } in &compared
+    {
         let [p50, p95, kept] = errors.map(|error| 100.0 * error);
         let label = &median.label;
-        println!("{label:50} p50 {p50:+6.1}%  p95 {p95:+6.1}%  throughput {kept:+5.1}  range {low:.3} to {high:.3}");
+        println!(
+            "{label:50} p50 {p50:+6.1}%  p95 {p95:+6.1}%  throughput {kept:+5.1}  range {low:.3} to {high:.3}"
+        );
     }
     println!("\n| Change | Runs | p50 | p95 | Throughput | p95 in its range | Range's width |");
     for change in CHANGES {
@@ -38,16 +47,23 @@ pub fn report(folder: &Folder, pairs: &[(String, &Run)], args: &Args) -> Result<
         };
         let [p50, p95, kept] = [0, 1, 2].map(|figure| {
             let errors = Spread::of(rows.iter().map(|it| 100.0 * it.errors[figure]));
-            errors.map_or(String::new(), |it| format!("{:.1}%, {:.0}%", it.median, it.ninth_decile))
+            errors.map_or(String::new(), |it| {
+                format!("{:.1}%, {:.0}%", it.median, it.ninth_decile)
+            })
         });
-        let held = rows.iter().filter(|it| (it.range[0]..=it.range[1]).contains(&1.0));
+        let held = rows
+            .iter()
+            .filter(|it| (it.range[0]..=it.range[1]).contains(&1.0));
         let (runs, held, width) = (rows.len(), held.count(), width.median);
         println!("| {change} | {runs} | {p50} | {p95} | {kept} | {held} | {width:.2} |");
     }
     if let Some(path) = &args.chart {
         let medians = Vec::from_iter(compared.into_iter().map(|it| it.median));
         let title = "Predicted against measured: real programs";
-        let subtitle = format!("The median latency of {} runs, by what was changed.", medians.len());
+        let subtitle = format!(
+            "The median latency of {} runs, by what was changed.",
+            medians.len()
+        );
         std::fs::write(path, agreement_chart(title, &subtitle, &medians, TOLERANCE))?;
     }
     Ok(())
@@ -70,7 +86,10 @@ fn compare(folder: &Folder, label: &str, run: &Run, args: &Args) -> Result<Compa
         true => Ranges::as_stated(&scenario, &device, &prediction),
         false => Ranges::new(&scenario, &device, &options, &prediction)?,
     };
-    let (p50, p95) = ranges.of(0, 50.0).zip(ranges.of(0, 95.0)).ok_or("no job ran")?;
+    let (p50, p95) = ranges
+        .of(0, 50.0)
+        .zip(ranges.of(0, 95.0))
+        .ok_or("no job ran")?;
     let kept = prediction.run.summary(&scenario, 1).throughput / alone.throughput;
     Ok(Compared {
         median: Pair::new(remedy, label, p50.estimate, run.latency(50.0)),

@@ -62,19 +62,31 @@ impl Folder {
             }
         }
         let mut traces = BTreeMap::new();
-        for name in runs.iter().flat_map(|run| [&run.urgent, &run.bulk]).flatten() {
+        for name in runs
+            .iter()
+            .flat_map(|run| [&run.urgent, &run.bulk])
+            .flatten()
+        {
             if !traces.contains_key(name) {
                 let trace = Trace::read(&path.join(format!("{name}.json.gz")), &|_| ())?;
                 traces.insert(name.clone(), trace);
             }
         }
-        let counters = counters.iter().map(|file| Ok(Counters::read(file, &|_| ())?));
+        let counters = counters
+            .iter()
+            .map(|file| Ok(Counters::read(file, &|_| ())?));
         let counters = counters.collect::<Result<_>>()?;
-        Ok(Self { runs, traces, counters })
+        Ok(Self {
+            runs,
+            traces,
+            counters,
+        })
     }
 
     pub fn run(&self, urgent: Option<&str>, bulk: Option<&str>, change: &str) -> Result<&Run> {
-        let is_it = |it: &&Run| (it.urgent.as_deref(), it.bulk.as_deref(), &*it.change) == (urgent, bulk, change);
+        let is_it = |it: &&Run| {
+            (it.urgent.as_deref(), it.bulk.as_deref(), &*it.change) == (urgent, bulk, change)
+        };
         let missing = || format!("no run has {urgent:?}, {bulk:?} and {change}").into();
         self.runs.iter().find(is_it).ok_or_else(missing)
     }
@@ -86,9 +98,15 @@ impl Folder {
 
     /// What `smsched import` makes of a pair's traces, before the run's change.
     pub fn imported(&self, run: &Run, jobs: u64) -> Result<(Scenario, Device)> {
-        let (urgent, bulk) = run.urgent.as_ref().zip(run.bulk.as_ref()).ok_or("not a pair")?;
+        let (urgent, bulk) = run
+            .urgent
+            .as_ref()
+            .zip(run.bulk.as_ref())
+            .ok_or("not a pair")?;
         let mut import = Import::new(Workload::new(&self.traces[urgent], urgent));
-        import.background.push(Workload::new(&self.traces[bulk], bulk));
+        import
+            .background
+            .push(Workload::new(&self.traces[bulk], bulk));
         import.counters.clone_from(&self.counters);
         import.period = Some(Time::from_nanos(run.period_ns));
         import.jitter = Some(Time::from_nanos(run.jitter_ns));

@@ -92,7 +92,8 @@ fn predict(loaded: Loaded, args: &Args) -> Result<Answer> {
 
     let waiting = Progress::unmeasured("trying other phases and demands");
     let phase = phase_warnings(scenario, device, &options, &prediction);
-    let ranges = Ranges::new(scenario, device, &options, &prediction).map_err(|error| loaded.failure(&error))?;
+    let ranges = Ranges::new(scenario, device, &options, &prediction)
+        .map_err(|error| loaded.failure(&error))?;
     drop(waiting);
 
     let warnings = prediction

@@ -163,9 +163,13 @@ fn predict(
     let reference = Reference::new(&loaded.scenario, &loaded.device, &unchanged.run);
     let point = |(value, scenario): &(Quantity, Scenario)| {
         let prediction = run(scenario)?;
-        let ranges = Ranges::new(scenario, &loaded.device, &options, &prediction).map_err(|error| loaded.failure(&error))?;
+        let ranges = Ranges::new(scenario, &loaded.device, &options, &prediction)
+            .map_err(|error| loaded.failure(&error))?;
         let outcome = reference.outcome(scenario, &prediction.run, args.percentile);
-        Ok(SweepPoint::new(*value, outcome.with_ranges(&ranges, args.percentile)))
+        Ok(SweepPoint::new(
+            *value,
+            outcome.with_ranges(&ranges, args.percentile),
+        ))
     };
     let points = scenarios.par_iter().map(point).collect::<Result<_>>()?;
 

@@ -102,7 +102,8 @@ pub(crate) fn run(args: &Args) -> Result {
     if !measured.is_empty() && tuning.options.iter().all(|it| it.chunk_size.is_none()) {
         warnings.push("`--measured` is not drawn, since no option has chunks".into());
     }
-    let written = (folder.map(|folder| output::write(&folder, &loaded, &tuning, &measured))).transpose()?;
+    let written =
+        (folder.map(|folder| output::write(&folder, &loaded, &tuning, &measured))).transpose()?;
 
     if args.json {
         terminal::print_json(&json::answer(&tuning, &warnings))?;

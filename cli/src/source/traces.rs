@@ -38,7 +38,11 @@ pub(super) struct TraceArgs {
 
 impl TraceArgs {
     /// The scenario that `import` would write; none without `--urgent`.
-    pub(super) fn imported(&self, device: Option<&str>, duration: Option<Time>) -> Result<Option<Text>> {
+    pub(super) fn imported(
+        &self,
+        device: Option<&str>,
+        duration: Option<Time>,
+    ) -> Result<Option<Text>> {
         let Some(urgent) = &self.urgent else {
             return Ok(None);
         };
@@ -47,15 +51,24 @@ impl TraceArgs {
         let workload = |index: usize| Workload::new(&traces[index], label(paths[index]));
         let mut import = Import::new(workload(0));
         import.background = (1..paths.len()).map(workload).collect();
-        import.counters = self.ncu.iter().map(|path| read_counters(path)).collect::<Result<_>>()?;
+        import.counters = self
+            .ncu
+            .iter()
+            .map(|path| read_counters(path))
+            .collect::<Result<_>>()?;
         (import.period, import.jitter) = (self.period, self.jitter);
         (import.time_alone, import.duration) = (self.time_alone, duration);
         let profile: Device = match device {
             Some(name) => profiles::load(name)?,
             None => (import.urgent.device()).map_err(|error| Failure::in_file(urgent, error))?,
         };
-        let imported = import.scenario(&profile, &profile.name).map_err(Failure::input)?;
+        let imported = import
+            .scenario(&profile, &profile.name)
+            .map_err(Failure::input)?;
         terminal::warn(&imported.warnings);
-        Ok(Some(Text { label: "<imported>".into(), text: imported.toml }))
+        Ok(Some(Text {
+            label: "<imported>".into(),
+            text: imported.toml,
+        }))
     }
 }

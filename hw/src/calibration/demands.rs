@@ -38,11 +38,12 @@ pub(super) fn cache(lab: &mut Lab) -> Result {
     let warps = mover("k", 8, (ONE_WARP, ONE_WARP_BYTES), HITS, 0.0);
     let others = lab.device.memory.latency.scaled(1.0 - HITS) + loop_time(lab)?;
     let hit = (round_trip(lab, &warps)? - others).scaled(1.0 / HITS);
-    measured!(lab, memory.cache_latency = Time::from_nanos(hit.nanos().max(1)));
+    measured!(
+        lab,
+        memory.cache_latency = Time::from_nanos(hit.nanos().max(1))
+    );
 
-    let trip = round_trip(lab,
-        &mover("k", 1, (WHOLE_SM, WHOLE_SM_BYTES), HITS, 0.0),
-    )?;
+    let trip = round_trip(lab, &mover("k", 1, (WHOLE_SM, WHOLE_SM_BYTES), HITS, 0.0))?;
     let bytes = WHOLE_SM_BYTES / (trip.as_micros_f64() * lab.device.gpu.clock_mhz);
     measured!(
         lab,
@@ -69,7 +70,12 @@ pub(super) fn backlog(lab: &mut Lab) -> Result {
     let flood = mover("bulk", 4 * sms, (WHOLE_SM, WHOLE_SM_BYTES), 0.0, 0.0);
     let probe = mover("k", 2, (ONE_WARP, ONE_WARP_BYTES), 0.0, 0.0);
     let sections = flood + &probe + STREAMS;
-    let partitions = lab.scenario(Time::from_millis(1), &format!("[task.main]\nsteps = [{STEPS}]\n{sections}"))?.partitions;
+    let partitions = lab
+        .scenario(
+            Time::from_millis(1),
+            &format!("[task.main]\nsteps = [{STEPS}]\n{sections}"),
+        )?
+        .partitions;
     let Ok(&[_, flooded]) = lab.device.grant(&partitions).as_deref() else {
         return Ok(());
     };
@@ -77,7 +83,10 @@ pub(super) fn backlog(lab: &mut Lab) -> Result {
         Err(Error::Unsupported(_)) => return Ok(()),
         run => run?,
     };
-    let probes = launches(&run).skip(1).step_by(2).map(|launch| launch.mean_block);
+    let probes = launches(&run)
+        .skip(1)
+        .step_by(2)
+        .map(|launch| launch.mean_block);
     let stretch = median(probes).ratio(lab.device.memory.latency) / TRIPS;
     let backlog = stretch * f64::from(sms) / f64::from(flooded);
     measured!(lab, memory.backlog = rounded(backlog.clamp(1.5, 100.0)));

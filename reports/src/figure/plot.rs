@@ -83,9 +83,12 @@ impl<'a> Plot<'a> {
             let [lower, upper] = [lower, upper].map(|it| [self.place(it[0]), self.place(it[1])]);
             let slices = ((lower[1].0 - lower[0].0) / SLICE).ceil().clamp(1.0, 1e4);
             for slice in 0..=slices as u32 {
-                let [(x, bottom), (_, top)] = [lower, upper].map(|it| along(it[0], it[1], f64::from(slice) / slices));
-                let [top, bottom] = [top, bottom].map(|y| y.clamp(self.frame.top, self.frame.bottom));
-                self.canvas.fill(Area::between((x, top), (x + SLICE, bottom)), colour);
+                let [(x, bottom), (_, top)] =
+                    [lower, upper].map(|it| along(it[0], it[1], f64::from(slice) / slices));
+                let [top, bottom] =
+                    [top, bottom].map(|y| y.clamp(self.frame.top, self.frame.bottom));
+                self.canvas
+                    .fill(Area::between((x, top), (x + SLICE, bottom)), colour);
             }
         }
     }

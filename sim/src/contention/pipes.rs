@@ -17,8 +17,6 @@ pub(super) const PIPES: usize = 4;
 /// What a saturated pipe is taken to have left, so that every time is finite.
 const CRUMBS: f64 = 1e-4;
 
-static KC: std::sync::LazyLock<f64> =
-    std::sync::LazyLock::new(|| std::env::var("KC").map_or(CRUMBS, |s| s.parse().unwrap())); // TWEAK
 /// How fast a block runs among its present neighbours.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Pace {
@@ -82,7 +80,7 @@ pub(crate) fn paces<'a>(
         let starved = turn * block.round_trips.max(1.0);
         let time = (block.overhead + work + starved).max(block.least);
         for (free, needed) in free.iter_mut().zip(block.pipes) {
-            *free = (*free - needed / time).max(*KC);
+            *free = (*free - needed / time).max(CRUMBS);
         }
         let growth = trip_growth * waiting / time * (warp / work).powi(3);
         each(block, Pace { time, trip, growth });

@@ -3,8 +3,8 @@
 use crate::contention::Fill;
 use crate::sensitivity::longest_period;
 use crate::{
-    Detail, Device, Error, Guess, Kernel, Options, Pipes, Prediction, Profiled, Scenario, TileSchedule, Work,
-    simulate,
+    Detail, Device, Error, Guess, Kernel, Options, Pipes, Prediction, Profiled, Scenario,
+    TileSchedule, Work, simulate,
 };
 
 /// How many times the odds of a share that is typical of a kind may be off.
@@ -73,7 +73,9 @@ fn move_to(end: End, kernel: &mut Kernel, device: &Device) {
     };
     let pipes = &mut whole.traits.pipes;
     match (guess, end) {
-        (Guess::Pipes, End::Light) => (pipes.special, pipes.issue) = (pipes.issue, pipes.issue * FEWEST_SLOTS),
+        (Guess::Pipes, End::Light) => {
+            (pipes.special, pipes.issue) = (pipes.issue, pipes.issue * FEWEST_SLOTS)
+        }
         (Guess::Pipes, End::Heavy) => {}
         (Guess::Kind, _) if whole.grid > Fill::of(kernel, u32::MAX, device).blocks => {
             (profiled.compute, profiled.memory) = match end {

@@ -87,7 +87,9 @@ impl Comments {
             "persistent",
             "inferred: one wave of blocks that last the whole kernel",
         );
-        key("round_trips", "inferred from its kind");
+        key("round_trips", "inferred from its bytes and its shape");
+        key("stalls", "inferred from its kind");
+        key("tile_schedule", "inferred: a counter is cleared before it");
         key(
             "tiles",
             "inferred from its time, as for a product of square matrices",
@@ -102,11 +104,18 @@ impl Comments {
         match notes.inferred_as {
             Some(kind) => {
                 key("compute", &format!("inferred: {}", kind.describe()));
-                key("memory", "inferred");
+                for guessed in ["memory", "pipes", "hits", "writes", "uneven"] {
+                    key(guessed, "inferred");
+                }
             }
-            None => ["compute", "memory"]
-                .into_iter()
-                .for_each(|share| key(share, "measured by Nsight Compute")),
+            None => {
+                for share in ["compute", "memory"] {
+                    key(share, "measured by Nsight Compute");
+                }
+                for guessed in ["pipes", "hits", "writes", "uneven"] {
+                    key(guessed, "inferred from its counters and its kind");
+                }
+            }
         }
     }
 

@@ -42,7 +42,8 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
         let even = |(bulk, size): (&Bulk, &u32)| {
             in_equal_parts(kernel(bulk), kernel(bulk).grid.div_ceil(*size))
         };
-        let clear = |(bulk, size): (&Bulk, &u32)| by(kernel(bulk), *size, 1.0 / (1.0 + near(kernel(bulk))));
+        let clear =
+            |(bulk, size): (&Bulk, &u32)| by(kernel(bulk), *size, 1.0 / (1.0 + near(kernel(bulk))));
         sizes.push(kernels.iter().zip(&grids).map(clear).collect());
         sizes.push(kernels.iter().zip(&grids).map(even).collect());
         sizes.push(grids);
@@ -50,7 +51,9 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
     if kernels.iter().any(|bulk| !has_stated_times(kernel(bulk))) {
         let parts = PARTS_OF_A_WAVE * problem.bulk_lanes;
         for part in 1..PARTS_OF_A_WAVE {
-            sizes.push(each(&|bulk| room::whole_clusters(kernel(bulk), bulk.capacity() * part / parts)));
+            sizes.push(each(&|bulk| {
+                room::whole_clusters(kernel(bulk), bulk.capacity() * part / parts)
+            }));
         }
     }
     for waves in WAVES {
@@ -73,7 +76,12 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
     }
     let plan = |sizes: Vec<u32>| {
         (kernels.iter().zip(sizes))
-            .map(|(bulk, size)| (bulk, size / step(problem, bulk.kernel, size) * step(problem, bulk.kernel, size)))
+            .map(|(bulk, size)| {
+                (
+                    bulk,
+                    size / step(problem, bulk.kernel, size) * step(problem, bulk.kernel, size),
+                )
+            })
             .filter(|(bulk, size)| *size < kernel(bulk).grid)
             .map(|(bulk, size)| Change::Chunks(Chunks::new(bulk.kernel, size)))
             .collect()
@@ -85,15 +93,25 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
 pub(crate) fn near_chunk_sizes(problem: &Problem, plan: &Plan) -> Vec<Plan> {
     let moved = |sign: f64| -> Plan {
         let moved = |change: &Change| match *change {
-            Change::Chunks(Chunks { kernel: index, size }) => {
+            Change::Chunks(Chunks {
+                kernel: index,
+                size,
+            }) => {
                 let kernel = problem.kernel(index);
-                Change::Chunks(Chunks::new(index, by(kernel, size, 1.0 + sign * near(kernel))))
+                Change::Chunks(Chunks::new(
+                    index,
+                    by(kernel, size, 1.0 + sign * near(kernel)),
+                ))
             }
             other => other,
         };
         plan.changes().iter().map(moved).collect()
     };
-    [1.0, -1.0].map(moved).into_iter().filter(|it| it != plan).collect()
+    [1.0, -1.0]
+        .map(moved)
+        .into_iter()
+        .filter(|it| it != plan)
+        .collect()
 }
 
 fn has_stated_times(kernel: &Kernel) -> bool {
@@ -101,7 +119,11 @@ fn has_stated_times(kernel: &Kernel) -> bool {
 }
 
 fn near(kernel: &Kernel) -> f64 {
-    if has_stated_times(kernel) { NEAR_WITH_STATED_TIMES } else { NEAR }
+    if has_stated_times(kernel) {
+        NEAR_WITH_STATED_TIMES
+    } else {
+        NEAR
+    }
 }
 
 fn by(kernel: &Kernel, size: u32, factor: f64) -> u32 {
@@ -112,8 +134,16 @@ fn by(kernel: &Kernel, size: u32, factor: f64) -> u32 {
 /// one for each SM, since a launch lasts as long as its fullest SM takes.
 fn step(problem: &Problem, index: usize, size: u32) -> u32 {
     let kernel = problem.kernel(index);
-    let row = problem.bulk.iter().find(|it| it.kernel == index).map_or(1, |it| it.sms);
-    let step = if size < 2 * row { row / PARTS_OF_A_ROW } else { row };
+    let row = problem
+        .bulk
+        .iter()
+        .find(|it| it.kernel == index)
+        .map_or(1, |it| it.sms);
+    let step = if size < 2 * row {
+        row / PARTS_OF_A_ROW
+    } else {
+        row
+    };
     let goes_in_rows = !has_stated_times(kernel) && kernel.grid / size.max(1) >= MANY_LAUNCHES;
     match goes_in_rows && problem.bulk_lanes == 1 && (1..=size).contains(&step) {
         true if step.is_multiple_of(kernel.cluster) => step,
@@ -183,7 +213,10 @@ impl Edit for Chunks {
     fn nudged(&self, problem: &Problem, factor: f64) -> Option<Change> {
         let kernel = problem.kernel(self.kernel);
         let size = match step(problem, self.kernel, self.size - u32::from(factor < 1.0)) {
-            1 => in_equal_parts(kernel, nudge(kernel.grid.div_ceil(self.size), 1.0 / factor, 1)?),
+            1 => in_equal_parts(
+                kernel,
+                nudge(kernel.grid.div_ceil(self.size), 1.0 / factor, 1)?,
+            ),
             step => nudge(self.size, factor, step)?,
         };
         (size < kernel.grid).then_some(Change::Chunks(Self { size, ..*self }))

@@ -96,7 +96,10 @@ fn confirm(judge: &Judge, trials: &mut [Trial]) -> Option<(Finalist, Trial)> {
     ranked.sort_by_cached_key(|trial| rank::of_trial(trial));
     ranked.truncate(ranked.partition_point(|it| it.strain <= 1.0).max(1));
     let fastest = ranked.iter().min_by(|a, b| a.strain.total_cmp(&b.strain));
-    let leaders = LEADERS.iter().filter_map(|&at| ranked.get(at)).chain(fastest);
+    let leaders = LEADERS
+        .iter()
+        .filter_map(|&at| ranked.get(at))
+        .chain(fastest);
 
     let mut confirmed: Vec<(Finalist, Trial)> = Vec::new();
     for &trial in leaders {

@@ -36,8 +36,17 @@ pub(super) fn of_advice(advice: &Advice) -> (Verdict, i64, i64, usize, Vec<Remed
         Verdict::Meets | Verdict::Likely | Verdict::TooCostly => 0,
         _ => latency(advice.predicted.strain()),
     };
-    let (loss, remedies) = (loss(&advice.predicted, advice.risk), advice.remedies.clone());
-    (advice.verdict.max(Verdict::Likely), latency, loss, remedies.len(), remedies)
+    let (loss, remedies) = (
+        loss(&advice.predicted, advice.risk),
+        advice.remedies.clone(),
+    );
+    (
+        advice.verdict.max(Verdict::Likely),
+        latency,
+        loss,
+        remedies.len(),
+        remedies,
+    )
 }
 
 pub(super) fn clearly_beats(new: &Trial, old: &Trial) -> bool {

@@ -51,10 +51,15 @@ fn add_to_task(fields: &mut Value, answer: &Answer, task: usize) {
         "cpu_saved_ns": answer.cpu_time(task).map(|(_, saved)| saved.nanos()),
     });
     fields["range_ns"] = answer.ranges.usual(task).map(summary::ranges_json).into();
-    let doubt = answer.ranges.of(task, answer.goal.percentile).map(|range| range.doubt);
-    fields["narrowed_most_by"] = (doubt.map(|it| json!({"doubt": it.name(), "measurement": it.measurement()}))).into();
+    let doubt = answer
+        .ranges
+        .of(task, answer.goal.percentile)
+        .map(|range| range.doubt);
+    fields["narrowed_most_by"] =
+        (doubt.map(|it| json!({"doubt": it.name(), "measurement": it.measurement()}))).into();
     if let [Some(p50), Some(p99)] = [50.0, 99.0].map(|it| answer.ranges.inferred(task, it)) {
-        fields["inferred_range_ns"] = json!({"p50": p50.map(Time::nanos), "p99": p99.map(Time::nanos)});
+        fields["inferred_range_ns"] =
+            json!({"p50": p50.map(Time::nanos), "p99": p99.map(Time::nanos)});
     }
 }
 

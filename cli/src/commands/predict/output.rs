@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use smsched_reports::{Window, breakdown_chart, latency_chart_with, sm_chart, write_perfetto_trace};
+use smsched_reports::{
+    Window, breakdown_chart, latency_chart_with, sm_chart, write_perfetto_trace,
+};
 use smsched_sim::{Run, Scenario};
 use smsched_validation::{Layout, recording_files};
 
@@ -86,7 +88,11 @@ fn write_charts(
         folder.write(&file, png).map(|()| written.push(file))
     };
     for (&task, name) in tasks.iter().zip(&names) {
-        save("latency", name, latency_chart_with(scenario, task, &runs, &answer.ranges))?;
+        save(
+            "latency",
+            name,
+            latency_chart_with(scenario, task, &runs, &answer.ranges),
+        )?;
         save(
             "breakdown",
             name,

@@ -48,7 +48,10 @@ fn heading(answer: &Answer) -> String {
 }
 
 fn ranges(answer: &Answer, tasks: &[usize]) -> String {
-    let Some(first) = tasks.first().and_then(|&task| answer.ranges.of(task, answer.goal.percentile)) else {
+    let Some(first) = tasks
+        .first()
+        .and_then(|&task| answer.ranges.of(task, answer.goal.percentile))
+    else {
         return String::new();
     };
     let mut table = Table::new(&["on a GPU, 9 times in 10", ">p50", ">p95", ">p99"]);
@@ -61,7 +64,10 @@ fn ranges(answer: &Answer, tasks: &[usize]) -> String {
         Doubt::Demands | Doubt::Pipes => "Some kernels' demands are inferred. ",
         _ => "",
     };
-    format!("{table}\n\n{why}What would narrow that most: {}.", first.doubt.measurement())
+    format!(
+        "{table}\n\n{why}What would narrow that most: {}.",
+        first.doubt.measurement()
+    )
 }
 
 fn explanation(answer: &Answer, task: usize) -> String {

@@ -54,7 +54,9 @@ pub(super) fn csv(points: &[SweepPoint]) -> String {
         let measured = point.measured.iter().map(|it| (MEASURED, it));
         for (source, outcome) in [("model", &point.predicted)].into_iter().chain(measured) {
             for task in &outcome.tasks {
-                let range = task.range.map(|it| format!("{},{}", it.low.nanos(), it.high.nanos()));
+                let range = task
+                    .range
+                    .map(|it| format!("{},{}", it.low.nanos(), it.high.nanos()));
                 text += &format!(
                     "{},{source},{},{},{},{},{},{},{:.3},{:.4},{}\n",
                     number(point.value),

@@ -21,16 +21,24 @@ pub(super) fn read(path: &Path, percentile: f64) -> Result<Vec<MeasuredSize>> {
 fn parse(text: &str, percentile: f64) -> Result<Vec<MeasuredSize>, String> {
     let delimiter = delimiter(text);
     let mut reader = csv::ReaderBuilder::new();
-    let reader = reader.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
+    let reader = reader
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All);
     let rows: Vec<_> = (reader.from_reader(text.as_bytes()).into_records())
         .collect::<Result<_, csv::Error>>()
         .map_err(|error| error.to_string())?;
-    let mut rows = rows.iter().filter(|row| row.iter().any(|cell| !cell.is_empty()));
+    let mut rows = rows
+        .iter()
+        .filter(|row| row.iter().any(|cell| !cell.is_empty()));
     let columns = rows.find_map(|row| {
-        let [size, latency, kept] = COLUMNS.map(|name| row.iter().position(|it| it.eq_ignore_ascii_case(name)));
+        let [size, latency, kept] =
+            COLUMNS.map(|name| row.iter().position(|it| it.eq_ignore_ascii_case(name)));
         Some([Some(size?), Some(latency?), kept])
     });
-    let columns = columns.ok_or("it needs a header with `chunk_size` and `latency_ns`, and perhaps `throughput`")?;
+    let columns = columns
+        .ok_or("it needs a header with `chunk_size` and `latency_ns`, and perhaps `throughput`")?;
     let shown = rows.clone().flatten().find_map(DecimalMark::shown_by);
     let mark = shown.unwrap_or(DecimalMark::usual_with(delimiter));
 
@@ -38,14 +46,22 @@ fn parse(text: &str, percentile: f64) -> Result<Vec<MeasuredSize>, String> {
     for row in rows {
         let cell = |index: usize| columns[index].and_then(|at| row.get(at)).unwrap_or("");
         let value = |index: usize, most: f64| {
-            let (text, scale) = cell(index).strip_suffix('%').map_or((cell(index), 1.0), |it| (it, 0.01));
+            let (text, scale) = cell(index)
+                .strip_suffix('%')
+                .map_or((cell(index), 1.0), |it| (it, 0.01));
             let value = number(text, mark).map(|it| it.value() * scale);
             value.filter(|it| *it > 0.0 && *it <= most).ok_or_else(|| {
                 let line = row.position().map_or(0, csv::Position::line);
-                format!("line {line}: `{}` must be a number above 0 and up to {most}, not `{:.40}`", COLUMNS[index], cell(index))
+                format!(
+                    "line {line}: `{}` must be a number above 0 and up to {most}, not `{:.40}`",
+                    COLUMNS[index],
+                    cell(index)
+                )
             })
         };
-        let (jobs, kept) = sizes.entry(value(0, u32::MAX.into())?.ceil() as u32).or_default();
+        let (jobs, kept) = sizes
+            .entry(value(0, u32::MAX.into())?.ceil() as u32)
+            .or_default();
         jobs.push(Time::from_nanos(value(1, 1e12)? as u64));
         if !cell(2).is_empty() {
             kept.push(value(2, 10.0)?);
@@ -68,8 +84,16 @@ mod tests {
 
     #[test]
     fn a_table_reads_the_same_as_a_spreadsheet_saves_it() {
-        let clean = parse("chunk_size,latency_ns,throughput\n528,3000,0.5\n264,1000,\n528,2000,0.5\n", 100.0).unwrap();
-        let sizes = Vec::from_iter(clean.iter().map(|it| (it.size, it.latency.nanos(), it.throughput)));
+        let clean = parse(
+            "chunk_size,latency_ns,throughput\n528,3000,0.5\n264,1000,\n528,2000,0.5\n",
+            100.0,
+        )
+        .unwrap();
+        let sizes = Vec::from_iter(
+            clean
+                .iter()
+                .map(|it| (it.size, it.latency.nanos(), it.throughput)),
+        );
         assert_eq!(sizes, [(264, 1000, None), (528, 3000, Some(0.5))]);
         let saved = "My runs;;\r\nThroughput;Latency_ns;Chunk_size\r\n0,5;3.000;528\r\n;;\r\n;1.000;264\r\n50%;2000;528";
         assert_eq!(parse(saved, 100.0).unwrap(), clean);

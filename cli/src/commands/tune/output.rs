@@ -27,7 +27,12 @@ pub(super) fn open(path: &Path, source: &ScenarioArgs) -> Result<Folder> {
 }
 
 /// Writes every file, and says what was written.
-pub(super) fn write(folder: &Folder, loaded: &Loaded, tuning: &Tuning, measured: &[MeasuredSize]) -> Result<String> {
+pub(super) fn write(
+    folder: &Folder,
+    loaded: &Loaded,
+    tuning: &Tuning,
+    measured: &[MeasuredSize],
+) -> Result<String> {
     let mut scenario = tuning.best().scenario.clone();
     let mut files = Vec::new();
     if Device::built_in(&scenario.device).is_err() {

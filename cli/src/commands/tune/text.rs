@@ -55,7 +55,8 @@ fn goal(tuning: &Tuning) -> String {
         1.0.. => String::new(),
         most => format!(", for at most {} of the throughput", percent(most)),
     };
-    let margin = (tuning.settings.margin).map(|it| format!(", with a margin of {:.0}%", it * 100.0));
+    let margin =
+        (tuning.settings.margin).map(|it| format!(", with a margin of {:.0}%", it * 100.0));
     format!("Goal: {within}{}{loss}.", margin.unwrap_or_default())
 }
 
