@@ -1,6 +1,6 @@
 //! Sentences on what holds a scenario back, on what the options risk, and on why nothing meets the goal.
 
-use smsched_sim::{Doubt, Resource, Time};
+use smsched_sim::{Resource, Time};
 
 use crate::caution::{Caution, SURE};
 use crate::judge::{Finalist, Judge, Trial};
@@ -11,6 +11,8 @@ use crate::{Outcome, Remedy, Verdict};
 const NOTABLE_SHARE: f64 = 0.1;
 /// The gain in throughput from which a riskier option is worth a word.
 const NOTABLE_GAIN: f64 = 0.03;
+/// Bulk work that keeps less than this is starved.
+const STARVED: f64 = 0.6;
 
 pub(crate) fn about(
     judge: &Judge,
@@ -99,7 +101,7 @@ fn chance(risk: f64) -> String {
 fn narrowing(best: &Finalist) -> Option<String> {
     let doubt = best.advice.predicted.tightest()?.range?.doubt;
     let is_open = matches!(best.advice.verdict, Verdict::Likely | Verdict::NoMargin);
-    let is_inferred = matches!(doubt, Doubt::Demands | Doubt::Pipes);
+    let is_inferred = (best.advice.scenario.kernels.iter()).any(|it| it.guessed().is_some());
     let why = if is_inferred {
         "Some kernels' demands are inferred. "
     } else {
@@ -197,9 +199,12 @@ fn against_deadline(outcome: &Outcome) -> Option<String> {
 /// The best partition is the better evidence, unless it is so large that it starves the bulk work.
 fn bandwidth(untuned: &Finalist, finalists: &[Finalist]) -> Option<String> {
     let reserved = (finalists.iter()).find(|it| it.advice.remedies == [Remedy::Partition]);
-    if reserved.is_some_and(|it| it.advice.verdict <= Verdict::TooCostly) {
-        return None;
-    }
+    let helps = reserved.filter(|it| it.advice.verdict <= Verdict::TooCostly);
+    let verdict = match helps.map(|it| it.advice.predicted.throughput) {
+        None => "won't help",
+        Some(..STARVED) => "helps only by starving the bulk work",
+        Some(_) => return None,
+    };
     reserved.into_iter().chain([untuned]).find_map(|evidence| {
         let causes = evidence.causes.iter();
         let lost: Time = (causes.filter(|it| it.resource == Some(Resource::MemoryBandwidth)))
@@ -211,7 +216,7 @@ fn bandwidth(untuned: &Finalist, finalists: &[Finalist]) -> Option<String> {
             change => format!(" even with {change}"),
         };
         (lost.ratio(task.latency) >= NOTABLE_SHARE).then(|| format!(
-            "Reserving SMs won't help: all SMs share the memory bandwidth, and {} loses {lost} to that{when}. Only fewer bulk blocks at once free it.",
+            "Reserving SMs {verdict}: all SMs share the memory bandwidth, and {} loses {lost} to that{when}. Only fewer bulk blocks at once free it.",
             quoted(&task.name)
         ))
     })

@@ -199,12 +199,13 @@ fn imported_pytorch_work_gets_a_partition_and_keeps_its_kernels() {
 
 #[test]
 fn reserving_sms_is_not_advised_against_a_want_of_bandwidth() {
-    let answer = answer(
-        &Sandbox::new(),
-        "--example memory-bandwidth --duration 200ms --only partition",
-        1,
-    );
-    assert_has(&answer["notes"].to_string(), "Reserving SMs won't help");
+    let notes = |flags: &str, code| {
+        let flags = format!("--example memory-bandwidth --duration 200ms --only partition {flags}");
+        answer(&Sandbox::new(), &flags, code)["notes"].to_string()
+    };
+    assert_has(&notes("--deadline 280us", 1), "Reserving SMs won't help");
+    // The 12 SMs that are left cannot draw the whole bandwidth.
+    assert_has(&notes("", 0), "only by starving the bulk work");
 }
 
 #[test]
@@ -251,9 +252,10 @@ fn the_goal_can_be_changed() {
     assert_eq!(verdict("--max-loss 2%", 1), "too costly");
     // Half of the jobs take under 1.45 ms, of which 1.2 ms are blocks and host steps.
     assert_eq!(
-        verdict("--percentile 50 --deadline control=1.52ms", 1),
+        verdict("--percentile 50 --deadline control=1.46ms", 1),
         "no margin"
     );
+    assert_eq!(verdict("--percentile 50 --deadline 1.52ms", 0), "likely");
     assert_eq!(
         verdict("--percentile 50 --deadline 1.52ms --margin 0", 1),
         "fragile"

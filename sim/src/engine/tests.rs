@@ -9,7 +9,8 @@ use super::blocks::Twin;
 use super::*;
 use crate::{
     AfterPause, BlockWork, Detail, Direction, Distribution, Kernel, Partition, PartitionSize,
-    Partitioning, Priority, Profiled, Quantiles, Step, Stream, Task, Transfer, Work,
+    Partitioning, Pipes, Priority, Profiled, Quantiles, Step, Stream, Task, TileSchedule, Traits,
+    Transfer, Work,
 };
 
 pub(super) fn seeded(cases: u32) -> ProptestConfig {
@@ -68,9 +69,10 @@ fn any_work() -> impl Strategy<Value = Work> {
         5 => stated_times(),
         1 => (1..4_000u64).prop_map(Work::FmaPerThread),
         1 => (1..100_000u64).prop_map(Work::ReadPerBlock),
-        1 => (time(), 0.0..1.0, 0.0..1.0, prop::option::of(1.0..4.0), prop::option::of(1..300u32)).prop_map(
-            |(time, compute, memory, round_trips, tiles)| {
-                Work::Profiled(Profiled { round_trips, tiles, ..Profiled::new(time, compute, memory) })
+        1 => (time(), 0.0..1.0, 0.0..1.0, prop::option::of(1.0..4.0), prop::option::of(0..300u32), any::<bool>()).prop_map(
+            |(time, compute, memory, round_trips, tiles, is_dynamic)| {
+                let tile_schedule = if is_dynamic && tiles.is_some() { TileSchedule::Dynamic } else { TileSchedule::Static };
+                Work::Profiled(Profiled { round_trips, tiles, tile_schedule, ..Profiled::new(time, compute, memory) })
             }
         ),
         1 => (time(), 0..50_000u64, 1..9u8).prop_map(|(time, bytes, trips)| {
@@ -93,16 +95,41 @@ fn kernel(work: impl Strategy<Value = Work>) -> impl Strategy<Value = Kernel> {
         select(vec![1, 1, 1, 2, 3]),
         select(vec![None, None, Some(10), Some(100)]),
         work,
+        prop::option::of(traits()),
     )
         .prop_map(
-            |((block, registers, kib), clusters, cluster, carveout, work)| Kernel {
-                registers,
-                shared_memory: kib << 10,
-                cluster,
-                carveout,
-                ..Kernel::new("", clusters * cluster, block, work)
+            |((block, registers, kib), clusters, cluster, carveout, mut work, traits)| {
+                let grid = clusters * cluster;
+                if let Work::Profiled(profiled) = &mut work {
+                    profiled.tiles = profiled.tiles.map(|further| grid + further);
+                }
+                let has_traits = matches!(work, Work::Profiled(_) | Work::PerBlock(_));
+                Kernel {
+                    registers,
+                    shared_memory: kib << 10,
+                    cluster,
+                    carveout,
+                    traits: traits.filter(|_| has_traits).unwrap_or_default(),
+                    ..Kernel::new("", grid, block, work)
+                }
             },
         )
+}
+
+fn traits() -> impl Strategy<Value = Traits> {
+    let share = || 0.0..0.99;
+    (
+        prop::array::uniform5(share()),
+        0.0..3.0,
+        [share(), share(), share()],
+    )
+        .prop_map(|(pipes, stalls, [hits, writes, uneven])| Traits {
+            pipes: Pipes::new(&pipes),
+            stalls,
+            hits,
+            writes,
+            uneven,
+        })
 }
 
 fn step() -> impl Strategy<Value = Step> {

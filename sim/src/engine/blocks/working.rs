@@ -28,7 +28,7 @@ pub(super) struct Ended {
     pub(super) cohort: Cohort,
     /// How many blocks have followed each other in each of its places since its start.
     pub(super) in_a_row: u32,
-    /// The picoseconds by which neighbours lengthened a block's waits for memory, at their last length.
+    /// The picoseconds by which neighbours lengthened a block's waits for memory.
     pub(super) memory_delay: f64,
 }
 

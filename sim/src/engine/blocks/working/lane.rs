@@ -19,6 +19,8 @@ pub(super) struct Block<'a> {
     seats: Seats,
     pub(super) launch: u32,
     pub(super) in_a_row: u32,
+    /// By how much neighbours have lengthened its waits for memory so far.
+    memory_delay: f32,
 }
 
 impl<'a> Block<'a> {
@@ -29,6 +31,7 @@ impl<'a> Block<'a> {
             seats: cohort.seats,
             launch: cohort.launch,
             in_a_row: 1,
+            memory_delay: 0.0,
         }
     }
 }
@@ -79,8 +82,11 @@ impl<'a> Lane<'a> {
     #[inline]
     pub(super) fn work_until(&mut self, time: f64) {
         let passed = time - self.since;
-        for (left, pace) in self.left.iter_mut().zip(&self.pacing.blocks) {
-            *left -= passed * pace.rate;
+        let blocks = self.left.iter_mut().zip(&mut self.blocks);
+        for ((left, block), pace) in blocks.zip(&self.pacing.blocks) {
+            let done = passed * pace.rate;
+            *left -= done;
+            block.memory_delay += (done * pace.memory_delay) as f32;
         }
     }
 
@@ -118,7 +124,7 @@ impl<'a> Lane<'a> {
                     block.start,
                 ),
                 in_a_row: block.in_a_row,
-                memory_delay: pace.memory_delay,
+                memory_delay: block.memory_delay.into(),
             });
         }
     }
