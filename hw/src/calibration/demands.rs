@@ -53,7 +53,7 @@ pub(super) fn cache(lab: &mut Lab) -> Result {
 }
 
 /// A probe needs SMs that share nothing with the flood, so a GPU without green contexts keeps its
-/// assumed value.
+/// assumed value. Half of the flood is writes, as in most real kernels that fill the queues.
 pub(super) fn backlog(lab: &mut Lab) -> Result {
     const STEPS: &str = r#"{ launch = "bulk", stream = "flooded" }, { host = "300us" }, { launch = "k", stream = "apart" }"#;
     const STREAMS: &str = r#"
@@ -67,7 +67,7 @@ pub(super) fn backlog(lab: &mut Lab) -> Result {
         partition = "few"
     "#;
     let sms = lab.device.gpu.sms();
-    let flood = mover("bulk", 4 * sms, (WHOLE_SM, WHOLE_SM_BYTES), 0.0, 0.0);
+    let flood = mover("bulk", 4 * sms, (WHOLE_SM, WHOLE_SM_BYTES), 0.0, 0.5);
     let probe = mover("k", 2, (ONE_WARP, ONE_WARP_BYTES), 0.0, 0.0);
     let sections = flood + &probe + STREAMS;
     let partitions = lab

@@ -2,8 +2,9 @@
 //!
 //! - That is Little's law. The trip turns sharply from its idle time to the queue's where all
 //!   traffic goes one way, and gradually where reads and writes take turns.
-//! - The memory's queues hold only so much, a like part for each GPC. What an SM asks for beyond
-//!   its part waits in that SM, and delays only the blocks there.
+//! - The memory's queues hold only so much, a like part for each GPC, and more in one half of the
+//!   chip than in the other. What an SM asks for beyond its part waits in that SM, and delays only
+//!   the blocks there.
 //! - An SM's port passes only so many bytes a cycle, from the L2 cache or from memory.
 //! - A hit in the L2 cache is short, until full queues back up into its way.
 //!
@@ -90,6 +91,13 @@ impl Memory {
             };
             std::iter::repeat_n(1.0 / f64::from(sharing), sms as usize)
         });
+        let first_half = device.gpu.sms() as usize / 2;
+        let parts = parts
+            .enumerate()
+            .map(|(sm, part)| match sm < first_half {
+                true => part * (1.0 - memory.imbalance),
+                false => part * (1.0 + memory.imbalance),
+            });
         let whole = rate * longest / parts.clone().sum::<f64>();
         let mut windows_before = vec![0.0];
         for part in parts {

@@ -64,6 +64,7 @@ pub(super) const OPTIONAL: &[&str] = &[
     "issue.l1_cycles",
     "memory.mixed_knee",
     "memory.backlog",
+    "memory.imbalance",
     "memory.cache_latency",
     "memory.sm_bytes_per_cycle",
 ];
@@ -145,6 +146,7 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     memory.knee: Number(1.0, 16.0), "How sharply the round trip turns from that to the queue's time";
     memory.mixed_knee: Number(1.0, 16.0), "The same where half of the traffic is writes";
     memory.backlog: Number(1.5, 100.0), "What its queues hold, in the bytes that just fill it";
+    memory.imbalance: Number(0.0, 0.9), "How much more of that one half of the SMs gets, and the other less";
     memory.cache_latency: Delay, "A read's round trip where it hits in the L2 cache";
     memory.sm_bytes_per_cycle: Number(1.0, 4_096.0), "What one SM can draw";
     memory.spread: Number(0.0, 0.9), "How far one round trip differs from the mean";

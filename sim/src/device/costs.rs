@@ -165,6 +165,9 @@ pub struct MemorySystem {
     pub mixed_knee: f64,
     /// What the memory's own queues hold, as a multiple of the bytes in flight that just fill it.
     pub backlog: f64,
+    /// The share by which one half of the SMs gets more of those queues than is even, and the other
+    /// half less.
+    pub imbalance: f64,
     /// The round trip of a read that hits in the L2 cache.
     pub cache_latency: Time,
     /// What one SM can draw from the L2 cache or from memory.
