@@ -7,7 +7,7 @@ mod demands;
 mod errors;
 
 pub use self::demands::inferred_range;
-use self::errors::{GUESS_REACH, HostNoise, ModelError, UNVALIDATED};
+use self::errors::{BEYOND_KINDS, GUESS_REACH, HostNoise, ModelError, UNVALIDATED};
 use crate::{Device, Error, Guess, Kernel, Latencies, Options, Part, Prediction, Scenario, Time};
 
 /// A normal distribution has nine tenths within this many standard deviations.
@@ -213,15 +213,10 @@ impl Ranges {
         } else {
             [estimate; 2]
         };
+        let guessed = task.guessed_factors(percent);
         let doubts = [
-            (
-                Doubt::Model,
-                [self.model.alone + (self.model.delayed - self.model.alone) * delayed; 2],
-            ),
-            (
-                of_guess,
-                task.guessed_factors(percent).map(|log| log * GUESS_REACH),
-            ),
+            (of_guess, guessed.map(|log| log * GUESS_REACH)),
+            (Doubt::Model, self.model.at(delayed)),
             (Doubt::SampleSize, away(sampled)),
             (
                 if self.host.is_own_host {
@@ -239,8 +234,13 @@ impl Ranges {
                 [if self.is_validated { 0.0 } else { UNVALIDATED }; 2],
             ),
         ];
-        let [down, up] =
-            [0, 1].map(|end| doubts.iter().fold(0.0_f64, |sum, it| sum.hypot(it.1[end])));
+        let [down, up] = [0, 1].map(|end| {
+            let others = (doubts[1..].iter()).fold(0.0_f64, |sum, it| sum.hypot(it.1[end]));
+            match self.guess {
+                Some(Guess::Kind) => others.max(guessed[end] + BEYOND_KINDS * others),
+                _ => others.hypot(doubts[0].1[end]),
+            }
+        });
         // Any other measurement is less work than the run on the GPU that the prediction replaces.
         let weight = |(doubt, [down, up]): &(Doubt, [f64; 2])| {
             (down + up) * if *doubt == Doubt::Model { 0.5 } else { 1.0 }

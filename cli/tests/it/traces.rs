@@ -75,3 +75,39 @@ fn a_profiles_path_still_holds_from_the_scenarios_folder() {
     sandbox.text("import --urgent trace.csv --device gpu.toml --duration 1ms -o deep/s.toml");
     sandbox.run("predict deep/s.toml").success();
 }
+
+#[test]
+fn predict_takes_traces_as_import_does() {
+    let sandbox = sandbox();
+    let flags =
+        "--urgent trace.csv --background trace.csv --period 3ms --jitter 1ms --duration 30ms";
+    sandbox.text(&format!("import {flags} -o s.toml"));
+    assert_eq!(
+        sandbox.json(&format!("predict {flags}"))["tasks"],
+        sandbox.json("predict s.toml")["tasks"]
+    );
+}
+
+#[test]
+fn a_time_alone_takes_the_profilers_share_out_of_the_hosts_gaps() {
+    let sandbox = Sandbox::new();
+    let eager = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../traces/pytorch/mlp-eager.json.gz"
+    );
+    sandbox.write("eager.json.gz", std::fs::read(eager).unwrap());
+    let median = |flags: &str| {
+        let answer = sandbox.json(&format!(
+            "predict --urgent eager.json.gz --period 5ms --duration 200ms {flags}"
+        ));
+        answer["tasks"]["urgent"]["latency_ns"]["p50"]
+            .as_f64()
+            .unwrap()
+    };
+    let wanted = (0.8 * median("")).round();
+    let fitted = median(&format!("--time-alone {wanted}ns"));
+    assert!(
+        (fitted / wanted - 1.0).abs() < 0.05,
+        "{fitted} for {wanted}"
+    );
+}

@@ -92,12 +92,10 @@ impl Memory {
             std::iter::repeat_n(1.0 / f64::from(sharing), sms as usize)
         });
         let first_half = device.gpu.sms() as usize / 2;
-        let parts = parts
-            .enumerate()
-            .map(|(sm, part)| match sm < first_half {
-                true => part * (1.0 - memory.imbalance),
-                false => part * (1.0 + memory.imbalance),
-            });
+        let parts = parts.enumerate().map(|(sm, part)| match sm < first_half {
+            true => part * (1.0 - memory.imbalance),
+            false => part * (1.0 + memory.imbalance),
+        });
         let whole = rate * longest / parts.clone().sum::<f64>();
         let mut windows_before = vec![0.0];
         for part in parts {

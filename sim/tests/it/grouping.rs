@@ -1,4 +1,4 @@
-//! The one approximation: contending blocks on neighbouring SMs share a draw. `exact` turns it off.
+//! Short contending blocks on neighbouring SMs share a draw, unless `exact` turns that off.
 
 use smsched_sim::{Device, Options, Scenario, Time, simulate};
 

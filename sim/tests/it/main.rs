@@ -1,10 +1,12 @@
 //! The library as a user sees it.
 
 mod checking;
+mod demands;
 mod fuzzing;
 mod grouping;
 mod occupancy;
 mod profiles;
+mod ranges;
 mod reading;
 mod summaries;
 mod units;

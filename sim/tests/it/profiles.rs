@@ -30,6 +30,24 @@ fn the_frozen_version_1_profile_still_opens() {
 }
 
 #[test]
+fn a_profile_without_the_optional_constants_assumes_the_h100s() {
+    let h100 = Device::built_in("h100-sxm").unwrap();
+    let text = h100.to_toml();
+    let optional = [
+        "_cycles",
+        "mixed_knee",
+        "backlog",
+        "imbalance",
+        "cache_latency",
+        "sm_bytes",
+    ];
+    let is_kept = |line: &&str| !optional.iter().any(|key| line.contains(key));
+    let device = Device::parse(&Vec::from_iter(text.lines().filter(is_kept)).join("\n")).unwrap();
+    assert_eq!((&device.memory, &device.issue), (&h100.memory, &h100.issue));
+    assert_eq!(device.sources["memory.cache_latency"], Source::Assumed);
+}
+
+#[test]
 fn every_built_in_profile_has_its_gpus_sms_and_survives_writing() {
     let sms = [28, 2, 80, 40, 108, 82, 16, 128, 132, 132, 148, 170];
     assert_eq!(Device::built_in_names().len(), sms.len());

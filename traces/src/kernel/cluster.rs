@@ -29,9 +29,8 @@ pub(crate) fn cluster_from_grid(kind: Kind, launch: &Launch, device: &Device) ->
         launch.registers.max(1),
         launch.shared_memory,
     );
-    let leaves_sms = kind == Kind::TensorMatrix
-        && per_sm.blocks_per_sm == 1
-        && launch.blocks() < device.gpu.sms();
+    let leaves_sms =
+        kind.is_tensor_product() && per_sm.blocks_per_sm == 1 && launch.blocks() < device.gpu.sms();
     [2, 4, 8]
         .into_iter()
         .find(|&size| leaves_sms && usable(size) == launch.blocks())

@@ -67,7 +67,7 @@ impl Seen<'_> {
         let slots_used = (warps / (schedulers * size.warps_to_fill_scheduler)).min(sms_used);
         let threads = blocks * f64::from(self.kernel.block);
         let bus_used = match self.kind.loads_tiles_ahead() {
-            true => sms_used,
+            true => (sms_used / size.tile_sms_to_fill_bus).min(1.0),
             false => (threads / (sms * size.threads_to_fill_bus)).min(sms_used),
         };
         let micros = self.duration.as_micros_f64();
@@ -76,22 +76,16 @@ impl Seen<'_> {
         (traits.pipes, traits.stalls) = (typical.pipes(), typical.stalls);
         (traits.hits, traits.writes) = (typical.hits, typical.writes);
         let long = (micros / size.cached_us).min(1.0);
-        let short = &PRIORS.short;
-        let (short_compute, short_memory) = match self.kind.loads_tiles_ahead() {
-            true => (short.matrix_compute, short.matrix_memory),
-            false => (short.compute, short.memory),
-        };
+        let short = typical.short.as_ref().unwrap_or(&PRIORS.short);
         let steady =
-            (micros / short.until_us).min(1.0) * if self.waves() >= 1.0 { 1.0 } else { long };
+            (micros / size.short_us).min(1.0) * if self.waves() >= 1.0 { 1.0 } else { long };
         let blend = |short: f64, long: f64| short + (long - short) * steady;
-        traits.hits = blend(traits.hits.min(short.hits), traits.hits);
+        traits.hits = blend(short.hits, traits.hits);
         traits.writes = blend(0.0, traits.writes);
         traits.uneven = self.drift(typical.memory);
         Demand {
-            compute: blend(short_compute.min(typical.compute * 2.0), typical.compute)
-                * slots_used
-                * working,
-            memory: blend(short_memory, typical.memory) * bus_used * working,
+            compute: blend(short.compute, typical.compute) * slots_used * working,
+            memory: blend(short.memory, typical.memory) * bus_used * working,
             traits,
             guess: Some(if self.kind == Kind::Unknown {
                 Guess::Kind
@@ -126,11 +120,9 @@ impl Seen<'_> {
 
         let own = get(Metric::Duration).map_or(0.0, |it| PRIORS.size.own_l2_us / it);
         let l2 = (get(Metric::L2).unwrap_or(dram) - own).max(dram).max(1e-6);
-        let memory = dram
-            + PRIORS.waits.scatter
-                * (l2 - dram)
-                * (dram / l2).powf(PRIORS.waits.scatter_power)
-                * (l2 / 0.85).min(1.0).powi(2);
+        // Scattered accesses saturate memory below its peak, and that shows as a busier L2.
+        let saturation = (l2 / PRIORS.waits.saturated[1]).min(1.0).powi(2);
+        let memory = dram + (l2 - dram) * (dram / l2) * saturation;
         let sum = |a, b| Some(get(a)? + get(b)?).filter(|&sum| sum > 0.0);
         let to_memory = sum(Metric::BytesRead, Metric::BytesWritten);
         traits.hits = match (to_memory, sum(Metric::BytesLoaded, Metric::BytesStored)) {
@@ -222,7 +214,7 @@ impl Seen<'_> {
     pub(crate) fn tiles(&self) -> Option<u32> {
         let (sms, grid) = (self.device.gpu.sms(), self.kernel.grid);
         let clustered = self.kernel.cluster > 1 && self.kernel.persistent;
-        let tiled = matches!(self.kind, Kind::TensorMatrix | Kind::Attention)
+        let tiled = (self.kind.is_tensor_product() || self.kind == Kind::Attention)
             && self.kernel.blocks_per_sm(self.device) == 1
             && (grid == sms || (clustered && grid < sms));
         let rounds = self.duration.as_micros_f64() / PRIORS.tiles.one_round_us;

@@ -14,6 +14,8 @@ pub(crate) enum Kind {
     PlainMatrix,
     /// A matrix product or convolution on tensor cores.
     TensorMatrix,
+    /// The same with so few rows that reading the other matrix binds it, as in a decoder.
+    NarrowMatrix,
     /// Reductions, normalizations, softmax and pooling.
     Reduction,
     /// Transposes, gathers, and elementwise work on strided tensors: an index for every element.
@@ -33,17 +35,20 @@ impl Kind {
                 .map(|names| names.kind)
         };
         // Arguments and namespaces can mislead, so they count only where the function's name is silent.
-        by_words(function_name(name).0)
-            .or_else(|| by_words(name))
-            .unwrap_or(Self::Unknown)
+        let is_narrow = || tile_side(name).is_some_and(|side| side <= PRIORS.tiles.narrow_side);
+        match by_words(function_name(name).0).or_else(|| by_words(name)) {
+            Some(Self::TensorMatrix) if is_narrow() => Self::NarrowMatrix,
+            kind => kind.unwrap_or(Self::Unknown),
+        }
+    }
+
+    pub(super) fn is_tensor_product(self) -> bool {
+        matches!(self, Self::TensorMatrix | Self::NarrowMatrix)
     }
 
     /// Such a kernel's one block keeps its SM's share of memory's bandwidth in flight.
     pub(super) fn loads_tiles_ahead(self) -> bool {
-        matches!(
-            self,
-            Self::TensorMatrix | Self::PlainMatrix | Self::Attention
-        )
+        self.is_tensor_product() || matches!(self, Self::PlainMatrix | Self::Attention)
     }
 
     pub(crate) fn describe(self) -> &'static str {
@@ -52,6 +57,7 @@ impl Kind {
             Self::Attention => "attention",
             Self::PlainMatrix => "matrix work without tensor cores",
             Self::TensorMatrix => "matrix work on tensor cores",
+            Self::NarrowMatrix => "a matrix product with few rows",
             Self::Reduction => "a reduction",
             Self::Strided => "strided elementwise work",
             Self::Streaming => "streaming through memory",
@@ -59,6 +65,15 @@ impl Kind {
             Self::Unknown => "a kernel of unknown kind",
         }
     }
+}
+
+/// The shorter side of the first tile in a name: 8 for `nvjet_hsh_64x8_64x16_4x1`.
+fn tile_side(name: &str) -> Option<u32> {
+    name.split('_').find_map(|word| {
+        let mut sides = word.trim_start_matches("tilesize").split('x');
+        let mut side = || sides.next()?.parse::<u32>().ok();
+        Some(side()?.min(side()?))
+    })
 }
 
 /// Whether the kernel's source and launch belong to a library, and not to the user.
@@ -72,4 +87,21 @@ pub(crate) fn is_from_library(name: &str) -> bool {
             .library_prefixes
             .iter()
             .any(|prefix| name.starts_with(prefix))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_product_is_narrow_by_its_tile_and_not_by_its_depth() {
+        let kinds = [
+            "nvjet_sm90_hsh_64x8_64x16_4x1_v_bz_TNT",
+            "cutlass_80_wmma_tensorop_f16_s161616gemm_f16_16x16_128x2_tn_align8",
+            "nvjet_sm90_hsh_256x128_64x4_1x2_h_bz_coopA_NNT",
+            "sm80_xmma_gemm_f16f16_tn_n_tilesize64x64x8_stage3_warpsize2x2x1",
+        ]
+        .map(|name| Kind::of(name) == Kind::NarrowMatrix);
+        assert_eq!(kinds, [true, true, false, false]);
+    }
 }

@@ -9,9 +9,6 @@ use smsched_sim::Pipes;
 use super::Kind;
 
 pub(crate) static PRIORS: LazyLock<Priors> = LazyLock::new(|| {
-    if let Ok(p) = std::env::var("PRIORS") {
-        return toml::from_str(&std::fs::read_to_string(p).unwrap()).unwrap();
-    } // TWEAK
     toml::from_str(include_str!("../../priors.toml")).expect("a test reads the built-in priors")
 });
 
@@ -36,15 +33,14 @@ pub(super) struct Size {
     pub(super) own_l2_us: f64,
     pub(super) warps_to_fill_scheduler: f64,
     pub(super) threads_to_fill_bus: f64,
+    pub(super) tile_sms_to_fill_bus: f64,
+    pub(super) short_us: f64,
 }
 
 #[derive(Deserialize)]
 pub(super) struct Short {
-    pub(super) until_us: f64,
     pub(super) compute: f64,
     pub(super) memory: f64,
-    pub(super) matrix_compute: f64,
-    pub(super) matrix_memory: f64,
     pub(super) hits: f64,
 }
 
@@ -56,8 +52,6 @@ pub(super) struct Waits {
     pub(super) bytes_per_thread: [f64; 2],
     pub(super) saturated: [f64; 2],
     pub(super) hits_per_l2: f64,
-    pub(super) scatter: f64,
-    pub(super) scatter_power: f64,
     pub(super) tile_share: f64,
 }
 
@@ -74,6 +68,7 @@ pub(super) struct Uneven {
 #[derive(Deserialize)]
 pub(super) struct Tiles {
     pub(super) one_round_us: f64,
+    pub(super) narrow_side: u32,
 }
 
 #[derive(Deserialize)]
@@ -86,6 +81,7 @@ pub(super) struct Typical {
     #[serde(default)]
     pub(super) hits: f64,
     pub(super) writes: f64,
+    pub(super) short: Option<Short>,
 }
 
 impl Typical {
@@ -108,7 +104,7 @@ mod tests {
     #[test]
     fn every_kind_has_typical_demands_with_one_busiest_pipe() {
         let kinds = PRIORS.names.iter().map(|names| names.kind);
-        for kind in kinds.chain([Kind::Unknown]) {
+        for kind in kinds.chain([Kind::Unknown, Kind::NarrowMatrix]) {
             let typical = &PRIORS.kind[&kind];
             assert!(typical.pipes.keys().all(|it| Pipes::NAMES.contains(&&**it)));
             assert_eq!(typical.pipes().shares().fold(0.0, f64::max), 1.0);

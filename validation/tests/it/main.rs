@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod built_in;
+mod demands;
 mod fuzz;
 mod generated;
 mod gpu;

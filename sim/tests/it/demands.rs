@@ -1,0 +1,57 @@
+//! The keys that say what kind of work a kernel does.
+
+use smsched_sim::{Guess, Scenario, TileSchedule, Work};
+
+use crate::reading::open;
+
+fn with(keys: &str) -> String {
+    format!(
+        "device = 'h100-sxm'\nduration = '1ms'\nstream.s = {{}}\n\
+         task.t.steps = [{{ launch = 'k', stream = 's' }}]\n\
+         [kernel.k]\ngrid = 132\nblock = 256\n{keys}"
+    )
+}
+
+#[test]
+fn every_demand_is_read_and_survives_writing() {
+    let (scenario, _) = open(&with(
+        "time_alone = '1ms'\ncompute = 0.8\nmemory = 0.3\npersistent = true\ntiles = 500\n\
+         tile_schedule = 'dynamic'\npipes = { tensor = 1, issue = 0.2 }\nstalls = 2\n\
+         hits = 0.7\nwrites = 0.25\nuneven = 0.1\ninferred = 'pipes'",
+    ))
+    .unwrap();
+    let kernel = &scenario.kernels[0];
+    let traits = kernel.traits;
+    assert_eq!(
+        Vec::from_iter(traits.pipes.shares()),
+        [0.2, 0.0, 0.0, 1.0, 0.0]
+    );
+    assert_eq!(
+        [traits.stalls, traits.hits, traits.writes, traits.uneven],
+        [2.0, 0.7, 0.25, 0.1]
+    );
+    assert_eq!(kernel.guessed(), Some(Guess::Pipes));
+    assert!(matches!(kernel.work, Work::Profiled(it) if it.tile_schedule == TileSchedule::Dynamic));
+    assert_eq!(Scenario::parse(&scenario.to_toml()), Ok(scenario));
+}
+
+#[test]
+fn a_demand_that_cannot_be_is_refused_with_its_key() {
+    for (keys, cause) in [
+        ("pipes = { tenser = 1 }", "did you mean `tensor`"),
+        ("pipes = { issue = 2 }", "pipes"),
+        ("stalls = -1", "stalls"),
+        ("stalls = nan", "stalls"),
+        ("hits = 1", "hits"),
+        ("writes = 1.5", "writes"),
+        ("uneven = 2", "uneven"),
+        ("inferred = 'perhaps'", "inferred"),
+        ("tile_schedule = 'random'", "tile_schedule"),
+    ] {
+        let text = with(&format!("time_alone = '1ms'\n{keys}"));
+        let error = open(&text).expect_err(keys).to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+    let fixed = open(&with("block_time = '1us'\nstalls = 2")).unwrap_err();
+    assert!(fixed.to_string().contains("stalls"), "{fixed}");
+}
