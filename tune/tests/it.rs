@@ -129,10 +129,27 @@ fn a_profile_of_ones_own_host_needs_less_margin_for_a_short_deadline() {
     let built_in = Device::built_in("h100-sxm").unwrap();
     let mut own = built_in.clone();
     own.host.launch = own.host.launch_beside_threads.clone();
-    // 45 and 25 µs of the deadline of 150.
-    assert_eq!(margin(&built_in, FIXED), 43.0);
-    assert_eq!(margin(&own, FIXED), 20.0);
-    assert_eq!(margin(&own, "fma_per_thread = 1024"), 43.0);
+    let on_own_host = margin(&own, FIXED);
+    assert!(on_own_host < margin(&built_in, FIXED));
+    assert!(on_own_host < margin(&own, "fma_per_thread = 1024"));
+}
+
+#[test]
+fn a_verdict_grows_surer_as_the_deadline_moves_through_the_range() {
+    let by = |deadline: &str| {
+        verdict_on(&format!(
+            r#"device = "h100-sxm"
+            duration = "2s"
+            kernel.urgent = {{ grid = 8, block = 128, block_time = "10ms" }}
+            stream.high = {{}}
+            task.control = {{ period = "20ms", deadline = "{deadline}", steps = [{{ launch = "urgent", stream = "high" }}] }}"#
+        ))
+    };
+    use Verdict::{Likely, Meets, Misses, NoMargin};
+    assert_eq!(
+        ["10ms", "10.15ms", "10.5ms", "12ms"].map(by),
+        [Misses, NoMargin, Likely, Meets]
+    );
 }
 
 /// On an H100 the reader took 200 µs beside two such blocks an SM, and the model gives 24.

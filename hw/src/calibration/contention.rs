@@ -1,5 +1,7 @@
 //! How blocks slow each other.
 
+use std::collections::BTreeMap;
+
 use smsched_sim::{Detail, Time};
 
 use super::lab::{CHAIN, HIGH, LAUNCH, Lab, gap, graph, launches, measured, median, rounded, span};
@@ -42,15 +44,19 @@ pub(super) fn memory(lab: &mut Lab) -> Result {
         .blocks
         .iter()
         .filter(|block| (grid / 4..grid * 3 / 4).contains(&block.index));
-    let times: Vec<f64> = steady
-        .map(|block| (block.end - block.start).as_secs_f64())
+    // SMs differ in their part of the queues, which is no part of a block's own luck.
+    let mut times_on = BTreeMap::<_, Vec<f64>>::new();
+    for block in steady {
+        let time = (block.end - block.start).as_secs_f64();
+        times_on.entry(block.sm).or_default().push(time);
+    }
+    let squares: Vec<f64> = (times_on.values())
+        .flat_map(|times| {
+            let mean = times.iter().sum::<f64>() / times.len() as f64;
+            times.iter().map(move |time| (time / mean - 1.0).powi(2))
+        })
         .collect();
-    let mean = times.iter().sum::<f64>() / times.len() as f64;
-    let variance = times
-        .iter()
-        .map(|time| (time / mean - 1.0).powi(2))
-        .sum::<f64>()
-        / times.len() as f64;
+    let variance = squares.iter().sum::<f64>() / squares.len() as f64;
     // The model draws evenly within the spread, which gives a variance of a third of its square.
     // A block's many round trips average out.
     measured!(

@@ -4,7 +4,7 @@
 //!   traffic goes one way, and gradually where reads and writes take turns.
 //! - The memory's queues hold only so much, a like part for each GPC, and more in one half of the
 //!   chip than in the other. What an SM asks for beyond its part waits in that SM, and delays only
-//!   the blocks there.
+//!   the blocks there. On an idle memory, only its port limits an SM.
 //! - An SM's port passes only so many bytes a cycle, from the L2 cache or from memory.
 //! - A hit in the L2 cache is short, until full queues back up into its way.
 //!
@@ -139,6 +139,8 @@ impl Memory {
     pub(crate) fn round_trip(&self, miss: f64, load: &Load, window: f64) -> RoundTrip {
         let delay = miss - self.latency;
         let backed_up = (delay / (self.longest - self.latency).max(1.0)).min(1.0);
+        // While the queues are nearly empty, an SM has its neighbours' parts too.
+        let window = window.max(self.port_rate * self.latency * self.latency / miss);
         let for_memory = miss * load.bytes / window;
         let queue = for_memory.max(load.through_port / self.port_rate);
         RoundTrip {

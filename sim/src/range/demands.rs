@@ -14,6 +14,8 @@ const BOUND_BY_COMPUTE: (f64, f64) = (0.96, 0.03);
 const BOUND_BY_MEMORY: (f64, f64) = (0.3, 0.88);
 /// What a thread of the latter has in flight: a vector each way.
 const BYTES_PER_WAIT: f64 = 32.0;
+/// How far the blocks of the former differ, where no wait for memory drives them apart.
+const LEAST_UNEVEN: f64 = 0.007;
 /// The issue slots that a kernel takes while it saturates another pipe.
 const FEWEST_SLOTS: f64 = 0.75;
 /// A block's demands are restated as those of a grid of this many waves.
@@ -83,6 +85,9 @@ fn move_to(end: End, kernel: &mut Kernel, device: &Device) {
                 End::Heavy => BOUND_BY_MEMORY,
             };
             *pipes = Pipes::default();
+            if end == End::Light {
+                whole.traits.uneven = whole.traits.uneven.min(LEAST_UNEVEN);
+            }
             let seconds = profiled.time_alone.as_secs_f64();
             let threads = f64::from(whole.grid) * f64::from(whole.block);
             let bytes = profiled.memory * device.memory.bandwidth * seconds / threads;

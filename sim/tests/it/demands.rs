@@ -36,17 +36,18 @@ fn every_demand_is_read_and_survives_writing() {
 }
 
 #[test]
-fn a_demand_that_cannot_be_is_refused_with_its_key() {
+fn a_demand_that_cannot_be_is_refused_with_the_cause() {
     for (keys, cause) in [
         ("pipes = { tenser = 1 }", "did you mean `tensor`"),
         ("pipes = { issue = 2 }", "pipes"),
-        ("stalls = -1", "stalls"),
-        ("stalls = nan", "stalls"),
+        ("stalls = -1", "line 9: `-1` is negative"),
+        ("stalls = nan", "line 9: expected a number"),
+        ("stalls = 1e9", "stalls"),
         ("hits = 1", "hits"),
         ("writes = 1.5", "writes"),
         ("uneven = 2", "uneven"),
-        ("inferred = 'perhaps'", "inferred"),
-        ("tile_schedule = 'random'", "tile_schedule"),
+        ("inferred = 'perhaps'", "\"amounts\""),
+        ("tile_schedule = 'random'", "dynamic"),
     ] {
         let text = with(&format!("time_alone = '1ms'\n{keys}"));
         let error = open(&text).expect_err(keys).to_string();
