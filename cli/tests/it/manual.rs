@@ -1,4 +1,5 @@
-//! The manual's links, and its `sh` blocks, which run in an empty folder and in page order.
+//! The manual's links, and its `sh` blocks, which run in page order, in a folder that has only
+//! the project's traces.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -44,8 +45,12 @@ fn every_link_in_the_manual_leads_to_a_file() {
     assert!(links > 0);
 }
 
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
 fn pages() -> Vec<PathBuf> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let root = root();
     let docs = fs::read_dir(root.join("docs"))
         .unwrap()
         .map(|entry| entry.unwrap().path());
@@ -57,6 +62,8 @@ fn pages() -> Vec<PathBuf> {
 
 fn run_page(page: &Path) -> usize {
     let sandbox = Sandbox::new();
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(root().join("traces"), sandbox.path("traces")).unwrap();
     let scripts = scripts(&fs::read_to_string(page).unwrap());
     let mut search = vec![binary().parent().unwrap().to_owned()];
     search.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));

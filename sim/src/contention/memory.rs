@@ -10,6 +10,8 @@
 //!
 //! Recordings: `contention-*`, `memory-*`. How much the cache holds is left out.
 
+use std::ops::Range;
+
 use super::{picos, soft_max};
 use crate::Device;
 
@@ -75,6 +77,8 @@ pub(crate) struct Memory {
     knees: [f64; 2],
     /// For each SM and one more: the bytes that the queues hold for the SMs before it.
     windows_before: Vec<f64>,
+    /// For each SM: those around it that have the same part of the queues.
+    alike: Vec<Range<usize>>,
 }
 
 impl Memory {
@@ -96,7 +100,13 @@ impl Memory {
             true => part * (1.0 - memory.imbalance),
             false => part * (1.0 + memory.imbalance),
         });
-        let whole = rate * longest / parts.clone().sum::<f64>();
+        let parts = Vec::from_iter(parts);
+        let mut alike = Vec::new();
+        for run in parts.chunk_by(|a, b| a == b) {
+            let end = alike.len() + run.len();
+            alike.resize(end, alike.len()..end);
+        }
+        let whole = rate * longest / parts.iter().sum::<f64>();
         let mut windows_before = vec![0.0];
         for part in parts {
             windows_before.push(windows_before[windows_before.len() - 1] + part * whole);
@@ -109,12 +119,18 @@ impl Memory {
             port_rate: memory.sm_bytes_per_cycle * device.gpu.clock_mhz / 1e6,
             knees: [memory.knee, memory.mixed_knee],
             windows_before,
+            alike,
         }
+    }
+
+    #[inline]
+    pub(crate) fn alike(&self, sm: usize) -> &Range<usize> {
+        &self.alike[sm]
     }
 
     /// The bytes that the queues hold for each of these SMs, in the mean.
     #[inline]
-    pub(crate) fn window(&self, sms: std::ops::Range<usize>) -> f64 {
+    pub(crate) fn window(&self, sms: Range<usize>) -> f64 {
         (self.windows_before[sms.end] - self.windows_before[sms.start]) / sms.len() as f64
     }
 

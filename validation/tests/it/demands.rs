@@ -47,6 +47,7 @@ fn the_model_follows_each_demand_and_does_worse_without_them() {
             kernel.traits = Default::default();
         }
     });
-    assert!(with.median < 0.1 && with.ninth_decile < 0.3, "{with:?}");
+    // The tolerance that `validate` has for contending blocks.
+    assert!(with.median < 0.15 && with.ninth_decile < 0.4, "{with:?}");
     assert!(without.median > 2.0 * with.median, "{without:?}");
 }

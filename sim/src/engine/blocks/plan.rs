@@ -23,7 +23,7 @@ pub(super) struct Contending {
     pub(super) demand: Demand,
     pub(super) tiles: Option<Tiles>,
     /// How many neighbouring SMs' blocks share one draw.
-    pub(super) group: u32,
+    group: u32,
     /// Whether its blocks are so short that their waves may be passed over.
     pub(super) is_short: bool,
 }
@@ -40,6 +40,14 @@ pub(super) enum Tiles {
 }
 
 impl Contending {
+    /// Where this SM's group ends. Groups have fixed bounds, so that a kernel's never straddle. None
+    /// joins SMs of unlike speed, since a waiting kernel's blocks crowd onto the fastest.
+    #[inline]
+    pub(super) fn group_end(&self, sm: usize, memory: &Memory) -> usize {
+        let (group, alike) = (self.group as usize, memory.alike(sm));
+        (sm - (sm - alike.start) % group + group).min(alike.end)
+    }
+
     fn of((kernel, sms): (&Kernel, usize), device: &Device, memory: &Memory, exact: bool) -> Self {
         let demand = Demand::of(kernel, sms as u32, device, memory);
         let Work::Profiled(

@@ -48,22 +48,23 @@ impl Dispatcher<'_> {
     pub(super) fn admit(&mut self, id: usize, kernel: &KernelPlan, span: Span, start: Time) {
         self.seat(kernel, span);
         let range = span.range();
-        let group = match &kernel.timing {
-            Timing::Contending(contending) => contending.group,
-            _ if kernel.is_fixed() => 1 << 10,
-            _ => 1,
-        } as usize;
+        let group_end = |sm| match &kernel.timing {
+            Timing::Contending(contending) => contending.group_end(sm, &self.plan.memory),
+            _ if kernel.is_fixed() => range.end,
+            _ => sm + 1,
+        };
         let mut cohort = Cohort::new(id, range.clone(), Seats::default(), start);
         let list = if self.launches[id].request.parked {
             &mut self.parked
         } else {
             &mut self.fresh
         };
-        // Groups begin at multiples of their size, so that those of one kernel never straddle.
-        for from in (range.start / group * group..range.end).step_by(group) {
-            let (first, end) = (from.max(range.start), (from + group).min(range.end));
+        let mut first = range.start;
+        while first < range.end {
+            let end = group_end(first).min(range.end);
             (cohort.first, cohort.sms) = (first as u16, (end - first) as u16);
             list.extend(self.seats.iter().map(|&seats| Cohort { seats, ..cohort }));
+            first = end;
         }
     }
 

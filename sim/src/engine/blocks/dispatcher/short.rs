@@ -21,9 +21,8 @@ impl Dispatcher<'_> {
         let Timing::Contending(contending) = &launch.kernel.timing else {
             return;
         };
-        let (first, group) = (usize::from(cohort.first), contending.group as usize);
-        let limit =
-            (first - first % group + group).min(self.plan.domains.all[launch.domain].sms.end);
+        let first = usize::from(cohort.first);
+        let limit = (contending.group_end(first, &self.plan.memory)).min(self.plan.domains.all[launch.domain].sms.end);
         if cohort.range().end >= limit {
             return;
         }
