@@ -122,9 +122,17 @@ fn a_profile_of_ones_own_host_needs_less_margin_for_a_short_deadline() {
     let margin = |device: &Device, work: &str| {
         let mut settings = Settings::default();
         settings.remedies.clear();
-        let text = (TWO_OF_EACH.replace("300ms", "10ms")).replace(FIXED, work);
-        let tuning = tune(&Scenario::parse(&text).unwrap(), device, &settings, &|_| ());
-        (tuning.unwrap().margin * 100.0).round()
+        let text = format!(
+            r#"device = "h100-sxm"
+            duration = "2s"
+            kernel.urgent = {{ grid = 8, block = 128, {work} }}
+            stream.high = {{}}
+            task.control = {{ period = "1ms", deadline = "150us", steps = [{{ launch = "urgent", stream = "high" }}] }}"#
+        );
+        let tuning = tune(&Scenario::parse(&text).unwrap(), device, &settings, &|_| ()).unwrap();
+        tuning.best().predicted.tasks[0]
+            .latency
+            .scaled(tuning.margin)
     };
     let built_in = Device::built_in("h100-sxm").unwrap();
     let mut own = built_in.clone();

@@ -116,6 +116,14 @@ impl KernelPlan {
         }
     }
 
+    /// Whether its time depends on how evenly its blocks spread over so many SMs.
+    #[inline]
+    pub(super) fn minds_crowding(&self, sms: usize) -> bool {
+        matches!(self.timing, Timing::Contending(_))
+            && self.occupancy > 1
+            && (2..2 * sms).contains(&(self.grid as usize))
+    }
+
     /// Whether its blocks all take the same time, and so can end together.
     #[inline(always)]
     pub(super) fn is_fixed(&self) -> bool {

@@ -30,8 +30,10 @@ impl Dispatcher<'_> {
         for index in 0..self.ended.len() {
             let mut ended = self.ended[index];
             let launch = &mut self.launches[ended.cohort.launch as usize];
-            if launch.finish(&mut ended, now, &mut self.working, &mut out.recorder) {
-                launch.ending = ended.cohort.blocks();
+            if launch.finish(&mut ended, now, &mut self.working, &mut out.recorder)
+                && !self.scatter(&ended.cohort, now)
+            {
+                self.launches[ended.cohort.launch as usize].ending = ended.cohort.blocks();
                 self.end(ended.cohort, false, now, out);
             }
         }

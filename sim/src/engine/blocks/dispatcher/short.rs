@@ -1,5 +1,7 @@
 //! When the approximations for short contending blocks apply. `exact` turns them off.
 
+use rand::Rng;
+
 use super::Dispatcher;
 use crate::Time;
 use crate::engine::blocks::cohort::Cohort;
@@ -22,7 +24,8 @@ impl Dispatcher<'_> {
             return;
         };
         let first = usize::from(cohort.first);
-        let limit = (contending.group_end(first, &self.plan.memory)).min(self.plan.domains.all[launch.domain].sms.end);
+        let limit = (contending.group_end(first, &self.plan.memory))
+            .min(self.plan.domains.all[launch.domain].sms.end);
         if cohort.range().end >= limit {
             return;
         }
@@ -45,6 +48,35 @@ impl Dispatcher<'_> {
             self.sms.change(sms, |sm| *sm = state);
             launch.block_time += u128::from(self.working.join(first, now));
         }
+    }
+
+    /// Has a group's ended blocks leave their SMs one by one, where a small kernel waits for their
+    /// room. Says whether it did. At once they would spread it evenly, but in truth some SM is
+    /// lucky, and takes two of its blocks before another takes one.
+    #[inline]
+    pub(super) fn scatter(&mut self, cohort: &Cohort, now: Time) -> bool {
+        let launch = &self.launches[cohort.launch as usize];
+        let (Timing::Contending(contending), 2.., Some(front)) = (
+            &launch.kernel.timing,
+            cohort.sms,
+            self.lines[launch.domain].front(),
+        ) else {
+            return false;
+        };
+        let sms = self.plan.domains.all[launch.domain].sms.len();
+        if front == cohort.launch as usize || !self.launches[front].kernel.minds_crowding(sms) {
+            return false;
+        }
+        let between_ends = contending.demand.time_alone / f64::from(launch.kernel.occupancy);
+        let mut draws = self.seeds.next_place();
+        self.timed.turn_to(now.picos());
+        for first in cohort.first..cohort.first + cohort.sms {
+            let end = now.picos() + 1 + (between_ends * draws.random::<f64>()) as u64;
+            let mut leaving = *cohort;
+            (leaving.first, leaving.sms) = (first, 1);
+            self.timed.push(end, leaving);
+        }
+        true
     }
 
     /// Passes over whole waves of a launch that has the GPU to itself until `horizon`.
