@@ -13,6 +13,8 @@ const FIRST_WAVES: u32 = 6;
 const LAST_WAVES: u32 = 2;
 /// Fewer waves are not worth passing over, and more would hide a long kernel's progress.
 const WAVES_AT_ONCE: [u32; 2] = [4, 1 << 10];
+/// Scattered blocks leave up to this many picoseconds late, so that a wait for room barely grows.
+const LONGEST_SCATTER: f64 = 2e6;
 
 impl Dispatcher<'_> {
     /// Makes SMs share their draws again that other kernels' blocks had set apart, once only this
@@ -64,14 +66,17 @@ impl Dispatcher<'_> {
             return false;
         };
         let sms = self.plan.domains.all[launch.domain].sms.len();
-        if front == cohort.launch as usize || !self.launches[front].kernel.minds_crowding(sms) {
+        let minds =
+            front != cohort.launch as usize && self.launches[front].kernel.minds_crowding(sms);
+        if !(contending.is_short && minds) {
             return false;
         }
         let between_ends = contending.demand.time_alone / f64::from(launch.kernel.occupancy);
+        let longest = between_ends.min(LONGEST_SCATTER);
         let mut draws = self.seeds.next_place();
         self.timed.turn_to(now.picos());
         for first in cohort.first..cohort.first + cohort.sms {
-            let end = now.picos() + 1 + (between_ends * draws.random::<f64>()) as u64;
+            let end = now.picos() + 1 + (longest * draws.random::<f64>()) as u64;
             let mut leaving = *cohort;
             (leaving.first, leaving.sms) = (first, 1);
             self.timed.push(end, leaving);
