@@ -51,7 +51,8 @@ pub fn ptx(compute_capability: (u32, u32), body: Body, registers: u32) -> String
     ptx_with_mix(compute_capability, body, registers, &Mix::default())
 }
 
-/// The same as [`ptx`], where [`Body::Mixed`] computes with these instructions.
+/// The same as [`ptx`], where [`Body::Mixed`] computes with these instructions. Products on the
+/// tensor cores take at least 32 registers.
 pub fn ptx_with_mix(
     compute_capability: (u32, u32),
     body: Body,
@@ -64,7 +65,7 @@ pub fn ptx_with_mix(
         SM_60
     };
     let registers = registers
-        .clamp(FEWEST_REGISTERS, MOST_REGISTERS)
+        .clamp(FEWEST_REGISTERS.max(mix.fewest_registers()), MOST_REGISTERS)
         .next_multiple_of(REGISTER_STEP)
         .min(MOST_REGISTERS);
     // The ballast's address and the compiler's own needs take the last step.
@@ -110,6 +111,18 @@ mod tests {
             assert!(!text.contains("SMSCHED_"));
             assert!(text.contains(&format!(".maxnreg {limit}")));
         }
+    }
+
+    /// The driver refuses a product under a limit of 24 registers, even one that never runs.
+    #[test]
+    fn the_ptx_has_matrix_products_only_where_they_run_and_then_room_for_them() {
+        let mut mix = Mix::default();
+        (mix.chains, mix.counts) = (1, [1, 1, 1, 0, 1]);
+        let without = ptx_with_mix((9, 0), Body::Mixed, 24, &mix);
+        assert!(without.contains(".maxnreg 24") && !without.contains("mma."));
+        mix.counts = [1; 5];
+        let with = ptx_with_mix((9, 0), Body::Mixed, 24, &mix);
+        assert!(with.contains(".maxnreg 32") && with.contains("mma."));
     }
 
     #[test]

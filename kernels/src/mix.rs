@@ -18,7 +18,18 @@ impl Mix {
     /// The most of each of the `counts`.
     pub const MOST: [u32; 5] = [64, 16, 32, 16, 16];
 
+    fn has_products(&self) -> bool {
+        self.counts[3] > 0
+    }
+
+    pub(crate) fn fewest_registers(&self) -> u32 {
+        if self.has_products() { 32 } else { 0 }
+    }
+
     pub(crate) fn fill_in(&self, ptx: &str) -> String {
+        // The driver checks an instruction's need of registers before it drops dead code.
+        let is_kept = |line: &&str| self.has_products() || !line.contains("mma.sync");
+        let ptx = String::from_iter(ptx.split_inclusive('\n').filter(is_kept));
         let names = ["FMAS", "SPECIALS", "DOUBLES", "PRODUCTS", "CACHED_LOADS"];
         let ptx = ptx.replace("SMSCHED_CHAINS", &self.chains.to_string());
         (names.iter().zip(self.counts)).fold(ptx, |ptx, (name, count)| {
