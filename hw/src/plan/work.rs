@@ -13,6 +13,8 @@ const DRAWS_PER_ENTRY: usize = 16;
 /// The issue slots that a warp takes for a round, and for a load in it. They count as its arithmetic.
 const ROUND_INSTRUCTIONS: f64 = 30.0;
 const LOAD_INSTRUCTIONS: f64 = 10.0;
+/// The further slots of a round trip that may hit or write, by its time on an H100.
+const VARIED_TRIP_INSTRUCTIONS: f64 = 22.0;
 /// With fewer multiply-adds in a round, its own instructions would outweigh them.
 const FMAS_PER_ROUND: f64 = 256.0;
 /// Enough rounds for a block with one tile fewer to leave some out.
@@ -118,8 +120,10 @@ impl BlockProgram {
         let loads = waits.max(moved / Arguments::VECTOR_BYTES as f64 / f64::from(threads));
         let spent = loads * LOAD_INSTRUCTIONS + rounds * ROUND_INSTRUCTIONS;
         if *traits == Traits::default() && self.arguments.tiles == 0 {
-            return self.rounds(Body::Mixed, rounds, trips, bytes, (fmas - spent).max(0.0));
+            let fmas = (fmas * device.issue.fma_efficiency - spent).max(0.0);
+            return self.rounds(Body::Mixed, rounds, trips, bytes, fmas);
         }
+        let spent = spent + waits * VARIED_TRIP_INSTRUCTIONS;
         let pass = Pass::of(traits, fmas, spent, device);
         (self.mix, fmas) = (pass.mix, pass.count * Mix::TURNS * Arguments::FMAS_PER_TURN);
         self.rounds(Body::Mixed, rounds, trips, bytes, fmas)?;
@@ -195,7 +199,7 @@ mod tests {
 
     fn program(work: Work) -> Result<BlockProgram> {
         let mut device = Device::built_in("h100-sxm").unwrap();
-        device.gpu.clock_mhz = 2000.0;
+        (device.gpu.clock_mhz, device.issue.fma_efficiency) = (2000.0, 0.9);
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
         BlockProgram::of(&Kernel::new("k", 8, 250, work), &device, &mut rng)
     }
@@ -216,10 +220,10 @@ mod tests {
         (work.compute, work.bytes, work.round_trips) = (Time::from_micros(4), 64 << 10, 4.0);
         let arguments = program(Work::PerBlock(work)).unwrap().arguments;
         assert_eq!((arguments.rounds, arguments.vectors), (4, 1024));
-        // 8,000 cycles of 128 lanes over 256 lanes, less 16 loads and 4 rounds, in 4 rounds.
+        // Nine tenths of 8,000 cycles of 128 lanes over 256 lanes, less 16 loads and 4 rounds, in 4 rounds.
         assert_eq!(
             (arguments.trips, arguments.turns),
-            (1, (4000 - 160 - 120) / 16)
+            (1, (3600_u32 - 160 - 120).div_ceil(16))
         );
     }
 
