@@ -199,7 +199,7 @@ mod tests {
 
     fn program(work: Work) -> Result<BlockProgram> {
         let mut device = Device::built_in("h100-sxm").unwrap();
-        (device.gpu.clock_mhz, device.issue.fma_efficiency) = (2000.0, 0.9);
+        (device.gpu.clock_mhz, device.issue.fma_efficiency) = (2000.0, 0.95);
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
         BlockProgram::of(&Kernel::new("k", 8, 250, work), &device, &mut rng)
     }
@@ -220,10 +220,10 @@ mod tests {
         (work.compute, work.bytes, work.round_trips) = (Time::from_micros(4), 64 << 10, 4.0);
         let arguments = program(Work::PerBlock(work)).unwrap().arguments;
         assert_eq!((arguments.rounds, arguments.vectors), (4, 1024));
-        // Nine tenths of 8,000 cycles of 128 lanes over 256 lanes, less 16 loads and 4 rounds, in 4 rounds.
+        // 95% of 8,000 cycles of 128 lanes over 256 lanes, less 16 loads and 4 rounds, in 4 rounds.
         assert_eq!(
             (arguments.trips, arguments.turns),
-            (1, (3600_u32 - 160 - 120).div_ceil(16))
+            (1, (3800 - 160 - 120) / 16)
         );
     }
 

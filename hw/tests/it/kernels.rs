@@ -73,7 +73,7 @@ fn every_kind_of_block_gets_the_registers_and_shared_memory_that_it_states() {
         (96, r#"block_work = { bytes = "4KiB", round_trips = 1 }"#),
         (24, r#"time_alone = "9us", compute = 0.01, stalls = 2"#),
         (
-            24,
+            32,
             r#"time_alone = "9us", compute = 0.01, pipes.tensor = 1"#,
         ),
     ];
