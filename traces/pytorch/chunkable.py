@@ -92,9 +92,20 @@ class Chunkable:
 
 
 ROUNDS = {
-    **{"triad": 48, "heat": 128, "lookup": 48, "horner": 3000, "waves": 400, "orbit": 3600},
-    **{"tiles": 400, "walks": 3000, "bodies": 6, "options": 128, "sparse": 24, "sharpen": 64},
-    **{"digest": 4000, "fractal": 2000},
+    "triad": 48,
+    "heat": 128,
+    "lookup": 48,
+    "horner": 3000,
+    "waves": 400,
+    "orbit": 3600,
+    "tiles": 400,
+    "walks": 3000,
+    "bodies": 6,
+    "options": 128,
+    "sparse": 24,
+    "sharpen": 64,
+    "digest": 4000,
+    "fractal": 2000,
 }
 
 

@@ -52,8 +52,12 @@ def measure(urgent_name: str | None, bulk_name: str | None, change: str) -> dict
     if feeder and feeder.ran_dry:
         print("the bulk queue ran dry")
     return {
-        **{"urgent": urgent_name, "bulk": bulk_name, "change": change},
-        **{"period_ns": period, "jitter_ns": period // 4, "latency_ns": [latencies]},
+        "urgent": urgent_name,
+        "bulk": bulk_name,
+        "change": change,
+        "period_ns": period,
+        "jitter_ns": period // 4,
+        "latency_ns": [latencies],
         "bulk_ns": [feeder.mean_ns()] if feeder else [],
         "ran_dry": bool(feeder and feeder.ran_dry),
     }

@@ -88,7 +88,9 @@ class Feeder:
 
     def mean_ns(self) -> int:
         """The mean time of the jobs that have ended, without the first."""
-        return round(1e6 * float(self.ended[0].elapsed_time(self.ended[-1])) / (len(self.ended) - 1))
+        return round(
+            1e6 * float(self.ended[0].elapsed_time(self.ended[-1])) / (len(self.ended) - 1)
+        )
 
 
 def jobs(urgent: Runner | None, feeder: Feeder | None, period: int, count: int) -> list[int]:

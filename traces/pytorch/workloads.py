@@ -257,5 +257,13 @@ URGENT_HALVES = (
 )
 BULK_HALVES = (
     ["gemm-fp16", "softmax-norm", "attention", "convolutions", "copies", "gemm-fp32", "sorting"],
-    ["gemm-tf32", "reductions", "transformer-train", "spectra", "embedding", "gemm-fp64", "scaling"],
+    [
+        "gemm-tf32",
+        "reductions",
+        "transformer-train",
+        "spectra",
+        "embedding",
+        "gemm-fp64",
+        "scaling",
+    ],
 )
