@@ -5,6 +5,7 @@
 set -eu
 cd "$(dirname "$0")/../.."
 gallery=reports/gallery
+half=traces/pytorch/set-aside
 out=$(mktemp -d)
 trap 'rm -rf "$out"' EXIT
 
@@ -29,6 +30,9 @@ examples() {
 tuning() {
     draw remedies.png remedies.png tune --example overrun
     cp "$out/chunks.png" "$gallery"
+    draw chunks.png real-chunks.png tune --urgent $half/vit.json.gz --background $half/digest.json.gz \
+        --ncu $half/counters.csv.gz --period 3ms --jitter 750us --duration 300ms --deadline 1.1ms \
+        --percentile 95 --only chunks --measured $half/vit-digest.csv
 }
 
 recordings() {
@@ -40,7 +44,6 @@ recordings() {
 }
 
 programs() {
-    half=traces/pytorch/set-aside
     cargo_run --example programs -- $half --ncu $half/counters.csv.gz \
         --ncu $half/counters-mobilenet.csv.gz --no-ranges --chart "$gallery/programs.png"
 }
