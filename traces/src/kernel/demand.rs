@@ -34,7 +34,7 @@ impl Seen<'_> {
     pub(crate) fn with_demands(&self, counters: Option<&Sample>) -> Kernel {
         let typical = self.typical();
         let mut demand = counters
-            .map_or(None, |it| self.measured(it, &typical))
+            .and_then(|it| self.measured(it, &typical))
             .unwrap_or(typical);
         let round_trips = self.count_waits(&mut demand);
         let rounded = |share: f64| (share * 1000.0).round() / 1000.0;
