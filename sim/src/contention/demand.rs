@@ -152,15 +152,18 @@ impl Demand {
 
     fn unsettled(kernel: &Kernel, work: &BlockWork, fill: Fill, device: &Device) -> Self {
         let (traits, costs) = (&kernel.traits, &device.dispatch);
-        let shares = traits.pipes;
+        let stated = traits.pipes;
         let shares = [
-            shares.issue,
-            shares.special,
-            shares.fp64 + shares.tensor,
-            shares.l1,
+            stated.issue,
+            stated.special,
+            stated.fp64 + stated.tensor,
+            stated.l1,
         ];
-        let pipes = shares.map(|share| share * picos(work.compute));
+        let mut pipes = shares.map(|share| share * picos(work.compute));
         let busiest = pipes.into_iter().fold(0.0, f64::max);
+        let is_bound_by_issue = pipes[0] == busiest && busiest > 0.0;
+        let for_operands = device.issue.tensor_slots * stated.tensor * picos(work.compute);
+        pipes[0] = (pipes[0] + for_operands).min(busiest);
         let warps = f64::from(kernel.block.div_ceil(32)) / f64::from(device.sm.sub_partitions);
         let round_trips = match work.round_trips {
             0.0 if work.bytes > 0 => 1.0,
@@ -171,7 +174,7 @@ impl Demand {
             pipes,
             warps,
             warp_busy: busiest / warps * (1.0 + traits.stalls),
-            is_unbroken: never_waits && pipes[0] == busiest && busiest > 0.0,
+            is_unbroken: never_waits && is_bound_by_issue,
             overhead: Self::empty(device).overhead + picos(work.fixed),
             least: picos(costs.block_interval) * f64::from(fill.blocks),
             round_trips,

@@ -3,7 +3,8 @@
 //! - A block gets what the older blocks leave of each pipe, and takes nothing from them. So a
 //!   few warps saturate a pipe, blocks that are bound by one end in turn, and a newcomer starves
 //!   until it has grown old, unless the others leave its pipes free.
-//! - FP64 and the tensor cores are one pipe. Every instruction takes an issue slot.
+//! - FP64 and the tensor cores are one pipe. Every instruction takes an issue slot, and a
+//!   tensor product those during which it reads its operands too.
 //! - A warp that never stalls is never put aside, even for an older one. Those get a turn only
 //!   when it ends.
 //!

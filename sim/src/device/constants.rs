@@ -62,6 +62,7 @@ pub(super) const OPTIONAL: &[&str] = &[
     "issue.fp64_cycles",
     "issue.tensor_cycles",
     "issue.l1_cycles",
+    "issue.tensor_slots",
     "memory.mixed_knee",
     "memory.backlog",
     "memory.imbalance",
@@ -137,6 +138,7 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     issue.fp64_cycles: Number(1.0, 1_024.0), "The same for an FP64 multiply-add";
     issue.tensor_cycles: Number(1.0, 1_024.0), "The same for a tensor-core product";
     issue.l1_cycles: Number(1.0, 1_024.0), "The same for a load from the L1 cache";
+    issue.tensor_slots: Number(0.0, 1.0), "The issue slots that busy tensor cores keep from others";
     issue.turns_per_round_trip: Number(0.0, 100.0), "Their turns during another warp's round trip";
     issue.starving_warps: Number(2.0, 128.0), "From how many such warps all those turns pass";
 

@@ -128,7 +128,9 @@ pub struct IssueCosts {
     pub tensor_cycles: f64,
     /// The same for a load of 8 bytes a thread from the L1 cache, while all schedulers load.
     pub l1_cycles: f64,
-
+    /// The share of the issue slots that saturated tensor cores keep from others, beyond their
+    /// instructions' own: nothing issues while a product's operands are read from the registers.
+    pub tensor_slots: f64,
     /// How many turns of warps that never wait pass during each round trip of one that does.
     pub turns_per_round_trip: f64,
     /// The number of such warps on a scheduler from which all those turns pass.

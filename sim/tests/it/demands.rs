@@ -1,6 +1,6 @@
 //! The keys that say what kind of work a kernel does.
 
-use smsched_sim::{Guess, Scenario, TileSchedule, Work};
+use smsched_sim::{Device, Guess, Latencies, Options, Scenario, TileSchedule, Work, simulate};
 
 use crate::reading::open;
 
@@ -55,4 +55,28 @@ fn a_demand_that_cannot_be_is_refused_with_the_cause() {
     }
     let fixed = open(&with("block_time = '1us'\nstalls = 2")).unwrap_err();
     assert!(fixed.to_string().contains("stalls"), "{fixed}");
+}
+
+#[test]
+fn busy_tensor_cores_hold_up_arithmetic_more_than_fp64_with_as_many_instructions() {
+    let beside = |pipe: &str| {
+        let scenario = Scenario::parse(&format!(
+            r#"device = "h100-sxm"
+            duration = "10ms"
+            kernel.bulk = {{ grid = 528, block = 256, block_work.compute = "2ms", pipes = {{ issue = 0.3, {pipe} = 1 }}, stalls = 1 }}
+            kernel.urgent = {{ grid = 132, block = 256, block_work.compute = "100us", stalls = 1 }}
+            stream = {{ low = {{}}, high = {{ priority = "high" }} }}
+            task.control = {{ period = "1ms", steps = [{{ launch = "urgent", stream = "high" }}] }}
+            task.background.steps = [{{ launch = "bulk", stream = "low" }}]"#
+        ))
+        .unwrap();
+        let device = Device::built_in("h100-sxm").unwrap();
+        let run = simulate(&scenario, &device, &Options::default())
+            .unwrap()
+            .run;
+        let jobs = run.jobs.iter().filter(|job| job.task == 0);
+        Latencies::from_iter(jobs.map(|job| job.latency())).percentile(50.0)
+    };
+    let ratio = beside("tensor").ratio(beside("fp64"));
+    assert!((1.5..2.5).contains(&ratio), "{ratio}");
 }

@@ -35,6 +35,7 @@ fn a_profile_without_the_optional_constants_assumes_the_h100s() {
     let text = h100.to_toml();
     let optional = [
         "_cycles",
+        "tensor_slots",
         "mixed_knee",
         "backlog",
         "imbalance",
