@@ -32,6 +32,12 @@ struct Demand {
 impl Seen<'_> {
     /// The kernel with its work.
     pub(crate) fn with_demands(&self, counters: Option<&Sample>) -> Kernel {
+        // A name may be silent, as Triton's are, where the counters tell the kind.
+        let tensor = counters.and_then(|it| it.get(Metric::Tensor));
+        if self.kind == Kind::Unknown && tensor.is_some_and(|share| share > NOTABLE_COMPUTE) {
+            let kind = Kind::TensorMatrix;
+            return Self { kind, ..*self }.with_demands(counters);
+        }
         let typical = self.typical();
         let mut demand = counters
             .and_then(|it| self.measured(it, &typical))
@@ -172,7 +178,10 @@ impl Seen<'_> {
             return 0.0;
         }
         let tail = ((1.0 - active) * micros - priors.idle_us) / block;
-        ((tail - priors.even_tail) / priors.tail_per_unit).clamp(0.0, 0.95)
+        // However alike the blocks, SMs that get one fewer than the others are idle for its time.
+        let each = f64::from(self.kernel.grid) / f64::from(self.device.gpu.sms());
+        let left_over = (each.ceil() - each) * self.waves() / each;
+        ((tail - priors.even_tail.max(left_over)) / priors.tail_per_unit).clamp(0.0, 0.95)
     }
 
     /// The most waits for memory that a block can have: its first and last, and those for its data.
@@ -222,5 +231,51 @@ impl Seen<'_> {
         // A library would choose other tiles rather than leave half of a round idle.
         let idle = (rounds.saturating_mul(sms - (1 << sms.ilog2())) / 2).min(grid / 2);
         (tiled && rounds > 1).then(|| rounds.saturating_mul(grid) - idle)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A kernel of 2 ms with two blocks on each SM, whose SMs idle for 2% of that.
+    fn counted(kind: Kind, grid: u32, tensor: f64) -> Kernel {
+        let mut kernel = Kernel::new("k", grid, 256, Work::FmaPerThread(0));
+        kernel.shared_memory = 96 << 10;
+        let mut sample = Sample::default();
+        for (metric, value) in [
+            (Metric::Sm, 0.8),
+            (Metric::Dram, 0.4),
+            (Metric::Issue, 0.3),
+            (Metric::Tensor, tensor),
+            (Metric::ActiveCycles, 98.0),
+            (Metric::ElapsedCycles, 100.0),
+        ] {
+            sample.set(metric, value);
+        }
+        let seen = Seen {
+            kernel: &kernel,
+            kind,
+            duration: Time::from_micros(2000),
+            time_alone: Time::from_micros(2000),
+            device: &Device::built_in("h100-sxm").unwrap(),
+        };
+        seen.with_demands(Some(&sample))
+    }
+
+    #[test]
+    fn busy_tensor_cores_tell_the_kind_where_the_name_does_not() {
+        let both = |tensor| [Kind::Unknown, Kind::TensorMatrix].map(|it| counted(it, 4224, tensor));
+        let ([busy, named], [idle, misnamed]) = (both(0.8), both(0.0));
+        assert_eq!(busy, named);
+        assert_ne!(idle, misnamed);
+    }
+
+    #[test]
+    fn sms_that_get_one_block_fewer_are_no_sign_of_uneven_blocks() {
+        let [shared_out, left_over] =
+            [32 * 132, 31 * 132 + 4].map(|grid| counted(Kind::Unknown, grid, 0.0).traits.uneven);
+        assert!(shared_out > 0.3, "{shared_out}");
+        assert!(left_over < 0.05, "{left_over}");
     }
 }
