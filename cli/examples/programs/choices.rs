@@ -32,12 +32,14 @@ pub fn report(folder: &Folder, pairs: &[(String, &Run)], args: &Args) -> Result<
 fn judge(folder: &Folder, untuned: &Run, args: &Args) -> Result<Option<(String, bool)>> {
     let is_same_pair = |it: &&Run| it.urgent == untuned.urgent && it.bulk == untuned.bulk;
     let mut curve: Vec<(u32, Time, f64)> = Vec::new();
+    let mut largest = None;
     for run in folder.runs.iter().filter(is_same_pair) {
         if let ("chunks", Some(size)) = run.remedy() {
             curve.push((size, run.latency(PERCENTILE), folder.kept(run)?));
+            largest = largest.max((!run.is_chosen).then_some(size));
         }
     }
-    let Some(largest) = curve.iter().map(|point| point.0).max() else {
+    let Some(largest) = largest else {
         return Ok(None);
     };
     let at = |size: u32| curve.iter().find(|point| point.0 == size);

@@ -24,6 +24,9 @@ pub struct Run {
     /// The jobs of each sitting.
     latency_ns: Vec<Vec<u64>>,
     bulk_ns: Vec<f64>,
+    /// Whether it was measured afterwards, because the tuner chose its size.
+    #[serde(skip)]
+    pub is_chosen: bool,
 }
 
 impl Run {
@@ -56,9 +59,11 @@ impl Folder {
         files.sort();
         let mut runs: Vec<Run> = Vec::new();
         for file in files {
-            let text = std::io::read_to_string(MultiGzDecoder::new(File::open(file)?))?;
+            let text = std::io::read_to_string(MultiGzDecoder::new(File::open(&file)?))?;
             for line in text.lines() {
-                runs.push(serde_json::from_str(line)?);
+                let mut run: Run = serde_json::from_str(line)?;
+                run.is_chosen = file.ends_with("chosen.jsonl.gz");
+                runs.push(run);
             }
         }
         let mut traces = BTreeMap::new();
