@@ -129,7 +129,7 @@ pub struct IssueCosts {
     /// The same for a load of 8 bytes a thread from the L1 cache, while all schedulers load.
     pub l1_cycles: f64,
     /// The share of the issue slots that saturated tensor cores keep from others, beyond their
-    /// instructions' own: nothing issues while a product's operands are read from the registers.
+    /// instructions' own, probably while a product's operands are read from the registers.
     pub tensor_slots: f64,
     /// How many turns of warps that never wait pass during each round trip of one that does.
     pub turns_per_round_trip: f64,

@@ -1,6 +1,6 @@
 //! The keys that say what kind of work a kernel does.
 
-use smsched_sim::{Device, Guess, Latencies, Options, Scenario, TileSchedule, Work, simulate};
+use smsched_sim::{Device, Guess, Options, Scenario, TileSchedule, Work, simulate};
 
 use crate::reading::open;
 
@@ -74,8 +74,7 @@ fn busy_tensor_cores_hold_up_arithmetic_more_than_fp64_with_as_many_instructions
         let run = simulate(&scenario, &device, &Options::default())
             .unwrap()
             .run;
-        let jobs = run.jobs.iter().filter(|job| job.task == 0);
-        Latencies::from_iter(jobs.map(|job| job.latency())).percentile(50.0)
+        run.summary(&scenario, 0).latency.percentile(50.0)
     };
     let ratio = beside("tensor").ratio(beside("fp64"));
     assert!((1.5..2.5).contains(&ratio), "{ratio}");

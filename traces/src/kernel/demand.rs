@@ -32,7 +32,8 @@ struct Demand {
 impl Seen<'_> {
     /// The kernel with its work.
     pub(crate) fn with_demands(&self, counters: Option<&Sample>) -> Kernel {
-        // A name may be silent, as Triton's are, where the counters tell the kind.
+        // A name may be silent, as Triton's are, where the counters tell the kind. That holds for
+        // its demands only: the guesses at tiles and clusters follow the habits of libraries.
         let tensor = counters.and_then(|it| it.get(Metric::Tensor));
         if self.kind == Kind::Unknown && tensor.is_some_and(|share| share > NOTABLE_COMPUTE) {
             let kind = Kind::TensorMatrix;
@@ -180,7 +181,8 @@ impl Seen<'_> {
         let tail = ((1.0 - active) * micros - priors.idle_us) / block;
         // However alike the blocks, SMs that get one fewer than the others are idle for its time.
         let each = f64::from(self.kernel.grid) / f64::from(self.device.gpu.sms());
-        let left_over = (each.ceil() - each) * self.waves() / each;
+        let left_over =
+            (each.ceil() - each) / f64::from(self.kernel.blocks_per_sm(self.device).max(1));
         ((tail - priors.even_tail.max(left_over)) / priors.tail_per_unit).clamp(0.0, 0.95)
     }
 
