@@ -60,4 +60,6 @@ pub enum WarningKind {
     Measurement,
     /// A profiler file lacks something, or holds something that is not modelled.
     Trace,
+    /// A wait for an event came before the record that it is meant for, and so did not wait.
+    EarlyWait,
 }
