@@ -72,7 +72,10 @@ fn words_per_log(stage: &Stage) -> Result<u64> {
     for task in &stage.scenario.tasks {
         logs += 1;
         each_step(&task.steps, &mut |step, _| {
-            logs += u64::from(matches!(step, Step::Graph { .. }));
+            logs += u64::from(matches!(
+                step,
+                Step::Graph { .. } | Step::PriorityGraph { .. }
+            ));
         });
     }
     let (free, _) = stage.context.memory()?;

@@ -92,7 +92,9 @@ fn second_wave(scenario: &Scenario, task: &Task, why: &TaskExplanation) -> Optio
 fn launched(steps: &[Step]) -> Vec<usize> {
     let of_step = |step: &Step| match step {
         Step::Launch { kernel, .. } | Step::DependentLaunch { kernel, .. } => vec![*kernel],
-        Step::Graph { steps, .. } | Step::Repeat { steps, .. } => launched(steps),
+        Step::Graph { steps, .. }
+        | Step::PriorityGraph { steps, .. }
+        | Step::Repeat { steps, .. } => launched(steps),
         _ => Vec::new(),
     };
     steps.iter().flat_map(of_step).collect()

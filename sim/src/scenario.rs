@@ -16,6 +16,8 @@ pub use step::{Direction, Step, Transfer};
 pub use traits::{Guess, Pipes, TileSchedule, Traits};
 pub use write::Comments;
 
+use std::collections::BTreeSet;
+
 use crate::Time;
 
 /// A workload, as the model and a real GPU both run it.
@@ -38,6 +40,8 @@ pub struct Scenario {
     pub streams: Vec<Stream>,
     /// The names of the events that steps record and wait for.
     pub events: Vec<String>,
+    /// The indices of those that note the time: created without `cudaEventDisableTiming`.
+    pub timed_events: BTreeSet<usize>,
     /// The host threads.
     pub tasks: Vec<Task>,
 }
@@ -53,6 +57,7 @@ impl Scenario {
             kernels: Vec::new(),
             streams: Vec::new(),
             events: Vec::new(),
+            timed_events: BTreeSet::new(),
             tasks: Vec::new(),
         }
     }

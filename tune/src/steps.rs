@@ -37,6 +37,7 @@ pub(crate) fn launches(steps: &[Step]) -> Vec<Launch> {
             let in_graph = |launch| Launch { stream, ..launch };
             launches(steps).into_iter().map(in_graph).collect()
         }
+        Step::PriorityGraph { steps, .. } => launches(steps),
         _ => Vec::from_iter(launch_of(step).map(|(kernel, stream)| Launch {
             kernel,
             lane: stream,
@@ -51,7 +52,10 @@ pub(crate) fn launches(steps: &[Step]) -> Vec<Launch> {
 pub(crate) fn visit(steps: &mut [Step], visit_step: &mut impl FnMut(&mut Step)) {
     for step in steps {
         visit_step(step);
-        if let Step::Repeat { steps, .. } | Step::Graph { steps, .. } = step {
+        if let Step::Repeat { steps, .. }
+        | Step::Graph { steps, .. }
+        | Step::PriorityGraph { steps, .. } = step
+        {
             visit(steps, visit_step);
         }
     }
@@ -63,7 +67,10 @@ pub(crate) fn replace_launches(
     replacement: &impl Fn(usize, usize) -> Option<Vec<Step>>,
 ) {
     for mut step in std::mem::take(steps) {
-        if let Step::Repeat { steps, .. } | Step::Graph { steps, .. } = &mut step {
+        if let Step::Repeat { steps, .. }
+        | Step::Graph { steps, .. }
+        | Step::PriorityGraph { steps, .. } = &mut step
+        {
             replace_launches(steps, replacement);
         }
         match launch_of(&step).and_then(|(kernel, stream)| replacement(kernel, stream)) {
@@ -93,6 +100,7 @@ pub(crate) fn swap_stream(steps: &mut [Step], from: usize, to: usize) {
             | Step::Record { stream, .. }
             | Step::Wait { stream, .. }
             | Step::Graph { stream, .. }
+            | Step::PriorityGraph { stream, .. }
             | Step::Sync(stream) => stream,
             Step::Copy(transfer) => &mut transfer.stream,
             _ => return,

@@ -11,6 +11,7 @@ mod order;
 mod partitions;
 mod priority;
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use smsched_sim::{Device, Job, Operation, Origin, Run, Scenario, Time};
@@ -112,6 +113,8 @@ struct Subject<'a> {
     /// Calls after this may be missing from the run.
     recorded_until: Time,
     jobs_by_task: Vec<Vec<&'a Job>>,
+    /// The graphs among the operations whose nodes keep their own priorities.
+    priority_graphs: BTreeSet<usize>,
 }
 
 impl<'a> Subject<'a> {
@@ -134,6 +137,7 @@ impl<'a> Subject<'a> {
                 false => last_call.unwrap_or_default(),
             },
             jobs_by_task,
+            priority_graphs: crate::steps::priority_graphs(scenario, run),
         }
     }
 
@@ -143,9 +147,10 @@ impl<'a> Subject<'a> {
         jobs.get(usize::try_from(op.job).ok()?).copied()
     }
 
-    /// The stream whose priority and partition an operation has: for a node, its graph's.
+    /// The stream whose priority and partition an operation has: for most nodes, their graph's.
     fn stream_of(&self, op: &Operation) -> usize {
         op.graph
+            .filter(|graph| !self.priority_graphs.contains(graph))
             .map_or(op.stream, |graph| self.run.operations[graph].stream)
     }
 

@@ -61,9 +61,9 @@ impl Drop for Stream {
 pub(crate) struct Event(Handle<sys::CUevent_st>);
 
 impl Event {
-    /// An event without timing, for which threads wait in this way.
-    pub(crate) fn new(mode: SyncMode) -> Result<Self> {
-        let mut flags = CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
+    /// An event for which threads wait in this way.
+    pub(crate) fn new(mode: SyncMode, timing: bool) -> Result<Self> {
+        let mut flags = u32::from(!timing) * CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
         if mode == SyncMode::Blocking {
             flags |= CUevent_flags::CU_EVENT_BLOCKING_SYNC as u32;
         }

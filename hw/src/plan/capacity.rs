@@ -83,7 +83,9 @@ fn least_time(steps: &[Step], scenario: &Scenario, device: &Device) -> Time {
     let mut longest = Time::ZERO;
     each_step(steps, &mut |step, _| {
         longest = longest.max(match (step, launched(step, scenario)) {
-            (Step::Graph { steps, .. }, _) => least_time(steps, scenario, device),
+            (Step::Graph { steps, .. } | Step::PriorityGraph { steps, .. }, _) => {
+                least_time(steps, scenario, device)
+            }
             (_, Some(kernel)) => least_kernel_time(kernel, device),
             _ => Time::ZERO,
         });

@@ -46,7 +46,9 @@ pub(crate) fn operation(step: &Step) -> Option<(OperationKind, usize)> {
         Step::Memset { stream, .. } => (OperationKind::Memset, stream),
         Step::Record { event, stream } => (OperationKind::Record(event), stream),
         Step::Wait { event, stream } => (OperationKind::Wait(event), stream),
-        Step::Graph { stream, .. } => (OperationKind::Graph, stream),
+        Step::Graph { stream, .. } | Step::PriorityGraph { stream, .. } => {
+            (OperationKind::Graph, stream)
+        }
         _ => return None,
     })
 }
@@ -81,7 +83,7 @@ impl BufferSizes {
 
     fn grow_for(&mut self, steps: &[Step]) {
         each_step(steps, &mut |step, _| match step {
-            Step::Graph { steps, .. } => self.grow_for(steps),
+            Step::Graph { steps, .. } | Step::PriorityGraph { steps, .. } => self.grow_for(steps),
             Step::Memset { bytes, .. } => self.device = self.device.max(*bytes),
             Step::Copy(copy) if copy.direction == Direction::OnDevice => {
                 self.device = self.device.max(copy.bytes.saturating_mul(2));

@@ -39,9 +39,10 @@ impl<'a> Replayer<'a> {
         })?;
         steps.retain(|step| operation(step).is_some());
         let rows = Rows::new(stage, &steps, wanted)?;
-        let mut capture = Capture::new(stage, stream, &rows)?;
+        let node_priority = matches!(step, Step::PriorityGraph { .. });
+        let mut capture = Capture::new(stage, (!node_priority).then_some(stream), &rows)?;
         let origin = stage.stream_like(stream, StreamKind::NonBlocking)?;
-        let graph = Graph::capture(&origin, || {
+        let graph = Graph::capture(&origin, node_priority, || {
             capture.fork(&origin)?;
             for (step, node) in steps.iter().zip(&rows.nodes) {
                 capture.add(step, node, buffers, rng.random())?;

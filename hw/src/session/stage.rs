@@ -69,8 +69,10 @@ impl<'a> Stage<'a> {
             let stream = self.stream_like(index, stream.kind)?;
             self.streams.push(stream);
         }
-        for _ in &self.scenario.events {
-            self.events.push(Event::new(self.scenario.host.sync)?);
+        for event in 0..self.scenario.events.len() {
+            let timing = self.scenario.timed_events.contains(&event);
+            self.events
+                .push(Event::new(self.scenario.host.sync, timing)?);
         }
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.settings.seed);
         for kernel in &self.scenario.kernels {
@@ -155,7 +157,9 @@ impl Launch {
 fn mark_dependent_launches(steps: &[Step], streams: &mut [bool]) {
     each_step(steps, &mut |step, _| match step {
         Step::DependentLaunch { stream, .. } => streams[*stream] = true,
-        Step::Graph { steps, .. } => mark_dependent_launches(steps, streams),
+        Step::Graph { steps, .. } | Step::PriorityGraph { steps, .. } => {
+            mark_dependent_launches(steps, streams)
+        }
         _ => {}
     });
 }

@@ -47,7 +47,7 @@ impl<'a> Worker<'a> {
         let mut rng = stage.rng_of(index);
         let mut graphs = Vec::new();
         each_step(&task.steps, &mut |step, per_job| {
-            if let Step::Graph { stream, steps } = step {
+            if let Step::Graph { stream, steps } | Step::PriorityGraph { stream, steps } = step {
                 let wanted = Wanted {
                     room: &room,
                     per_job,
@@ -204,7 +204,7 @@ impl<'a> Worker<'a> {
         let called = self.now();
         let trace = match (step, Launch::of(step)) {
             (_, Some(launch)) => self.launch(launch, called)?,
-            (Step::Graph { .. }, _) => {
+            (Step::Graph { .. } | Step::PriorityGraph { .. }, _) => {
                 self.call(step)?;
                 self.count_replay(step, called)
             }
@@ -278,9 +278,10 @@ impl<'a> Worker<'a> {
             Step::Memset { bytes, stream } => self.buffers.fill(*bytes, &streams[*stream]),
             Step::Record { event, stream } => streams[*stream].record(&events[*event]),
             Step::Wait { event, stream } => streams[*stream].wait(&events[*event]),
-            Step::Graph { stream, .. } => self.graphs[self.graph_of(step)]
-                .graph
-                .launch(&streams[*stream]),
+            Step::Graph { stream, .. } | Step::PriorityGraph { stream, .. } => self.graphs
+                [self.graph_of(step)]
+            .graph
+            .launch(&streams[*stream]),
             Step::Sync(stream) => streams[*stream].synchronize(),
             Step::SyncEvent(event) => events[*event].synchronize(),
             Step::SyncDevice => self.stage.context.synchronize(),

@@ -223,7 +223,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
 
     fn issue(&mut self, mut op: Op<'a>, returned: Time) {
         let costs = &self.device.dispatch;
-        let delay = if matches!(op.action, Action::Graph(_)) {
+        let delay = if matches!(op.action, Action::Graph { .. }) {
             costs.graph_delay
         } else {
             costs.launch_delay

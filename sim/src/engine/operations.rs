@@ -25,7 +25,10 @@ pub(super) enum Action<'a> {
     Fill,
     /// Nothing: an event's record or a wait for one.
     Mark,
-    Graph(&'a [Step]),
+    Graph {
+        steps: &'a [Step],
+        node_priority: bool,
+    },
     /// Nothing: a graph whose nodes have been issued, and which ends with the last of them.
     Join,
 }
@@ -45,7 +48,7 @@ pub(super) struct Op<'a> {
     pub(super) task: usize,
     /// The stream that its step names.
     pub(super) stream: usize,
-    /// The stream that gives it its priority and partition: for a graph's node, the graph's.
+    /// The stream that gives it its priority and partition: for most nodes, their graph's.
     pub(super) home: usize,
     pub(super) in_graph: bool,
     /// Its hardware queue. Copies and a graph's nodes have none.

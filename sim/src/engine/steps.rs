@@ -54,7 +54,10 @@ impl<'a> Iterator for Cursor<'a> {
 pub(super) fn visit_all<'a>(steps: &'a [Step], visit: &mut impl FnMut(&'a Step)) {
     for step in steps {
         visit(step);
-        if let Step::Repeat { steps, .. } | Step::Graph { steps, .. } = step {
+        if let Step::Repeat { steps, .. }
+        | Step::Graph { steps, .. }
+        | Step::PriorityGraph { steps, .. } = step
+        {
             visit_all(steps, visit);
         }
     }

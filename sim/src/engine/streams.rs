@@ -52,9 +52,22 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             ),
             Step::Record { event, stream } => (stream, OperationKind::Record(event), Action::Mark),
             Step::Wait { event, stream } => (stream, OperationKind::Wait(event), Action::Mark),
-            Step::Graph { stream, ref steps } => {
-                (stream, OperationKind::Graph, Action::Graph(steps))
-            }
+            Step::Graph { stream, ref steps } => (
+                stream,
+                OperationKind::Graph,
+                Action::Graph {
+                    steps,
+                    node_priority: false,
+                },
+            ),
+            Step::PriorityGraph { stream, ref steps } => (
+                stream,
+                OperationKind::Graph,
+                Action::Graph {
+                    steps,
+                    node_priority: true,
+                },
+            ),
             _ => return None,
         };
         Some(Op {
@@ -85,7 +98,10 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             Action::Fill => self
                 .timers
                 .set(self.now + self.device.copy.latency, Timer::Filled(id)),
-            Action::Graph(steps) => self.start_graph(id, steps),
+            Action::Graph {
+                steps,
+                node_priority,
+            } => self.start_graph(id, steps, node_priority),
             Action::Mark | Action::Join => self.finish(id),
         }
     }

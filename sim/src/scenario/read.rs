@@ -60,6 +60,7 @@ fn scenario(root: Table<'_>) -> Result<Scenario, Error> {
     })?;
     let mut steps = StepReader::new(root, &scenario)?;
     scenario.tasks = sections(root, "task", |name, table| task(name, table, &mut steps))?;
+    scenario.timed_events = std::mem::take(&mut steps.timed);
     scenario.events = steps.into_events()?;
     Ok(scenario)
 }

@@ -63,6 +63,14 @@ pub enum Step {
         /// Its nodes.
         steps: Vec<Step>,
     },
+    /// The same, instantiated with `cudaGraphInstantiateFlagUseNodePriority`, as PyTorch's graphs
+    /// are. Each node has the priority and partition of the stream that it was captured from.
+    PriorityGraph {
+        /// The stream that it goes to.
+        stream: usize,
+        /// Its nodes.
+        steps: Vec<Step>,
+    },
     /// Does other steps several times.
     Repeat {
         /// How many times.

@@ -61,7 +61,8 @@ fn step() -> impl Strategy<Value = Step> {
         prop_oneof![
             (1..3_u64, vec(inner.clone(), 1..3))
                 .prop_map(|(count, steps)| Step::Repeat { count, steps }),
-            vec(inner, 1..3).prop_map(|steps| Step::Graph { stream: 2, steps }),
+            vec(inner.clone(), 1..3).prop_map(|steps| Step::Graph { stream: 2, steps }),
+            vec(inner, 1..3).prop_map(|steps| Step::PriorityGraph { stream: 2, steps }),
         ]
     })
 }

@@ -76,7 +76,9 @@ impl Links {
                     before.extend(after.iter().filter(|_| *count > 1));
                     self.add(steps, before, changeable);
                 }
-                Step::Graph { steps, .. } => self.add(steps, Vec::new(), changeable),
+                Step::Graph { steps, .. } | Step::PriorityGraph { steps, .. } => {
+                    self.add(steps, Vec::new(), changeable)
+                }
                 _ => {}
             }
             before = after;

@@ -154,7 +154,11 @@ impl<'a> Queues<'a> {
         let more_than_kernels = steps.any(|(step, _)| {
             matches!(
                 step,
-                Step::Copy(_) | Step::Memset { .. } | Step::Wait { .. } | Step::Graph { .. }
+                Step::Copy(_)
+                    | Step::Memset { .. }
+                    | Step::Wait { .. }
+                    | Step::Graph { .. }
+                    | Step::PriorityGraph { .. }
             )
         });
         Self {

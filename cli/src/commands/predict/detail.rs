@@ -105,7 +105,7 @@ fn affordable_time(scenario: &Scenario, jobs: &[Job]) -> Time {
 fn operations_in(steps: &[Step]) -> f64 {
     let count = |step: &Step| match step {
         Step::Repeat { count, steps } => *count as f64 * operations_in(steps),
-        Step::Graph { steps, .. } => 1.0 + operations_in(steps),
+        Step::Graph { steps, .. } | Step::PriorityGraph { steps, .. } => 1.0 + operations_in(steps),
         Step::Host(_) | Step::Sync(_) | Step::SyncEvent(_) | Step::SyncDevice => 0.0,
         _ => 1.0,
     };

@@ -19,17 +19,23 @@ pub(super) struct Capture<'a> {
 }
 
 impl<'a> Capture<'a> {
-    pub(super) fn new(stage: &'a Stage, stream: usize, rows: &'a Rows) -> Result<Self> {
+    /// Each branch is like the stream `home`, or else like the one that names it.
+    pub(super) fn new(stage: &'a Stage, home: Option<usize>, rows: &'a Rows) -> Result<Self> {
         let mut names: Vec<_> = rows.nodes.iter().map(|node| node.stream).collect();
         names.sort_unstable();
         names.dedup();
-        let branch = |name| Ok((name, stage.stream_like(stream, StreamKind::NonBlocking)?));
+        let branch = |name| {
+            Ok((
+                name,
+                stage.stream_like(home.unwrap_or(name), StreamKind::NonBlocking)?,
+            ))
+        };
         Ok(Self {
             stage,
             rows,
             branches: names.into_iter().map(branch).collect::<Result<_>>()?,
             events: stage.events.iter().map(|_| None).collect(),
-            junction: Event::new(SyncMode::Spin)?,
+            junction: Event::new(SyncMode::Spin, false)?,
         })
     }
 
@@ -68,7 +74,7 @@ impl<'a> Capture<'a> {
             Step::Copy(transfer) => buffers.copy(transfer, branch),
             Step::Memset { bytes, .. } => buffers.fill(*bytes, branch),
             Step::Record { event, .. } => {
-                branch.record(self.events[*event].insert(Event::new(SyncMode::Spin)?))
+                branch.record(self.events[*event].insert(Event::new(SyncMode::Spin, false)?))
             }
             Step::Wait { event, .. } => self.events[*event]
                 .iter()

@@ -68,7 +68,7 @@ impl<'a> Driver<'a> {
         let warm = match (kind, action) {
             (OperationKind::Copy(_) | OperationKind::Memset, _) => costs.copy_call,
             (_, Action::Mark) => costs.event_call,
-            (_, Action::Graph(steps)) => costs.graph_call + costs.graph_node * nodes(steps),
+            (_, Action::Graph { steps, .. }) => costs.graph_call + costs.graph_node * nodes(steps),
             _ => warm_launch,
         };
         // An event's call runs little code, and so has little to go cold. The others have as much

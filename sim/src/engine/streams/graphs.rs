@@ -1,6 +1,7 @@
 //! **Rule: a graph is one call and one entry in its queue, and its kernels follow each other closely.**
 //!
-//! Each of them still waits for room like any other kernel. Recordings: `graph-*`.
+//! Each of them still waits for room like any other kernel, with the priority of the graph's stream
+//! unless the graph keeps those of its nodes. Recordings: `graph-*`.
 //!
 //! A running graph holds up no other stream of its hardware queue.
 
@@ -12,7 +13,7 @@ use crate::{Operation, Step};
 
 impl<'a, S: Scheduler<'a>> Engine<'a, S> {
     /// Issues a graph's nodes, and has the graph end with the last of them.
-    pub(super) fn start_graph(&mut self, graph: OpId, steps: &'a [Step]) {
+    pub(super) fn start_graph(&mut self, graph: OpId, steps: &'a [Step], node_priority: bool) {
         self.ops[graph].action = Action::Join;
         let Op {
             task,
@@ -29,7 +30,10 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             let Some(mut node) = self.operation_for(step, task, &path) else {
                 continue;
             };
-            (node.home, node.in_graph, node.queue) = (home, true, None);
+            (node.in_graph, node.queue) = (true, None);
+            if !node_priority {
+                node.home = home;
+            }
             node.record = call.and_then(|call| {
                 let (kind, stream) = (node.kind, node.stream);
                 self.out.recorder.operation(Operation {

@@ -215,7 +215,7 @@ impl Sizer<'_> {
                 host_seconds: times.mean().as_secs_f64(),
                 ..instant
             },
-            Step::Graph { steps, .. } => {
+            Step::Graph { steps, .. } | Step::PriorityGraph { steps, .. } => {
                 let nodes = self.list(steps);
                 Size {
                     host_seconds: self.call_seconds,

@@ -83,7 +83,8 @@ struct Walk<'a> {
 
 /// The graph that the walk is in.
 struct Graph {
-    stream: usize,
+    /// The stream whose priority and partition its nodes get, unless they keep their own.
+    home: Option<usize>,
     recorded: BTreeSet<usize>,
 }
 
@@ -127,10 +128,10 @@ impl Walk<'_> {
             Step::SyncEvent(event) => self.wait(event).map_err(|error| error.under("sync_event")),
             Step::SyncDevice => Ok(()),
             Step::Host(ref times) => distribution(times).map_err(|error| error.under("host")),
-            Step::Graph { stream, ref steps } => {
+            Step::Graph { stream, ref steps } | Step::PriorityGraph { stream, ref steps } => {
                 self.stream(stream)?;
                 self.graph = Some(Graph {
-                    stream,
+                    home: matches!(step, Step::Graph { .. }).then_some(stream),
                     recorded: BTreeSet::new(),
                 });
                 self.list(steps, depth + 1)
@@ -153,7 +154,11 @@ impl Walk<'_> {
     fn launch(&mut self, kernel: usize, stream: usize) -> Result<(), Error> {
         index("kernel", kernel, self.scenario.kernels.len())?;
         self.stream(stream)?;
-        let stream = self.graph.as_ref().map_or(stream, |graph| graph.stream);
+        let stream = self
+            .graph
+            .as_ref()
+            .and_then(|graph| graph.home)
+            .unwrap_or(stream);
         self.usage.launches.insert((kernel, stream));
         if let Some(streams) = self.usage.streams.last_mut() {
             streams.insert(stream);
@@ -216,7 +221,8 @@ fn can_be_node(step: &Step) -> bool {
         | Step::SyncEvent(_)
         | Step::SyncDevice
         | Step::Host(_)
-        | Step::Graph { .. } => false,
+        | Step::Graph { .. }
+        | Step::PriorityGraph { .. } => false,
         _ => true,
     }
 }

@@ -14,13 +14,13 @@ pub(super) const ACTIONS: &[(&str, &[&str])] = &[
     ("launch", &["stream", "dependent"]),
     ("copy", &["direction", "stream", "pageable", "blocking"]),
     ("memset", &["stream"]),
-    ("record", &["stream"]),
+    ("record", &["stream", "timing"]),
     ("wait", &["stream"]),
     ("sync", &[]),
     ("sync_event", &[]),
     ("sync_device", &[]),
     ("host", &[]),
-    ("graph", &["stream"]),
+    ("graph", &["stream", "node_priority"]),
     ("steps", &[]),
 ];
 
@@ -30,6 +30,7 @@ pub(super) struct StepReader<'a> {
     /// Those that `events` lists, and then the others as steps first name them.
     events: Names,
     recorded: BTreeSet<usize>,
+    pub(super) timed: BTreeSet<usize>,
     /// The first wait for each event, to point at should no step record it.
     waits: BTreeMap<usize, Value<'a>>,
 }
@@ -42,6 +43,7 @@ impl<'a> StepReader<'a> {
             streams: Names::of("stream", scenario.streams.iter().map(|it| &it.name)),
             events: Names::of("event", &events.unwrap_or_default()),
             recorded: BTreeSet::new(),
+            timed: BTreeSet::new(),
             waits: BTreeMap::new(),
         })
     }
@@ -108,7 +110,7 @@ impl<'a> StepReader<'a> {
                 stream: self.stream(table)?,
             },
             "record" => Step::Record {
-                event: self.record(value)?,
+                event: self.record(value, flag("timing")?)?,
                 stream: self.stream(table)?,
             },
             "wait" => Step::Wait {
@@ -120,10 +122,13 @@ impl<'a> StepReader<'a> {
             "sync_device" if value.flag()? => Step::SyncDevice,
             "sync_device" => return Err(value.error("this step does nothing").help("remove it")),
             "host" => Step::Host(distribution(value)?),
-            _ => Step::Graph {
-                stream: self.stream(table)?,
-                steps: self.list(value)?,
-            },
+            _ => {
+                let (stream, steps) = (self.stream(table)?, self.list(value)?);
+                match flag("node_priority")? {
+                    true => Step::PriorityGraph { stream, steps },
+                    false => Step::Graph { stream, steps },
+                }
+            }
         })
     }
 
@@ -139,9 +144,10 @@ impl<'a> StepReader<'a> {
             .unwrap_or_else(|| self.events.add(&name)))
     }
 
-    fn record(&mut self, value: Value<'_>) -> Result<usize, Error> {
+    fn record(&mut self, value: Value<'_>, timing: bool) -> Result<usize, Error> {
         let event = self.event(value)?;
         self.recorded.insert(event);
+        self.timed.extend(timing.then_some(event));
         Ok(event)
     }
 

@@ -68,7 +68,12 @@ impl<'a> StepWriter<'a> {
                 stream: s,
             } => vec![("memset", Some(bytes(count))), ("stream", stream(s))],
             Step::Record { event, stream: s } => {
-                vec![("record", self.event(event)), ("stream", stream(s))]
+                let timing = when(self.scenario.timed_events.contains(&event));
+                vec![
+                    ("record", self.event(event)),
+                    ("stream", stream(s)),
+                    ("timing", timing),
+                ]
             }
             Step::Wait { event, stream: s } => {
                 vec![("wait", self.event(event)), ("stream", stream(s))]
@@ -80,9 +85,17 @@ impl<'a> StepWriter<'a> {
             Step::Graph {
                 stream: s,
                 ref steps,
+            }
+            | Step::PriorityGraph {
+                stream: s,
+                ref steps,
             } => {
                 vec![
                     ("stream", stream(s)),
+                    (
+                        "node_priority",
+                        when(matches!(step, Step::PriorityGraph { .. })),
+                    ),
                     ("graph", Some(self.list(steps, depth))),
                 ]
             }
@@ -93,7 +106,12 @@ impl<'a> StepWriter<'a> {
     fn repeat(&mut self, count: u64, steps: &[Step], depth: usize) -> Entries {
         let repeat = ("repeat", Some(count.to_string()));
         match steps {
-            [only] if !matches!(only, Step::Repeat { .. } | Step::Graph { .. }) => {
+            [only]
+                if !matches!(
+                    only,
+                    Step::Repeat { .. } | Step::Graph { .. } | Step::PriorityGraph { .. }
+                ) =>
+            {
                 [self.step(only, depth), vec![repeat]].concat()
             }
             _ => vec![repeat, ("steps", Some(self.list(steps, depth)))],

@@ -93,6 +93,11 @@ fn stand_ins(step: &Step) -> Vec<Vec<Step>> {
                     .map(|steps| vec![Step::Graph { stream, steps }]),
             );
         }
+        Step::PriorityGraph { stream, steps } => {
+            let simpler = step_lists(&steps).into_iter();
+            all.push(vec![Step::Graph { stream, steps }]);
+            all.extend(simpler.map(|steps| vec![Step::PriorityGraph { stream, steps }]));
+        }
         Step::DependentLaunch { kernel, stream } => all.push(vec![Step::Launch { kernel, stream }]),
         _ => {}
     }
@@ -123,7 +128,9 @@ fn collect_kernels<'a>(steps: &'a mut [Step], found: &mut Vec<&'a mut usize>) {
             Step::Launch { kernel, .. } | Step::DependentLaunch { kernel, .. } => {
                 found.push(kernel)
             }
-            Step::Repeat { steps, .. } | Step::Graph { steps, .. } => collect_kernels(steps, found),
+            Step::Repeat { steps, .. }
+            | Step::Graph { steps, .. }
+            | Step::PriorityGraph { steps, .. } => collect_kernels(steps, found),
             _ => {}
         }
     }

@@ -214,6 +214,7 @@ fn step(device: &Device) -> impl Strategy<Value = Step> + use<> {
         1 => Just(Step::SyncDevice),
         2 => distribution().prop_map(Step::Host),
         2 => (0..STREAMS, vec(node(device), 1..5)).prop_map(|(stream, steps)| Step::Graph { stream, steps }),
+        1 => (0..STREAMS, vec(node(device), 1..5)).prop_map(|(stream, steps)| Step::PriorityGraph { stream, steps }),
     ]
     .boxed();
     prop_oneof![
