@@ -4,6 +4,9 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
+use serde_json::{Value, json};
+use smsched_sim::printable;
+
 pub(crate) type Result<T = (), E = Failure> = std::result::Result<T, E>;
 
 /// Why a command ends with another exit code than 0.
@@ -37,13 +40,26 @@ impl Failure {
 
     /// Bad input in the file at `path`.
     pub(crate) fn in_file(path: &Path, message: impl Display) -> Self {
-        Self::Input(format!("{}: {message}", path.display()))
+        Self::Input(format!("{}: {message}", shown(path)))
     }
 
     /// A failed write to `path`.
     pub(crate) fn output(path: &Path, cause: io::Error) -> Self {
-        let target = path.display().to_string();
+        let target = shown(path);
         Self::Output { target, cause }
+    }
+
+    /// What `--json` says of it under `error`; nothing where the command has an answer, or was stopped.
+    pub(crate) fn json(&self) -> Option<Value> {
+        let kind = match self {
+            Self::Input(_) | Self::Rendered(_) => "input",
+            Self::Output { .. } => "output",
+            Self::NoGpu(_) => "no_gpu",
+            Self::GoalNotMet(_) | Self::Interrupted => return None,
+        };
+        let text = self.to_string();
+        let message = text.strip_prefix("error: ").unwrap_or(&text).trim_end();
+        Some(json!({"message": message, "kind": kind, "exit_code": self.exit_code()}))
     }
 
     pub(crate) fn exit_code(&self) -> u8 {
@@ -55,4 +71,8 @@ impl Failure {
             Self::Interrupted => 130,
         }
     }
+}
+
+fn shown(path: &Path) -> String {
+    printable(&path.to_string_lossy())
 }

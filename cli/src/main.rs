@@ -5,6 +5,7 @@ mod built_in;
 mod commands;
 mod failure;
 mod files;
+mod goal;
 mod interrupt;
 mod outcome;
 mod percentile;
@@ -16,6 +17,7 @@ mod table;
 mod terminal;
 mod traces;
 
+use std::env;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -29,6 +31,9 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             terminal::note(&failure);
+            if asks_for_json() {
+                terminal::print_json_error(&failure);
+            }
             ExitCode::from(failure.exit_code())
         }
     }
@@ -40,4 +45,10 @@ fn run() -> Result {
         Err(usage) if usage.use_stderr() => Err(Failure::Rendered(usage.to_string())),
         Err(help) => terminal::written(help.print()),
     }
+}
+
+/// Read from the raw arguments, since a usage error leaves no parsed ones.
+fn asks_for_json() -> bool {
+    let mut flags = env::args_os().take_while(|argument| argument != "--");
+    flags.any(|flag| flag == "--json" || flag.as_encoded_bytes().starts_with(b"--json="))
 }

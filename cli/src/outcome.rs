@@ -1,12 +1,12 @@
 //! What a changed scenario achieves, as `tune` and `sweep` both measure and print it.
 
 use serde_json::{Map, Value, json};
-use smsched_sim::{Detail, Device, Run, Scenario, Warning, WarningKind};
+use smsched_sim::{Detail, Device, Goal, Run, Scenario, Warning, WarningKind};
 use smsched_tune::{Outcome, Reference, TaskOutcome};
 
 use crate::bench::Bench;
 use crate::failure::Result;
-use crate::table::{percent, short_name};
+use crate::table::percent;
 use crate::{interrupt, summary};
 
 /// Measures changed scenarios against the unchanged one.
@@ -67,16 +67,18 @@ pub(crate) fn main_task(outcome: &Outcome) -> Option<&TaskOutcome> {
     outcome.tightest().or(ran.min_by_key(|task| task.p50))
 }
 
-/// The model's warnings, with that of too few jobs given only for the percentile that is shown.
-pub(crate) fn doubts(warnings: &[Warning], outcome: &Outcome, percentile: f64) -> Vec<String> {
+/// The model's warnings, with those of too few jobs given only for the figures that are judged.
+pub(crate) fn doubts(
+    warnings: &[Warning],
+    scenario: &Scenario,
+    outcome: &Outcome,
+    percentile: f64,
+) -> Vec<String> {
     let others = warnings.iter().filter(|it| it.kind != WarningKind::FewJobs);
-    let needed = (100.0 / (100.0 - percentile)).round();
-    let few = main_task(outcome).filter(|task| percentile < 100.0 && (task.jobs as f64) < needed);
-    let few = few.map(|task| {
-        let (name, jobs) = (short_name(&task.name), task.jobs);
-        format!("task `{name}`: p{percentile} rests on too few jobs ({jobs}); raise `duration` to get at least {needed}")
-    });
-    others.map(ToString::to_string).chain(few).collect()
+    let few = (scenario.tasks.iter().zip(&outcome.tasks))
+        .filter(|(task, ran)| task.deadline.is_some() || main_task(outcome) == Some(ran))
+        .filter_map(|(task, ran)| Goal::at(percentile).few_jobs(task, ran.jobs));
+    others.cloned().chain(few).map(|it| it.message).collect()
 }
 
 /// The cells for an outcome's latency and throughput; empty ones for no outcome.

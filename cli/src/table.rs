@@ -3,6 +3,7 @@
 use std::fmt;
 
 use comfy_table::{CellAlignment, presets};
+use smsched_sim::printable;
 
 /// Names in traces run to thousands of characters.
 const WIDEST_NAME: usize = 48;
@@ -41,12 +42,12 @@ impl fmt::Display for Table {
     }
 }
 
-/// A user's name, cut to a width that suits a column.
+/// A user's name on one line, cut to a width that suits a column.
 pub(crate) fn short_name(name: &str) -> String {
     if name.chars().count() <= WIDEST_NAME {
-        return name.to_owned();
+        return printable(name);
     }
-    name.chars().take(WIDEST_NAME - 1).chain(['…']).collect()
+    printable(&String::from_iter(name.chars().take(WIDEST_NAME - 1))) + "…"
 }
 
 /// A share from 0 to 1, as `99.6%`.
@@ -55,5 +56,5 @@ pub(crate) fn percent(share: f64) -> String {
 }
 
 fn cell(content: impl fmt::Display) -> String {
-    content.to_string().replace(char::is_control, " ")
+    printable(&content.to_string())
 }

@@ -2,33 +2,57 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde::Serialize;
+use serde_json::{Value, json};
+use smsched_sim::printable;
 
 use crate::failure::{Failure, Result};
 
+static JSON_PRINTED: AtomicBool = AtomicBool::new(false);
+
 /// Prints text for people, ending it with one line break.
 pub(crate) fn print(text: impl Display) -> Result {
-    write_line(printable(&text.to_string()).trim_end_matches('\n'))
+    write_line(harmless(&text.to_string()).trim_end_matches('\n'))
 }
 
 /// Prints the one object that `--json` promises.
 pub(crate) fn print_json(value: &impl Serialize) -> Result {
     match serde_json::to_string_pretty(value) {
-        Ok(json) => write_line(&json),
+        Ok(json) => {
+            JSON_PRINTED.store(true, Relaxed);
+            write_line(&json)
+        }
         Err(error) => written(Err(error.into())),
+    }
+}
+
+/// Prints the object of a command that has something to show even where its `outcome` is an error.
+pub(crate) fn print_partial_json(mut answer: Value, outcome: &Result) -> Result {
+    if let Some(error) = outcome.as_ref().err().and_then(Failure::json) {
+        answer["error"] = error;
+    }
+    print_json(&answer)
+}
+
+/// Prints an error as that one object, unless the command has printed its own.
+pub(crate) fn print_json_error(failure: &Failure) {
+    if let Some(error) = failure.json().filter(|_| !JSON_PRINTED.load(Relaxed)) {
+        // Standard error has the message already.
+        let _ = print_json(&json!({"error": error}));
     }
 }
 
 /// Prints to standard error, where a failed write has nowhere left to be reported.
 pub(crate) fn note(text: impl Display) {
-    let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()).trim_end());
+    let _ = writeln!(io::stderr(), "{}", harmless(&text.to_string()).trim_end());
 }
 
-/// Prints each warning to standard error.
+/// Prints each warning to standard error, on one line.
 pub(crate) fn warn(warnings: impl IntoIterator<Item = impl Display>) {
     for warning in warnings {
-        note(format_args!("warning: {warning}"));
+        note(format_args!("warning: {}", printable(&warning.to_string())));
     }
 }
 
@@ -51,7 +75,7 @@ fn write_line(text: &str) -> Result {
 }
 
 /// Keeps escape sequences in users' names from steering the terminal.
-fn printable(text: &str) -> String {
+fn harmless(text: &str) -> String {
     let steers = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
     text.replace(steers, "\u{fffd}")
 }

@@ -2,8 +2,8 @@
 
 use crate::wording::{listed, quoted};
 use crate::{
-    LateJobs, Part, Prediction, Scenario, Step, Task, TaskExplanation, TileSchedule, Time, Warning,
-    WarningKind, Work,
+    Goal, LateJobs, Part, Prediction, Scenario, Step, Task, TaskExplanation, TileSchedule, Time,
+    Warning, WarningKind, Work,
 };
 
 /// The largest value of `CUDA_DEVICE_MAX_CONNECTIONS`.
@@ -29,25 +29,13 @@ pub(crate) fn about(scenario: &Scenario, prediction: &Prediction) -> Vec<Warning
     warnings
 }
 
+/// About the lower of the two tail percentiles that are always shown and lack jobs.
 fn few_jobs(task: &Task, jobs: usize) -> Option<Warning> {
-    let (percentiles, needed) = match jobs {
-        _ if task.period.is_none() && task.deadline.is_none() => return None,
-        0..100 => ("p99 and p99.9 rest", 100),
-        100..1_000 => ("p99.9 rests", 1_000),
-        _ => return None,
-    };
-    let name = quoted(&task.name);
-    let advice = if task.jobs.is_some_and(|most| most <= jobs as u64) {
-        "`jobs`"
-    } else {
-        "`duration`"
-    };
-    Some(Warning::new(
-        WarningKind::FewJobs,
-        format!(
-            "task {name}: {percentiles} on too few jobs ({jobs}); raise {advice} to get at least {needed}"
-        ),
-    ))
+    if task.period.is_none() && task.deadline.is_none() {
+        return None;
+    }
+    let short_of = |percentile| Goal::at(percentile).few_jobs(task, jobs);
+    short_of(99.0).or_else(|| short_of(99.9))
 }
 
 fn backlog(task: &Task, mean_job: Time) -> Option<Warning> {

@@ -1,10 +1,11 @@
 //! A discrete-event model of how a GPU schedules CUDA blocks.
 //!
 //! [`simulate`] takes a [`Scenario`] and a [`Device`], and gives a [`Prediction`]. It needs no GPU,
-//! file or clock, and one seed gives one result, so a test can hold a workload to its deadline:
+//! file or clock, and one seed gives one result, so a test can hold a workload to its deadlines
+//! with [`Prediction::check`]:
 //!
 //! ```
-//! use smsched_sim::{Device, Options, Scenario, Time, simulate};
+//! use smsched_sim::{Device, Goal, Options, Scenario, simulate};
 //!
 //! let scenario = Scenario::parse(
 //!     r#"
@@ -17,13 +18,14 @@
 //!
 //!     [task.control]
 //!     period = "1ms"
+//!     deadline = "500us"
 //!     steps = [{ launch = "urgent", stream = "high" }]
 //!     "#,
 //! )?;
 //! let device = Device::built_in(&scenario.device)?;
-//! let run = simulate(&scenario, &device, &Options::default())?.run;
-//! let control = run.summary(&scenario, scenario.task_named("control").unwrap());
-//! assert!(control.latency.percentile(99.0) < Time::from_micros(500));
+//! let prediction = simulate(&scenario, &device, &Options::default())?;
+//! let verdict = prediction.check(&scenario, &Goal::at(99.0).with_margin(0.1));
+//! assert!(verdict.is_met(), "{verdict}");
 //! # Ok::<(), smsched_sim::Error>(())
 //! ```
 //!
@@ -32,8 +34,8 @@
 //! ```
 //! use proptest::prelude::*;
 //! use smsched_sim::{
-//!     Device, Distribution, Kernel, Options, Priority, Scenario, Step, Stream, Task, Time, Work,
-//!     simulate,
+//!     Device, Distribution, Goal, Kernel, Options, Priority, Scenario, Step, Stream, Task, Time,
+//!     Work, simulate,
 //! };
 //!
 //! /// Adds a stream and a kernel, and returns the step that launches it there.
@@ -52,12 +54,13 @@
 //!     scenario.add_task(Task::new("background", vec![bulk]));
 //!     let mut control = Task::new("control", vec![urgent]);
 //!     control.period = Some(Time::from_millis(1));
-//!     let control = scenario.add_task(control);
-//!
 //!     // Whatever the bulk kernel's grid, the urgent one waits for one of its blocks at most.
-//!     let run = simulate(&scenario, &device, &Options::default())?.run;
-//!     let p90 = run.summary(&scenario, control).latency.percentile(90.0);
-//!     prop_assert!(p90 < Time::from_micros(block_us + 50));
+//!     control.deadline = Some(Time::from_micros(block_us + 50));
+//!     scenario.add_task(control);
+//!
+//!     let prediction = simulate(&scenario, &device, &Options::default())?;
+//!     let verdict = prediction.check(&scenario, &Goal::at(90.0));
+//!     prop_assert!(verdict.is_met(), "{verdict}");
 //! });
 //! # Ok::<(), smsched_sim::Error>(())
 //! ```
@@ -69,6 +72,7 @@ mod doubts;
 mod engine;
 mod error;
 mod explanation;
+mod goal;
 mod prediction;
 mod range;
 mod run;
@@ -90,6 +94,7 @@ pub use device::{
 pub use document::MAX_FILE_BYTES;
 pub use engine::{simulate, simulate_watched};
 pub use error::Error;
+pub use goal::{Finding, Goal, TaskVerdict, Verdict};
 pub use prediction::{
     Breakdown, Cause, GpuUse, Obstacle, Options, Part, Prediction, Resource, SharedQueue,
     TaskExplanation,
@@ -107,3 +112,4 @@ pub use text::decode_text;
 pub use time::Time;
 pub use units::parse_bytes;
 pub use warning::{Warning, WarningKind};
+pub use wording::printable;

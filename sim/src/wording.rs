@@ -7,17 +7,23 @@ const LONGEST_LIST: usize = 20;
 
 /// A user's text in backticks, cut where it is long.
 pub(crate) fn quoted(text: &str) -> String {
+    format!("`{}`", shortened(text))
+}
+
+/// A user's text on one line, cut where it is long.
+pub(crate) fn shortened(text: &str) -> String {
     match text.char_indices().nth(LONGEST_QUOTE) {
-        Some((end, _)) => format!("`{}…`", printable(&text[..end])),
-        None => format!("`{}`", printable(text)),
+        Some((end, _)) => format!("{}…", printable(&text[..end])),
+        None => printable(text),
     }
 }
 
-/// The text with its control characters spelled out, so that a terminal does not act on them.
-pub(crate) fn printable(text: &str) -> String {
+/// The text with its line breaks and control characters spelled out, as in `a\nb`, so that it stays
+/// on one line and a terminal does not act on it.
+pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for letter in text.chars() {
-        match letter.is_control() {
+        match letter.is_control() || matches!(letter, '\u{2028}' | '\u{2029}') {
             true => shown.extend(letter.escape_default()),
             false => shown.push(letter),
         }

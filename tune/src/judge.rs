@@ -10,6 +10,7 @@ use crate::caution::{Caution, SURE};
 use crate::plan::Plan;
 use crate::problem::Problem;
 use crate::remedy::{Change, near_chunk_sizes};
+use crate::wording::quoted;
 use crate::{Advice, Attempt, Error, Outcome, Reference, Remedy, Settings, Verdict, safety};
 
 /// A plan that is this many times too slow in a short run gets no longer one.
@@ -65,6 +66,12 @@ impl<'a> Judge<'a> {
         let reference = Reference::new(scenario, device, &untuned.run);
         let outcome = reference.outcome(scenario, &untuned.run, settings.percentile);
         outcome.tightest().ok_or(Error::NoDeadline)?;
+        if let Some(task) = outcome.unjudged() {
+            return Err(Error::Invalid(format!(
+                "task {} has a `deadline` and runs no job, so no change can be shown to meet it; raise `duration`, or lower its `offset`",
+                quoted(&task.name)
+            )));
+        }
         let judge = Self {
             problem: Problem::new(scenario, device, settings.block_cost, |it| {
                 reference.rate(it)

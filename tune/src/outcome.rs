@@ -153,6 +153,11 @@ impl Outcome {
         judged.max_by(|a, b| a.strain().total_cmp(&b.strain()))
     }
 
+    /// A task that has a deadline and ran no job, so that nothing shows whether it would meet it.
+    pub fn unjudged(&self) -> Option<&TaskOutcome> {
+        (self.tasks.iter()).find(|task| task.deadline.is_some() && task.jobs == 0)
+    }
+
     /// The task without a deadline that keeps the least of its throughput, and that share.
     pub(crate) fn worst_off(&self) -> Option<(&TaskOutcome, f64)> {
         let shares = self

@@ -20,7 +20,7 @@ use crate::{Error, Remedy, Settings, Tuning, Verdict, notes};
 /// gives the same answer, whatever the number of threads.
 ///
 /// # Errors
-/// The model refuses the scenario, or no task with a deadline runs a job.
+/// The model refuses the scenario, no task has a deadline, or one that has runs no job.
 pub fn tune(
     scenario: &Scenario,
     device: &Device,

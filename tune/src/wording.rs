@@ -1,5 +1,7 @@
 //! Users' names in sentences and in code.
 
+use smsched_sim::printable;
+
 const LONGEST_NAME: usize = 40;
 
 /// A name in backquotes, short and on one line.
@@ -8,7 +10,7 @@ pub(crate) fn quoted(name: &str) -> String {
     if short.len() < name.len() {
         short.push('…');
     }
-    format!("`{}`", short.replace(char::is_control, " "))
+    format!("`{}`", printable(&short))
 }
 
 /// A name as a C identifier, so that no name can become code or end a comment.

@@ -114,21 +114,21 @@ fn run_batch(args: &Args) -> Result {
             break;
         }
     }
-    if args.json {
-        terminal::print_json(&json!({"scenarios": Value::Object(results)}))?;
-    }
-    interrupt::check()?;
     let message = format!(
         "{} of {} scenarios failed: {}",
         failed.len(),
         names.len(),
         failed.join(", ")
     );
-    match (failed.is_empty(), gpu_failed) {
+    let outcome = interrupt::check().and(match (failed.is_empty(), gpu_failed) {
         (true, _) => Ok(()),
         (false, true) => Err(Failure::NoGpu(message)),
         (false, false) => Err(Failure::Input(message)),
+    });
+    if args.json {
+        terminal::print_partial_json(json!({"scenarios": Value::Object(results)}), &outcome)?;
     }
+    outcome
 }
 
 /// Measures one scenario, saves each run as soon as it ends, and prints the text for people.

@@ -7,7 +7,7 @@ use smsched_sim::{Device, Occupancy, parse_bytes};
 
 use crate::failure::Result;
 use crate::files::{Existing, Folder};
-use crate::table::{Table, percent};
+use crate::table::{Table, percent, short_name};
 use crate::{profiles, summary, terminal};
 
 /// Say how many blocks of a shape an SM holds, and what limits them
@@ -84,7 +84,10 @@ fn to_json(device: &Device, occupancy: &Occupancy) -> Value {
 fn to_text(args: &Args, device: &Device, occupancy: &Occupancy) -> String {
     let heading = format!(
         "Blocks of {} threads, with {} registers a thread and {} bytes of shared memory, on {}",
-        args.block, args.registers, args.shared_memory, device.name
+        args.block,
+        args.registers,
+        args.shared_memory,
+        short_name(&device.name)
     );
     if let Some(reason) = &occupancy.refusal {
         return format!("{heading}\n\nBlocks per SM: 0. The kernel cannot launch: {reason}.");

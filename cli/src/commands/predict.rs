@@ -2,7 +2,6 @@
 
 mod answer;
 mod detail;
-mod goal;
 mod json;
 mod output;
 mod text;
@@ -10,32 +9,34 @@ mod text;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use smsched_sim::{Options, Prediction, Ranges, Time, phase_warnings, simulate_watched};
+use smsched_sim::{
+    Finding, Options, Prediction, Ranges, Scenario, Time, Verdict, Warning, WarningKind,
+    phase_warnings, simulate_watched,
+};
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
+use crate::goal::{GoalArgs, require_deadline};
 use crate::progress::Progress;
 use crate::source::{Loaded, ScenarioArgs};
-use crate::{percentile, terminal};
+use crate::{summary, terminal};
 use answer::Answer;
-use goal::Goal;
 
 /// Simulate a scenario: each task's latency, its causes, and the bulk work's throughput
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  \
     smsched predict --example overrun --out out\n  \
-    smsched predict mine.toml --device rtx-4090 --check --percentile 99.9")]
+    smsched predict mine.toml --device rtx-4090 --check --deadline 2ms --margin 10%")]
 pub(crate) struct Args {
     #[command(flatten)]
     source: ScenarioArgs,
     /// The seed of every random draw
     #[arg(long, value_name = "N", default_value_t = Options::default().seed)]
     seed: u64,
-    /// Exit with 1 if a task's latency at the percentile is past its deadline
+    /// Exit with 1 unless the run shows that each task keeps its deadline at the percentile
     #[arg(long)]
     check: bool,
-    /// The percentile to hold to the deadlines, such as `99.9` or `max` [default: 99]
-    #[arg(long, value_name = "P", value_parser = percentile::parse)]
-    percentile: Option<f64>,
+    #[command(flatten)]
+    goal: GoalArgs,
     /// Follow every contending block by itself, which is slower
     #[arg(long)]
     exact: bool,
@@ -50,19 +51,24 @@ pub(crate) struct Args {
     json: bool,
 }
 
+impl Args {
+    fn has_goal(&self) -> bool {
+        self.check || self.goal.is_stated()
+    }
+}
+
 pub(crate) fn run(args: &Args) -> Result {
-    let loaded = args.source.load()?;
+    let mut loaded = args.source.load()?;
+    args.goal.set_deadlines(&mut loaded.scenario)?;
+    if args.check {
+        require_deadline(&loaded.scenario, "check")?;
+    }
     let folder = args
         .out
         .as_deref()
         .map(|path| output::open(path, args.force))
         .transpose()?;
     let mut answer = predict(loaded, args)?;
-    if args.check && answer.goal.verdicts.is_empty() {
-        answer
-            .warnings
-            .push("--check has nothing to check: no task with a `deadline` ran a job".into());
-    }
     let written = folder
         .map(|folder| output::write(&folder, &mut answer))
         .transpose()?;
@@ -70,18 +76,15 @@ pub(crate) fn run(args: &Args) -> Result {
     if args.json {
         terminal::print_json(&json::answer(&answer))?;
     } else {
-        terminal::print(text::answer(
-            &answer,
-            args.check || args.percentile.is_some(),
-        ))?;
+        terminal::print(text::answer(&answer, args.has_goal()))?;
         terminal::warn(&answer.warnings);
         written.iter().for_each(terminal::note);
     }
-    if args.check {
-        answer.goal.require(&answer.loaded.scenario)
-    } else {
-        Ok(())
+    if args.check && !answer.verdict.is_met() {
+        let lines = (answer.verdict.failures()).map(|reason| format!("check failed: {reason}"));
+        return Err(Failure::GoalNotMet(Vec::from_iter(lines).join("\n")));
     }
+    Ok(())
 }
 
 fn predict(loaded: Loaded, args: &Args) -> Result<Answer> {
@@ -96,21 +99,42 @@ fn predict(loaded: Loaded, args: &Args) -> Result<Answer> {
         .map_err(|error| loaded.failure(&error))?;
     drop(waiting);
 
-    let warnings = prediction
-        .warnings
-        .iter()
-        .chain(&phase)
-        .map(ToString::to_string)
-        .collect();
-    let goal = Goal::judge(scenario, &prediction.run, args.percentile.unwrap_or(99.0));
+    let goal = args.goal.goal();
+    let verdict = prediction.check(scenario, &goal);
+    let mut warnings = prediction.warnings.clone();
+    if args.has_goal() {
+        // They are about p99 or p99.9, whose need of jobs is not the goal's.
+        warnings.retain(|warning| warning.kind != WarningKind::FewJobs);
+        warnings.extend(few_jobs(args, scenario, &prediction, &verdict));
+    }
+    let warnings = (warnings.into_iter().chain(phase).map(|it| it.message)).collect();
     Ok(Answer {
         loaded,
         options,
         prediction,
         ranges,
         goal,
+        verdict,
         warnings,
     })
+}
+
+/// A warning for each urgent task with too few jobs for the goal, unless the check fails for that.
+fn few_jobs(
+    args: &Args,
+    scenario: &Scenario,
+    prediction: &Prediction,
+    verdict: &Verdict,
+) -> Vec<Warning> {
+    let fails_for_it = |task: usize| {
+        let mut findings = verdict.tasks.iter().filter(|it| it.task == task);
+        args.check && findings.any(|it| matches!(it.finding, Finding::NoJobs | Finding::TooFewJobs))
+    };
+    let released = prediction.run.jobs_by_task(scenario);
+    (scenario.tasks.iter().enumerate())
+        .filter(|(index, task)| !summary::is_bulk(task) && !fails_for_it(*index))
+        .filter_map(|(index, task)| args.goal.goal().few_jobs(task, released[index].len()))
+        .collect()
 }
 
 /// Simulates with a progress bar, and stops some time after `end`.

@@ -128,12 +128,8 @@ pub(crate) fn run(args: &Args) -> Result {
         )?;
     }
     if args.json {
-        terminal::print_json(&output::json(
-            &args.vary,
-            args.percentile,
-            &points,
-            &warnings,
-        ))?;
+        let answer = output::json(&args.vary, args.percentile, &points, &warnings);
+        terminal::print_partial_json(answer, &measured)?;
     } else {
         terminal::print(output::table(&args.vary, args.percentile, &points))?;
         terminal::warn(&warnings);
@@ -183,5 +179,6 @@ fn predict(
         }
     }
     let outcome = reference.outcome(&loaded.scenario, &unchanged.run, args.percentile);
-    Ok((points, doubts(&warnings, &outcome, args.percentile)))
+    let doubts = doubts(&warnings, &loaded.scenario, &outcome, args.percentile);
+    Ok((points, doubts))
 }

@@ -1,6 +1,5 @@
 //! `smsched tune`.
 
-mod goal;
 mod json;
 mod measured;
 mod output;
@@ -11,8 +10,8 @@ use std::path::PathBuf;
 use smsched_sim::{Options, Time};
 use smsched_tune::{Error, Remedy, Settings, Tuning, tune};
 
-use self::goal::Goal;
 use crate::failure::{Failure, Result};
+use crate::goal::{GoalArgs, parse_percent, require_deadline};
 use crate::outcome::{Verifier, doubts};
 use crate::progress::Progress;
 use crate::source::ScenarioArgs;
@@ -31,7 +30,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "REMEDY,...", value_delimiter = ',')]
     only: Vec<Remedy>,
     #[command(flatten)]
-    goal: Goal,
+    goal: GoalArgs,
+    /// The most bulk throughput that may be lost, such as `5%`
+    #[arg(long, value_name = "PERCENT", allow_hyphen_values = true, value_parser = parse_percent)]
+    max_loss: Option<f64>,
     /// What a block costs whatever its length, for shorter-blocks [default: one trip to memory]
     #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     block_cost: Option<Time>,
@@ -55,7 +57,9 @@ pub(crate) struct Args {
 
 impl Args {
     fn settings(&self) -> Settings {
-        let mut settings = self.goal.settings();
+        let mut settings = Settings::default();
+        (settings.percentile, settings.margin) = (self.goal.goal().percentile, self.goal.margin);
+        settings.max_loss = self.max_loss.unwrap_or(settings.max_loss);
         if !self.only.is_empty() {
             settings.remedies.clone_from(&self.only);
         }
@@ -67,6 +71,7 @@ impl Args {
 pub(crate) fn run(args: &Args) -> Result {
     let mut loaded = args.source.load()?;
     args.goal.set_deadlines(&mut loaded.scenario)?;
+    require_deadline(&loaded.scenario, "tune for")?;
     let settings = args.settings();
     let measured = (args.measured.as_deref()).map(|path| measured::read(path, settings.percentile));
     let measured = measured.transpose()?.unwrap_or_default();
@@ -86,12 +91,13 @@ pub(crate) fn run(args: &Args) -> Result {
     let mut tuning = tuning.map_err(|error| match error {
         Error::Scenario(error) => loaded.failure(&error),
         Error::NoDeadline => Failure::input(format_args!(
-            "{error}; give a task a `deadline`, or pass `--deadline TIME`"
+            "{error}; raise `duration`, or lower the task's `offset`"
         )),
         other => Failure::input(other),
     })?;
     let mut warnings = doubts(
         &tuning.warnings,
+        &tuning.best().scenario,
         &tuning.best().predicted,
         settings.percentile,
     );

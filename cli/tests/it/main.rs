@@ -11,3 +11,4 @@ mod sweep;
 mod traces;
 mod tune;
 mod validate;
+mod verdicts;

@@ -1,6 +1,7 @@
 //! `smsched measure`. All but the ignored tests hide any GPU from it.
 
 use assert_cmd::assert::OutputAssertExt;
+use serde_json::Value;
 
 use crate::support::{Sandbox, assert_has, example_with};
 
@@ -9,11 +10,12 @@ const OTHER_QUEUES: &str = "\n[host]\nconnections = 3\n";
 /// The standard error of a command that sees no GPU, and must exit with `code`.
 fn without_gpu(sandbox: &Sandbox, arguments: &str, code: i32) -> String {
     let mut command = sandbox.command(arguments);
-    let outcome = command
-        .env("CUDA_VISIBLE_DEVICES", "")
-        .assert()
-        .code(code)
-        .stdout("");
+    let outcome = command.env("CUDA_VISIBLE_DEVICES", "").assert().code(code);
+    let printed = &outcome.get_output().stdout;
+    match arguments.contains("--json") {
+        true => assert!(serde_json::from_slice::<Value>(printed).unwrap()["error"].is_object()),
+        false => assert!(printed.is_empty()),
+    }
     String::from_utf8(outcome.get_output().stderr.clone()).unwrap()
 }
 

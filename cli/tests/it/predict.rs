@@ -5,18 +5,9 @@ use std::fs::{self, File};
 use assert_cmd::assert::OutputAssertExt;
 use serde_json::Value;
 
-use crate::support::{Sandbox, assert_has, example_with};
+use crate::support::{Sandbox, assert_has, example_with, one_task};
 
 const SHORT: &str = "predict --example overrun --duration 30ms";
-
-/// One task with a 1 ms kernel, and `task_keys` to say when it runs.
-fn one_task(task_keys: &str) -> String {
-    format!(
-        "device = 'h100-sxm'\nduration = '100ms'\n[stream.s]\n\
-         [kernel.k]\ngrid = 1\nblock = 32\nblock_time = '1ms'\n\
-         [task.t]\nsteps = [{{ launch = 'k', stream = 's' }}]\n{task_keys}\n"
-    )
-}
 
 #[test]
 fn the_answer_has_percentiles_misses_throughput_and_a_cause() {
@@ -50,7 +41,9 @@ fn a_missed_deadline_fails_only_under_check() {
         "control: p99",
     );
     sandbox.write("met.toml", one_task("period = '10ms'\ndeadline = '5ms'"));
-    sandbox.run("predict met.toml --check").success();
+    sandbox
+        .run("predict met.toml --check --duration 1s")
+        .success();
 }
 
 #[test]

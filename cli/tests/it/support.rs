@@ -82,6 +82,15 @@ pub fn example_with(name: &str, edits: &[(&str, &str)]) -> String {
     })
 }
 
+/// One task with a 1 ms kernel, and `task_keys` to say when it runs.
+pub fn one_task(task_keys: &str) -> String {
+    format!(
+        "device = 'h100-sxm'\nduration = '100ms'\n[stream.s]\n\
+         [kernel.k]\ngrid = 1\nblock = 32\nblock_time = '1ms'\n\
+         [task.t]\nsteps = [{{ launch = 'k', stream = 's' }}]\n{task_keys}\n"
+    )
+}
+
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "no {part:?} in:\n{text}");

@@ -3,6 +3,7 @@
 mod checking;
 mod demands;
 mod fuzzing;
+mod goals;
 mod grouping;
 mod occupancy;
 mod profiles;

@@ -1,8 +1,7 @@
 //! All that `predict` has found out, for the text, the JSON and the files to draw on.
 
-use smsched_sim::{Job, Options, Prediction, Ranges, Time};
+use smsched_sim::{Goal, Job, Options, Prediction, Ranges, Time, Verdict};
 
-use super::goal::Goal;
 use crate::source::Loaded;
 use crate::summary;
 
@@ -12,6 +11,7 @@ pub(super) struct Answer {
     pub(super) prediction: Prediction,
     pub(super) ranges: Ranges,
     pub(super) goal: Goal,
+    pub(super) verdict: Verdict,
     pub(super) warnings: Vec<String>,
 }
 

@@ -1,7 +1,7 @@
 //! The answer, for programs.
 
 use serde_json::{Map, Value, json};
-use smsched_sim::{Breakdown, Cause, Part, Scenario, SharedQueue, Time};
+use smsched_sim::{Breakdown, Cause, Finding, Part, Scenario, SharedQueue, Time};
 
 use super::answer::Answer;
 use crate::summary::{self, key};
@@ -12,9 +12,12 @@ pub(super) fn answer(answer: &Answer) -> Value {
     for (index, task) in scenario.tasks.iter().enumerate() {
         add_to_task(&mut object["tasks"][&task.name], answer, index);
     }
-    for verdict in &answer.goal.verdicts {
-        object["tasks"][&scenario.tasks[verdict.task].name]["goal"] =
-            json!({"met": verdict.is_met(), "latency_ns": verdict.latency.map(Time::nanos)});
+    for verdict in &answer.verdict.tasks {
+        object["tasks"][&scenario.tasks[verdict.task].name]["goal"] = json!({
+            "met": verdict.finding == Finding::Met,
+            "finding": verdict.finding.name(),
+            "latency_ns": verdict.latency.map(Time::nanos),
+        });
     }
     let gpu = &prediction.gpu;
     object["gpu"] = json!({
@@ -29,7 +32,12 @@ pub(super) fn answer(answer: &Answer) -> Value {
         .iter()
         .map(|queue| shared_queue(scenario, queue))
         .collect();
-    object["goal"] = json!({"percentile": answer.goal.percentile, "met": answer.goal.is_met()});
+    object["goal"] = json!({
+        "percentile": answer.goal.percentile,
+        "margin": answer.goal.margin,
+        "met": answer.verdict.is_met(),
+        "failures": Vec::from_iter(answer.verdict.failures()),
+    });
     object["device"] = summary::device_json(&answer.loaded.device);
     object["seed"] = answer.options.seed.into();
     object

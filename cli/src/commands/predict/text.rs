@@ -16,12 +16,7 @@ pub(super) fn answer(answer: &Answer, with_goal: bool) -> String {
     let (scenario, prediction) = (&answer.loaded.scenario, &answer.prediction);
     let mut sections = vec![heading(answer), summary::text(scenario, &prediction.run)];
     if with_goal {
-        let verdicts = answer
-            .goal
-            .verdicts
-            .iter()
-            .map(|verdict| answer.goal.describe(scenario, verdict));
-        sections.push(Vec::from_iter(verdicts).join("\n"));
+        sections.push(answer.verdict.to_string());
     }
     let tasks = answer.tasks_of_interest(TASKS_EXPLAINED);
     sections.push(ranges(answer, &tasks));

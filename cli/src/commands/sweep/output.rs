@@ -41,8 +41,9 @@ pub(super) fn table(key: &str, percentile: f64, points: &[SweepPoint]) -> Table 
 
 fn verdict(outcome: &Outcome) -> &'static str {
     match outcome.tightest() {
-        None => "none",
         Some(_) if outcome.strain() > 1.0 => "missed",
+        _ if outcome.unjudged().is_some() => "no jobs",
+        None => "none",
         Some(_) => "met",
     }
 }

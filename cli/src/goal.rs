@@ -1,26 +1,23 @@
-//! The flags that say what `tune` must reach.
+//! The flags that say what a scenario must reach, which `predict` and `tune` share.
 
-use smsched_sim::{Scenario, Task, Time};
-use smsched_tune::Settings;
+use smsched_sim::{Goal, Scenario, Task, Time};
 
 use crate::failure::{Failure, Result};
 use crate::percentile;
 use crate::table::short_name;
 
 #[derive(clap::Args)]
-pub(super) struct Goal {
-    /// The percentile to hold to the deadlines, such as `99.9` or `max`
-    #[arg(long, value_name = "P", default_value = "99", value_parser = percentile::parse)]
-    percentile: f64,
+pub(crate) struct GoalArgs {
+    /// The percentile to hold to the deadlines, such as `99.9` or `max` [default: 99]
+    #[arg(long, value_name = "P", value_parser = percentile::parse)]
+    percentile: Option<f64>,
     /// Replace every deadline, or with `TASK=TIME` one task's. It may be given several times
     #[arg(long, value_name = "[TASK=]TIME", allow_hyphen_values = true, value_parser = parse_deadline)]
     deadline: Vec<Deadline>,
-    /// The most bulk throughput that may be lost, such as `5%`
+    /// By how much a predicted latency may be too low, such as `10%` [default: none for predict,
+    /// and by its range for tune]
     #[arg(long, value_name = "PERCENT", allow_hyphen_values = true, value_parser = parse_percent)]
-    max_loss: Option<f64>,
-    /// By how much a predicted latency may be too low, such as `10%` [default: by its range]
-    #[arg(long, value_name = "PERCENT", allow_hyphen_values = true, value_parser = parse_percent)]
-    margin: Option<f64>,
+    pub(crate) margin: Option<f64>,
 }
 
 #[derive(Clone)]
@@ -29,16 +26,19 @@ struct Deadline {
     time: Time,
 }
 
-impl Goal {
-    pub(super) fn settings(&self) -> Settings {
-        let mut settings = Settings::default();
-        (settings.percentile, settings.margin) = (self.percentile, self.margin);
-        settings.max_loss = self.max_loss.unwrap_or(settings.max_loss);
-        settings
+impl GoalArgs {
+    pub(crate) fn goal(&self) -> Goal {
+        let goal = self.percentile.map_or_else(Goal::default, Goal::at);
+        goal.with_margin(self.margin.unwrap_or(0.0))
+    }
+
+    /// Whether any of these flags was given.
+    pub(crate) fn is_stated(&self) -> bool {
+        self.percentile.is_some() || self.margin.is_some() || !self.deadline.is_empty()
     }
 
     /// A time alone goes to the tasks that have a deadline, or where none has, to the periodic ones.
-    pub(super) fn set_deadlines(&self, scenario: &mut Scenario) -> Result {
+    pub(crate) fn set_deadlines(&self, scenario: &mut Scenario) -> Result {
         for Deadline { task: name, time } in &self.deadline {
             let any_has_one = scenario.tasks.iter().any(|task| task.deadline.is_some());
             let is_meant = |task: &Task| match name {
@@ -62,6 +62,16 @@ impl Goal {
     }
 }
 
+/// Fails where no task has a deadline to `purpose`, such as "check".
+pub(crate) fn require_deadline(scenario: &Scenario, purpose: &str) -> Result {
+    if scenario.tasks.iter().any(|task| task.deadline.is_some()) {
+        return Ok(());
+    }
+    Err(Failure::input(format_args!(
+        "there is no deadline to {purpose}; give a task a `deadline`, or pass `--deadline TIME`"
+    )))
+}
+
 fn parse_deadline(text: &str) -> Result<Deadline, String> {
     let (task, time) = text
         .rsplit_once('=')
@@ -76,7 +86,7 @@ fn parse_deadline(text: &str) -> Result<Deadline, String> {
 }
 
 /// The sign is required, since `0.5` could mean either of two things.
-fn parse_percent(text: &str) -> Result<f64, String> {
+pub(crate) fn parse_percent(text: &str) -> Result<f64, String> {
     let text = text.trim().replace(',', ".");
     let number = text.strip_suffix('%').or((text == "0").then_some("0"));
     match number.and_then(|it| it.trim().parse::<f64>().ok()) {
