@@ -23,6 +23,7 @@ draw() {
 
 examples() {
     draw breakdown-control.png breakdown.png predict --example overrun
+    cp "$out/kernels-control.png" "$gallery/kernels.png"
     draw occupancy.png occupancy.png occupancy --device h100-sxm --block 640 --registers 96
     draw timeline.png timeline.png inspect traces/pytorch/resnet18-eager.json.gz
 }

@@ -2,6 +2,7 @@
 
 use smsched_sim::{Origin, Run};
 
+use crate::figure::drawable;
 use crate::palette::{self, Colour};
 
 const LONGEST_NAME: usize = 40;
@@ -35,8 +36,9 @@ pub(crate) fn run_colour(runs: &[&Run], index: usize) -> Colour {
 
 /// A user's name, short enough to leave room for the words around it.
 pub(crate) fn short(name: &str) -> String {
+    let name = drawable(name);
     if name.chars().count() <= LONGEST_NAME {
-        return name.to_owned();
+        return name;
     }
     name.chars().take(LONGEST_NAME - 1).chain(['…']).collect()
 }

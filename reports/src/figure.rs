@@ -7,15 +7,17 @@ mod axis;
 mod canvas;
 mod legend;
 mod plot;
+mod stand_in;
 mod text;
 
 pub(crate) use axis::Axis;
 pub(crate) use canvas::{Area, Marker, Point, Stroke};
 pub(crate) use legend::Key;
 pub(crate) use plot::Plot;
+pub(crate) use stand_in::drawable;
 pub(crate) use text::{Align, Font};
 
-use crate::palette::{INK, MUTED};
+use crate::palette::{INK, MUTED, PAPER};
 use canvas::Canvas;
 use legend::Legend;
 
@@ -24,6 +26,13 @@ const MARGIN: f64 = 20.0;
 const TEXT_WIDTH: f64 = WIDTH - 2.0 * MARGIN;
 const PARAGRAPH_GAP: f64 = 6.0;
 const SUBTITLE_LINES: usize = 4;
+
+/// Whether `png` is one of this crate's charts, by its width, its white margin and its title's ink.
+pub fn is_chart(png: &[u8]) -> bool {
+    let title_end = MARGIN + Font::TITLE.line_height();
+    canvas::top_of(png, WIDTH, MARGIN).is_some_and(|margin| margin.iter().all(|it| *it == PAPER))
+        && canvas::top_of(png, WIDTH, title_end).is_some_and(|top| top.contains(&INK))
+}
 
 /// One picture.
 pub(crate) struct Figure {

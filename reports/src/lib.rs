@@ -1,13 +1,15 @@
 //! Charts and pages of smsched results.
 //!
 //! Each chart is a function that returns the bytes of a PNG. Nothing here touches a file or needs a
-//! system font: DejaVu Sans is embedded, under the notice in `LICENSE-DejaVu`.
+//! system font: DejaVu Sans is embedded, under the notice in `LICENSE-DejaVu`. A name that it cannot
+//! draw is spelled in Latin letters.
 
 mod agreement_chart;
 mod breakdown_chart;
 mod caption;
 mod digest;
 mod figure;
+mod kernel_chart;
 mod latency_chart;
 mod markdown;
 mod occupancy_chart;
@@ -23,6 +25,8 @@ mod validation_page;
 pub use agreement_chart::{Pair, agreement_chart};
 pub use breakdown_chart::breakdown_chart;
 pub use digest::{main_causes, main_parts};
+pub use figure::is_chart;
+pub use kernel_chart::kernel_chart;
 pub use latency_chart::{latency_chart, latency_chart_with};
 pub use occupancy_chart::occupancy_chart;
 pub use perfetto::write_perfetto_trace;

@@ -247,6 +247,28 @@ impl Canvas {
     }
 }
 
+/// The pixels in the top `depth` points of a PNG; none unless a canvas of this `width` could give it.
+pub(super) fn top_of(png: &[u8], width: f64, depth: f64) -> Option<Vec<Colour>> {
+    let mut reader = png::Decoder::new(png).read_info().ok()?;
+    if reader.info().width != (width * SCALE) as u32
+        || reader.output_color_type() != (png::ColorType::Rgb, png::BitDepth::Eight)
+    {
+        return None;
+    }
+    let mut pixels = Vec::new();
+    for _ in 0..(depth * SCALE) as u32 {
+        let row = reader.next_row().ok()??;
+        pixels.extend(
+            row.data()
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&[r, g, b]| Colour(r, g, b)),
+        );
+    }
+    Some(pixels)
+}
+
 /// The point that lies `share` of the way from one point to another.
 pub(super) fn along(from: Point, to: Point, share: f64) -> Point {
     (

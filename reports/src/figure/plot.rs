@@ -170,6 +170,23 @@ impl<'a> Plot<'a> {
         }
     }
 
+    /// Writes `text` after a bar, or else before it, or else on its start, and hides the lines there.
+    pub(crate) fn label_bar(&mut self, (from, to): (f64, f64), y: f64, text: &str) {
+        const GAP: f64 = 5.0;
+        let ((from, y), (to, _)) = (self.place((from, y)), self.place((to, y)));
+        let (width, half) = (
+            Font::SMALL.width(text),
+            Font::SMALL.line_height() / 2.0 - 1.5,
+        );
+        let fits = |left: &f64| *left >= self.frame.left && left + width <= self.frame.right;
+        let beside = [to + GAP, from - GAP - width].into_iter().find(fits);
+        let left = beside.unwrap_or(from.max(self.frame.left) + GAP);
+        let ground = Area::between((left - 2.0, y - half), (left + width + 2.0, y + half));
+        self.canvas.fill(ground, PAPER);
+        self.canvas
+            .text(text, (left, y), Align::Left, Font::SMALL, INK);
+    }
+
     /// Says in the middle of the frame why there is nothing to see.
     pub(crate) fn notice(&mut self, text: &str) {
         let Area {

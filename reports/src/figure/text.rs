@@ -7,11 +7,19 @@ use std::sync::LazyLock;
 
 use ab_glyph::{Font as _, FontRef, Glyph, ScaleFont, point};
 
+use super::drawable;
+
 static REGULAR: LazyLock<FontRef> = LazyLock::new(|| load(dejavu::sans::regular()));
 static BOLD: LazyLock<FontRef> = LazyLock::new(|| load(dejavu::sans::bold()));
 
 fn load(bytes: &'static [u8]) -> FontRef<'static> {
     FontRef::try_from_slice(bytes).expect("the embedded font is valid")
+}
+
+pub(super) fn has_glyph(letter: char) -> bool {
+    [&REGULAR, &BOLD]
+        .iter()
+        .all(|face| face.glyph_id(letter).0 != 0)
 }
 
 /// Which part of a text lies at the point given. Vertically it is always the middle.
@@ -44,11 +52,14 @@ impl Font {
     }
 
     pub(crate) fn width(self, text: &str) -> f64 {
-        self.glyphs(text, 1.0).last().map_or(0.0, |(_, end)| end)
+        self.glyphs(&drawable(text), 1.0)
+            .last()
+            .map_or(0.0, |(_, end)| end)
     }
 
     /// `text`, cut short with an ellipsis if it is wider than `width`.
     pub(crate) fn fit(self, text: &str, width: f64) -> String {
+        let text = &drawable(text);
         if self.glyphs(text, 1.0).all(|(_, end)| end <= width) {
             return text.to_owned();
         }
@@ -59,7 +70,8 @@ impl Font {
     /// `text` in at most `most` lines no wider than `width`, broken at spaces where it has them.
     pub(crate) fn wrap(self, text: &str, width: f64, most: usize) -> Vec<String> {
         let mut lines = Vec::new();
-        let mut rest = text.trim();
+        let text = drawable(text.trim());
+        let mut rest = text.as_str();
         while !rest.is_empty() && lines.len() < most {
             let fits = self.fitting(rest, width);
             if fits == rest.len() || fits == 0 || lines.len() + 1 == most {
@@ -75,7 +87,7 @@ impl Font {
 
     /// Calls `ink` with each pixel's place and coverage, from the left end of the text's middle.
     pub(super) fn rasterize(self, text: &str, scale: f64, ink: &mut dyn FnMut(i32, i32, f32)) {
-        for (glyph, _) in self.glyphs(text, scale) {
+        for (glyph, _) in self.glyphs(&drawable(text), scale) {
             if let Some(outline) = self.face().outline_glyph(glyph) {
                 let corner = outline.px_bounds().min;
                 let (left, top) = (corner.x as i32, corner.y as i32);
@@ -98,7 +110,7 @@ impl Font {
         // Half the height of a capital letter, so that the middle of one lies at zero.
         let baseline = (size * 0.31).round();
         text.chars().scan(0.0, move |pen, c| {
-            let mut glyph = face.scaled_glyph(if c.is_control() { ' ' } else { c });
+            let mut glyph = face.scaled_glyph(c);
             glyph.position = point(*pen, baseline);
             *pen += face.h_advance(glyph.id);
             Some((glyph, f64::from(*pen)))

@@ -1,6 +1,8 @@
 //! The charts of one run or two.
 
-use smsched_reports::{Window, latency_chart, occupancy_chart, sm_chart, write_perfetto_trace};
+use smsched_reports::{
+    Window, is_chart, kernel_chart, latency_chart, occupancy_chart, sm_chart, write_perfetto_trace,
+};
 use smsched_sim::{
     Block, Device, Distribution, Job, Kernel, Operation, OperationKind, Origin, Priority, Run,
     Scenario, Stream, Task, Time, Work,
@@ -76,6 +78,52 @@ fn a_hundred_kernels_with_long_names_stay_inside_the_picture() {
         let run = run(&scenario, model(), Time::from_millis(3));
         let picture = Picture::unclipped(&sm_chart(&scenario, &t4(), &[&run, &run], JOB));
         assert!(picture.column_of(DEADLINE).is_some());
+        Picture::unclipped(&kernel_chart(&scenario, &run, 0, 0).unwrap());
+    }
+}
+
+#[test]
+fn a_wait_is_drawn_before_its_kernel_and_only_where_there_is_one() {
+    let (waiting, running) = (GPU, MODEL);
+    let scenario = scenario(1);
+    let mut run = run(&scenario, model(), Time::from_millis(3));
+    let drawn = |run: &Run| Picture::unclipped(&kernel_chart(&scenario, run, 0, 0).unwrap());
+    let area =
+        |picture: &Picture, colour| picture.pixels.iter().filter(|it| **it == colour).count();
+    let prompt = drawn(&run);
+    run.operations[0].span = Some((Time::from_micros(2_700), Time::from_millis(3)));
+    let delayed = drawn(&run);
+    // Each has the legend's patch.
+    assert!(area(&prompt, waiting) * 20 < area(&prompt, running));
+    assert!(area(&delayed, waiting) > area(&delayed, running) * 4);
+    let bar = (delayed.pixels.chunks(delayed.width))
+        .rfind(|row| row.contains(&waiting))
+        .unwrap();
+    assert!(bar.iter().rposition(|it| *it == waiting) < bar.iter().position(|it| *it == running));
+    assert!(kernel_chart(&scenario, &run, 0, 1).is_none());
+}
+
+#[test]
+fn names_that_the_font_lacks_give_different_pictures() {
+    let [a, b] = ["控制", "视觉"].map(|name| {
+        let mut scenario = scenario(1);
+        scenario.tasks[0].name = name.into();
+        latency_chart(&scenario, 0, &[&Run::new(model())])
+    });
+    assert!(a != b);
+}
+
+#[test]
+fn a_chart_is_told_from_another_picture_of_its_size() {
+    assert!(is_chart(&occupancy_chart(&t4(), 32, 32, 0)));
+    for shade in [34, 255] {
+        let mut other = Vec::new();
+        let mut encoder = png::Encoder::new(&mut other, 1920, 200);
+        encoder.set_color(png::ColorType::Rgb);
+        (encoder.write_header().unwrap())
+            .write_image_data(&vec![shade; 1920 * 200 * 3])
+            .unwrap();
+        assert!(!is_chart(&other));
     }
 }
 
