@@ -30,6 +30,9 @@ pub(crate) enum Failure {
     /// Ctrl-C.
     #[error("interrupted")]
     Interrupted,
+    /// SIGTERM.
+    #[error("terminated")]
+    Terminated,
 }
 
 impl Failure {
@@ -55,7 +58,7 @@ impl Failure {
             Self::Input(_) | Self::Rendered(_) => "input",
             Self::Output { .. } => "output",
             Self::NoGpu(_) => "no_gpu",
-            Self::GoalNotMet(_) | Self::Interrupted => return None,
+            Self::GoalNotMet(_) | Self::Interrupted | Self::Terminated => return None,
         };
         let text = self.to_string();
         let message = text.strip_prefix("error: ").unwrap_or(&text).trim_end();
@@ -67,8 +70,9 @@ impl Failure {
             Self::GoalNotMet(_) => 1,
             Self::Input(_) | Self::Rendered(_) | Self::Output { .. } => 2,
             Self::NoGpu(_) => 3,
-            // What a shell reports for a process that SIGINT ended.
+            // What a shell reports for a process that the signal ended.
             Self::Interrupted => 130,
+            Self::Terminated => 143,
         }
     }
 }

@@ -1,15 +1,21 @@
 //! Reading files within a limit, and writing them whole or not at all.
 
 mod folder;
+mod names;
+mod ownership;
+pub(crate) mod run_files;
+mod seal;
 mod text;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
-pub(crate) use folder::{Folder, safe_names};
+pub(crate) use folder::Folder;
+pub(crate) use names::safe_names;
+pub(crate) use ownership::Content;
 pub(crate) use text::Text;
 
 use crate::failure::{Failure, Result};
@@ -69,32 +75,46 @@ pub(crate) fn write(
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result {
     existing.check(path)?;
-    let outcome = if path.exists() && !path.is_file() {
-        // A pipe or a device, such as /dev/stdout, must be written to and not replaced.
-        File::create(path).and_then(|file| fill_buffered(&file, fill))
-    } else {
-        // Through a symbolic link, it is the file behind it that is replaced.
-        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        write_and_rename(&target, existing, fill)
-    };
-    outcome.map_err(|cause| Failure::output(path, cause))
+    Staged::new(path, fill)?.put_in_place(existing, &mut interrupt::unfinished_files())
 }
 
-fn write_and_rename(
-    path: &Path,
-    existing: Existing,
-    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
-    let temporary = temporary_beside(path)?;
-    fill_buffered(temporary.as_file(), fill)?;
-    temporary.as_file().sync_all()?;
-    let mut unfinished = interrupt::unfinished_files();
-    unfinished.retain(|other| other != temporary.path());
-    match existing {
-        Existing::Replace => temporary.persist(path)?,
-        Existing::Refuse => temporary.persist_noclobber(path)?,
-    };
-    Ok(())
+/// A whole file under a temporary name, which is removed unless it is put in place.
+struct Staged {
+    path: PathBuf,
+    /// The temporary file and its place; none where the bytes went to a pipe or a device.
+    renaming: Option<(TempPath, PathBuf)>,
+}
+
+impl Staged {
+    fn new(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Self> {
+        let stage = || {
+            if path.exists() && !path.is_file() {
+                // A pipe or a device, such as /dev/stdout, must be written to and not replaced.
+                return fill_buffered(&File::create(path)?, fill).map(|()| None);
+            }
+            // Through a symbolic link, it is the file behind it that is replaced.
+            let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+            let temporary = temporary_beside(&target)?;
+            fill_buffered(temporary.as_file(), fill)?;
+            temporary.as_file().sync_all()?;
+            Ok(Some((temporary.into_temp_path(), target)))
+        };
+        let renaming = stage().map_err(|cause| Failure::output(path, cause))?;
+        let path = path.to_owned();
+        Ok(Self { path, renaming })
+    }
+
+    fn put_in_place(self, existing: Existing, unfinished: &mut Vec<PathBuf>) -> Result {
+        let Some((temporary, target)) = self.renaming else {
+            return Ok(());
+        };
+        unfinished.retain(|other| *other != *temporary);
+        let outcome = match existing {
+            Existing::Replace => temporary.persist(target),
+            Existing::Refuse => temporary.persist_noclobber(target),
+        };
+        outcome.map_err(|failed| Failure::output(&self.path, failed.error))
+    }
 }
 
 fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {

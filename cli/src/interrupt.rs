@@ -1,5 +1,5 @@
-//! Ctrl-C. It ends the program at once and leaves no half-written file, unless a command has
-//! asked to be told instead. A second Ctrl-C always ends it.
+//! Ctrl-C and SIGTERM. Either ends the program at once and leaves no half-written file, unless a
+//! command has asked to be told instead. A second one always ends it.
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,32 +11,53 @@ use crate::terminal;
 
 static WATCHED: AtomicBool = AtomicBool::new(false);
 static PRESSED: AtomicBool = AtomicBool::new(false);
+static TERMINATED: AtomicBool = AtomicBool::new(false);
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
+// Where no handler can be set, the system's own still ends the program.
 pub(crate) fn install() {
-    // Where no handler can be set, the system's own still ends the program.
-    let _ = ctrlc::set_handler(|| {
-        if PRESSED.swap(true, Ordering::SeqCst) || !WATCHED.load(Ordering::SeqCst) {
-            leave();
-        }
-    });
+    let _ = ctrlc::set_handler(stop);
+    // ctrlc can take SIGTERM only together with SIGHUP, which would undo `nohup`.
+    #[cfg(unix)]
+    if let Ok(mut signals) = signal_hook::iterator::Signals::new([signal_hook::consts::SIGTERM]) {
+        std::thread::spawn(move || {
+            for _ in signals.forever() {
+                TERMINATED.store(true, Ordering::SeqCst);
+                stop();
+            }
+        });
+    }
 }
 
-/// From now on, the first Ctrl-C only sets this flag, so that the command can keep what it has.
+fn stop() {
+    if PRESSED.swap(true, Ordering::SeqCst) || !WATCHED.load(Ordering::SeqCst) {
+        leave();
+    }
+}
+
+/// From now on, the first signal only sets this flag, so that the command can keep what it has.
 pub(crate) fn watch() -> &'static AtomicBool {
     WATCHED.store(true, Ordering::SeqCst);
     &PRESSED
 }
 
-/// Fails if Ctrl-C was pressed.
+/// How a command ends that a signal has stopped.
+pub(crate) fn failure() -> Failure {
+    match TERMINATED.load(Ordering::SeqCst) {
+        true => Failure::Terminated,
+        false => Failure::Interrupted,
+    }
+}
+
+/// Fails if a signal has come.
 pub(crate) fn check() -> Result {
     if PRESSED.load(Ordering::SeqCst) {
-        return Err(Failure::Interrupted);
+        return Err(failure());
     }
     Ok(())
 }
 
-/// The temporary files to remove before Ctrl-C ends the program, which waits for this lock.
+/// The temporary files to remove before a signal ends the program, which waits for this lock.
 pub(crate) fn unfinished_files() -> MutexGuard<'static, Vec<PathBuf>> {
     UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -46,6 +67,6 @@ fn leave() -> ! {
     for path in unfinished.iter() {
         let _ = fs::remove_file(path);
     }
-    terminal::note(format_args!("\n{}", Failure::Interrupted));
-    process::exit(Failure::Interrupted.exit_code().into())
+    terminal::note(format_args!("\n{}", failure()));
+    process::exit(failure().exit_code().into())
 }

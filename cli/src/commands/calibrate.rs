@@ -52,7 +52,7 @@ pub(crate) fn run(args: &Args) -> Result {
         }
     })?;
     drop(progress);
-    let device = device.ok_or(Failure::Interrupted)?;
+    let device = device.ok_or_else(interrupt::failure)?;
     let facts = gpu.facts();
     let (name, driver) = (facts.name.escape_default(), facts.driver.escape_default());
     let text = format!(

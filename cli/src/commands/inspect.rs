@@ -13,6 +13,8 @@ use crate::files::{Existing, Folder};
 use crate::terminal;
 use crate::traces::{label, read};
 
+const CHART: &str = "timeline.png";
+
 /// Say what a profiler file holds, and who waited for whom
 ///
 /// It reads PyTorch profiler JSON, Nsight Systems SQLite and CSV, and nvprof CSV, gzipped or not.
@@ -45,6 +47,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result {
+    let open = |path| Folder::create(path, Existing::Refuse);
+    let folder = args.out.as_deref().map(open).transpose()?;
+    folder.iter().try_for_each(|it| it.claim([CHART]))?;
     let trace = read(&args.trace)?;
     let mut selection = Selection::default();
     (selection.gpu, selection.process) = (args.gpu, args.process);
@@ -52,11 +57,11 @@ pub(crate) fn run(args: &Args) -> Result {
     selection.streams.clone_from(&args.streams);
     let in_file = |error| Failure::in_file(&args.trace, error);
     let inspection = trace.inspect(&selection).map_err(in_file)?;
-    if let Some(out) = &args.out {
+    if let Some(folder) = folder {
         let bars = trace.timeline(&selection).map_err(in_file)?;
         let chart = smsched_reports::timeline_chart(&timeline(&args.trace, &inspection, &bars));
-        Folder::create(out, Existing::Replace)?.write("timeline.png", chart)?;
-        terminal::note(format_args!("Wrote {}", out.join("timeline.png").display()));
+        folder.write(CHART, chart)?;
+        terminal::note(folder.commit(|_| false)?);
     }
     if args.json {
         return terminal::print_json(&inspection);

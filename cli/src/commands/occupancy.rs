@@ -45,11 +45,9 @@ pub(crate) fn run(args: &Args) -> Result {
             args.registers,
             args.shared_memory,
         );
-        Folder::create(out, Existing::Replace)?.write("occupancy.png", chart)?;
-        terminal::note(format_args!(
-            "Wrote {}",
-            out.join("occupancy.png").display()
-        ));
+        let folder = Folder::create(out, Existing::Refuse)?;
+        folder.write("occupancy.png", chart)?;
+        terminal::note(folder.commit(|_| false)?);
     }
     if args.json {
         terminal::print_json(&to_json(&device, &occupancy))

@@ -1,6 +1,7 @@
 //! `smsched predict`.
 
 mod answer;
+mod charts;
 mod detail;
 mod json;
 mod output;
@@ -66,11 +67,11 @@ pub(crate) fn run(args: &Args) -> Result {
     let folder = args
         .out
         .as_deref()
-        .map(|path| output::open(path, args.force))
+        .map(|path| output::open(path, args.force, &loaded.scenario))
         .transpose()?;
     let mut answer = predict(loaded, args)?;
     let written = folder
-        .map(|folder| output::write(&folder, &mut answer))
+        .map(|folder| output::write(&folder, &args.source, &mut answer))
         .transpose()?;
 
     if args.json {

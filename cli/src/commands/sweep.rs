@@ -96,10 +96,9 @@ impl Args {
         let Some(path) = &self.out else {
             return Ok(None);
         };
-        if output::holds_measurements(&path.join(output::CSV)) {
-            Existing::replace_if(self.force).check(&path.join(output::CSV))?;
-        }
-        Folder::create(path, Existing::Replace).map(Some)
+        let folder = Folder::create(path, Existing::replace_if(self.force))?;
+        folder.claim([output::CSV, output::CHART])?;
+        Ok(Some(folder))
     }
 }
 
@@ -120,23 +119,22 @@ pub(crate) fn run(args: &Args) -> Result {
         Ok(())
     });
 
-    if let Some(folder) = &folder {
+    let write = |folder: Folder| {
         folder.write(output::CSV, output::csv(&points))?;
         folder.write(
-            "sweep.png",
+            output::CHART,
             sweep_chart(&args.vary, args.percentile, &points),
         )?;
-    }
+        folder.commit(|_| false)
+    };
+    let written = folder.map(write).transpose()?;
     if args.json {
         let answer = output::json(&args.vary, args.percentile, &points, &warnings);
         terminal::print_partial_json(answer, &measured)?;
     } else {
         terminal::print(output::table(&args.vary, args.percentile, &points))?;
         terminal::warn(&warnings);
-        if let Some(folder) = &folder {
-            let path = folder.path().display();
-            terminal::note(format_args!("Wrote to {path}: {}, sweep.png", output::CSV));
-        }
+        written.iter().for_each(terminal::note);
     }
     measured
 }

@@ -80,7 +80,7 @@ pub(crate) fn run(args: &Args) -> Result {
     let folder = (args
         .out
         .as_deref()
-        .map(|path| output::open(path, &args.source)))
+        .map(|path| output::open(path, &args.source, &loaded)))
     .transpose()?;
 
     let progress = Progress::new("tuning");

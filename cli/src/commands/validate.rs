@@ -1,6 +1,7 @@
 //! `smsched validate`.
 
 mod charts;
+mod files;
 mod json;
 mod origin;
 mod tolerance;
@@ -63,7 +64,7 @@ pub(crate) fn run(args: &Args) -> Result {
         folder: (args
             .out
             .as_deref()
-            .map(|path| Folder::create(path, Existing::Replace)))
+            .map(|path| Folder::create(path, Existing::Refuse)))
         .transpose()?,
         progress: Progress::new("validating"),
         done: AtomicUsize::new(0),
@@ -138,6 +139,7 @@ impl Validation<'_> {
                 .iter()
                 .map(|suite| last_part(&suite.name).unwrap_or("suite")),
         );
+        (self.folder.iter()).try_for_each(|folder| files::claim(folder, &stems))?;
         let each = suites
             .iter()
             .zip(&stems)
@@ -149,7 +151,7 @@ impl Validation<'_> {
             for (report, file) in &charted {
                 folder.write(file, report.chart())?;
             }
-            folder.write("index.md", validation_page(&charted))?;
+            files::commit(folder, validation_page(&charted))?;
         }
         Ok(reports)
     }

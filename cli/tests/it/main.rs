@@ -3,6 +3,7 @@
 mod answers;
 mod basics;
 mod cures;
+mod folders;
 mod manual;
 mod measure;
 mod predict;

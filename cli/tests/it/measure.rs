@@ -2,6 +2,7 @@
 
 use assert_cmd::assert::OutputAssertExt;
 use serde_json::Value;
+use smsched_sim::Scenario;
 
 use crate::support::{Sandbox, assert_has, example_with};
 
@@ -51,15 +52,18 @@ fn a_bad_scenario_is_reported_before_the_gpu_is_sought() {
 
 #[test]
 fn an_earlier_recording_is_refused_before_anything_runs_and_kept_if_nothing_does() {
+    let earlier = Scenario::parse(&example_with("carve-out", &[]))
+        .unwrap()
+        .to_toml();
     for file in ["out/jobs.csv", "out/repeat.jobs.csv", "out/scenario.toml"] {
         let sandbox = with_scenarios();
-        sandbox.write(file, "earlier");
+        sandbox.write(file, &earlier);
         assert_has(
             &without_gpu(&sandbox, "measure plain.toml --out out", 2),
             "--force",
         );
         without_gpu(&sandbox, "measure plain.toml --out out --force", 3);
-        assert_eq!(sandbox.read(file), "earlier");
+        assert_eq!(sandbox.read(file), earlier);
     }
 }
 

@@ -89,6 +89,7 @@ fn one_seed_gives_the_same_bytes_and_another_does_not() {
         [
             "breakdown-control.png",
             "jobs.csv",
+            "kernels-control.png",
             "latency-control.png",
             "launches.csv",
             "origin.txt",
@@ -165,6 +166,37 @@ fn a_task_that_never_runs_has_no_figures() {
 }
 
 #[test]
+fn the_sms_are_drawn_for_the_tasks_that_miss() {
+    let task = |name: &str, time: &str, deadline: &str| {
+        format!(
+            "[stream.{name}]\n[kernel.{name}]\ngrid = 1\nblock = 32\nblock_time = '{time}'\n\
+             [task.{name}]\nperiod = '10ms'\ndeadline = '{deadline}'\n\
+             steps = [{{ launch = '{name}', stream = '{name}' }}]\n"
+        )
+    };
+    let (sandbox, others) = (
+        Sandbox::new(),
+        task("a", "4ms", "3ms") + &task("b", "8ms", "4ms"),
+    );
+    sandbox.write(
+        "s.toml",
+        one_task("period = '10ms'\ndeadline = '2ms'") + &others,
+    );
+    let drawn = |flags: &str| {
+        sandbox.text(&format!("predict s.toml --out out {flags}"));
+        Vec::from_iter(
+            sandbox
+                .list("out")
+                .into_iter()
+                .filter(|it| it.starts_with("sms-")),
+        )
+    };
+    assert_eq!(drawn(""), ["sms-a.png", "sms-b.png"]);
+    assert_eq!(drawn("--deadline a=9ms"), ["sms-b.png"]);
+    assert_eq!(drawn("--deadline a=9ms --deadline b=9ms"), ["sms-t.png"]);
+}
+
+#[test]
 fn odd_names_stay_text_everywhere() {
     let sandbox = Sandbox::new();
     let name = format!("=../../<b>\\\"|{}", "é".repeat(150));
@@ -183,7 +215,7 @@ fn odd_names_stay_text_everywhere() {
             .iter()
             .filter(|file| file.ends_with(".png"))
             .count(),
-        3
+        4
     );
     let jobs = sandbox.read("in/out/jobs.csv");
     assert!(

@@ -6,7 +6,7 @@ use smsched_sim::{Detail, Options, Run, Time, simulate};
 use super::output::Output;
 use super::result::Runs;
 use crate::failure::Result;
-use crate::files::safe_names;
+use crate::files::run_files::TaskChart;
 use crate::source::Loaded;
 use crate::summary::{by_urgency, is_bulk};
 
@@ -27,7 +27,6 @@ pub(super) fn draw(
         .filter(|&&task| !is_bulk(&scenario.tasks[task]))
         .count();
     tasks.truncate(urgent.clamp(1, TASKS_CHARTED));
-    let names = safe_names(tasks.iter().map(|&task| scenario.tasks[task].name.as_str()));
     let job = tasks
         .first()
         .and_then(|&task| typical_job(first, task, detail));
@@ -41,19 +40,15 @@ pub(super) fn draw(
         .map_err(|error| loaded.failure(&error))?
         .run;
     let (_, pooled) = runs.pooled(scenario);
-    for (&task, name) in tasks.iter().zip(&names) {
-        output.save_chart(
-            &format!("latency-{name}"),
-            latency_chart(scenario, task, &[&model, &pooled]),
-        )?;
+    for &task in &tasks {
+        let png = latency_chart(scenario, task, &[&model, &pooled]);
+        output.write_chart(TaskChart::Latency, scenario, task, png)?;
     }
-    let Some((window, _)) = job else {
-        return Ok(());
-    };
-    output.save_chart(
-        &format!("sms-{}", names[0]),
-        sm_chart(scenario, device, &[&model, first], window),
-    )
+    if let Some((window, _)) = job {
+        let png = sm_chart(scenario, device, &[&model, first], window);
+        output.write_chart(TaskChart::Sms, scenario, tasks[0], png)?;
+    }
+    output.commit()
 }
 
 /// Of the first jobs whose blocks were recorded, the one of median latency, and how far the model

@@ -1,103 +1,95 @@
 //! The files of `measure --out`.
 
-use std::path::{Path, PathBuf};
-use std::{fmt, fs};
+use std::fmt;
+use std::path::Path;
 
-use smsched_sim::{Device, Run, Scenario, decode_text};
+use smsched_sim::{Device, Run, Scenario};
 use smsched_validation::{Layout, recording_files};
 
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
+use crate::files::run_files::{self, PROFILE, TaskChart};
 use crate::files::{Existing, Folder};
 use crate::source::Loaded;
 
 /// One scenario's place in the folder.
 pub(super) struct Output {
-    path: PathBuf,
+    folder: Folder,
     layout: Layout,
     /// What its files' names start with.
     prefix: String,
-    existing: Existing,
 }
 
 impl Output {
-    /// Fails before anything is measured, if a recording or another scenario would be replaced.
+    /// Fails before anything is measured, if a recording or someone's file would be replaced.
     pub(super) fn reserve(
         path: &Path,
         name: Option<&str>,
         loaded: &Loaded,
         existing: Existing,
     ) -> Result<Self> {
-        Folder::create(path, existing)?;
         let output = Self {
-            path: path.to_owned(),
+            folder: Folder::create(path, existing)?,
             layout: name.map_or_else(Layout::folder, Layout::suite),
             prefix: name.map(|name| format!("{name}.")).unwrap_or_default(),
-            existing,
         };
-        let inputs = output
-            .missing_inputs(loaded)
-            .into_iter()
-            .map(|(name, _)| path.join(name));
-        for file in output.earlier_files().into_iter().chain(inputs) {
-            existing.check(&file)?;
-        }
+        let mut names = run_files::recorded(&output.folder, &output.layout);
+        names.extend(output.missing_inputs(loaded).into_iter().map(|it| it.0));
+        let charts = [TaskChart::Latency, TaskChart::Sms].map(|it| it.files(&loaded.scenario));
+        names.extend(charts.iter().flatten().map(|it| output.prefixed(it)));
+        output.folder.claim(names)?;
         Ok(output)
     }
 
-    /// Writes run `number`. The first run replaces all the runs of an earlier recording.
+    /// Writes run `number`. The first replaces all the runs of an earlier recording, and its charts.
     pub(super) fn save(&self, loaded: &Loaded, run: &Run, number: u32) -> Result {
-        let folder = Folder::create(&self.path, self.existing)?;
-        let files = recording_files(&loaded.scenario, run, &self.layout.run(number));
-        let mut stale = Vec::new();
-        if number == 0 {
-            stale = self.earlier_files();
-            for (name, text) in self.missing_inputs(loaded) {
-                folder.write(&name, text)?;
-            }
+        for file in recording_files(&loaded.scenario, run, &self.layout.run(number)) {
+            self.folder.write(&file.name, &file.bytes)?;
         }
-        for file in files {
-            folder.write(&file.name, &file.bytes)?;
-            stale.retain(|path| !path.ends_with(&file.name));
+        if number > 0 {
+            return self.commit();
         }
-        stale.iter().try_for_each(|path| {
-            self.existing.check(path)?;
-            fs::remove_file(path).map_err(|cause| Failure::output(path, cause))
-        })
-    }
-
-    /// Writes a chart, which can always be drawn again.
-    pub(super) fn save_chart(&self, name: &str, png: Vec<u8>) -> Result {
-        Folder::create(&self.path, Existing::Replace)?
-            .write(&format!("{}{name}.png", self.prefix), png)
-    }
-
-    fn earlier_files(&self) -> Vec<PathBuf> {
-        let present = |run| {
-            let paths = self
-                .layout
-                .run(run)
-                .run_files()
-                .into_iter()
-                .map(|name| self.path.join(name));
-            paths.filter(|path| path.is_file()).collect::<Vec<_>>()
+        let mut earlier = run_files::recorded(&self.folder, &self.layout);
+        for (name, text) in self.missing_inputs(loaded) {
+            self.folder.write(&name, text)?;
+        }
+        if Device::built_in(&loaded.scenario.device).is_ok() {
+            earlier.push(self.prefixed(PROFILE));
+        }
+        let is_superseded = |name: &str| {
+            earlier.iter().any(|it| it == name)
+                || (name.strip_prefix(&self.prefix)).is_some_and(run_files::shows_a_run)
         };
-        let repeats = (1..).map(present).take_while(|files| !files.is_empty());
-        present(0).into_iter().chain(repeats.flatten()).collect()
+        self.folder.commit(is_superseded).map(drop)
     }
 
-    /// The names and texts of the files that say what was run, unless they are there already, as
-    /// when a scenario is recorded into its own folder.
+    /// Prepares a chart, for [`Output::commit`].
+    pub(super) fn write_chart(
+        &self,
+        chart: TaskChart,
+        scenario: &Scenario,
+        task: usize,
+        png: Vec<u8>,
+    ) -> Result {
+        (self.folder).write(&self.prefixed(&chart.files(scenario)[task]), png)
+    }
+
+    pub(super) fn commit(&self) -> Result {
+        self.folder.commit(|_| false).map(drop)
+    }
+
+    fn prefixed(&self, name: &str) -> String {
+        format!("{}{name}", self.prefix)
+    }
+
+    /// The names and texts of the files that say what was run, unless they are there already.
     fn missing_inputs(&self, loaded: &Loaded) -> Vec<(String, String)> {
         let name = self.layout.scenario_file();
-        let there =
-            fs::read(self.path.join(&name)).map(|bytes| Scenario::parse(&decode_text(&bytes)));
-        if matches!(there, Ok(Ok(same)) if same == loaded.scenario) {
+        if run_files::holds_scenario(&self.folder, &name, &loaded.scenario) {
             return Vec::new();
         }
         let (mut scenario, mut files) = (loaded.scenario.clone(), Vec::new());
         if Device::built_in(&scenario.device).is_err() {
-            // Not `.toml`, which would make it one of the folder's scenarios.
-            let profile = format!("{}device.txt", self.prefix);
+            let profile = self.prefixed(PROFILE);
             scenario.device = format!("./{profile}");
             files.push((profile, loaded.device.to_toml()));
         }
@@ -108,6 +100,50 @@ impl Output {
 
 impl fmt::Display for Output {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.path.join(format!("{}*", self.prefix)).display().fmt(f)
+        self.folder.path().join(self.prefixed("*")).display().fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use smsched_reports::latency_chart;
+    use smsched_sim::Origin;
+
+    use super::*;
+    use crate::source::Overrides;
+
+    #[test]
+    fn a_new_recording_replaces_the_runs_and_charts_of_its_own_name_only() {
+        let place = tempfile::tempdir().unwrap();
+        let record = |name, example, runs, existing| -> Result<Vec<String>> {
+            let mut loaded = Overrides::default().load_example(example)?;
+            if example == "overrun" {
+                loaded.scenario.device = "mine.toml".into();
+            }
+            let output = Output::reserve(place.path(), Some(name), &loaded, existing)?;
+            let run = Run::new(Origin::Unknown);
+            (0..runs).try_for_each(|number| output.save(&loaded, &run, number))?;
+            let png = latency_chart(&loaded.scenario, 1, &[&run]);
+            output.write_chart(TaskChart::Latency, &loaded.scenario, 1, png)?;
+            output.commit()?;
+            Ok(output.folder.names(|_| true))
+        };
+        record("a", "overrun", 2, Existing::Refuse).unwrap();
+        record("b", "overrun", 1, Existing::Refuse).unwrap();
+        assert!(record("a", "memory-bandwidth", 1, Existing::Refuse).is_err());
+        assert_eq!(
+            record("a", "memory-bandwidth", 1, Existing::Replace).unwrap(),
+            [
+                "a.jobs.csv",
+                "a.latency-query.png",
+                "a.origin.txt",
+                "a.toml",
+                "b.device.txt",
+                "b.jobs.csv",
+                "b.latency-background1.png",
+                "b.origin.txt",
+                "b.toml"
+            ]
+        );
     }
 }

@@ -1,6 +1,10 @@
 //! All that `predict` has found out, for the text, the JSON and the files to draw on.
 
-use smsched_sim::{Goal, Job, Options, Prediction, Ranges, Time, Verdict};
+use std::cmp::Reverse;
+
+use smsched_sim::{
+    Finding, Goal, Job, Options, Prediction, Ranges, TaskSummary, TaskVerdict, Time, Verdict,
+};
 
 use crate::source::Loaded;
 use crate::summary;
@@ -16,7 +20,8 @@ pub(super) struct Answer {
 }
 
 impl Answer {
-    /// Up to `most` tasks that ran, the most urgent first. Bulk work counts only where nothing else ran.
+    /// Up to `most` tasks that ran: first those that miss, the worst at the head, and then the most
+    /// urgent. Bulk work counts only where nothing else ran.
     pub(super) fn tasks_of_interest(&self, most: usize) -> Vec<usize> {
         let scenario = &self.loaded.scenario;
         let mut tasks = summary::by_urgency(scenario);
@@ -25,8 +30,29 @@ impl Answer {
         if tasks.iter().any(is_urgent) {
             tasks.retain(is_urgent);
         }
+        let summaries = self.prediction.run.summaries(scenario);
+        tasks.sort_by_cached_key(|&task| Reverse(self.trouble(task, &summaries[task])));
         tasks.truncate(most);
         tasks
+    }
+
+    /// Whether a task is past its deadline at the goal's percentile.
+    pub(super) fn misses_goal(&self, task: usize) -> bool {
+        (self.verdict_on(task))
+            .is_some_and(|it| matches!(it.finding, Finding::Late | Finding::Dropped))
+    }
+
+    /// For a task that misses the goal or at least one deadline: which of the two, and its latency
+    /// at the percentile in thousandths of its deadline.
+    fn trouble(&self, task: usize, summary: &TaskSummary) -> Option<(bool, u64)> {
+        let deadline = self.loaded.scenario.tasks[task].deadline?;
+        let latency = self.verdict_on(task)?.latency.unwrap_or(Time::MAX);
+        let (misses_goal, strain) = (self.misses_goal(task), 1000.0 * latency.ratio(deadline));
+        (misses_goal || summary.deadline_misses > 0).then_some((misses_goal, strain as u64))
+    }
+
+    fn verdict_on(&self, task: usize) -> Option<&TaskVerdict> {
+        self.verdict.tasks.iter().find(|it| it.task == task)
     }
 
     /// A task's jobs that were not dropped, each with its number.

@@ -19,19 +19,15 @@ pub(super) struct Detailed {
     pub(super) run: Run,
     /// `Time::MAX` where every operation is there.
     pub(super) until: Time,
-    /// The number of the job whose blocks were recorded.
-    pub(super) charted_job: Option<u64>,
 }
 
 impl Detailed {
-    /// Runs the scenario again, with the blocks around one job of `task`.
-    pub(super) fn record(answer: &Answer, task: Option<usize>) -> Result<Self> {
+    /// Runs the scenario again as far as `until`, with the blocks around `charted`.
+    pub(super) fn record(answer: &Answer, until: Time, charted: Option<&Job>) -> Result<Self> {
         let whole = &answer.prediction.run;
-        let until = affordable_time(&answer.loaded.scenario, &whole.jobs);
-        let charted = task.and_then(|task| job_to_chart(answer, task, until));
         let mut options = answer.options.clone();
         options.detail = Detail::until(until, Time::ZERO);
-        if let Some((_, job)) = charted {
+        if let Some(job) = charted {
             let (from, to) = sm_chart_span(&answer.loaded.scenario, job);
             options.detail = options.detail.with_blocks_between(from, to, MOST_BLOCKS);
         }
@@ -50,11 +46,7 @@ impl Detailed {
         } = simulate_until(&answer.loaded, &options, end, "recording")?.run;
         let mut run = whole.clone();
         (run.operations, run.blocks) = (operations, blocks);
-        Ok(Self {
-            run,
-            until,
-            charted_job: charted.map(|(number, _)| number),
-        })
+        Ok(Self { run, until })
     }
 
     /// A warning for each bound that was reached.
@@ -68,17 +60,8 @@ impl Detailed {
     }
 }
 
-/// The job nearest to the typical one among those that end by `until`, or else the first.
-fn job_to_chart(answer: &Answer, task: usize, until: Time) -> Option<(u64, &Job)> {
-    let typical = &answer.prediction.tasks[task].typical;
-    let distance = |job: &Job| job.latency().picos().abs_diff(typical.latency().picos());
-    let recorded = answer.jobs_run(task).filter(|(_, job)| job.end <= until);
-    let nearest = recorded.min_by_key(|(number, job)| (distance(job), *number != typical.job));
-    nearest.or_else(|| answer.jobs_run(task).next())
-}
-
 /// The time by which the jobs have made [`MOST_OPERATIONS`] calls, if each spreads its own evenly.
-fn affordable_time(scenario: &Scenario, jobs: &[Job]) -> Time {
+pub(super) fn affordable_time(scenario: &Scenario, jobs: &[Job]) -> Time {
     let per_job: Vec<f64> = scenario
         .tasks
         .iter()

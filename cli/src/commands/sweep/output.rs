@@ -1,8 +1,5 @@
 //! A sweep as a table, as CSV and as JSON.
 
-use std::fs;
-use std::path::Path;
-
 use serde_json::{Map, Value, json};
 use smsched_sim::spreadsheet::text_cell;
 use smsched_tune::{Outcome, Quantity, SweepPoint};
@@ -11,6 +8,7 @@ use crate::table::{Table, short_name};
 use crate::{outcome, percentile};
 
 pub(super) const CSV: &str = "sweep.csv";
+pub(super) const CHART: &str = "sweep.png";
 const HEADER: &str = "value,source,task,jobs,deadline_misses,latency_ns,p50_ns,p99_ns,jobs_per_second,background_throughput,low_ns,high_ns\n";
 const MEASURED: &str = "gpu";
 
@@ -75,13 +73,6 @@ pub(super) fn csv(points: &[SweepPoint]) -> String {
         }
     }
     text
-}
-
-/// Whether the file at `path` is a sweep with rows from a GPU, which can't be made again.
-pub(super) fn holds_measurements(path: &Path) -> bool {
-    let text = fs::read_to_string(path).unwrap_or_default();
-    text.lines()
-        .any(|row| row.split(',').nth(1) == Some(MEASURED))
 }
 
 pub(super) fn json(
