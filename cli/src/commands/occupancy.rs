@@ -7,7 +7,7 @@ use smsched_sim::{Device, Occupancy, parse_bytes};
 
 use crate::failure::Result;
 use crate::files::{Existing, Folder};
-use crate::table::{Table, percent};
+use crate::table::{Table, percent, short_name};
 use crate::{profiles, summary, terminal};
 
 /// Say how many blocks of a shape an SM holds, and what limits them
@@ -45,11 +45,9 @@ pub(crate) fn run(args: &Args) -> Result {
             args.registers,
             args.shared_memory,
         );
-        Folder::create(out, Existing::Replace)?.write("occupancy.png", chart)?;
-        terminal::note(format_args!(
-            "Wrote {}",
-            out.join("occupancy.png").display()
-        ));
+        let folder = Folder::create(out, Existing::Refuse)?;
+        folder.write("occupancy.png", chart)?;
+        terminal::note(folder.commit(|_| false)?);
     }
     if args.json {
         terminal::print_json(&to_json(&device, &occupancy))
@@ -84,7 +82,10 @@ fn to_json(device: &Device, occupancy: &Occupancy) -> Value {
 fn to_text(args: &Args, device: &Device, occupancy: &Occupancy) -> String {
     let heading = format!(
         "Blocks of {} threads, with {} registers a thread and {} bytes of shared memory, on {}",
-        args.block, args.registers, args.shared_memory, device.name
+        args.block,
+        args.registers,
+        args.shared_memory,
+        short_name(&device.name)
     );
     if let Some(reason) = &occupancy.refusal {
         return format!("{heading}\n\nBlocks per SM: 0. The kernel cannot launch: {reason}.");

@@ -3,6 +3,7 @@
 mod answers;
 mod basics;
 mod cures;
+mod folders;
 mod manual;
 mod measure;
 mod predict;
@@ -11,3 +12,4 @@ mod sweep;
 mod traces;
 mod tune;
 mod validate;
+mod verdicts;

@@ -1,6 +1,8 @@
 //! `smsched measure`. All but the ignored tests hide any GPU from it.
 
 use assert_cmd::assert::OutputAssertExt;
+use serde_json::Value;
+use smsched_sim::Scenario;
 
 use crate::support::{Sandbox, assert_has, example_with};
 
@@ -9,11 +11,12 @@ const OTHER_QUEUES: &str = "\n[host]\nconnections = 3\n";
 /// The standard error of a command that sees no GPU, and must exit with `code`.
 fn without_gpu(sandbox: &Sandbox, arguments: &str, code: i32) -> String {
     let mut command = sandbox.command(arguments);
-    let outcome = command
-        .env("CUDA_VISIBLE_DEVICES", "")
-        .assert()
-        .code(code)
-        .stdout("");
+    let outcome = command.env("CUDA_VISIBLE_DEVICES", "").assert().code(code);
+    let printed = &outcome.get_output().stdout;
+    match arguments.contains("--json") {
+        true => assert!(serde_json::from_slice::<Value>(printed).unwrap()["error"].is_object()),
+        false => assert!(printed.is_empty()),
+    }
     String::from_utf8(outcome.get_output().stderr.clone()).unwrap()
 }
 
@@ -49,15 +52,18 @@ fn a_bad_scenario_is_reported_before_the_gpu_is_sought() {
 
 #[test]
 fn an_earlier_recording_is_refused_before_anything_runs_and_kept_if_nothing_does() {
+    let earlier = Scenario::parse(&example_with("carve-out", &[]))
+        .unwrap()
+        .to_toml();
     for file in ["out/jobs.csv", "out/repeat.jobs.csv", "out/scenario.toml"] {
         let sandbox = with_scenarios();
-        sandbox.write(file, "earlier");
+        sandbox.write(file, &earlier);
         assert_has(
             &without_gpu(&sandbox, "measure plain.toml --out out", 2),
             "--force",
         );
         without_gpu(&sandbox, "measure plain.toml --out out --force", 3);
-        assert_eq!(sandbox.read(file), "earlier");
+        assert_eq!(sandbox.read(file), earlier);
     }
 }
 
