@@ -18,13 +18,11 @@ mod usage;
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
-use rand::SeedableRng;
-
 use self::blocks::{Dispatcher, Notice, Outbox, Plan, Scheduler};
-use self::host::{Driver, Thread};
-use self::operations::Operations;
+use self::host::{DefaultStreamLock, Driver, EarlyWaits, Thread};
+use self::operations::{OpId, Operations};
 use self::recorder::Recorder;
-use self::streams::{Active, CopyEngines, Kernels, Latest, Queues, Residency};
+use self::streams::{Active, CopyEngines, Kernels, Latest, Queues, Residency, Unnoticed};
 use self::timers::{Timer, Timers};
 use self::usage::Usage;
 use crate::{Device, Error, Options, Origin, Prediction, Scenario, StreamKind, Time, doubts};
@@ -70,6 +68,7 @@ pub fn simulate_watched(
     let plan = Plan::new(scenario, &kernels.all, device, options.exact)?;
     let mut prediction =
         Engine::<Dispatcher>::new(scenario, device, &kernels, &plan, options).run(watch)?;
+    warnings.append(&mut prediction.warnings);
     warnings.extend(doubts::about(scenario, &prediction));
     prediction.warnings = warnings;
     Ok(prediction)
@@ -86,6 +85,8 @@ struct Engine<'a, S> {
     timers: Timers,
     threads: Vec<Thread<'a>>,
     driver: Driver<'a>,
+    lock: DefaultStreamLock,
+    early_waits: EarlyWaits,
     ops: Operations<'a>,
     latest: Latest,
     /// The same for the branches of the graph whose nodes are being issued.
@@ -100,6 +101,7 @@ struct Engine<'a, S> {
     last_blocking_end: Time,
     queues: Queues,
     residency: Residency,
+    unnoticed: Unnoticed,
     copy_engines: CopyEngines,
     scheduler: S,
     out: Outbox,
@@ -114,8 +116,6 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         plan: &'a Plan<'a>,
         options: &Options,
     ) -> Self {
-        let mut seeds = Random::seed_from_u64(options.seed);
-        let mut rng = || Random::from_rng(&mut seeds);
         let origin = Origin::Model {
             device: device.name.clone(),
             validated: device.validated,
@@ -132,13 +132,15 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
                 .position(|stream| stream.kind == StreamKind::Default),
             now: Time::ZERO,
             timers: Timers::default(),
-            scheduler: S::new(plan, rng()),
+            scheduler: S::new(plan),
             threads: scenario
                 .tasks
                 .iter()
-                .map(|_| Thread::new(rng(), rng()))
+                .map(|task| Thread::new(task.seed(options.seed)))
                 .collect(),
             driver: Driver::new(&device.host),
+            lock: DefaultStreamLock::default(),
+            early_waits: EarlyWaits::new(scenario),
             ops: Operations::default(),
             latest: Latest::new(scenario),
             graph_latest: Latest::new(scenario),
@@ -149,6 +151,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             last_blocking_end: Time::ZERO,
             queues: Queues::new(scenario),
             residency: Residency::default(),
+            unnoticed: Unnoticed::default(),
             copy_engines: CopyEngines::default(),
             out: Outbox {
                 notices: VecDeque::new(),
@@ -198,12 +201,19 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         }
         while let Some(notice) = self.out.notices.pop_front() {
             match notice {
-                Notice::Started => self.usage.change(self.now, 1, 0),
+                Notice::Started(op) => self.note_running(op, 1, 0),
                 Notice::Placed(op) => self.kernel_placed(op),
                 Notice::Ended(op, outcome) => self.kernel_ended(op, &outcome),
             }
         }
+        self.notice_ends();
         true
+    }
+
+    /// Counts more or fewer running kernels and copies, of this operation's task.
+    fn note_running(&mut self, id: OpId, kernels: i32, copies: i32) {
+        self.usage.change(self.now, kernels, copies);
+        self.threads[self.ops[id].task].count_on_gpu(self.now, kernels + copies);
     }
 
     fn into_prediction(self, cut_short: bool) -> Prediction {
@@ -216,7 +226,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             tasks: tasks.collect(),
             gpu: self.usage.finish(self.now, self.device),
             shared_queues: self.queues.shared(),
-            warnings: Vec::new(),
+            warnings: self.early_waits.warnings(self.scenario),
             run,
         }
     }

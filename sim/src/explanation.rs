@@ -29,6 +29,27 @@ impl Cause {
             count => format!("once per {unit} ({count} times {each}, {time} in all)"),
         };
         match (self.part, self.resource) {
+            (_, Some(Resource::CopyEngine)) => format!(
+                "It waits {} for the copy engine, behind copies in stream {}: the engine takes no notice of priority, and stays with a stream while its next copy is ready.",
+                times("copy"),
+                quoted(stream)
+            ),
+            (_, Some(Resource::Scheduler)) => format!(
+                "It waits {} for the GPU to notice that a kernel has ended: the blocks of {other} end faster than they can be placed, which leaves the block scheduler no pause. Larger blocks would.",
+                times("kernel")
+            ),
+            (_, Some(Resource::DefaultStream)) => format!(
+                "It waits {} for {other}: a blocking stream and the legacy default stream wait for each other, whatever their priority. A stream with cudaStreamNonBlocking does not.",
+                times("operation")
+            ),
+            (_, Some(Resource::DefaultStreamLock)) => format!(
+                "It waits {} for another thread's call for {other}: a call for the legacy default stream shares the driver's lock with no other, and a pageable copy holds that lock until it is done.",
+                times("call")
+            ),
+            (_, Some(Resource::Device)) => format!(
+                "It waits {} for {other} in a device-wide wait: cudaDeviceSynchronize waits for every thread's work, and cudaStreamSynchronize would not.",
+                times("wait")
+            ),
             (Part::HardwareQueue, _) => format!(
                 "It waits {} behind {other}: the two streams share a hardware queue, which takes no notice of priority.",
                 times("operation")

@@ -44,7 +44,7 @@ pub struct Prediction {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct TaskExplanation {
-    /// The job with the median latency.
+    /// The job nearest to the median latency, of those that ran beside another task's if any did.
     pub typical: Breakdown,
     /// The job with the longest latency.
     pub worst: Breakdown,
@@ -71,6 +71,8 @@ pub struct Breakdown {
     /// What held it up, the longest first. These divide its parts further, and don't add to them.
     pub causes: Vec<Cause>,
     pub(crate) parts: [Time; Part::COUNT],
+    /// The part of `Running` during which the thread worked too.
+    pub(crate) hidden_host_work: Time,
 }
 
 impl Breakdown {
@@ -149,7 +151,7 @@ pub struct Cause {
     pub part: Part,
     /// The work that was in the way.
     pub obstacle: Obstacle,
-    /// What ran short, where the part is waiting for room or contention.
+    /// What the two had to share, where that is more than a stream, an event or a queue.
     pub resource: Option<Resource>,
     /// How many of the job's operations it held up.
     pub count: u64,
@@ -167,7 +169,7 @@ pub struct Obstacle {
     pub kernel: Option<usize>,
 }
 
-/// Something of which an SM or the GPU has only so much.
+/// Something of which an SM, the GPU or the driver has only so much.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Resource {
@@ -187,6 +189,16 @@ pub enum Resource {
     IssueSlots,
     /// The bandwidth of device memory, which all partitions share.
     MemoryBandwidth,
+    /// The engine that copies to or from the host.
+    CopyEngine,
+    /// The block scheduler, which notices no kernel's end while it places blocks without a pause.
+    Scheduler,
+    /// The legacy default stream, which takes turns with every blocking stream.
+    DefaultStream,
+    /// The driver's lock, which a call for the legacy default stream shares with no other.
+    DefaultStreamLock,
+    /// The whole device, for which a thread waits.
+    Device,
 }
 
 impl Resource {
@@ -201,6 +213,11 @@ impl Resource {
             Self::KernelSlots => "kernel slots",
             Self::IssueSlots => "issue slots",
             Self::MemoryBandwidth => "memory bandwidth",
+            Self::CopyEngine => "copy engine",
+            Self::Scheduler => "block scheduler",
+            Self::DefaultStream => "default stream",
+            Self::DefaultStreamLock => "default stream's lock",
+            Self::Device => "device-wide wait",
         }
     }
 }

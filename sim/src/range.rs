@@ -172,7 +172,7 @@ impl Ranges {
             TaskEvidence {
                 latency: summary.latency,
                 undelayed: why.typical.latency() - sum(&DELAYS),
-                on_host: sum(&ON_HOST),
+                on_host: sum(&ON_HOST) + why.typical.hidden_host_work,
                 guessed: None,
             }
         });

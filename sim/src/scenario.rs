@@ -18,6 +18,9 @@ pub use write::Comments;
 
 use std::collections::BTreeSet;
 
+use rand::{RngCore, SeedableRng};
+use rand_xoshiro::SplitMix64;
+
 use crate::Time;
 
 /// A workload, as the model and a real GPU both run it.
@@ -236,6 +239,13 @@ impl Task {
             process: None,
             steps,
         }
+    }
+
+    /// The seed of its draws in a run with this seed. Its name is the key, so no other task changes them.
+    pub fn seed(&self, run: u64) -> u64 {
+        let next =
+            |seed: u64, byte: u8| SplitMix64::seed_from_u64(seed ^ u64::from(byte)).next_u64();
+        self.name.bytes().fold(next(run, 0), next)
     }
 }
 

@@ -131,17 +131,13 @@ pub(super) fn issue_slots(lab: &mut Lab) -> Result {
         issue.fma_efficiency = rounded((peak / alone.as_secs_f64()).clamp(0.01, 1.0))
     );
 
-    let watchers = kernel("bulk", sms * (per_sm - 1), "block_time = \"1ms\"");
-    let beside = block_time(lab, AFTER_BULK, &(kernel("k", sms, &work) + &watchers))?;
-    let share = (beside.ratio(alone) - 1.0) / f64::from(per_sm - 1);
-    measured!(lab, issue.timer_share = rounded(share.clamp(0.0, 1.0)));
-
     let starved = block_time(
         lab,
         AFTER_BULK,
         &(reader(sms / 8 + 1) + &kernel("bulk", 30 * lab.wave(), &work)),
     )?;
-    let lost = starved.scaled(1.0 / ROUND_TRIPS) - lab.device.memory.latency;
+    let first_turn = alone * u64::from(per_sm - 1);
+    let lost = (starved - first_turn).scaled(1.0 / ROUND_TRIPS) - lab.device.memory.latency;
     let warp_run = alone.scaled(f64::from(lab.device.sm.sub_partitions) / 8.0);
     measured!(
         lab,

@@ -108,6 +108,40 @@ pub(super) fn thresholds(lab: &mut Lab) -> Result {
     Ok(())
 }
 
+/// Which copies need an engine, and what going to one and back costs.
+pub(super) fn engines(lab: &mut Lab) -> Result {
+    const STEP: u64 = 8 << 10;
+    const BEYOND_A_POLL: u64 = 2 << 20;
+    let (long, mut inline) = (copy(64 << 20, "to_device", false).replace("high", "low"), 0);
+    while inline < 16 * STEP {
+        let steps = format!(
+            r#"{long}, {{ host = "100us" }}, {}, {{ launch = "empty", stream = "high" }}"#,
+            copy(inline + STEP, "to_device", false)
+        );
+        let run = lab.jobs(3, &steps, "")?;
+        if median(launches(&run).map(|it| end(it) - it.called)) > latency(&run).scaled(0.25) {
+            break;
+        }
+        inline += STEP;
+    }
+    measured!(lab, copy.inline = inline);
+
+    // The wait for the next poll depends on the copy's length, so this takes several.
+    let mut extra = Vec::new();
+    for bytes in (1..=8).map(|eighths| BEYOND_A_POLL * eighths / 8) {
+        let steps = format!(
+            r#"{{ launch = "long", stream = "high" }}, {{ repeat = 6, steps = [{}, {{ launch = "short", stream = "high" }}] }}"#,
+            copy(bytes, "to_host", false)
+        );
+        let between = gap(&lab.jobs(3, &steps, "")?) + lab.device.dispatch.refill_gap;
+        let costs = &lab.device.copy;
+        let own = Time::from_secs_f64(bytes as f64 / costs.to_host) + costs.latency;
+        extra.push((between - own).scaled(0.5) - costs.gap);
+    }
+    measured!(lab, copy.handover = median(extra));
+    Ok(())
+}
+
 /// The largest power of two, up to 32 MiB, for which `holds`; zero if it holds for none.
 fn largest_for_which(mut holds: impl FnMut(u64) -> Result<bool>) -> Result<u64> {
     let (mut low, mut high) = (0, 26);

@@ -7,6 +7,7 @@ use crate::error::Result;
 
 pub(super) fn blocks(lab: &mut Lab) -> Result {
     const WAVES: u32 = 20;
+    const EMPTY_WAVES: u32 = 100;
     const EMPTY_BLOCKS: u32 = 200_000;
     let waves = format!(
         "[kernel.k]\ngrid = {}\nblock = 256\nblock_time = \"20us\"\n",
@@ -26,8 +27,29 @@ pub(super) fn blocks(lab: &mut Lab) -> Result {
         LAUNCH,
         &format!("[kernel.k]\ngrid = {EMPTY_BLOCKS}\nblock = 32\nblock_time = \"0us\"\n"),
     )?;
-    let each = median(launches(&run).map(span)).picos() / u64::from(EMPTY_BLOCKS);
+    let each = median(launches(&run).map(span)).picos()
+        / u64::from(
+            EMPTY_BLOCKS - lab.device.occupancy(32, 32, 0).blocks_per_sm * lab.device.gpu.sms(),
+        );
     measured!(lab, dispatch.block_interval = Time::from_picos(each));
+
+    let (per_sm, costs) = (
+        lab.device.occupancy(1024, 32, 0).blocks_per_sm,
+        lab.device.dispatch.clone(),
+    );
+    let grid = EMPTY_WAVES * per_sm * lab.device.gpu.sms();
+    let run = lab.jobs(
+        20,
+        LAUNCH,
+        &format!("[kernel.k]\ngrid = {grid}\nblock = 1024\nblock_time = \"0us\"\n"),
+    )?;
+    let wave =
+        (median(launches(&run).map(span)) + costs.refill_gap).scaled(1.0 / f64::from(EMPTY_WAVES));
+    let each = (wave - costs.refill_gap - costs.block_overhead).picos() / u64::from(32 * per_sm);
+    measured!(
+        lab,
+        dispatch.warp_interval = Time::from_picos(each / 10 * 10)
+    );
     Ok(())
 }
 
@@ -48,12 +70,17 @@ pub(super) fn gaps(lab: &mut Lab) -> Result {
         lab,
         dispatch.graph_gap = gap(&lab.jobs(30, &graph(CHAIN), "")?)
     );
-    let recorded =
-        format!(r#"{{ repeat = 12, steps = [{one}, {{ record = "e", stream = "high" }}] }}"#);
-    measured!(
-        lab,
-        dispatch.event_gap = gap(&lab.jobs(30, &recorded, "")?) - stream_gap
-    );
+    let mut with_records = |timing: bool| -> Result<Time> {
+        let record = format!(r#"{{ record = "e", stream = "high", timing = {timing} }}"#);
+        Ok(gap(&lab.jobs(
+            30,
+            &format!("{{ repeat = 12, steps = [{one}, {record}] }}"),
+            "",
+        )?))
+    };
+    let (plain, timed) = (with_records(false)?, with_records(true)?);
+    measured!(lab, dispatch.event_gap = plain - stream_gap);
+    measured!(lab, dispatch.timing_gap = timed - plain);
     Ok(())
 }
 

@@ -166,6 +166,32 @@ pub(super) fn lock(lab: &mut Lab) -> Result {
     Ok(())
 }
 
+/// Two threads launch without a pause, one into the legacy default stream, and so take turns.
+pub(super) fn default_stream(lab: &mut Lab) -> Result {
+    let mut mean_call = |kind: &str| -> Result<Time> {
+        let thread = |name| {
+            format!(
+                "[task.{name}]\nsteps = [{{ launch = \"empty\", stream = \"{name}\", repeat = 200 }}]\n"
+            )
+        };
+        let sections = format!(
+            "[stream.other]\nkind = \"{kind}\"\n{}{}",
+            thread("other"),
+            thread("high")
+        );
+        let scenario = lab.scenario(Time::from_millis(60), &sections)?;
+        let run = lab.run(&scenario, Detail::OPERATIONS)?;
+        Ok(Latencies::from_iter(run.operations.iter().map(call)).mean())
+    };
+    let (in_turn, together) = (mean_call("default")?, mean_call("non-blocking")?);
+    let own = together - lab.device.host.lock_wait[0];
+    measured!(
+        lab,
+        host.lock_handover = Time::from_nanos((in_turn.scaled(0.5) - own).nanos())
+    );
+    Ok(())
+}
+
 /// The calls other than a launch.
 pub(super) fn calls(lab: &mut Lab) -> Result {
     let mut time_of = |step: &str| -> Result<Time> {

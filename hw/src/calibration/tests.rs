@@ -32,6 +32,9 @@ fn it_recovers_the_constants_of_a_simulated_gpu() {
     ) = (micros(0.6), 0.7, 0.3);
     (truth.issue.fma_efficiency, truth.gpu.queue_depth) = (0.8, 500);
 
+    (truth.dispatch.timing_gap, truth.dispatch.warp_interval) = (micros(3.0), micros(0.006));
+    (truth.copy.inline, truth.copy.handover) = (40 << 10, micros(7.0));
+    truth.host.lock_handover = micros(9.0);
     truth.host.blocking_wake_up = AfterPause::new([Quantiles::new([micros(90.0); 8]); 5]);
     (truth.memory.start_trips, truth.memory.graph_start_trips) = (3.0, 1.5);
 
@@ -55,6 +58,10 @@ fn it_recovers_the_constants_of_a_simulated_gpu() {
             dispatch.dependent_gap,
             dispatch.queue_turn,
             dispatch.queue_switch,
+            dispatch.timing_gap,
+            dispatch.warp_interval,
+            device.host.lock_handover,
+            copy.handover,
             copy.gap,
             copy.latency,
             memory.latency,
@@ -63,6 +70,7 @@ fn it_recovers_the_constants_of_a_simulated_gpu() {
         ];
         let others = [
             copy.to_host,
+            copy.inline as f64,
             copy.staged_at_once as f64,
             copy.memset_on_engine as f64,
             memory.efficiency,

@@ -99,9 +99,7 @@ impl<'a> Stage<'a> {
 
     /// Random numbers that are this task's own.
     pub(super) fn rng_of(&self, task: usize) -> Xoshiro256PlusPlus {
-        let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.settings.seed);
-        (0..=task).for_each(|_| rng.long_jump());
-        rng
+        Xoshiro256PlusPlus::seed_from_u64(self.scenario.tasks[task].seed(self.settings.seed))
     }
 
     /// The arguments of one launch, which records nothing yet and reads a fresh range of memory.

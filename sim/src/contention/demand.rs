@@ -89,6 +89,17 @@ impl Demand {
         }
     }
 
+    /// From one block to the next in the same place, were the scheduler infinitely fast.
+    pub(crate) fn time_unhindered(&self) -> Time {
+        let time = self.overhead + self.warp_busy + self.round_trips * self.trip_alone;
+        let is_bound_by_placing = self.time_alone < 1.01 * self.least;
+        Time::from_picos(if is_bound_by_placing {
+            time
+        } else {
+            self.time_alone
+        } as u64)
+    }
+
     /// The demand of a block that does only this share of the work.
     pub(crate) fn shortened(&self, share: f64) -> Self {
         Self {

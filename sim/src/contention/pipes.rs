@@ -6,9 +6,9 @@
 //! - FP64 and the tensor cores are one pipe. Every instruction takes an issue slot, and a
 //!   tensor product those during which it reads its operands too.
 //! - A warp that never stalls is never put aside, even for an older one. Those get a turn only
-//!   when it ends.
+//!   when it ends. A newcomer's first comes when all that were there before it have ended.
 //!
-//! Recordings: `contention-*`, `pipes-*`.
+//! Recordings: `contention-*`, `starved-*`, `pipes-*`.
 
 use super::{Demand, RoundTrip, soft_max};
 use crate::IssueCosts;
@@ -37,17 +37,21 @@ pub(crate) fn paces<'a>(
     costs: &IssueCosts,
     mut each: impl FnMut(&'a Demand, Pace),
 ) {
-    let (mut unbroken_warps, mut unbroken_work) = (0.0, 0.0);
+    let (mut unbroken_warps, mut unbroken_work, mut widest) = (0.0, 0.0, 0.0_f64);
     for block in blocks.clone().filter(|block| block.is_unbroken) {
         unbroken_warps += block.warps;
         unbroken_work += block.pipes[0];
+        widest = widest.max(block.warps);
     }
-    let turn = match unbroken_warps > 1.0 {
-        true => costs.turns_among(unbroken_warps) * unbroken_work / unbroken_warps,
-        false => 0.0,
+    let (first_turn, turn) = match unbroken_warps > 1.0 {
+        true => {
+            let turns = costs.turns_among(unbroken_warps, widest);
+            (unbroken_work, turns * unbroken_work / unbroken_warps)
+        }
+        false => (0.0, 0.0),
     };
     let (mut free, mut free_for_unbroken) = ([1.0; PIPES], 1.0);
-    if turn == 0.0 {
+    if first_turn == 0.0 {
         free[0] -= unbroken_warps.min(1.0) / 2.0;
     }
     let mut known = (f64::NAN, (0.0, 0.0));
@@ -78,7 +82,7 @@ pub(crate) fn paces<'a>(
         // An instruction that finds its pipe busy waits for half of another in the mean.
         let warp = block.warp_busy + queueing / (2.0 * block.warps) + waiting;
         let work = soft_max(warp, bound).max(1.0);
-        let starved = turn * block.round_trips.max(1.0);
+        let starved = first_turn + turn * block.round_trips.max(1.0);
         let time = (block.overhead + work + starved).max(block.least);
         for (free, needed) in free.iter_mut().zip(block.pipes) {
             *free = (*free - needed / time).max(CRUMBS);

@@ -58,6 +58,13 @@ macro_rules! field {
 
 /// The constants that a profile may leave out, as the first ones did. It then assumes the H100's.
 pub(super) const OPTIONAL: &[&str] = &[
+    "dispatch.timing_gap",
+    "dispatch.warp_interval",
+    "host.lock_handover",
+    "copy.inline",
+    "copy.engines",
+    "copy.handover",
+    "issue.timer_share",
     "issue.special_cycles",
     "issue.fp64_cycles",
     "issue.tensor_cycles",
@@ -98,11 +105,13 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     dispatch.stream_gap: Delay, "From a kernel's last block to the next kernel in its stream";
     dispatch.graph_gap: Delay, "The same between two kernels of a graph";
     dispatch.event_gap: Delay, "What recording an event, or waiting for one, adds to that gap";
+    dispatch.timing_gap: Delay, "What a record adds besides, where its event notes the time";
     dispatch.trigger_gap: Delay, "From the start of a kernel's last block to its dependent launch";
     dispatch.dependent_gap: Delay, "From a kernel's end to the work of its dependent launch";
     dispatch.refill_gap: Delay, "From a block's end to the block that takes its place";
     dispatch.block_overhead: Delay, "What a block takes beyond its stated work";
     dispatch.block_interval: Delay, "The least time between two blocks that the scheduler places";
+    dispatch.warp_interval: Delay, "The same between two warps that one SM starts";
     dispatch.wave_lead: Count(0, 64), "By how many blocks the first SMs lead when a wave ends";
     dispatch.queue_turn: Delay, "What a start loses to each other waiting queue, from two on";
     dispatch.queue_switch: Delay, "What it loses besides, where its own queue had to wait too";
@@ -110,6 +119,7 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     host.launch: ByPause, "A launch call: percentiles, a row for each pause since the last call";
     host.launch_beside_threads: ByPause, "The same where other threads use the driver too";
     host.lock_wait: List(Delay, 1, 64), "What the lock adds beside one, two or more other calls";
+    host.lock_handover: Delay, "Waking a call that the legacy default stream's lock has stopped";
     host.copy_call: Delay, "A call for an asynchronous copy or a memset";
     host.event_call: Delay, "A call that records an event, or has a stream wait for one";
     host.graph_call: Delay, "A graph's launch call, without its nodes";
@@ -128,12 +138,15 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     copy.pageable_to_host: Rate, "From the device to pageable host memory";
     copy.staged_at_once: Bytes(0, 1 << 30), "The largest pageable copy whose call doesn't wait";
     copy.memset_on_engine: Bytes(0, 1 << 40), "The largest memset that is not a kernel";
+    copy.inline: Bytes(0, 1 << 30), "The largest copy to the device that needs no engine";
+    copy.engines: Count(1, 2), "Engines for the host: one for each direction, or one for both";
     copy.latency: Delay, "What a copy takes beyond its bytes";
     copy.gap: Delay, "Between a copy and the operation before or after it";
     copy.graph_gap: Delay, "The same in a graph";
+    copy.handover: Delay, "What a stream's gap grows by between a copy engine and the SMs";
 
     issue.fma_efficiency: Number(0.01, 1.0), "The share of the peak FP32 rate that a loop reaches";
-    issue.timer_share: Number(0.0, 1.0), "The issue slots that a `block_time` block takes";
+    issue.timer_share: Number(0.0, 1.0), "Has no effect";
     issue.special_cycles: Number(1.0, 1_024.0), "The cycles that a warp's special function takes of its pipe";
     issue.fp64_cycles: Number(1.0, 1_024.0), "The same for an FP64 multiply-add";
     issue.tensor_cycles: Number(1.0, 1_024.0), "The same for a tensor-core product";

@@ -16,6 +16,8 @@ pub struct DispatchCosts {
     pub graph_gap: Time,
     /// What recording an event, or waiting for one, adds to that gap.
     pub event_gap: Time,
+    /// What a record adds besides, where its event notes the time.
+    pub timing_gap: Time,
     /// From the start of a kernel's last block to the placing of its dependent launch.
     pub trigger_gap: Time,
     /// From a kernel's end to the work of the dependent blocks that waited for it.
@@ -26,6 +28,8 @@ pub struct DispatchCosts {
     pub block_overhead: Time,
     /// The least time between two blocks that the scheduler places.
     pub block_interval: Time,
+    /// The same between two warps that one SM starts, which a block's own work hides.
+    pub warp_interval: Time,
     /// By how many blocks the first SMs are ahead of the last when a wave ends.
     pub wave_lead: u32,
     /// What an operation's start loses to each other hardware queue that is waiting, where there
@@ -45,7 +49,10 @@ pub struct HostCosts {
     pub launch_beside_threads: AfterPause,
     /// What the driver's lock adds to a call while one, two or more other calls are under way.
     pub lock_wait: Vec<Time>,
-    /// A call for an asynchronous copy or a memset, right after another.
+    /// From the end of a call to the next one going on, where the legacy default stream's lock had
+    /// stopped that one.
+    pub lock_handover: Time,
+    /// A call for an asynchronous copy or a small memset, right after another.
     pub copy_call: Time,
     /// The same for recording an event, or having a stream wait for one.
     pub event_call: Time,
@@ -96,15 +103,29 @@ pub struct CopyCosts {
     pub staged_at_once: u64,
     /// The largest memset that a copy engine does; a larger one is a kernel.
     pub memset_on_engine: u64,
+    /// The largest copy to the device that travels with the commands, and so needs no engine.
+    pub inline: u64,
+    /// The copy engines for the host: one for each direction, or one for both.
+    pub engines: u32,
     /// What a copy takes beyond its bytes.
     pub latency: Time,
     /// The gap between a copy and the operation before or after it in its stream.
     pub gap: Time,
     /// The same in a graph.
     pub graph_gap: Time,
+    /// What a stream's gap grows by between a copy engine and the SMs, which poll for each other.
+    pub handover: Time,
 }
 
 impl CopyCosts {
+    /// The engine that a copy to or from the host needs, if any.
+    pub(crate) fn engine_of(&self, copy: &Transfer) -> Option<usize> {
+        match copy.direction {
+            Direction::ToHost => Some(usize::from(self.engines > 1)),
+            _ => (copy.bytes > self.inline).then_some(0),
+        }
+    }
+
     /// Whether the call moves a pageable copy to a buffer of the driver's, and leaves it there.
     pub(crate) fn is_staged(&self, copy: &Transfer) -> bool {
         copy.pageable && copy.direction == Direction::ToDevice && copy.bytes <= self.staged_at_once
@@ -117,7 +138,7 @@ impl CopyCosts {
 pub struct IssueCosts {
     /// The share of the peak FP32 rate that a loop of multiply-adds reaches.
     pub fma_efficiency: f64,
-    /// The share of the issue slots that a `block_time` block takes to watch the clock.
+    /// Has no effect: a `block_time` block takes no issue slots that a recording could show.
     pub timer_share: f64,
     /// The cycles for which a warp's special function keeps its pipe busy. Stand-ins need this and
     /// the next three to give each pipe its time.
@@ -138,13 +159,12 @@ pub struct IssueCosts {
 }
 
 impl IssueCosts {
-    /// The turns that a round trip loses among that many warps. It takes two to leave no gaps.
-    pub(crate) fn turns_among(&self, warps: f64) -> f64 {
-        let share = if self.starving_warps > 2.0 {
-            ((warps - 2.0) / (self.starving_warps - 2.0)).clamp(0.0, 1.0)
-        } else {
-            // The first has done part of its run, so two are there from just over one on.
-            f64::from(warps > 1.0)
+    /// The turns that a round trip loses among that many warps, of which `together` are of one block.
+    /// Two of one block leave no gaps, and those of different blocks fewer the more they are.
+    pub(crate) fn turns_among(&self, warps: f64, together: f64) -> f64 {
+        let share = match together < 2.0 && self.starving_warps > 2.0 {
+            true => ((warps - 2.0) / (self.starving_warps - 2.0)).clamp(0.0, 1.0),
+            false => 1.0,
         };
         self.turns_per_round_trip * share
     }

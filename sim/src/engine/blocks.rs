@@ -46,6 +46,7 @@ use crate::{Obstacle, Time};
 pub(super) struct Request {
     pub(super) op: OpId,
     pub(super) kernel: usize,
+    pub(super) seed: u64,
     /// The stream whose partition it runs in.
     pub(super) home: usize,
     pub(super) priority: i32,
@@ -66,13 +67,13 @@ pub(super) struct Outcome {
     /// The picoseconds for which it held a warp slot, over all its warps.
     pub(super) warp_time: f64,
     /// What made it take longer than on an idle GPU.
-    pub(super) delays: [Option<Delay>; 3],
+    pub(super) delays: [Option<Delay>; 4],
 }
 
 /// What the scheduler tells the rest of the engine.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Notice {
-    Started,
+    Started(OpId),
     /// Its last block has been placed.
     Placed(OpId),
     Ended(OpId, Outcome),
@@ -86,7 +87,7 @@ pub(super) struct Outbox {
 
 /// The block scheduler, as the engine sees it: [`Dispatcher`], or its slow twin in the tests.
 pub(super) trait Scheduler<'a> {
-    fn new(plan: &'a Plan<'a>, rng: super::Random) -> Self;
+    fn new(plan: &'a Plan<'a>) -> Self;
 
     /// Takes a ready kernel, and gives the number by which [`Scheduler::resume`] knows it.
     fn submit(&mut self, request: Request, now: Time, out: &mut Outbox) -> usize;
@@ -96,6 +97,9 @@ pub(super) trait Scheduler<'a> {
 
     /// By how much the present load lengthens a round trip to memory.
     fn memory_delay(&self) -> Time;
+
+    /// The launch whose blocks leave the scheduler no pause, if there is one.
+    fn flood(&self) -> Option<Obstacle>;
 
     /// Ends and places blocks up to and including `horizon`, and gives the last instant at which
     /// it did. It stops early after an instant with a notice, and now and then on a long stretch.

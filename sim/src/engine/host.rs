@@ -1,11 +1,17 @@
 //! The host's threads, one for each task.
 
 mod driver;
+mod early;
+mod lock;
 mod releases;
 mod unsynced;
 mod waits;
 
 pub(super) use driver::Driver;
+pub(super) use early::EarlyWaits;
+use lock::Claim;
+pub(super) use lock::DefaultStreamLock;
+use rand::{RngCore, SeedableRng};
 use releases::Releases;
 use unsynced::Unsynced;
 
@@ -16,8 +22,8 @@ use super::steps::Cursor;
 use super::timers::Timer;
 use super::{Engine, Random};
 use crate::{
-    CopyCosts, Direction, Job, LateJobs, Operation, OperationKind, Part, Step, TaskExplanation,
-    Time, Transfer,
+    CopyCosts, Direction, Job, LateJobs, Operation, OperationKind, Part, Resource, Step,
+    TaskExplanation, Time, Transfer,
 };
 
 /// What a thread does when it next goes on.
@@ -27,10 +33,12 @@ enum Phase<'a> {
     /// Begins the job that has been released.
     Released,
     Working,
-    /// Tries again a call that found its queue full at this time.
+    /// Ends a host step, at whose begin the GPU had run the thread's work for this long.
+    Computing(Time),
+    /// Tries again a call that found its queue full, or the driver locked, at this time.
     Blocked(&'a Step, Time),
-    /// Waits, inside the call, for the copy that it has issued to this stream.
-    Staging(usize, Option<usize>),
+    /// Waits, inside the call, for the copy that it has issued to this stream, and may keep the lock.
+    Staging(usize, Option<usize>, bool),
     /// Returns from that call, which has this record.
     Copying(Option<usize>),
 }
@@ -40,13 +48,21 @@ pub(super) struct Thread<'a> {
     steps: Cursor<'a>,
     releases: Releases,
     rng: Random,
+    /// It seeds the draws of the kernels that it launches.
+    launches: Random,
     /// The current job's number, release and begin.
     job: (u64, Time, Time),
+    /// Whether another task was in a job when that began.
+    began_beside_others: bool,
     path: Path,
     unsynced: Unsynced,
     /// How many operations it is waiting for, and since when.
     awaited: u32,
     waiting_since: Time,
+    /// What makes it wait for other tasks' work, where that is no stream or event of its choice.
+    waits_through: Option<Resource>,
+    /// How many of its kernels and copies run, and for how long any had run up to this time.
+    on_gpu: (i32, Time, Time),
     /// When its last call of any kind, for a transfer, and for a graph returned.
     last_calls: [Time; 3],
     in_jobs: Time,
@@ -57,8 +73,14 @@ pub(super) struct Thread<'a> {
 
 impl Thread<'_> {
     /// Releases draw from a stream of their own, so that they stay the same when the steps change.
-    pub(super) fn new(releases: Random, costs: Random) -> Self {
+    pub(super) fn new(seed: u64) -> Self {
+        let mut seeds = Random::seed_from_u64(seed);
+        let [releases, costs, launches] = [(); 3].map(|()| Random::from_rng(&mut seeds));
         Self {
+            launches,
+            began_beside_others: false,
+            waits_through: None,
+            on_gpu: Default::default(),
             phase: Phase::BetweenJobs,
             steps: Cursor::default(),
             releases: Releases::new(releases),
@@ -74,6 +96,19 @@ impl Thread<'_> {
             paths: Paths::default(),
             account: TaskExplanation::default(),
         }
+    }
+
+    fn time_on_gpu(&self, now: Time) -> Time {
+        let (running, time, since) = self.on_gpu;
+        if running > 0 {
+            time + (now - since)
+        } else {
+            time
+        }
+    }
+
+    pub(super) fn count_on_gpu(&mut self, now: Time, more: i32) {
+        self.on_gpu = (self.on_gpu.0 + more, self.time_on_gpu(now), now);
     }
 
     pub(super) fn cpu_time(&self) -> Time {
@@ -96,13 +131,22 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         match std::mem::replace(&mut thread.phase, Phase::Working) {
             Phase::BetweenJobs => self.begin_job(task),
             Phase::Released => {
+                thread.began_beside_others = self.driver.busy_threads > 0;
                 self.driver.busy_threads += 1;
                 self.next_step(task);
             }
             Phase::Working => self.next_step(task),
+            Phase::Computing(before) => {
+                let beside_gpu = thread.time_on_gpu(self.now) - before;
+                thread.path.work_on_host(self.now, beside_gpu);
+                self.next_step(task);
+            }
             Phase::Blocked(step, since) => self.call(task, step, since),
-            Phase::Staging(stream, record) => {
+            Phase::Staging(stream, record, keeps_lock) => {
                 thread.phase = Phase::Copying(record);
+                if !keeps_lock {
+                    self.unlock(task);
+                }
                 self.sync_stream(task, stream);
             }
             Phase::Copying(record) => {
@@ -143,11 +187,17 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
     }
 
     fn next_step(&mut self, task: usize) {
+        self.unlock(task);
         let thread = &mut self.threads[task];
-        match thread.steps.next() {
+        let step = thread.steps.next();
+        if let Some(step) = step {
+            (self.early_waits).note(step, task, thread.job.0, self.scenario);
+        }
+        match step {
             Some(Step::Host(work)) => {
                 let time = work.draw(&mut thread.rng) + self.driver.lateness(&mut thread.rng);
-                self.go_on(task, Part::HostWork, self.now + time);
+                thread.phase = Phase::Computing(thread.time_on_gpu(self.now));
+                self.timers.set(self.now + time, Timer::Thread(task));
             }
             Some(&Step::Sync(stream)) => self.sync_stream(task, stream),
             Some(&Step::SyncEvent(event)) => self.sync_event(task, event),
@@ -166,10 +216,26 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         self.out
             .recorder
             .job(Job::new(task, release, begin, self.now));
-        thread.paths.add(number, &thread.path);
+        let is_beside_others = thread.began_beside_others || self.driver.busy_threads > 1;
+        thread.paths.add(number, &thread.path, is_beside_others);
         thread.in_jobs += self.now - begin;
         self.driver.busy_threads -= 1;
         self.begin_job(task);
+    }
+
+    /// Wakes the threads that waited for this one's call to return.
+    fn unlock(&mut self, task: usize) {
+        let Some((work, woken)) = self.lock.give_up(task) else {
+            return;
+        };
+        let (reason, awake) = (
+            Resource::DefaultStreamLock,
+            self.now + self.device.host.lock_handover,
+        );
+        for task in woken {
+            (self.threads[task].path).wait(Part::Launch, work, Some(reason), awake);
+            self.timers.set(awake, Timer::Thread(task));
+        }
     }
 
     /// Issues a step's operation, in a call that began at `called`.
@@ -178,13 +244,23 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             return self.go_on(task, Part::Launch, self.now);
         };
         let thread = &mut self.threads[task];
-        if op
-            .queue
-            .is_some_and(|queue| self.queues.blocks(task, queue, self.device.gpu.queue_depth))
-        {
+        let depth = self.device.gpu.queue_depth;
+        if (op.queue).is_some_and(|queue| self.queues.blocks(task, queue, depth)) {
             thread.phase = Phase::Blocked(step, called);
-            return;
+            return self.unlock(task);
         }
+        if let Some(default) = self.default_stream {
+            let (is_exclusive, work) = (op.stream == default, op.obstacle());
+            if !self.lock.take(Claim {
+                task,
+                is_exclusive,
+                work,
+            }) {
+                thread.phase = Phase::Blocked(step, called);
+                return;
+            }
+        }
+        op.seed = thread.launches.next_u64();
         let code = match op.kind {
             OperationKind::Copy(_) | OperationKind::Memset => 1,
             OperationKind::Graph => 2,
@@ -214,8 +290,11 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             returned,
             ..operation
         });
-        if matches!(step, Step::Copy(copy) if holds_the_call(copy, &self.device.copy)) {
-            thread.phase = Phase::Staging(op.stream, op.record);
+        if let Step::Copy(copy) = step
+            && let keeps_lock = waits_in_the_driver(copy, &self.device.copy)
+            && (keeps_lock || copy.blocking)
+        {
+            thread.phase = Phase::Staging(op.stream, op.record, keeps_lock);
         }
         self.issue(op, returned);
         self.go_on(task, Part::Launch, returned);
@@ -240,8 +319,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
     }
 }
 
-/// Whether a copy's call returns only when the copy has ended.
-fn holds_the_call(copy: &Transfer, costs: &CopyCosts) -> bool {
-    copy.blocking
-        || (copy.pageable && copy.direction != Direction::OnDevice && !costs.is_staged(copy))
+/// Whether even an asynchronous copy's call returns only when the copy has ended.
+fn waits_in_the_driver(copy: &Transfer, costs: &CopyCosts) -> bool {
+    copy.pageable && copy.direction != Direction::OnDevice && !costs.is_staged(copy)
 }

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use super::path::Path;
-use crate::{Obstacle, OperationKind, Step, Time, Transfer};
+use crate::{Obstacle, OperationKind, Part, Resource, Step, Time, Transfer};
 
 /// Names an operation, and can tell when it has ended even after its slot was reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,7 +51,7 @@ pub(super) struct Op<'a> {
     /// The stream that gives it its priority and partition: for most nodes, their graph's.
     pub(super) home: usize,
     pub(super) in_graph: bool,
-    /// Its hardware queue. Copies and a graph's nodes have none.
+    /// Its hardware queue. Copies, a graph's nodes and most events have none.
     pub(super) queue: Option<usize>,
     /// How many things it still waits for. Once none, it is ready at its path's end.
     pub(super) blockers: u32,
@@ -63,10 +63,18 @@ pub(super) struct Op<'a> {
     pub(super) placed: bool,
     pub(super) record: Option<usize>,
     pub(super) path: Path,
+    /// What it waited for longest.
+    pub(super) follows: Option<Obstacle>,
+    /// The seed of its blocks' draws.
+    pub(super) seed: u64,
 }
 
 impl Op<'_> {
+    /// How it is named to those whom it holds up. An event stands for the work before it.
     pub(super) fn obstacle(&self) -> Obstacle {
+        if let (Action::Mark | Action::Join, Some(earlier)) = (self.action, self.follows) {
+            return earlier;
+        }
         let kernel = match self.kind {
             OperationKind::Kernel(kernel) | OperationKind::DependentKernel(kernel) => Some(kernel),
             _ => None,
@@ -128,16 +136,28 @@ impl<'a> Operations<'a> {
     }
 
     /// Hands an ended operation's path to one that waited for it, if that then is what it waited
-    /// for longest. Another task's work is not on the job's own path, but in its way.
+    /// for longest. Another task's work is not on the job's own path, but in its way, and so is any
+    /// that only the legacy default stream puts first.
     pub(super) fn hand_on(&mut self, ended: OpId, to: OpId, now: Time) {
-        let (task, obstacle, path) = (self[ended].task, self[ended].obstacle(), self[ended].path);
+        let Op {
+            task,
+            stream,
+            in_graph,
+            path,
+            ..
+        } = self[ended];
+        let obstacle = self[ended].obstacle();
         let waiter = &mut self[to];
-        if waiter.task == task {
+        let is_implied =
+            stream != waiter.stream && !in_graph && !matches!(waiter.kind, OperationKind::Wait(_));
+        waiter.follows = Some(obstacle);
+        if is_implied {
+            let reason = Some(Resource::DefaultStream);
+            waiter.path.wait(Part::BehindKernel, obstacle, reason, now);
+        } else if waiter.task == task {
             waiter.path = path;
         } else {
-            waiter
-                .path
-                .wait(crate::Part::BehindKernel, obstacle, None, now);
+            waiter.path.follow(&path, obstacle, waiter.home, now);
         }
     }
 

@@ -64,6 +64,7 @@ pub(super) struct Path {
     until: Time,
     parts: [Time; Part::COUNT],
     delays: [Delay; CAUSES],
+    hidden_host_work: Time,
 }
 
 impl Path {
@@ -82,6 +83,39 @@ impl Path {
     pub(super) fn spend(&mut self, part: Part, until: Time) {
         self.parts[part as usize] += until - self.until;
         self.until = self.until.max(until);
+    }
+
+    /// Gives the time up to `until` to the thread's work, but for the part in which the GPU ran the job too.
+    pub(super) fn work_on_host(&mut self, until: Time, beside_gpu: Time) {
+        self.hidden_host_work += beside_gpu;
+        self.spend(Part::Running, self.until + beside_gpu);
+        self.spend(Part::HostWork, until);
+    }
+
+    /// Gives the time up to `until` to a wait for another task's work, which has the path `other`.
+    /// What held that work up is the cause of as large a share of the wait.
+    pub(super) fn follow(
+        &mut self,
+        other: &Self,
+        obstacle: Obstacle,
+        own_stream: usize,
+        until: Time,
+    ) {
+        let share = (until - self.until).ratio(other.latency()).min(1.0);
+        for delay in other.delays {
+            if ![own_stream, obstacle.stream].contains(&(delay.stream as usize)) {
+                let time = delay.time.scaled(share);
+                self.add(
+                    Delay {
+                        time,
+                        count: 1,
+                        ..delay
+                    },
+                    until,
+                );
+            }
+        }
+        self.wait(Part::BehindKernel, obstacle, None, until);
     }
 
     /// Gives the time up to `until` to a wait for other work.
@@ -127,6 +161,7 @@ impl Path {
             job,
             causes,
             parts: self.parts,
+            hidden_host_work: self.hidden_host_work,
         }
     }
 }
@@ -134,36 +169,47 @@ impl Path {
 /// The paths of a task's worst job and of an even sample of the rest, in bounded memory.
 #[derive(Default)]
 pub(super) struct Paths {
-    sample: Vec<(u64, Path)>,
+    /// Of the jobs that ran alone, and of those that ran beside another task's.
+    samples: [Sample; 2],
     worst: (u64, Path),
+}
+
+#[derive(Default)]
+struct Sample {
+    kept: Vec<(u64, Path)>,
     seen: u64,
     /// One job in two to this power is kept.
     thinning: u32,
 }
 
-impl Paths {
+impl Sample {
     const KEPT: usize = 2048;
 
-    pub(super) fn add(&mut self, job: u64, path: &Path) {
-        if path.latency() > self.worst.1.latency() {
-            self.worst = (job, *path);
-        }
+    fn add(&mut self, job: u64, path: &Path) {
         if self.seen.trailing_zeros() >= self.thinning {
-            self.sample.push((job, *path));
+            self.kept.push((job, *path));
         }
         self.seen += 1;
-        if self.sample.len() == Self::KEPT {
-            self.sample = self.sample.iter().copied().step_by(2).collect();
+        if self.kept.len() == Self::KEPT {
+            self.kept = self.kept.iter().copied().step_by(2).collect();
             self.thinning += 1;
         }
     }
+}
 
-    /// The kept job whose latency is nearest to `median`.
+impl Paths {
+    pub(super) fn add(&mut self, job: u64, path: &Path, is_beside_others: bool) {
+        if path.latency() > self.worst.1.latency() {
+            self.worst = (job, *path);
+        }
+        self.samples[usize::from(is_beside_others)].add(job, path);
+    }
+
+    /// The kept job whose latency is nearest to `median`. One that ran alone explains nothing.
     pub(super) fn typical(&self, median: Time) -> Breakdown {
-        let nearest = self
-            .sample
-            .iter()
-            .min_by_key(|(_, path)| path.latency().picos().abs_diff(median.picos()));
+        let distance = |(_, path): &&(u64, Path)| path.latency().picos().abs_diff(median.picos());
+        let mut samples = self.samples.iter().rev();
+        let nearest = samples.find_map(|sample| sample.kept.iter().min_by_key(distance));
         nearest
             .map(|(job, path)| path.breakdown(*job))
             .unwrap_or_default()

@@ -3,6 +3,7 @@
 mod active;
 mod copies;
 mod driver_kernels;
+mod floods;
 mod graphs;
 mod order;
 mod queues;
@@ -11,6 +12,7 @@ mod residency;
 pub(super) use active::Active;
 pub(super) use copies::CopyEngines;
 pub(super) use driver_kernels::Kernels;
+pub(super) use floods::Unnoticed;
 pub(super) use order::Latest;
 pub(super) use queues::Queues;
 pub(super) use residency::Residency;
@@ -70,6 +72,11 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             ),
             _ => return None,
         };
+        let is_queued = match action {
+            Action::Copy(_) | Action::Fill => false,
+            Action::Mark => self.notes_time(kind),
+            _ => true,
+        };
         Some(Op {
             action,
             kind,
@@ -77,8 +84,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             stream,
             home: stream,
             in_graph: false,
-            queue: (!matches!(action, Action::Copy(_) | Action::Fill))
-                .then(|| self.queues.of_stream(stream)),
+            queue: is_queued.then(|| self.queues.of_stream(stream)),
             blockers: 0,
             ready: false,
             parked: false,
@@ -86,7 +92,13 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             placed: false,
             record: None,
             path: *path,
+            follows: None,
+            seed: 0,
         })
+    }
+
+    fn notes_time(&self, kind: OperationKind) -> bool {
+        matches!(kind, OperationKind::Record(event) if self.scenario.timed_events.contains(&event))
     }
 
     /// Hands an operation that is ready, and past its queue, to whatever carries it out.
@@ -94,7 +106,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         self.ops[id].path.spend(crate::Part::Launch, self.now);
         match self.ops[id].action {
             Action::Kernel { .. } => self.start_kernel(id),
-            Action::Copy(_) => self.start_copy(id),
+            Action::Copy(copy) => self.start_copy(id, &copy),
             Action::Fill => self
                 .timers
                 .set(self.now + self.device.copy.latency, Timer::Filled(id)),

@@ -18,7 +18,7 @@ use std::ops::Range;
 use self::folded::Folded;
 use super::calendar::Calendar;
 use super::cohort::Cohort;
-use super::draws::{Draws, END_OF_TIME};
+use super::draws::END_OF_TIME;
 use super::launch::Launch;
 use super::launches::Launches;
 use super::line::Line;
@@ -28,18 +28,13 @@ use super::sm::{Seats, Sm};
 use super::sms::Sms;
 use super::working::{Ended, Working};
 use super::{Outbox, Request, Scheduler};
-use crate::Time;
-use crate::engine::Random;
+use crate::{Obstacle, Time};
 
 /// [`Scheduler::advance`] returns after this many instants, so that a long kernel can be watched.
 const INSTANTS_PER_CALL: u32 = 1 << 16;
 
 pub(in crate::engine) struct Dispatcher<'a> {
     plan: &'a Plan<'a>,
-    /// It seeds the draws of new places.
-    seeds: Draws,
-    /// The same for launches whose blocks contend.
-    lucks: Draws,
     sms: Sms,
     launches: Launches<'a>,
     lines: Vec<Line>,
@@ -62,12 +57,10 @@ pub(in crate::engine) struct Dispatcher<'a> {
 }
 
 impl<'a> Scheduler<'a> for Dispatcher<'a> {
-    fn new(plan: &'a Plan<'a>, mut rng: Random) -> Self {
+    fn new(plan: &'a Plan<'a>) -> Self {
         let domains = plan.domains.all.len();
         Self {
             plan,
-            seeds: Draws::seeded_by(&mut rng),
-            lucks: Draws::seeded_by(&mut rng),
             sms: Sms::new(Sm::empty(plan.device), plan.device.gpu.sms() as usize),
             launches: Launches::default(),
             lines: (0..domains).map(|_| Line::default()).collect(),
@@ -86,12 +79,7 @@ impl<'a> Scheduler<'a> for Dispatcher<'a> {
     }
 
     fn submit(&mut self, request: Request, now: Time, out: &mut Outbox) -> usize {
-        let id = self.launches.insert(Launch::new(
-            request,
-            self.plan,
-            self.lucks.next_place(),
-            now,
-        ));
+        let id = self.launches.insert(Launch::new(request, self.plan, now));
         let domain = self.launches[id].domain;
         if self.lines[domain].join(id, &mut self.launches, now) {
             self.changed[domain] = self.plan.domains.all[domain].sms.clone();
@@ -121,6 +109,10 @@ impl<'a> Scheduler<'a> for Dispatcher<'a> {
 
     fn memory_delay(&self) -> Time {
         self.working.memory_delay()
+    }
+
+    fn flood(&self) -> Option<Obstacle> {
+        Line::flood(&self.lines, &self.launches)
     }
 
     fn advance(&mut self, horizon: Time, out: &mut Outbox) -> Option<Time> {

@@ -13,8 +13,8 @@ use crate::{Distribution, Time};
 pub(super) struct Draws(u64);
 
 impl Draws {
-    pub(super) fn seeded_by(rng: &mut impl RngCore) -> Self {
-        Self(rng.next_u64())
+    pub(super) fn new(seed: u64) -> Self {
+        Self(seed)
     }
 
     /// The draws of another place: a far stretch of the same sequence.

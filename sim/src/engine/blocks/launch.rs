@@ -16,6 +16,10 @@ use super::working::{Ended, Working};
 use crate::engine::recorder::Recorder;
 use crate::{Obstacle, Resource, Time};
 
+/// Blocks flood the scheduler if they take less than this share of what placing a wave does. On an
+/// H100, those with 0.57 did, and those with 0.74 did not.
+const FLOOD_SHARE: f64 = 0.7;
+
 pub(super) struct Launch<'a> {
     pub(super) request: Request,
     pub(super) kernel: &'a KernelPlan,
@@ -41,7 +45,11 @@ pub(super) struct Launch<'a> {
     memory_delay: f64,
     /// How many of its contending blocks, or of the tiles that they take, have begun.
     begun: u32,
+    /// It seeds the draws of new places, and gives those of blocks that contend.
+    pub(super) places: Draws,
     luck: Draws,
+    /// Whether its blocks end much faster than the scheduler can place them.
+    pub(super) floods: bool,
     refill_gap: Time,
     /// Who first left it no room, and what was short.
     pub(super) blocked_by: Option<(Obstacle, Resource)>,
@@ -49,21 +57,21 @@ pub(super) struct Launch<'a> {
     /// The largest other launch that ran when it began.
     pub(super) neighbour: Option<Obstacle>,
     wait: (Wait, Time),
-    behind: Option<(Obstacle, Time)>,
+    /// The two launches that it has stood behind for longest.
+    behind: [Option<(Obstacle, Time)>; 2],
     for_room: Time,
     /// The part of `block_time` that a dependent launch's blocks spent parked.
     pub(super) parked_time: u128,
 }
 
 impl<'a> Launch<'a> {
-    pub(super) fn new(request: Request, plan: &'a Plan, luck: Draws, now: Time) -> Self {
+    pub(super) fn new(request: Request, plan: &'a Plan, now: Time) -> Self {
         let kernel = &plan.kernels[request.kernel];
         let domain = plan.domains.of_stream[request.home];
         let capacity = kernel.occupancy * plan.domains.all[domain].sms.len() as u32;
         let costs = &plan.device.dispatch;
-        // The scheduler places only so many blocks in a second.
-        let wave = costs.block_interval * u64::from(capacity.min(kernel.grid));
-        let least = (wave - costs.refill_gap).max(Time::from_picos(1));
+        let wave = costs.block_interval * u64::from(capacity);
+        let least = kernel.least_time(capacity, costs);
         Self {
             request,
             kernel,
@@ -87,13 +95,16 @@ impl<'a> Launch<'a> {
             block_time: 0,
             memory_delay: 0.0,
             begun: 0,
-            luck,
+            places: Draws::new(request.seed),
+            luck: Draws::new(!request.seed),
+            floods: kernel.grid > capacity
+                && kernel.unhindered < wave.scaled(FLOOD_SHARE) - costs.refill_gap,
             refill_gap: costs.refill_gap,
             blocked_by: None,
             diagnosed: false,
             neighbour: None,
             wait: (Wait::Room, now),
-            behind: None,
+            behind: [None; 2],
             for_room: Time::ZERO,
             parked_time: 0,
         }

@@ -75,7 +75,7 @@ impl<'a> Launches<'a> {
         launch.resident += count;
         if count > 0 && launch.first_start.is_none() {
             launch.first_start = Some(start);
-            out.notices.push_back(Notice::Started);
+            out.notices.push_back(Notice::Started(launch.request.op));
             if launch.holding.is_none() {
                 self.all[id].neighbour = self.largest_beside(id);
             }

@@ -5,7 +5,7 @@
 
 use super::launch::Wait;
 use super::launches::Launches;
-use crate::Time;
+use crate::{Obstacle, Time};
 
 /// The launches of one domain that have blocks left to place, the front one first.
 #[derive(Default)]
@@ -29,19 +29,44 @@ impl Line {
         let place = self
             .waiting
             .partition_point(|&other| launches[other].request.priority <= priority);
-        if let Some(front) = self.front() {
-            let (behind, ahead) = if place == 0 { (front, id) } else { (id, front) };
-            let obstacle = launches[ahead].obstacle();
-            launches[behind].begin_wait(Wait::Behind(obstacle), now);
+        if let Some(front) = self.front().filter(|_| place == 0) {
+            self.close_waits(front, launches, now);
         }
         self.waiting.insert(place, id);
+        if let Some(&behind) = self.waiting.get(place.max(1)) {
+            launches[behind].begin_wait(Wait::Behind, now);
+        }
         place == 0
+    }
+
+    /// The front launch, of any line, whose blocks leave the scheduler no pause.
+    pub(super) fn flood(lines: &[Self], launches: &Launches) -> Option<Obstacle> {
+        let mut fronts = lines
+            .iter()
+            .filter_map(|line| Some(&launches[line.front()?]));
+        let flood =
+            fronts.find(|it| it.floods && !it.request.parked && 2 * it.resident > it.capacity);
+        flood.map(|launch| launch.obstacle())
+    }
+
+    /// Accounts for the time that the others have stood behind a launch that leaves the front. One
+    /// that fits in a single wave stood there only for want of room, so what took that is the cause.
+    fn close_waits(&self, front: usize, launches: &mut Launches, now: Time) {
+        let launch = &launches[front];
+        let root = launch
+            .blocked_by
+            .filter(|_| launch.kernel.grid <= launch.capacity);
+        let obstacle = root.map_or(launch.obstacle(), |(obstacle, _)| obstacle);
+        for &id in self.waiting.iter().filter(|&&id| id != front) {
+            launches[id].stood_behind(obstacle, now);
+        }
     }
 
     /// Removes the front launch, whose last block has been placed.
     pub(super) fn advance(&mut self, launches: &mut Launches, now: Time) {
         let placed = self.waiting.remove(0);
         launches[placed].begin_wait(Wait::None, now);
+        self.close_waits(placed, launches, now);
         if let Some(next) = self.front() {
             launches[next].begin_wait(Wait::Room, now);
         }

@@ -4,7 +4,10 @@ use super::partitions::Domains;
 use super::shape::Shape;
 use super::sm::Sm;
 use crate::contention::{Demand, Fill, Memory};
-use crate::{Device, Distribution, Error, Kernel, Profiled, Scenario, TileSchedule, Work};
+use crate::{
+    Device, DispatchCosts, Distribution, Error, Kernel, Profiled, Scenario, TileSchedule, Time,
+    Work,
+};
 
 /// Blocks on neighbouring SMs share a draw where they would otherwise end less than this many
 /// picoseconds apart, or this share of their time.
@@ -96,24 +99,49 @@ pub(super) struct KernelPlan {
     /// The blocks that an empty SM holds.
     pub(super) occupancy: u32,
     pub(super) timing: Timing,
+    /// A block's time, were it placed at once.
+    pub(super) unhindered: Time,
 }
 
 impl KernelPlan {
     /// For a kernel that runs on at most `sms` SMs.
     fn of((kernel, sms): (&Kernel, usize), device: &Device, memory: &Memory, exact: bool) -> Self {
         let shape = Shape::of(kernel, device);
+        let (timing, unhindered) = match &kernel.work {
+            Work::BlockTime(times) => {
+                let time = times.mean() + device.dispatch.block_overhead;
+                (Timing::Stated(times.clone()), time)
+            }
+            _ => {
+                let contending = Contending::of((kernel, sms), device, memory, exact);
+                let time = contending.demand.time_unhindered() - device.dispatch.refill_gap;
+                (Timing::Contending(contending.into()), time)
+            }
+        };
         Self {
             grid: kernel.grid,
             cluster: kernel.cluster,
             shape,
             occupancy: Sm::empty(device).room(&shape),
-            timing: match &kernel.work {
-                Work::BlockTime(times) => Timing::Stated(times.clone()),
-                _ => {
-                    Timing::Contending(Contending::of((kernel, sms), device, memory, exact).into())
-                }
-            },
+            timing,
+            unhindered,
         }
+    }
+
+    /// **Rule: the scheduler places only so many blocks in a second, and an SM starts only so many
+    /// warps.** The first wave is placed while the code is fetched. Recordings: `dispatch-rate-*`.
+    ///
+    /// This is the least time for which a block then holds its place, where `capacity` run at once.
+    pub(super) fn least_time(&self, capacity: u32, costs: &DispatchCosts) -> Time {
+        let waves = self.grid.div_ceil(capacity.max(1));
+        let on_one_sm = u64::from(self.grid.min(capacity)) * u64::from(self.occupancy);
+        let warps = on_one_sm.div_ceil(capacity.max(1).into()) * u64::from(self.shape.warps);
+        let starting = costs.block_overhead + costs.warp_interval * warps;
+        let placing = costs.block_interval * u64::from(self.grid.saturating_sub(capacity));
+        let cycle = (placing + starting + costs.refill_gap).scaled(1.0 / f64::from(waves));
+        (cycle - costs.refill_gap)
+            .max(starting)
+            .max(Time::from_picos(1))
     }
 
     /// Whether its time depends on how evenly its blocks spread over so many SMs.

@@ -194,7 +194,7 @@ impl Sm {
         let (carveout, warps_fit) = (self.carveout_for(shape), self.warps.fits(&shape.needs));
         if shape.largest_carveout - self.shared_in_use < shape.shared {
             Resource::SharedMemory
-        } else if !shape.joins(carveout) && (shape.small || warps_fit) {
+        } else if !shape.joins(carveout) && (warps_fit || (shape.small && self.blocks > 1)) {
             Resource::Carveout
         } else if !warps_fit {
             if self.warps.is_short_of_registers(&shape.needs) {

@@ -13,8 +13,7 @@ use super::sm::{Seats, Sm};
 use super::sms::States;
 use super::working::Working;
 use super::{Outbox, Request, Scheduler};
-use crate::engine::Random;
-use crate::{Block, Time};
+use crate::{Block, Obstacle, Time};
 
 #[derive(Clone, Copy)]
 struct Resident {
@@ -33,8 +32,6 @@ impl States for Vec<Sm> {
 
 pub(in crate::engine) struct Twin<'a> {
     plan: &'a Plan<'a>,
-    seeds: Draws,
-    lucks: Draws,
     sms: Vec<Sm>,
     launches: Launches<'a>,
     lines: Vec<Line>,
@@ -45,11 +42,9 @@ pub(in crate::engine) struct Twin<'a> {
 }
 
 impl<'a> Scheduler<'a> for Twin<'a> {
-    fn new(plan: &'a Plan<'a>, mut rng: Random) -> Self {
+    fn new(plan: &'a Plan<'a>) -> Self {
         Self {
             plan,
-            seeds: Draws::seeded_by(&mut rng),
-            lucks: Draws::seeded_by(&mut rng),
             sms: vec![Sm::empty(plan.device); plan.device.gpu.sms() as usize],
             launches: Launches::default(),
             lines: plan.domains.all.iter().map(|_| Line::default()).collect(),
@@ -60,12 +55,7 @@ impl<'a> Scheduler<'a> for Twin<'a> {
     }
 
     fn submit(&mut self, request: Request, now: Time, out: &mut Outbox) -> usize {
-        let id = self.launches.insert(Launch::new(
-            request,
-            self.plan,
-            self.lucks.next_place(),
-            now,
-        ));
+        let id = self.launches.insert(Launch::new(request, self.plan, now));
         self.lines[self.launches[id].domain].join(id, &mut self.launches, now);
         self.dispatch(now, 0, out);
         id
@@ -86,6 +76,10 @@ impl<'a> Scheduler<'a> for Twin<'a> {
 
     fn memory_delay(&self) -> Time {
         self.contending.memory_delay()
+    }
+
+    fn flood(&self) -> Option<Obstacle> {
+        Line::flood(&self.lines, &self.launches)
     }
 
     fn advance(&mut self, horizon: Time, out: &mut Outbox) -> Option<Time> {
@@ -262,9 +256,9 @@ impl<'a> Twin<'a> {
 
     fn begin_work(&mut self, blocks: Vec<Resident>, now: Time, begin: Time) {
         for mut block in blocks {
-            let launch = &self.launches[block.launch];
+            let launch = &mut self.launches[block.launch];
             if launch.holding.is_some() && !launch.kernel.is_fixed() {
-                block.draws = self.seeds.next_place();
+                block.draws = launch.places.next_place();
             }
             self.work(block, now, begin.max(block.start));
         }

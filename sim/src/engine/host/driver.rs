@@ -20,6 +20,8 @@ pub(in crate::engine) struct Driver<'a> {
     warm_launches: [Time; 2],
     /// How many threads are in a job.
     pub(super) busy_threads: u32,
+    /// When an interrupt last woke a thread.
+    last_interrupt: Time,
     /// When the calls that may still be under way return.
     returns: Vec<Time>,
 }
@@ -41,6 +43,7 @@ impl<'a> Driver<'a> {
             warm_launches: [&costs.launch, &costs.launch_beside_threads]
                 .map(|it| it.at(Time::ZERO, 50.0)),
             busy_threads: 0,
+            last_interrupt: Time::ZERO,
             returns: Vec::new(),
         }
     }
@@ -66,6 +69,7 @@ impl<'a> Driver<'a> {
             (&costs.launch, Time::ZERO)
         };
         let warm = match (kind, action) {
+            (_, Action::Kernel { .. }) => warm_launch,
             (OperationKind::Copy(_) | OperationKind::Memset, _) => costs.copy_call,
             (_, Action::Mark) => costs.event_call,
             (_, Action::Graph { steps, .. }) => costs.graph_call + costs.graph_node * nodes(steps),
@@ -101,6 +105,12 @@ impl<'a> Driver<'a> {
             SyncMode::Spin => &self.costs.spin_wake_up,
         };
         costs.at(waited, percent(rng))
+    }
+
+    /// The same for a thread that sleeps. Each interrupt stirs all that do, and keeps their cores awake.
+    pub(super) fn interrupt(&mut self, now: Time, waited: Time, rng: &mut Random) -> Time {
+        let idle = now - std::mem::replace(&mut self.last_interrupt, now);
+        self.wake_up(SyncMode::Blocking, waited.min(idle), rng)
     }
 
     /// How late a thread is at the end of a spin on the clock.

@@ -4,21 +4,25 @@ use super::Phase;
 use crate::engine::Engine;
 use crate::engine::blocks::Scheduler;
 use crate::engine::operations::{OpId, Waiter};
-use crate::{Part, StreamKind, SyncMode, Time};
+use crate::{Part, Resource, StreamKind, SyncMode, Time};
 
 impl<'a, S: Scheduler<'a>> Engine<'a, S> {
     pub(super) fn sync_stream(&mut self, task: usize, stream: usize) {
         self.threads[task].unsynced.remove(stream);
         if self.default_stream != Some(stream) {
             self.wait_for(task, self.latest.of_stream[stream]);
-            return self.begin_wait(task, Some(self.last_end[stream]));
+            return self.begin_wait(task, Some(self.last_end[stream]), None);
         }
         for op in self.active.unfinished(&self.latest.of_stream, &self.ops) {
             if self.scenario.streams[self.ops[op].stream].kind != StreamKind::NonBlocking {
                 self.wait_for(task, Some(op));
             }
         }
-        self.begin_wait(task, Some(self.last_blocking_end));
+        self.begin_wait(
+            task,
+            Some(self.last_blocking_end),
+            Some(Resource::DefaultStream),
+        );
     }
 
     pub(super) fn sync_device(&mut self, task: usize) {
@@ -27,12 +31,16 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             self.wait_for(task, Some(op));
         }
         let has_streams = !self.scenario.streams.is_empty();
-        self.begin_wait(task, has_streams.then_some(self.last_end_of_any));
+        self.begin_wait(
+            task,
+            has_streams.then_some(self.last_end_of_any),
+            Some(Resource::Device),
+        );
     }
 
     pub(super) fn sync_event(&mut self, task: usize, event: usize) {
         self.wait_for(task, self.latest.of_event[event]);
-        self.begin_wait(task, None);
+        self.begin_wait(task, None, None);
     }
 
     fn wait_for(&mut self, task: usize, op: Option<OpId>) {
@@ -43,9 +51,9 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
     }
 
     /// Where nothing is unfinished, the call returns as soon as the last end has reached the host.
-    fn begin_wait(&mut self, task: usize, last_end: Option<Time>) {
+    fn begin_wait(&mut self, task: usize, last_end: Option<Time>, through: Option<Resource>) {
         let thread = &mut self.threads[task];
-        thread.waiting_since = self.now;
+        (thread.waiting_since, thread.waits_through) = (self.now, through);
         if thread.awaited == 0 {
             let wake_up = self
                 .driver
@@ -63,12 +71,12 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
     pub(in crate::engine) fn wake(&mut self, task: usize, ended: OpId) {
         let (thread, op) = (&mut self.threads[task], &self.ops[ended]);
         thread.awaited -= 1;
-        if op.task == task {
-            thread.path = op.path;
-        } else {
-            thread
+        match thread.waits_through {
+            _ if op.task == task => thread.path = op.path,
+            None => thread
                 .path
-                .wait(Part::BehindKernel, op.obstacle(), None, self.now);
+                .follow(&op.path, op.obstacle(), usize::MAX, self.now),
+            reason => (thread.path).wait(Part::BehindKernel, op.obstacle(), reason, self.now),
         }
         if thread.awaited > 0 {
             return;
@@ -80,7 +88,10 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             self.scenario.host.sync
         };
         let waited = self.now - thread.waiting_since;
-        let wake_up = self.driver.wake_up(mode, waited, &mut thread.rng);
+        let wake_up = match mode {
+            SyncMode::Blocking => self.driver.interrupt(self.now, waited, &mut thread.rng),
+            _ => self.driver.wake_up(mode, waited, &mut thread.rng),
+        };
         if mode == SyncMode::Blocking {
             thread.asleep += waited + wake_up - self.device.host.blocking_cpu;
         }

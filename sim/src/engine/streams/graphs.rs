@@ -5,10 +5,12 @@
 //!
 //! A running graph holds up no other stream of its hardware queue.
 
-use crate::engine::Engine;
+use rand::{RngCore, SeedableRng};
+
 use crate::engine::blocks::Scheduler;
 use crate::engine::operations::{Action, Op, OpId};
 use crate::engine::steps::Cursor;
+use crate::engine::{Engine, Random};
 use crate::{Operation, Step};
 
 impl<'a, S: Scheduler<'a>> Engine<'a, S> {
@@ -20,17 +22,19 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             home,
             path,
             record,
+            seed,
             ..
         } = self.ops[graph];
         let call = record.map(|record| *self.out.recorder.recorded(record));
         let mut branches = Vec::new();
         let mut nodes = Cursor::default();
         nodes.start(steps);
+        let mut seeds = Random::seed_from_u64(seed);
         for step in nodes {
             let Some(mut node) = self.operation_for(step, task, &path) else {
                 continue;
             };
-            (node.in_graph, node.queue) = (true, None);
+            (node.in_graph, node.queue, node.seed) = (true, None, seeds.next_u64());
             if !node_priority {
                 node.home = home;
             }

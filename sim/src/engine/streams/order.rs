@@ -183,11 +183,23 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         let (costs, ended, next) = (&self.device.dispatch, &self.ops[ended], &self.ops[next]);
         let on_engine = |action| matches!(action, Action::Copy(_) | Action::Fill);
         let between_engines = on_engine(ended.action) || on_engine(next.action);
+        let is_kernel = |op: &Op| {
+            matches!(
+                op.action,
+                Action::Kernel { .. } | Action::Graph { .. } | Action::Join
+            )
+        };
+        let changes_unit = (self.engine_of(ended).is_some() && is_kernel(next))
+            || (is_kernel(ended) && self.engine_of(next).is_some());
         let gap = match next.action {
             Action::Join => return Time::ZERO,
             Action::Mark if next.in_graph => return Time::ZERO,
+            Action::Mark if self.notes_time(next.kind) => {
+                return costs.event_gap + costs.timing_gap;
+            }
             Action::Mark => return costs.event_gap,
             _ if between_engines && next.in_graph => self.device.copy.graph_gap,
+            _ if changes_unit => self.device.copy.gap + self.device.copy.handover,
             _ if between_engines => self.device.copy.gap,
             _ if next.in_graph => costs.graph_gap,
             _ => costs.stream_gap,

@@ -4,6 +4,9 @@
 //! call blocks while its queue is full. Where several queues wait, the front end takes turns
 //! between them, and every start comes later. Recordings: `queues-*`, `launch-queue-depth`.
 //!
+//! An event's record, and a wait for it, hold up nothing by themselves; only the work behind them
+//! does. But a record that notes the time waits in the queue. Recordings: `queue-*`.
+//!
 //! The driver doesn't promise this assignment; another version may differ. Copies have queues of
 //! their own, which are taken never to fill or to be shared.
 
@@ -76,6 +79,11 @@ impl Queues {
             queue.blocked_threads.push_back(task);
         }
         full
+    }
+
+    /// Whether nothing stands before an operation in its queue.
+    pub(super) fn is_first(&self, queue: Option<usize>, id: OpId) -> bool {
+        queue.is_none_or(|queue| self.all[queue].waiting.front() == Some(&id))
     }
 
     pub(in crate::engine) fn push(&mut self, queue: usize, id: OpId) {

@@ -50,6 +50,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         let request = Request {
             op: id,
             kernel,
+            seed: op.seed,
             home: op.home,
             priority: self.priorities[op.home],
             obstacle: op.obstacle(),
@@ -79,9 +80,10 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         if obstacle.kernel.is_some() {
             self.out.recorder.count_blocks(outcome.blocks);
         }
-        self.usage.change(self.now, -1, 0);
+        self.note_running(id, -1, 0);
         self.usage.add_warp_time(outcome.warp_time);
-        self.finish(id);
+        self.ops[id].launch = None;
+        self.finish_kernel(id);
         self.residency.resident.retain(|&(other, _)| other != id);
         self.residency.claimed.take_if(|holder| *holder == id);
         while self.residency.claimed.is_none()

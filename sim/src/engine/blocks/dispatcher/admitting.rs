@@ -15,7 +15,7 @@ impl Dispatcher<'_> {
         let (shape, Some(mut entering)) = (&launch.kernel.shape, launch.entering()) else {
             return;
         };
-        let mut seeds = self.seeds;
+        let mut seeds = launch.places;
         for span in &self.placer.chosen {
             let state = self.sms.alike(span.first, span.sms as usize);
             if launch.kernel.is_fixed() {
@@ -40,7 +40,7 @@ impl Dispatcher<'_> {
                 self.seats.iter().for_each(|&seats| enter(sm, seats));
             }
         }
-        self.seeds = seeds;
+        launch.places = seeds;
         launch.note_entered(&entering);
     }
 
@@ -98,9 +98,9 @@ impl Dispatcher<'_> {
     /// Sets a cohort in new places to work.
     #[inline]
     pub(super) fn schedule(&mut self, mut cohort: Cohort, now: Time, begin: Time) {
-        let launch = &self.launches[cohort.launch as usize];
+        let launch = &mut self.launches[cohort.launch as usize];
         if launch.holding.is_some() && !launch.kernel.is_fixed() {
-            cohort.draws = self.seeds.next_place();
+            cohort.draws = launch.places.next_place();
         }
         self.work(cohort, now, begin);
     }

@@ -75,7 +75,7 @@ impl Dispatcher<'_> {
             return;
         };
         let mut wave = self.folded.spare.pop().unwrap_or_default();
-        (wave.launch, wave.start, wave.seeds) = (id, start, self.seeds);
+        (wave.launch, wave.start, wave.seeds) = (id, start, launch.places);
         for &span in &self.placer.chosen {
             let state = self.sms.alike(span.first, span.sms as usize);
             wave.spans.push((span, *state));
@@ -84,7 +84,7 @@ impl Dispatcher<'_> {
                     .push(Cohort::new(id, span.range(), seats, start));
             });
         }
-        wave.first_end = entering.draw_ahead(count, start, &mut self.seeds);
+        wave.first_end = entering.draw_ahead(count, start, &mut launch.places);
         launch.note_entered(&entering);
         self.folded.waves.push(wave);
         let event = Cohort::new(id, 0..0, Seats::default(), start);

@@ -74,7 +74,7 @@ impl Dispatcher<'_> {
             let placed = sm.admit::<FIXED>(shape, room, |seats| {
                 cohort.seats = seats;
                 if !FIXED {
-                    cohort.draws = self.seeds.next_place();
+                    cohort.draws = front.places.next_place();
                 }
                 entering.enter::<FIXED>(cohort, &mut self.timed);
             });

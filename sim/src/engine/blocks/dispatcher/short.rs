@@ -73,7 +73,7 @@ impl Dispatcher<'_> {
         }
         let between_ends = contending.demand.time_alone / f64::from(launch.kernel.occupancy);
         let longest = between_ends.min(LONGEST_SCATTER);
-        let mut draws = self.seeds.next_place();
+        let mut draws = self.launches[cohort.launch as usize].places.next_place();
         self.timed.turn_to(now.picos());
         for first in cohort.first..cohort.first + cohort.sms {
             let end = now.picos() + 1 + (longest * draws.random::<f64>()) as u64;

@@ -9,7 +9,7 @@ use crate::{Obstacle, Part, Resource, Time};
 /// What a launch with blocks left to place is waiting for.
 #[derive(Clone, Copy)]
 pub(in crate::engine::blocks) enum Wait {
-    Behind(Obstacle),
+    Behind,
     Room,
     None,
 }
@@ -18,12 +18,28 @@ impl Launch<'_> {
     /// Closes the account of the wait so far, and begins another.
     pub(in crate::engine::blocks) fn begin_wait(&mut self, next: Wait, now: Time) {
         let (wait, since) = std::mem::replace(&mut self.wait, (next, now));
-        match wait {
-            Wait::Behind(obstacle) => {
-                self.behind.get_or_insert((obstacle, Time::ZERO)).1 += now - since
+        if let Wait::Room = wait {
+            self.for_room += now - since;
+        }
+    }
+
+    /// Gives the wait in line so far to its cause. A third cause joins the lesser of the two.
+    pub(in crate::engine::blocks) fn stood_behind(&mut self, obstacle: Obstacle, now: Time) {
+        let time = now - std::mem::replace(&mut self.wait.1, now);
+        if obstacle == self.obstacle() {
+            self.for_room += time;
+            return;
+        }
+        let slots = self.behind.iter_mut();
+        let slot = slots.min_by_key(|slot| match slot {
+            Some((known, so_far)) => (*known != obstacle, *so_far),
+            None => (true, Time::ZERO),
+        });
+        if let Some((known, so_far)) = slot.map(|slot| slot.get_or_insert((obstacle, Time::ZERO))) {
+            if time > *so_far {
+                *known = obstacle;
             }
-            Wait::Room => self.for_room += now - since,
-            Wait::None => {}
+            *so_far += time;
         }
     }
 
@@ -31,7 +47,7 @@ impl Launch<'_> {
     pub(in crate::engine::blocks) fn resume(&mut self, now: Time) {
         self.request.parked = false;
         self.begin_wait(self.wait.0, now);
-        (self.behind, self.for_room) = (None, Time::ZERO);
+        (self.behind, self.for_room) = ([None; 2], Time::ZERO);
     }
 
     /// The account of a launch whose last block has ended.
@@ -42,9 +58,9 @@ impl Launch<'_> {
         let waves = u64::from(kernel.grid.div_ceil(self.capacity));
         // Waiting for its own earlier waves is running.
         let own_waves = (working + plan.device.dispatch.refill_gap) * (waves - 1);
-        let behind = self
-            .behind
-            .map(|(obstacle, time)| Delay::new(Part::BehindKernel, obstacle, None, time));
+        let [behind, also_behind] = self.behind.map(|wait| {
+            wait.map(|(obstacle, time)| Delay::new(Part::BehindKernel, obstacle, None, time))
+        });
         let room = self.blocked_by.map(|(obstacle, resource)| {
             Delay::new(
                 Part::WaitingForRoom,
@@ -77,7 +93,7 @@ impl Launch<'_> {
             mean_block: mean(self.block_time),
             blocks: kernel.grid,
             warp_time: self.block_time as f64 * f64::from(kernel.shape.warps),
-            delays: [behind, room, contention],
+            delays: [behind, also_behind, room, contention],
         }
     }
 }
