@@ -158,6 +158,10 @@ impl Demand {
         // The profile's spread is that of an even draw with the same variance.
         demand.deviation =
             waiting * device.memory.spread / (3.0 * demand.round_trips.max(1.0)).sqrt();
+        if demand.is_unbroken {
+            // So a waiting kernel's blocks crowd onto the first SMs of a wave.
+            demand.deviation = (picos(device.dispatch.wave_spread) / demand.time_alone).min(0.5);
+        }
         demand
     }
 

@@ -32,6 +32,8 @@ pub struct DispatchCosts {
     pub warp_interval: Time,
     /// By how many blocks the first SMs are ahead of the last when a wave ends.
     pub wave_lead: u32,
+    /// How far the ends of blocks that should take the same time lie from their mean.
+    pub wave_spread: Time,
     /// What an operation's start loses to each other hardware queue that is waiting, where there
     /// are two or more.
     pub queue_turn: Time,
