@@ -13,6 +13,9 @@ const LARGEST_CLOCK_DOUBT: Time = Time::from_micros(3);
 /// More than two crystals differ by, with the error of two readings a millisecond apart.
 const LARGEST_DRIFT: f64 = 2e-3;
 
+/// A stand-in's demands may be scaled by this share without a word.
+const LARGEST_TRIM: f64 = 0.15;
+
 fn doubt(message: String) -> Warning {
     Warning::new(WarningKind::Measurement, message)
 }
@@ -90,6 +93,12 @@ fn kernel_differences(
     if blocks != expected.blocks_per_sm && kernel.carveout.is_none() {
         let expected = expected.blocks_per_sm;
         differences.push(format!("{blocks} blocks an SM instead of {expected}"));
+    }
+    if (loaded.scale - 1.0).abs() > LARGEST_TRIM {
+        let percent = 100.0 * loaded.scale;
+        differences.push(format!(
+            "{percent:.0}% of its demands, so as to keep its `time_alone`"
+        ));
     }
     Ok(differences)
 }

@@ -5,6 +5,7 @@ mod graph;
 mod library;
 mod log;
 mod stage;
+mod trim;
 mod worker;
 
 use std::sync::OnceLock;

@@ -22,6 +22,7 @@ use self::blocks::{Dispatcher, Notice, Outbox, Plan, Scheduler};
 use self::host::{DefaultStreamLock, Driver, EarlyWaits, Thread};
 use self::operations::{OpId, Operations};
 use self::recorder::Recorder;
+pub(crate) use self::steps::visit_all;
 use self::streams::{Active, CopyEngines, Kernels, Latest, Queues, Residency, Unnoticed};
 use self::timers::{Timer, Timers};
 use self::usage::Usage;

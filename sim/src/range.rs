@@ -5,10 +5,17 @@
 
 mod demands;
 mod errors;
+mod host;
+mod rhythms;
 
 pub use self::demands::inferred_range;
-use self::errors::{BEYOND_KINDS, GUESS_REACH, HostNoise, ModelError, UNVALIDATED};
-use crate::{Device, Error, Guess, Kernel, Latencies, Options, Part, Prediction, Scenario, Time};
+use self::errors::{BEYOND_KINDS, GUESS_REACH, ModelError, UNVALIDATED};
+use self::host::{HostNoise, HostTime, pageable_time};
+use crate::wording::quoted;
+use crate::{
+    Device, Error, Guess, Kernel, Latencies, Options, Part, Prediction, Scenario, Time, Warning,
+    WarningKind,
+};
 
 /// A normal distribution has nine tenths within this many standard deviations.
 const DEVIATIONS: f64 = 1.645;
@@ -74,6 +81,8 @@ pub enum Doubt {
     Device,
     /// The model's own error for this kind of scenario.
     Model,
+    /// Streams of equal priority can settle into one of several rhythms.
+    Rhythm,
 }
 
 impl Doubt {
@@ -86,6 +95,7 @@ impl Doubt {
             Self::Host => "host",
             Self::Device => "device",
             Self::Model => "model",
+            Self::Rhythm => "rhythm",
         }
     }
 
@@ -100,6 +110,7 @@ impl Doubt {
             Self::Host => "a profile of your own host, from `smsched calibrate`",
             Self::Device => "a profile of this GPU, from `smsched calibrate`",
             Self::Model => "a run on the GPU, since the rest is the model's own error",
+            Self::Rhythm => "several runs on the GPU, which show the rhythms that it takes",
         }
     }
 }
@@ -120,14 +131,19 @@ struct TaskEvidence {
     latency: Latencies,
     /// Of a typical job: its time without others in its way, and its time on the host.
     undelayed: Time,
-    on_host: Time,
+    on_host: HostTime,
+    /// The share of its jobs that had to wait for the one before.
+    queued: f64,
     /// With the guessed demands at either end, and as they are stated over the same jobs.
     guessed: Option<([Latencies; 2], Latencies)>,
+    /// The least and the most that another rhythm multiplies its latency by.
+    rhythms: [f64; 2],
 }
 
 impl Ranges {
     /// For a `prediction` that these options gave. Where demands are inferred, this simulates the
-    /// scenario twice more, as [`inferred_range`] does.
+    /// scenario twice more, as [`inferred_range`] does. Where tasks compete at one priority, it
+    /// tries three other rhythms.
     ///
     /// # Errors
     /// As for [`simulate`](crate::simulate).
@@ -138,6 +154,10 @@ impl Ranges {
         prediction: &Prediction,
     ) -> Result<Self, Error> {
         let mut ranges = Self::as_stated(scenario, device, prediction);
+        let factors = rhythms::factors(scenario, device, options, prediction)?;
+        for (task, factors) in ranges.tasks.iter_mut().zip(factors) {
+            task.rhythms = factors;
+        }
         if let Some(ends) = inferred_range(scenario, device, options)? {
             let [light, heavy] = ends.map(|it| it.run.summaries(scenario));
             let (jobs, until) = (
@@ -159,10 +179,18 @@ impl Ranges {
         Ok(ranges)
     }
 
-    /// The same without further runs, as though no demand were a guess.
+    /// The same without further runs, as though no demand were a guess and there were one rhythm.
     pub fn as_stated(scenario: &Scenario, device: &Device, prediction: &Prediction) -> Self {
         let summaries = prediction.run.summaries(scenario).into_iter();
-        let tasks = summaries.zip(&prediction.tasks).map(|(summary, why)| {
+        let (host, jobs) = (
+            HostNoise::of(scenario, device),
+            prediction.run.jobs_by_task(scenario),
+        );
+        let tasks = summaries
+            .zip(&prediction.tasks)
+            .zip(jobs.iter().zip(&scenario.tasks));
+        let tasks = tasks.map(|((summary, why), (jobs, task))| {
+            let queued = jobs.windows(2).filter(|pair| pair[1].release < pair[0].end);
             let sum = |parts: &[Part]| {
                 parts
                     .iter()
@@ -172,14 +200,20 @@ impl Ranges {
             TaskEvidence {
                 latency: summary.latency,
                 undelayed: why.typical.latency() - sum(&DELAYS),
-                on_host: sum(&ON_HOST) + why.typical.hidden_host_work,
+                on_host: HostTime {
+                    all: sum(&ON_HOST) + why.typical.hidden_host_work,
+                    waking: why.typical.part(Part::WakeUp) * u64::from(host.blocks),
+                    copying: pageable_time(&task.steps, device),
+                },
+                queued: queued.count() as f64 / jobs.len().max(1) as f64,
                 guessed: None,
+                rhythms: [1.0; 2],
             }
         });
         Self {
             tasks: tasks.collect(),
             model: ModelError::of(scenario),
-            host: HostNoise::of(scenario, device),
+            host,
             guess: scenario.kernels.iter().filter_map(Kernel::guessed).max(),
             is_validated: device.validated,
             counts_sample_size: true,
@@ -202,7 +236,11 @@ impl Ranges {
         let estimate = task.latency.percentile(percent);
         let away = |ends: [Time; 2]| ends.map(|end| log_ratio(end, estimate).abs());
         let delayed = (estimate - task.undelayed).ratio(estimate);
-        let [shorter, longer] = self.host.at(percent, task.on_host);
+        let [shorter, longer] = self.host.at(
+            percent,
+            task.on_host,
+            estimate - task.latency.percentile(50.0),
+        );
         let of_guess = if self.guess > Some(Guess::Pipes) {
             Doubt::Demands
         } else {
@@ -225,7 +263,7 @@ impl Ranges {
                     Doubt::Host
                 },
                 away([
-                    estimate - shorter.min(estimate.scaled(0.5)),
+                    estimate - shorter.min(estimate.scaled(0.8)),
                     estimate + longer,
                 ]),
             ),
@@ -247,13 +285,35 @@ impl Ranges {
         };
         let (doubt, _) = doubts
             .into_iter()
+            .chain([(Doubt::Rhythm, task.rhythms.map(|factor| factor.ln().abs()))])
             .max_by(|a, b| weight(a).total_cmp(&weight(b)))?;
         Some(LatencyRange {
-            low: estimate.scaled((-down).exp()),
+            low: estimate.scaled(task.rhythms[0] * (-down).exp()),
             estimate,
-            high: estimate.scaled(up.exp()),
+            high: estimate.scaled(task.rhythms[1] * up.exp()),
             doubt,
         })
+    }
+
+    /// The least and the most that another rhythm multiplies a task's latency by; 1 without any.
+    pub fn rhythms(&self, task: usize) -> [f64; 2] {
+        self.tasks.get(task).map_or([1.0; 2], |task| task.rhythms)
+    }
+
+    /// A warning for each task whose latency hangs on the rhythm.
+    pub fn warnings(&self, scenario: &Scenario) -> Vec<Warning> {
+        let tasks = self.tasks.iter().zip(&scenario.tasks);
+        let warning = |(evidence, task): (&TaskEvidence, &crate::Task)| {
+            let [least, most] = evidence
+                .rhythms
+                .map(|it| evidence.latency.mean().scaled(it));
+            let message = format!(
+                "task {}: streams of equal priority can settle into more than one rhythm, in which a job takes from {least} to {most} on average. A GPU may take any of them, so the range covers them all",
+                quoted(&task.name)
+            );
+            (evidence.rhythms != [1.0; 2]).then(|| Warning::new(WarningKind::Rhythm, message))
+        };
+        tasks.filter_map(warning).collect()
     }
 
     /// Those of p50, p95 and p99.
@@ -293,7 +353,10 @@ impl TaskEvidence {
     fn sampled(&self, percent: f64) -> [Time; 2] {
         let (latency, share) = (&self.latency, (percent / 100.0).clamp(0.0, 1.0));
         let jobs = latency.sorted().len() as f64;
-        let reach = 100.0 * DEVIATIONS * (share * (1.0 - share).max(1.0 / jobs) / jobs).sqrt();
+        // Jobs that queue are slow together, so they count as fewer, as in a queue with one server.
+        let independent = jobs * ((1.0 - self.queued).powi(2) / (1.0 + self.queued)).max(0.1);
+        let reach =
+            100.0 * DEVIATIONS * (share * (1.0 - share).max(1.0 / jobs) / independent).sqrt();
         let unseen = (1.0 / (jobs * (1.0 - share)).max(0.1)).ln().max(0.0) / (jobs + 1.0).ln();
         let beyond = (latency.max() - latency.percentile(50.0)).scaled(unseen);
         [

@@ -13,7 +13,7 @@ const PHASE_PERCENTILE: f64 = 90.0;
 const PHASES_TRIED: u32 = 4;
 const PERIODS_TRIED: u64 = 50;
 /// Multiples of this spread evenly over a period, and never repeat.
-const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
+pub(crate) const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
 
 /// Warns of each periodic task whose latency is much longer when the tasks' offsets are shifted
 /// against each other. This simulates the scenario a few more times.
@@ -61,7 +61,7 @@ pub fn phase_warnings(
     phased
         .filter_map(|(index, task)| {
             let (now, worst) = (unshifted[index], runs.iter().map(|run| run[index]).max()?);
-            (worst > now.scaled(PHASE_FACTOR)).then(|| {
+            (now > Time::ZERO && worst > now.scaled(PHASE_FACTOR)).then(|| {
                 let name = quoted(&task.name);
                 Warning::new(
                     WarningKind::Phase,

@@ -10,7 +10,8 @@ use std::{env, fs};
 use smsched_sim::Device;
 use smsched_validation::{Mix, generate};
 
-const USAGE: &str = "usage: generate scheduling|contention|programs SEED COUNT DEVICE FOLDER";
+const USAGE: &str =
+    "usage: generate scheduling|contention|programs|libraries SEED COUNT DEVICE FOLDER";
 
 fn main() -> ExitCode {
     match write_scenarios(&env::args().skip(1).collect::<Vec<_>>()) {

@@ -5,6 +5,7 @@
 mod contention;
 mod draws;
 mod features;
+mod libraries;
 mod period;
 mod scheduling;
 
@@ -23,11 +24,20 @@ pub enum Mix {
     /// As `Scheduling`, with some of what real programs do: copies, memsets, events, graphs,
     /// dependent launch, clusters, carve-outs, the default stream, other waits and distributions.
     Programs,
+    /// As `Scheduling`, with some of what frameworks do: events that note the time, streams that
+    /// share a hardware queue, graphs with node priority, uploads in pieces, and persistent kernels
+    /// that take tiles from a counter.
+    Libraries,
 }
 
 impl Mix {
     /// Every mix.
-    pub const ALL: &[Self] = &[Self::Scheduling, Self::Contention, Self::Programs];
+    pub const ALL: &[Self] = &[
+        Self::Scheduling,
+        Self::Contention,
+        Self::Programs,
+        Self::Libraries,
+    ];
 
     /// Its name, as the start of a file's.
     pub fn label(self) -> &'static str {
@@ -35,6 +45,7 @@ impl Mix {
             Self::Scheduling => "scheduling",
             Self::Contention => "contention",
             Self::Programs => "programs",
+            Self::Libraries => "libraries",
         }
     }
 }
@@ -47,13 +58,16 @@ pub fn generate(seed: u64, index: u64, mix: Mix, device: &Device) -> Option<Scen
     let mut draws = Draws::new(seed, index, mix);
     // These are drawn once, so that redrawing what takes too long doesn't make any of them rare.
     let style = scheduling::Style::draw(&mut draws, device);
-    let features = features::choose(&mut draws, style, device);
+    let features = match mix {
+        Mix::Libraries => libraries::choose(&mut draws),
+        _ => features::choose(&mut draws, style, device),
+    };
     (0..1000).find_map(|_| {
         let mut scenario = match mix {
             Mix::Contention => contention::scenario(&mut draws, device),
-            Mix::Scheduling | Mix::Programs => scheduling::scenario(&mut draws, style, device),
+            _ => scheduling::scenario(&mut draws, style, device),
         };
-        if mix == Mix::Programs {
+        if matches!(mix, Mix::Programs | Mix::Libraries) {
             features
                 .iter()
                 .for_each(|add| add(&mut scenario, &mut draws));

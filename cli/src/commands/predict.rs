@@ -108,6 +108,7 @@ fn predict(loaded: Loaded, args: &Args) -> Result<Answer> {
         warnings.retain(|warning| warning.kind != WarningKind::FewJobs);
         warnings.extend(few_jobs(args, scenario, &prediction, &verdict));
     }
+    warnings.extend(ranges.warnings(scenario));
     let warnings = (warnings.into_iter().chain(phase).map(|it| it.message)).collect();
     Ok(Answer {
         loaded,

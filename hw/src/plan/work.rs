@@ -41,7 +41,13 @@ pub(crate) struct BlockProgram {
 }
 
 impl BlockProgram {
-    pub(crate) fn of(kernel: &Kernel, device: &Device, rng: &mut impl Rng) -> Result<Self> {
+    /// `scale` multiplies the demands of a kernel that states them.
+    pub(crate) fn of(
+        kernel: &Kernel,
+        scale: f64,
+        device: &Device,
+        rng: &mut impl Rng,
+    ) -> Result<Self> {
         let mut program = Self {
             body: Body::Wait,
             mix: Mix::default(),
@@ -60,7 +66,7 @@ impl BlockProgram {
             }
             _ => kernel
                 .block_work(device)
-                .and_then(|work| program.demands(kernel, work, device)),
+                .and_then(|work| program.demands(kernel, scaled(work, scale), device)),
         };
         if let Work::Profiled(profiled) = &kernel.work
             && profiled.tile_schedule == TileSchedule::Static
@@ -168,6 +174,13 @@ impl BlockProgram {
     }
 }
 
+fn scaled(mut work: BlockWork, scale: f64) -> BlockWork {
+    (work.fixed, work.compute) = (work.fixed.scaled(scale), work.compute.scaled(scale));
+    work.bytes = (work.bytes as f64 * scale) as u64;
+    work.round_trips = (work.round_trips * scale).max(work.round_trips.min(1.0));
+    work
+}
+
 /// A block's range begins where the last one's ends. Begun inside a line, every load would straddle
 /// two, which cost 5% to 9% on an H100. This changes the amount by at most one part in 64.
 fn in_whole_lines(bytes: u64) -> u64 {
@@ -201,7 +214,7 @@ mod tests {
         let mut device = Device::built_in("h100-sxm").unwrap();
         (device.gpu.clock_mhz, device.issue.fma_efficiency) = (2000.0, 0.95);
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
-        BlockProgram::of(&Kernel::new("k", 8, 250, work), &device, &mut rng)
+        BlockProgram::of(&Kernel::new("k", 8, 250, work), 1.0, &device, &mut rng)
     }
 
     #[test]

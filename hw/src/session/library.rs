@@ -32,6 +32,8 @@ pub(crate) struct LoadedKernel {
     pub(crate) function: Arc<Function>,
     pub(crate) shape: Shape,
     pub(super) arguments: Arguments,
+    /// The share of its stated demands that it has.
+    pub(crate) scale: f64,
     _table: DeviceMemory,
     _tile_counter: DeviceMemory,
 }
@@ -55,10 +57,11 @@ impl Library {
         &mut self,
         context: &Context,
         kernel: &Kernel,
+        scale: f64,
         device: &Device,
         rng: &mut impl Rng,
     ) -> Result<LoadedKernel> {
-        let program = BlockProgram::of(kernel, device, rng)?;
+        let program = BlockProgram::of(kernel, scale, device, rng)?;
         let table = DeviceMemory::holding(&program.table)?;
         let mut arguments = program.arguments;
         arguments.table = table.address(0);
@@ -85,6 +88,7 @@ impl Library {
             function,
             shape,
             arguments,
+            scale,
             _table: table,
             _tile_counter: tile_counter,
         })

@@ -75,9 +75,10 @@ impl<'a> Stage<'a> {
                 .push(Event::new(self.scenario.host.sync, timing)?);
         }
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.settings.seed);
-        for kernel in &self.scenario.kernels {
-            let loaded = library.load(self.context, kernel, self.device, &mut rng)?;
+        for (index, kernel) in self.scenario.kernels.iter().enumerate() {
+            let loaded = library.load(self.context, kernel, 1.0, self.device, &mut rng)?;
             self.kernels.push(loaded);
+            self.trim(index, library, &mut rng)?;
         }
         Ok(())
     }
@@ -104,10 +105,15 @@ impl<'a> Stage<'a> {
 
     /// The arguments of one launch, which records nothing yet and reads a fresh range of memory.
     pub(super) fn arguments(&self, launch: Launch, salt: u64) -> Arguments {
-        let kernel = &self.kernels[launch.kernel];
+        let mut arguments = self.fresh_arguments(launch.kernel, salt);
+        arguments.flags = self.flags(launch);
+        arguments
+    }
+
+    pub(super) fn fresh_arguments(&self, kernel: usize, salt: u64) -> Arguments {
+        let kernel = &self.kernels[kernel];
         let mut arguments = kernel.arguments;
         arguments.salt = salt;
-        arguments.flags = self.flags(launch);
         if arguments.vectors > 0 {
             let tiles_each = arguments.tiles.div_ceil(kernel.shape.grid).max(1);
             let per_block = (arguments.vectors.wrapping_add(arguments.written))

@@ -142,7 +142,7 @@ fn a_kernel_with_a_stated_time_and_shares_takes_about_that_time() {
             r#"grid = 5280, block = 256, time_alone = "500us", compute = {compute}, memory = {memory}"#
         ));
         let (start, end) = run.operations[0].span.unwrap();
-        assert_within("the kernel", (end - start).as_micros_f64(), 375.0..650.0);
+        assert_within("the kernel", (end - start).as_micros_f64(), 470.0..530.0);
     }
 }
 

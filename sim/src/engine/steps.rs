@@ -51,7 +51,7 @@ impl<'a> Iterator for Cursor<'a> {
 }
 
 /// Calls `visit` once for each step as it is written, those in repeats and graphs too.
-pub(super) fn visit_all<'a>(steps: &'a [Step], visit: &mut impl FnMut(&'a Step)) {
+pub(crate) fn visit_all<'a>(steps: &'a [Step], visit: &mut impl FnMut(&'a Step)) {
     for step in steps {
         visit(step);
         if let Step::Repeat { steps, .. }

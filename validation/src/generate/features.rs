@@ -9,7 +9,7 @@ use super::scheduling::Style;
 use super::{Draws, HIGH, repeated};
 use crate::steps;
 
-type Feature = fn(&mut Scenario, &mut Draws);
+pub(super) type Feature = fn(&mut Scenario, &mut Draws);
 
 /// About three features, in an order in which they combine.
 pub(super) fn choose(draws: &mut Draws, style: Style, device: &Device) -> Vec<Feature> {
@@ -39,13 +39,13 @@ pub(super) fn choose(draws: &mut Draws, style: Style, device: &Device) -> Vec<Fe
     }
 }
 
-fn control(scenario: &mut Scenario) -> &mut Vec<Step> {
+pub(super) fn control(scenario: &mut Scenario) -> &mut Vec<Step> {
     let last = scenario.tasks.len() - 1;
     &mut scenario.tasks[last].steps
 }
 
 /// The steps that the control task repeats.
-fn round(scenario: &mut Scenario) -> &mut Vec<Step> {
+pub(super) fn round(scenario: &mut Scenario) -> &mut Vec<Step> {
     let steps = control(scenario);
     if !matches!(steps[..], [Step::Repeat { .. }]) {
         return steps;
@@ -57,7 +57,7 @@ fn round(scenario: &mut Scenario) -> &mut Vec<Step> {
 }
 
 /// How many steps of a round come before its wait for the GPU.
-fn issued(round: &[Step]) -> usize {
+pub(super) fn issued(round: &[Step]) -> usize {
     round
         .iter()
         .take_while(|step| !matches!(step, Step::Sync(_)))
@@ -77,7 +77,7 @@ fn dependent_launch(scenario: &mut Scenario, draws: &mut Draws) {
 }
 
 /// The last urgent kernel also runs on a second urgent stream, beside the round.
-fn fork_and_join(scenario: &mut Scenario, _: &mut Draws) {
+pub(super) fn fork_and_join(scenario: &mut Scenario, _: &mut Draws) {
     let mut side = Stream::new("side", scenario.streams[HIGH].priority);
     side.partition = scenario.streams[HIGH].partition;
     let (side, kernel) = (scenario.add_stream(side), scenario.kernels.len() - 1);
@@ -112,7 +112,7 @@ fn memset(scenario: &mut Scenario, draws: &mut Draws) {
     );
 }
 
-fn graph(scenario: &mut Scenario, _: &mut Draws) {
+pub(super) fn graph(scenario: &mut Scenario, _: &mut Draws) {
     let waits = issued(round(scenario)) < round(scenario).len();
     let body = if waits {
         round(scenario)

@@ -69,6 +69,12 @@ fn longest_job(scenario: &Scenario, device: &Device) -> Option<Time> {
         SyncMode::Blocking => BLOCKING_WAKE_UP,
         _ => CALL,
     };
+    // The copy engine stays with a stream for all the pieces that it has queued.
+    let pieces = (steps::counted(&scenario.tasks[0].steps).into_iter()).filter_map(|it| match it {
+        (Step::Copy(copy), count @ 2..) => Some(copy.bytes * count),
+        _ => None,
+    });
+    let pieces = Time::from_secs_f64(pieces.sum::<u64>() as f64 / PINNED_BYTES_A_SECOND);
     let time = |step: &Step| match step {
         Step::Launch { kernel, .. } => CALL + wait + whole(&scenario.kernels[*kernel]),
         Step::DependentLaunch { kernel, .. } => CALL + wait + whole(&scenario.kernels[*kernel]),
@@ -78,7 +84,7 @@ fn longest_job(scenario: &Scenario, device: &Device) -> Option<Time> {
             } else {
                 PINNED_BYTES_A_SECOND
             };
-            wake_up + wait + Time::from_secs_f64(copy.bytes as f64 / rate)
+            wake_up + wait + pieces + Time::from_secs_f64(copy.bytes as f64 / rate)
         }
         Step::Memset { .. } => CALL + wait,
         Step::Sync(_) => wake_up,

@@ -63,6 +63,14 @@ fn the_programs_mix_has_every_feature() {
 }
 
 #[test]
+fn the_libraries_mix_has_every_feature() {
+    let text: String = (series(Mix::Libraries, 30).iter().map(Scenario::to_toml)).collect();
+    for feature in ["timing", "idle7", "node_priority", "copy", "dynamic"] {
+        assert!(text.contains(feature), "{feature}");
+    }
+}
+
+#[test]
 fn the_period_leaves_no_backlog() {
     for mut scenario in Mix::ALL.iter().flat_map(|&mix| series(mix, 6)) {
         scenario.duration = scenario.duration.scaled(0.15);

@@ -2,37 +2,52 @@
 
 use std::env;
 use std::fmt::Debug;
+use std::ops::ControlFlow;
 use std::str::FromStr;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use smsched_hw::{Gpu, Settings};
 use smsched_sim::{Device, Time};
 use smsched_validation::Mix;
 
-use crate::hunt::Hunt;
+use crate::hunt::{Executor, Hunt};
 
 /// Two tests on one GPU would measure each other.
 static TURN: Mutex<()> = Mutex::new(());
+static CALIBRATED: OnceLock<Device> = OnceLock::new();
 
 fn setting<T: FromStr<Err: Debug>>(name: &str, default: T) -> T {
     env::var(name).map_or(default, |text| text.parse().expect(name))
 }
 
-/// The profile that `SMSCHED_DEVICE` names or points to, or else the GPU's own.
-fn device(gpu: &Gpu) -> Device {
-    let name = setting("SMSCHED_DEVICE", gpu.facts().name.clone());
+pub(crate) fn with_gpu<T>(test: impl FnOnce(&mut Gpu) -> T) -> T {
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    test(&mut Gpu::open().unwrap_or_else(|error| panic!("{error}")))
+}
+
+/// The profile that `SMSCHED_DEVICE` names or points to, if it is set.
+fn stated_device() -> Option<Device> {
+    let name = env::var("SMSCHED_DEVICE").ok()?;
     let device = match std::fs::read_to_string(&name) {
         Ok(text) => Device::parse(&text),
         Err(_) => Device::built_in(&name),
     };
-    device.unwrap_or_else(|error| panic!("SMSCHED_DEVICE: {error}"))
+    Some(device.unwrap_or_else(|error| panic!("SMSCHED_DEVICE: {error}")))
 }
 
-fn hunt(mix: Mix) {
-    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut gpu = Gpu::open().unwrap_or_else(|error| panic!("{error}"));
+/// Hosts differ by more than the tolerance, so agreement is judged with this one's own costs.
+fn calibrated(gpu: &mut Gpu) -> Device {
+    let calibrate = || {
+        gpu.calibrate(&mut |_| ControlFlow::Continue(()))
+            .unwrap()
+            .unwrap()
+    };
+    CALIBRATED.get_or_init(calibrate).clone()
+}
+
+fn on_gpu<T>(gpu: &mut Gpu, device: Device, test: impl FnOnce(&Hunt, Executor) -> T) -> T {
     let hunt = Hunt {
-        device: device(&gpu),
+        device,
         seed: setting("SMSCHED_SEED", 1),
         cases: setting("SMSCHED_CASES", 20),
         duration: setting("SMSCHED_DURATION", Time::from_millis(200)),
@@ -40,20 +55,28 @@ fn hunt(mix: Mix) {
         folder: setting("SMSCHED_FAILURES", "gpu-failures".into()),
     };
     let mut settings = Settings::default();
-    let failures = hunt.run(mix, &mut |scenario, detail| {
+    test(&hunt, &mut |scenario, detail| {
         settings.seed += 1;
         settings.detail = detail.clone();
         match gpu.measure(scenario, &hunt.device, &settings) {
             Ok(measurement) => measurement.run,
             Err(error) => panic!("{error}\n{}", scenario.to_toml()),
         }
-    });
-    let folder = hunt.folder.display();
-    assert!(
-        failures.is_empty(),
-        "saved in {folder}:\n{}",
-        failures.join("\n")
-    );
+    })
+}
+
+fn hunt(mix: Mix) {
+    with_gpu(|gpu| {
+        let device = stated_device().unwrap_or_else(|| calibrated(gpu));
+        on_gpu(gpu, device, |hunt, execute| {
+            let (failures, folder) = (hunt.run(mix, execute), hunt.folder.display());
+            assert!(
+                failures.is_empty(),
+                "saved in {folder}:\n{}",
+                failures.join("\n")
+            );
+        })
+    })
 }
 
 #[test]
@@ -72,4 +95,24 @@ fn blocks_contend_as_in_the_model() {
 #[ignore = "needs an NVIDIA GPU"]
 fn what_programs_do_takes_as_long_as_in_the_model() {
     hunt(Mix::Programs);
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn what_libraries_do_takes_as_long_as_in_the_model() {
+    hunt(Mix::Libraries);
+}
+
+/// With the built-in profile, since a range is meant to cover another host too.
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn the_gpus_figures_lie_within_their_ranges_nine_times_in_ten() {
+    with_gpu(|gpu| {
+        let device = stated_device().or_else(|| Device::built_in(&gpu.facts().name).ok());
+        let device = device.unwrap_or_else(|| calibrated(gpu));
+        let share = on_gpu(gpu, device, |hunt, execute| {
+            hunt.share_within_ranges(execute)
+        });
+        assert!(share >= 0.9, "only {share} of the figures do");
+    })
 }

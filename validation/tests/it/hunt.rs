@@ -9,12 +9,14 @@ use std::path::PathBuf;
 
 use proptest::prelude::*;
 use proptest::test_runner::{TestError, TestRunner};
-use smsched_sim::{Detail, Device, Latencies, Options, Run, Scenario, Time, Work, simulate};
+use smsched_sim::{
+    Detail, Device, Latencies, Options, Ranges, Run, Scenario, Time, Work, simulate,
+};
 use smsched_validation::{Class, Layout, Mix, check_rules, clock_tolerance, generate};
 use tempfile::TempDir;
 
-use crate::sample;
 use crate::strategies::{Case, Shrunk, seeded};
+use crate::{host, sample};
 
 /// Launches for the whole of a short run, and blocks for its first few jobs.
 const DETAIL: Detail = Detail::until(Time::MAX, Time::from_millis(4));
@@ -32,21 +34,56 @@ pub(crate) struct Hunt {
     pub(crate) folder: PathBuf,
 }
 
-type Executor<'a> = &'a mut dyn FnMut(&Scenario, &Detail) -> Run;
+pub(crate) type Executor<'a> = &'a mut dyn FnMut(&Scenario, &Detail) -> Run;
 
 impl Hunt {
     /// Tries every case, saves each failure as a recording, and says what failed.
     pub(crate) fn run(&self, mix: Mix, execute: Executor) -> Vec<String> {
         let mut failures = Vec::new();
-        for index in 0..self.cases {
-            let mut scenario = generate(self.seed, index, mix, &self.device).unwrap();
-            scenario.duration = self.duration;
-            let name = format!("{}-{}-{index}", mix.label(), self.seed);
+        for (name, scenario) in self.scenarios(mix) {
             let failure = self.try_case(&name, scenario, execute);
             eprintln!("{name}: {}", failure.as_deref().unwrap_or("agrees"));
             failures.extend(failure.map(|failure| format!("{name}: {failure}")));
         }
         failures
+    }
+
+    fn scenarios(&self, mix: Mix) -> impl Iterator<Item = (String, Scenario)> {
+        (0..self.cases).map(move |index| {
+            let mut scenario = generate(self.seed, index, mix, &self.device).unwrap();
+            scenario.duration = self.duration;
+            (format!("{}-{}-{index}", mix.label(), self.seed), scenario)
+        })
+    }
+
+    /// The share of the urgent task's p50, p95 and p99, over all mixes, that lie within their ranges.
+    /// Each case is measured once.
+    pub(crate) fn share_within_ranges(&self, execute: Executor) -> f64 {
+        let (mut held, mut all) = (0, 0);
+        for (name, scenario) in Mix::ALL.iter().flat_map(|&mix| self.scenarios(mix)) {
+            let (options, task) = (Options::default(), scenario.tasks.len() - 1);
+            let model = simulate(&scenario, &self.device, &options).unwrap();
+            let ranges = Ranges::new(&scenario, &self.device, &options, &model).unwrap();
+            let measured = execute(&scenario, &Detail::JOBS)
+                .summary(&scenario, task)
+                .latency;
+            for percent in [50.0, 95.0, 99.0] {
+                let (range, found) = (
+                    ranges.of(task, percent).unwrap(),
+                    measured.percentile(percent),
+                );
+                all += 1;
+                match (range.low..=range.high).contains(&found) {
+                    true => held += 1,
+                    false => eprintln!(
+                        "{name}: p{percent} is {found}, outside {} to {}",
+                        range.low, range.high
+                    ),
+                }
+            }
+        }
+        eprintln!("{held} of {all} figures lie within their ranges");
+        f64::from(held) / f64::from(all)
     }
 
     fn try_case(&self, name: &str, scenario: Scenario, execute: Executor) -> Option<String> {
@@ -93,15 +130,25 @@ fn confirmed_failure(case: &Case, execute: Executor) -> Option<(String, [Run; 2]
     let mut attempt = |seed| {
         let mut options = Options::default();
         options.seed = seed;
-        let model = simulate(&longer, &case.device, &options).unwrap().run;
-        let measured = execute(&case.scenario, &DETAIL);
-        Some((disagreement(case, &model, &measured)?, measured))
+        let (measured, device) = host::measure(&case.scenario, &case.device, &DETAIL, execute);
+        let model = simulate(&longer, &device, &options).unwrap();
+        // Trying other rhythms takes time, and can only excuse a miss.
+        disagreement(case, &model.run, &|_| [1.0; 2], &measured)?;
+        let ranges = Ranges::new(&longer, &device, &options, &model).unwrap();
+        let reason = disagreement(case, &model.run, &|task| ranges.rhythms(task), &measured)?;
+        Some((reason, measured))
     };
     let ((_, first), (reason, second)) = (attempt(1)?, attempt(2)?);
     Some((reason, [first, second]))
 }
 
-fn disagreement(case: &Case, model: &Run, measured: &Run) -> Option<String> {
+/// Where `predict` says that a task has several `rhythms`, the GPU may lie anywhere between them.
+fn disagreement(
+    case: &Case,
+    model: &Run,
+    rhythms: &dyn Fn(usize) -> [f64; 2],
+    measured: &Run,
+) -> Option<String> {
     let Case { scenario, device } = case;
     let broken = check_rules(
         scenario,
@@ -121,8 +168,8 @@ fn disagreement(case: &Case, model: &Run, measured: &Run) -> Option<String> {
             let [model, measured] =
                 [model, measured].map(|run| run.summary(scenario, index).latency);
             let miss = match task.period {
-                Some(_) => percentile_miss(&model, &measured, urgent),
-                None => mean_miss(&model, &measured, background),
+                Some(_) => percentile_miss(&model, rhythms(index), &measured, urgent),
+                None => mean_miss(&model, rhythms(index), &measured, background),
             };
             Some(format!("task `{}`: {}", task.name, miss?))
         });
@@ -132,12 +179,18 @@ fn disagreement(case: &Case, model: &Run, measured: &Run) -> Option<String> {
         .or_else(|| misses.next())
 }
 
-fn percentile_miss(model: &Latencies, measured: &Latencies, tolerance: f64) -> Option<String> {
+fn percentile_miss(
+    model: &Latencies,
+    rhythms: [f64; 2],
+    measured: &Latencies,
+    tolerance: f64,
+) -> Option<String> {
     BRACKETS.into_iter().find_map(|(low, percent, high)| {
         let predicted = model.percentile(percent);
         let found = measured.percentile(percent);
         (!within(
             predicted,
+            rhythms,
             measured.percentile(low),
             measured.percentile(high),
             tolerance,
@@ -147,21 +200,27 @@ fn percentile_miss(model: &Latencies, measured: &Latencies, tolerance: f64) -> O
 }
 
 /// A bulk task may have only a few jobs, so its mean is allowed two standard errors too.
-fn mean_miss(model: &Latencies, measured: &Latencies, tolerance: f64) -> Option<String> {
+fn mean_miss(
+    model: &Latencies,
+    rhythms: [f64; 2],
+    measured: &Latencies,
+    tolerance: f64,
+) -> Option<String> {
     let (predicted, found, jobs) = (model.mean(), measured.mean(), measured.sorted());
     let squares: f64 = jobs
         .iter()
         .map(|job| (job.ratio(found) - 1.0).powi(2))
         .sum();
     let chance = 2.0 * squares.sqrt() / jobs.len().max(1) as f64;
-    (!within(predicted, found, found, tolerance + chance))
+    (!within(predicted, rhythms, found, found, tolerance + chance))
         .then(|| format!("the mean is predicted as {predicted}, and measured as {found}"))
 }
 
-fn within(time: Time, low: Time, high: Time, tolerance: f64) -> bool {
+fn within(time: Time, [least, most]: [f64; 2], low: Time, high: Time, tolerance: f64) -> bool {
     // One launch call, whose cost differs between hosts and days.
     const FLOOR: Time = Time::from_micros(5);
-    (low.scaled(1.0 - tolerance) - FLOOR..=high.scaled(1.0 + tolerance) + FLOOR).contains(&time)
+    low.scaled(1.0 - tolerance) - FLOOR <= time.scaled(most)
+        && time.scaled(least) <= high.scaled(1.0 + tolerance) + FLOOR
 }
 
 /// The model under another seed.
@@ -220,6 +279,13 @@ fn a_disagreement_is_shrunk_to_its_cause_and_saved() {
     let shrunk = read("scheduling-1-0-shrunk.toml");
     let kernels = Vec::from_iter(shrunk.scenario.kernels.iter().map(|k| (&*k.name, k.grid)));
     assert_eq!((kernels, shrunk.runs.len()), (vec![("urgent0", 1)], 2));
+}
+
+#[test]
+fn ranges_hold_the_model_under_another_seed_but_not_a_slower_executor() {
+    let hunt = quick_hunt(&TempDir::new().unwrap(), 2);
+    assert!(hunt.share_within_ranges(&mut stand_in) >= 0.9);
+    assert!(hunt.share_within_ranges(&mut slow_stand_in) < 0.5);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod demands;
 mod fuzz;
 mod generated;
 mod gpu;
+mod host;
 mod hunt;
 mod model;
 mod recordings;

@@ -1,0 +1,113 @@
+//! **Rule: streams of equal priority settle into one of several rhythms.**
+//!
+//! Which one depends on who came first, and on the order in which the blocks of a wave end, within
+//! a few hundred nanoseconds. A GPU can change between them from run to run, or within one. So the
+//! model tries some, and a range covers them all. Recordings: `rhythm-*`.
+
+use crate::engine::visit_all;
+use crate::sensitivity::{GOLDEN_RATIO, longest_period};
+use crate::{
+    Detail, Device, Distribution, Error, Latencies, Options, Prediction, Scenario, Step, Time,
+    Work, simulate,
+};
+
+const TRIED: u32 = 3;
+const PERIODS_TRIED: u64 = 100;
+/// A rhythm counts as another where a task's mean latency differs by this share, and by more than
+/// this many standard errors.
+const NOTABLE: f64 = 0.05;
+const STANDARD_ERRORS: f64 = 3.0;
+
+/// For each task, the least and the most that another rhythm multiplies its latency by.
+pub(super) fn factors(
+    scenario: &Scenario,
+    device: &Device,
+    options: &Options,
+    prediction: &Prediction,
+) -> Result<Vec<[f64; 2]>, Error> {
+    let mut factors = vec![[1.0_f64; 2]; scenario.tasks.len()];
+    if !has_rhythms(scenario, device) {
+        return Ok(factors);
+    }
+    let options = Options {
+        detail: Detail::JOBS,
+        ..options.clone()
+    };
+    let stated = prediction.run.summaries(scenario);
+    for attempt in 1..=TRIED {
+        let mut other = scenario.clone();
+        other.duration = (longest_period(scenario) * PERIODS_TRIED).min(scenario.duration);
+        for ((task, summary), number) in other.tasks.iter_mut().zip(&stated).zip(1..) {
+            if task.period.is_none() {
+                let share = (f64::from(attempt * number) * GOLDEN_RATIO).fract();
+                task.offset += summary
+                    .latency
+                    .mean()
+                    .min(other.duration)
+                    .scaled(share / 8.0);
+            }
+        }
+        if attempt > 1 {
+            fray_waves(&mut other, device.dispatch.wave_spread);
+        }
+        let found = simulate(&other, device, &options)?.run.summaries(scenario);
+        for (([least, most], found), jobs) in factors
+            .iter_mut()
+            .zip(found)
+            .zip(prediction.run.jobs_by_task(scenario))
+        {
+            let same = jobs
+                .iter()
+                .filter(|job| !job.dropped && job.release < other.duration);
+            let factor = factor(&same.map(|job| job.latency()).collect(), &found.latency);
+            (*least, *most) = (least.min(factor), most.max(factor));
+        }
+    }
+    Ok(factors)
+}
+
+/// Whether two tasks launch kernels with stated times at one priority on the same SMs.
+fn has_rhythms(scenario: &Scenario, device: &Device) -> bool {
+    let mut ranks = Vec::new();
+    for (index, task) in scenario.tasks.iter().enumerate() {
+        visit_all(&task.steps, &mut |step| {
+            if let Step::Launch { kernel, stream } = *step
+                && matches!(scenario.kernels[kernel].work, Work::BlockTime(_))
+            {
+                let stream = &scenario.streams[stream];
+                ranks.push(((stream.partition, device.priority(stream.priority)), index));
+            }
+        });
+    }
+    ranks.sort_unstable();
+    ranks
+        .windows(2)
+        .any(|pair| pair[0].0 == pair[1].0 && pair[0].1 != pair[1].1)
+}
+
+/// Has the blocks of a wave end one by one, where the model ends them at one instant.
+fn fray_waves(scenario: &mut Scenario, spread: Time) {
+    for kernel in &mut scenario.kernels {
+        if let Work::BlockTime(Distribution::Fixed(time)) = kernel.work {
+            let (low, high) = (time - spread, time + spread.min(time));
+            kernel.work = Work::BlockTime(Distribution::Uniform { low, high });
+        }
+    }
+}
+
+/// The ratio of two means, or 1 where chance explains it.
+fn factor(stated: &Latencies, other: &Latencies) -> f64 {
+    let squared_error = |sample: &Latencies| {
+        let (jobs, mean) = (sample.sorted(), sample.mean());
+        let squares: f64 = jobs.iter().map(|job| (job.ratio(mean) - 1.0).powi(2)).sum();
+        squares / (jobs.len() * jobs.len().saturating_sub(1)) as f64
+    };
+    let chance = STANDARD_ERRORS * (squared_error(stated) + squared_error(other)).sqrt();
+    let factor = other.mean().ratio(stated.mean());
+    let difference = factor.ln().abs();
+    if difference > NOTABLE && difference > chance {
+        factor
+    } else {
+        1.0
+    }
+}
