@@ -57,6 +57,23 @@ pub(crate) fn about_stage(stage: &Stage) -> Result<Vec<Warning>> {
             messages.push(format!("kernel `{name}` ran with {differences}"));
         }
     }
+    let scales = stage
+        .kernels
+        .iter()
+        .map(|it| it.scale)
+        .zip(&stage.scenario.kernels);
+    let trimmed = Vec::from_iter(scales.filter(|(scale, _)| (scale - 1.0).abs() > LARGEST_TRIM));
+    if let Some((scale, kernel)) = trimmed.iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
+        let others = match trimmed.len() - 1 {
+            0 => String::new(),
+            count => format!(", and {count} more were scaled likewise"),
+        };
+        messages.push(format!(
+            "kernel `{}` ran with {:.0}% of its demands, so as to keep its `time_alone`{others}",
+            kernel.name,
+            100.0 * scale
+        ));
+    }
     let expected = stage.device.grant(&stage.scenario.partitions)?;
     for (index, partition) in stage.partitions.iter().enumerate() {
         let (sms, expected) = (partition.sms()?, expected[index]);
@@ -93,12 +110,6 @@ fn kernel_differences(
     if blocks != expected.blocks_per_sm && kernel.carveout.is_none() {
         let expected = expected.blocks_per_sm;
         differences.push(format!("{blocks} blocks an SM instead of {expected}"));
-    }
-    if (loaded.scale - 1.0).abs() > LARGEST_TRIM {
-        let percent = 100.0 * loaded.scale;
-        differences.push(format!(
-            "{percent:.0}% of its demands, so as to keep its `time_alone`"
-        ));
     }
     Ok(differences)
 }

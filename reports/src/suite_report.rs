@@ -1,6 +1,6 @@
 //! How the model did on a suite of recordings: as tables and as a chart.
 
-use smsched_validation::{Accuracy, Comparison, Metric, Spread, Violation};
+use smsched_validation::{Accuracy, Check, Comparison, Metric, Spread, Standing, Violation};
 
 use crate::{Pair, agreement_chart};
 
@@ -10,6 +10,8 @@ use crate::{Pair, agreement_chart};
 pub struct ScenarioReport {
     /// Its errors.
     pub comparison: Comparison,
+    /// What it shows, beside the model's values.
+    pub checks: Vec<Check>,
     /// The scheduling rules that its runs break.
     pub violations: Vec<Violation>,
     /// Doubts about it.
@@ -23,6 +25,7 @@ impl ScenarioReport {
     pub fn new(comparison: Comparison) -> Self {
         Self {
             comparison,
+            checks: Vec::new(),
             violations: Vec::new(),
             warnings: Vec::new(),
             charts: Vec::new(),
@@ -68,6 +71,9 @@ impl SuiteReport {
         "",
     ];
 
+    /// The headings of [`Self::check_rows`]. A column of numbers starts with `>`.
+    pub const CHECK_COLUMNS: &[&str] = &["Scenario", "Shows", ">GPU", ">Error", ">Tolerance", ""];
+
     /// The report of these scenarios, held to the stated tolerances.
     pub fn new(
         name: impl Into<String>,
@@ -83,10 +89,35 @@ impl SuiteReport {
         }
     }
 
-    /// Whether the model is within every tolerance, and no recording breaks a rule.
+    /// Whether the model is within every tolerance or misses it as is known, and no recording breaks a rule.
     pub fn holds(&self) -> bool {
         let lawful = self.scenarios.iter().all(|one| one.violations.is_empty());
-        lawful && self.accuracy.iter().all(Accuracy::holds)
+        lawful && self.standings().all(|it| it != Standing::Fails)
+    }
+
+    /// How each check and each accuracy stands.
+    pub fn standings(&self) -> impl Iterator<Item = Standing> {
+        let checks = self.scenarios.iter().flat_map(|one| &one.checks);
+        checks
+            .map(Check::standing)
+            .chain(self.accuracy.iter().map(Accuracy::standing))
+    }
+
+    /// For each thing that a recording shows, the GPU's value and the model's error.
+    pub fn check_rows(&self) -> Vec<Vec<String>> {
+        let row = |name: &str, check: &Check| {
+            vec![
+                name.to_owned(),
+                check.aspect.to_owned(),
+                or_dash(check.values.map(|[_, gpu]| gpu.to_string())),
+                or_dash(check.error().map(signed)),
+                size(check.tolerance),
+                verdict(check.standing(), check.known_miss.map(signed)),
+            ]
+        };
+        (self.scenarios.iter())
+            .flat_map(|one| one.checks.iter().map(|it| row(&one.comparison.name, it)))
+            .collect()
     }
 
     /// For each scenario, its measured values and the model's errors.
@@ -110,7 +141,7 @@ impl SuiteReport {
             let both =
                 |spread: Spread| format!("{}, {}", size(spread.median), size(spread.ninth_decile));
             vec![
-                format!("{}, {}", accuracy.metric.label(), accuracy.class.label()),
+                accuracy.label(),
                 accuracy.scenarios.to_string(),
                 size(accuracy.model.median),
                 size(accuracy.model.ninth_decile),
@@ -122,7 +153,12 @@ impl SuiteReport {
                         .map(|worst| signed(worst.1)),
                 ),
                 accuracy.requirement(),
-                if accuracy.holds() { "ok" } else { "FAILS" }.into(),
+                verdict(
+                    accuracy.standing(),
+                    accuracy
+                        .known_miss
+                        .map(|(a, b)| format!("{}, {}", size(a), size(b))),
+                ),
             ]
         };
         self.accuracy.iter().map(row).collect()
@@ -203,6 +239,13 @@ impl SuiteReport {
             (true, true) => "outlier",
             (true, false) => "",
         }
+    }
+}
+
+fn verdict(standing: Standing, listed: Option<String>) -> String {
+    match listed {
+        Some(figure) => format!("{} ({figure})", standing.label()),
+        None => standing.label().into(),
     }
 }
 

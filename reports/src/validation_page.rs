@@ -28,6 +28,13 @@ pub fn validation_page(suites: &[(&SuiteReport, String)]) -> String {
             SuiteReport::ACCURACY_COLUMNS,
             suite.accuracy_rows().iter().map(|row| escaped(row)),
         );
+        if let checks @ [_, ..] = &suite.check_rows()[..] {
+            page += "\n### What each recording shows\n\n";
+            page += &table(
+                SuiteReport::CHECK_COLUMNS,
+                checks.iter().map(|row| escaped(row)),
+            );
+        }
         for (heading, lines) in [
             ("Broken rules", suite.violations()),
             ("Warnings", suite.warnings()),

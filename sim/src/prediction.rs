@@ -242,7 +242,7 @@ pub struct GpuUse {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SharedQueue {
-    /// The streams that share it.
+    /// The streams that held others up in it, or were held up.
     pub streams: Vec<usize>,
     /// How long ready work stood behind another stream's, over the whole run.
     pub delay: Time,

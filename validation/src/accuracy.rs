@@ -2,12 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Class, Comparison, Metric};
+use crate::{Class, Comparison, Metric, Standing};
 
 /// Fewer scenarios than this have no ninth decile, and their median is mostly chance.
 const MANY: usize = 10;
-/// Among few scenarios, none may be off by more than this many times the ninth decile's limit.
-const OUTLIER: f64 = 3.0;
 
 /// The sizes of some relative errors, whatever their signs.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -90,6 +88,8 @@ pub struct Accuracy {
     pub worst_under_prediction: Option<(String, f64)>,
     /// What is accepted: at first, [`Tolerance::stated`].
     pub tolerance: Tolerance,
+    /// The median and the ninth decile that the suite lists as an expected failure.
+    pub known_miss: Option<(f64, f64)>,
 }
 
 impl Accuracy {
@@ -119,41 +119,45 @@ impl Accuracy {
             repeat: Spread::of(alike().filter_map(|one| one.repeat_error(metric))),
             worst_under_prediction: lowest.map(|(one, figure)| (one.name.clone(), figure.error())),
             tolerance: Tolerance::stated(class, metric),
+            known_miss: None,
         })
+    }
+
+    /// Its metric and class, for people.
+    pub fn label(&self) -> String {
+        format!("{}, {}", self.metric.label(), self.class.label())
     }
 
     /// Whether the model is within the tolerance.
     ///
-    /// Fewer than ten scenarios are too few for its two limits. Their median is then held to the
-    /// limit of the ninth decile, and each one to three times that.
+    /// Fewer than ten scenarios are too few for its two limits. Each is then held to the second.
     pub fn holds(&self) -> bool {
-        let (median, upper) = self.limits();
-        let found = match self.scenarios {
-            MANY.. => self.model.ninth_decile,
-            _ => self.model.largest,
-        };
-        self.model.median <= median && found <= upper
+        let (found, limit) = (self.model, self.tolerance);
+        match self.scenarios {
+            MANY.. => found.median <= limit.median && found.ninth_decile <= limit.ninth_decile,
+            _ => found.largest <= limit.ninth_decile,
+        }
+    }
+
+    /// How the model stands to the tolerance, and to what is known.
+    pub fn standing(&self) -> Standing {
+        match (self.holds(), self.known_miss) {
+            (true, None) => Standing::Holds,
+            (true, Some(_)) => Standing::Better,
+            (false, None) => Standing::Fails,
+            (false, Some((median, ninth_decile))) => Standing::against(self.model.median, median)
+                .max(Standing::against(self.model.ninth_decile, ninth_decile)),
+        }
     }
 
     /// What [`Accuracy::holds`] asks of this many scenarios, for people.
     pub fn requirement(&self) -> String {
-        let (median, upper) = self.limits();
-        let [median, upper] = [median, upper].map(|share| (share * 1e4).round() / 100.0);
+        let limits = [self.tolerance.median, self.tolerance.ninth_decile];
+        let [median, upper] = limits.map(|share| (share * 1e4).round() / 100.0);
         match self.scenarios {
             MANY.. => format!("median {median}%, 9 in 10 {upper}%"),
-            1 => format!("{median}%"),
-            _ => format!("median {median}%, each {upper}%"),
-        }
-    }
-
-    fn limits(&self) -> (f64, f64) {
-        let Tolerance {
-            median,
-            ninth_decile,
-        } = self.tolerance;
-        match self.scenarios {
-            MANY.. => (median, ninth_decile),
-            _ => (ninth_decile, OUTLIER * ninth_decile),
+            1 => format!("{upper}%"),
+            _ => format!("each {upper}%"),
         }
     }
 }

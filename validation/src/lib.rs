@@ -5,6 +5,7 @@
 //! | Write a run as CSV | [`recording_files`] |
 //! | Find and read recordings | [`Suite`] |
 //! | Compare a prediction with them | [`Comparison`], and [`Accuracy`] over many |
+//! | Hold each recording to what it shows | [`Expected`] |
 //! | Check any run against the scheduling rules | [`check_rules`] |
 //! | Make scenarios to record | [`generate`] |
 //!
@@ -25,8 +26,10 @@
 //! ```
 
 mod accuracy;
+mod aspect;
 mod comparison;
 mod error;
+mod expected;
 mod generate;
 mod recording;
 mod rules;
@@ -35,6 +38,7 @@ mod steps;
 pub use accuracy::{Accuracy, Spread, Tolerance};
 pub use comparison::{Class, Comparison, Figure, Metric};
 pub use error::Error;
+pub use expected::{Check, Expected, Standing};
 pub use generate::{Mix, generate};
 pub use recording::{Layout, Recording, RecordingFile, StoredRecording, Suite, recording_files};
 pub use rules::{Rule, Violation, check_rules, clock_tolerance};

@@ -14,7 +14,7 @@ mod priority;
 use std::collections::BTreeSet;
 use std::fmt;
 
-use smsched_sim::{Device, Job, Operation, Origin, Run, Scenario, Time};
+use smsched_sim::{Device, Job, Operation, Origin, Run, Scenario, Time, printable};
 
 /// A rule that every run keeps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -156,13 +156,16 @@ impl<'a> Subject<'a> {
 
     fn describe(&self, op: &Operation) -> String {
         let what = match op.kernel() {
-            Some(kernel) => format!("kernel `{}`", self.scenario.kernels[kernel].name),
+            Some(kernel) => format!(
+                "kernel `{}`",
+                printable(&self.scenario.kernels[kernel].name)
+            ),
             None => "an operation".to_owned(),
         };
         format!(
             "{what} in stream `{}` (task `{}`, job {}, called at {})",
-            self.scenario.streams[op.stream].name,
-            self.scenario.tasks[op.task].name,
+            printable(&self.scenario.streams[op.stream].name),
+            printable(&self.scenario.tasks[op.task].name),
             op.job,
             instant(op.called)
         )

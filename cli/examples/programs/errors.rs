@@ -101,3 +101,34 @@ fn compare(folder: &Folder, label: &str, run: &Run, args: &Args) -> Result<Compa
         range: [p95.low, p95.high].map(|end| end.ratio(run.latency(95.0))),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    #[test]
+    fn the_readme_gives_the_present_error_on_real_pairs() {
+        let half = concat!(env!("CARGO_MANIFEST_DIR"), "/../traces/pytorch/set-aside");
+        let counters =
+            ["counters", "counters-mobilenet"].map(|name| format!("--ncu={half}/{name}.csv.gz"));
+        let args = Args::parse_from(["programs", half, &counters[0], &counters[1], "--no-ranges"]);
+        let folder = Folder::read(&args.folder, &args.ncu).unwrap();
+        let pairs = (folder.runs.par_iter())
+            .filter(|run| run.urgent.is_some() && run.bulk.is_some() && run.change == "none");
+        let errors: Vec<f64> = pairs
+            .map(|run| 100.0 * compare(&folder, "", run, &args).unwrap().errors[0])
+            .collect();
+        let (start, spread) = (
+            format!("| {} pairs", errors.len()),
+            Spread::of(errors).unwrap(),
+        );
+        let cells = format!("| {:.0}% | {:.0}% |", spread.median, spread.ninth_decile);
+        let mut rows = include_str!("../../../README.md").lines();
+        assert!(
+            rows.any(|row| row.starts_with(&start) && row.ends_with(&cells)),
+            "{start} have {cells}"
+        );
+    }
+}

@@ -11,9 +11,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 use smsched_reports::{ScenarioReport, SuiteReport, validation_page};
-use smsched_sim::{Device, Options, Time, simulate};
+use smsched_sim::{Device, Options, Time, printable, simulate};
 use smsched_validation::{
-    Comparison, Recording, StoredRecording, Suite, check_rules, clock_tolerance,
+    Accuracy, Comparison, Expected, Recording, StoredRecording, Suite, check_rules, clock_tolerance,
 };
 
 use crate::failure::{Failure, Result};
@@ -158,13 +158,22 @@ impl Validation<'_> {
 
     fn suite(&self, suite: &Suite, stem: &str) -> Result<SuiteReport> {
         let names: Vec<String> = suite.recordings.iter().map(StoredRecording::name).collect();
+        let expected = suite.expected().map_err(Failure::input)?;
         let stems = safe_names(names.iter().map(String::as_str));
         // Gathered before any failure is taken, so that the one reported is always the first.
         let results: Vec<_> = (suite.recordings.par_iter().zip(stems))
-            .map(|(stored, name)| self.scenario(stored, &format!("{stem}.{name}")))
+            .map(|(stored, name)| self.scenario(stored, &expected, &format!("{stem}.{name}")))
             .collect();
         let (scenarios, origins): (Vec<_>, Vec<_>) = results.into_iter().collect::<Result<_>>()?;
         let mut report = SuiteReport::new(&suite.name, origin::sentence(&origins), scenarios);
+        if suite.is_whole() {
+            report.accuracy.iter_mut().for_each(|it| expected.mark(it));
+        } else {
+            // A part of a suite has no figure of its own, so its recordings' own checks judge them.
+            let unchecked = report.scenarios.iter().filter(|one| one.checks.is_empty());
+            report.accuracy =
+                Accuracy::over(&Vec::from_iter(unchecked.map(|one| one.comparison.clone())));
+        }
         report
             .accuracy
             .iter_mut()
@@ -172,19 +181,27 @@ impl Validation<'_> {
         Ok(report)
     }
 
-    fn scenario(&self, stored: &StoredRecording, stem: &str) -> Result<(ScenarioReport, Origins)> {
+    fn scenario(
+        &self,
+        stored: &StoredRecording,
+        expected: &Expected,
+        stem: &str,
+    ) -> Result<(ScenarioReport, Origins)> {
         let (path, recording) = (
             stored.scenario_path(),
             stored.read().map_err(Failure::input)?,
         );
         let device = match &self.device {
             Some(device) => device.clone(),
-            None => device_of(&recording, &path)?,
+            None => device_of(&recording, stored)?,
         };
         let mut options = Options::default();
         options.seed = self.args.seed;
+        options.detail = expected.detail(&recording);
         if self.folder.is_some() {
-            options.detail = charts::detail(&recording);
+            let (checked, drawn) = (options.detail.operations_until, charts::detail(&recording));
+            options.detail = drawn;
+            options.detail.operations_until = checked.max(options.detail.operations_until);
         }
         let model = simulate(&recording.scenario, &device, &options);
         let model = model.map_err(|error| Failure::in_file(&path, error))?.run;
@@ -196,6 +213,7 @@ impl Validation<'_> {
                 "its recording holds no finished job. Measure it again",
             ));
         }
+        report.checks = expected.checks(&recording, &model);
         for run in &recording.runs {
             let clock = self
                 .args
@@ -216,11 +234,12 @@ impl Validation<'_> {
 }
 
 /// The device that a recording's scenario names: built in, or a file relative to the scenario.
-fn device_of(recording: &Recording, scenario_path: &Path) -> Result<Device> {
-    let name = &recording.scenario.device;
+fn device_of(recording: &Recording, stored: &StoredRecording) -> Result<Device> {
+    let (name, scenario_path) = (&recording.scenario.device, stored.scenario_path());
+    let beside = stored.device(&recording.scenario);
     match profiles::path_of(name, scenario_path.parent().unwrap_or(Path::new(""))) {
-        Some(path) => profiles::read(&path),
-        None => Device::built_in(name).map_err(|error| Failure::in_file(scenario_path, error)),
+        Some(path) if path.exists() || beside.is_err() => profiles::read(&path),
+        _ => beside.map_err(Failure::input),
     }
 }
 
@@ -234,11 +253,17 @@ fn text(suite: &SuiteReport) -> String {
         none if none.is_empty() => "No recording breaks a scheduling rule.".to_owned(),
         broken => format!("Broken rules:\n  {}", broken.join("\n  ")),
     };
+    let tables = [
+        (SuiteReport::SCENARIO_COLUMNS, suite.scenario_rows()),
+        (SuiteReport::CHECK_COLUMNS, suite.check_rows()),
+        (SuiteReport::ACCURACY_COLUMNS, suite.accuracy_rows()),
+    ];
+    let tables = tables.into_iter().filter(|(_, rows)| !rows.is_empty());
+    let tables: String =
+        (tables.map(|(columns, rows)| format!("{}\n\n", table(columns, rows)))).collect();
     format!(
-        "{}\n{}\n\n{}\n\n{}\n\n{rules}\n",
-        suite.name,
-        suite.origin,
-        table(SuiteReport::SCENARIO_COLUMNS, suite.scenario_rows()),
-        table(SuiteReport::ACCURACY_COLUMNS, suite.accuracy_rows())
+        "{}\n{}\n\n{tables}{rules}\n",
+        printable(&suite.name),
+        suite.origin
     )
 }

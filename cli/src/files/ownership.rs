@@ -7,8 +7,9 @@ use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use smsched_reports::is_chart;
-use smsched_sim::Scenario;
+use smsched_sim::{Device, Scenario};
 
+use super::run_files::PREDICTED;
 use super::seal::Seal;
 
 /// Far more than a chart, a page or a scenario of ours holds.
@@ -91,6 +92,10 @@ impl Content {
 
     fn of_text(name: &str, text: &str) -> Option<Self> {
         let is_written_scenario = |text| Scenario::parse(text).is_ok_and(|it| it.to_toml() == text);
+        if let Some(text) = text.strip_prefix(PREDICTED) {
+            let is_written_profile = Device::parse(text).is_ok_and(|it| it.to_toml() == text);
+            return (is_written_profile || is_written_scenario(text)).then_some(Self::Reproducible);
+        }
         let is_ours = match name {
             "index.md" => text.starts_with(PAGE_START),
             "sweep.csv" => text.starts_with(SWEEP_START),

@@ -1,13 +1,17 @@
 //! The files that `predict` and `measure` write about one scenario.
 
-use smsched_sim::Scenario;
+use smsched_sim::{Device, Scenario};
 use smsched_validation::Layout;
 
 use super::{Folder, Text, safe_names};
+use crate::source::Loaded;
 
 pub(crate) const TRACE: &str = "trace.json";
 /// The profile that a recording's scenario names. `.toml` would make it one of the folder's scenarios.
 pub(crate) const PROFILE: &str = "device.txt";
+
+/// The first line of the scenario and the profile that a prediction is written with.
+pub(crate) const PREDICTED: &str = "# The input of the prediction in this folder.\n";
 
 /// A chart of one task.
 #[derive(Clone, Copy)]
@@ -61,4 +65,15 @@ pub(crate) fn holds_scenario(folder: &Folder, name: &str, scenario: &Scenario) -
     let path = folder.path().join(name);
     let text = path.is_file().then(|| Text::read(&path, "scenario"));
     matches!(text, Some(Ok(it)) if Scenario::parse(&it.text).is_ok_and(|it| it == *scenario))
+}
+
+/// The names and texts of the files that say what was run. A built-in profile needs none.
+pub(crate) fn inputs(loaded: &Loaded, name: String, profile: String) -> Vec<(String, String)> {
+    let (mut scenario, mut files) = (loaded.scenario.clone(), Vec::new());
+    if Device::built_in(&scenario.device).is_err() {
+        scenario.device = format!("./{profile}");
+        files.push((profile, loaded.device.to_toml()));
+    }
+    files.push((name, scenario.to_toml()));
+    files
 }

@@ -92,12 +92,53 @@ fn names_stay_text_in_the_index_and_in_file_names() {
 #[test]
 fn a_prediction_is_never_passed_off_as_a_measurement() {
     let sandbox = Sandbox::new();
-    sandbox.write("out/scenario.toml", SCENARIO);
-    sandbox.text("predict out/scenario.toml --out out");
+    sandbox.write("s.toml", SCENARIO);
+    sandbox.write("gpu.toml", "name = \"mine\"\nbase = \"h100-sxm\"");
+    sandbox.text("predict --example overrun --duration 20ms --out out");
+    sandbox.text("predict s.toml --device gpu.toml --out out");
     assert_has(
         &sandbox.json("validate out")["warnings"].to_string(),
         "no measurement",
     );
+}
+
+#[test]
+fn a_wrong_constant_fails_the_built_in_recordings() {
+    let sandbox = Sandbox::new();
+    for (only, constant) in [
+        ("block-interval", r#"dispatch.block_interval = "0ns""#),
+        ("graph-chain", r#"dispatch.graph_gap = "2.4us""#),
+        ("record-gap", r#"dispatch.stream_gap = "4.5us""#),
+        ("memory-bandwidth", r#"memory.bandwidth = "2TB/s""#),
+    ] {
+        sandbox.text(&format!("validate --only {only}"));
+        sandbox.write(
+            "wrong.toml",
+            format!("name = \"wrong\"\nbase = \"h100-sxm\"\n{constant}"),
+        );
+        sandbox.failure(&format!("validate --only {only} --device wrong.toml"), 1);
+    }
+}
+
+#[test]
+fn a_known_miss_passes_until_it_gets_worse() {
+    let sandbox = recorded(10_030_000);
+    let expect = |figure: f64| {
+        let misses = ["p50", "p99"]
+            .map(|it| format!("\"{it}, fixed-time blocks\" = [{figure}, {figure}]\n"));
+        sandbox.write(
+            "mine/expected.txt",
+            format!("[known_misses]\n{}", misses.concat()),
+        );
+    };
+    expect(0.5);
+    assert_has(&sandbox.text("validate mine"), "known miss (50.0%");
+    expect(0.9);
+    assert_has(&sandbox.text("validate mine"), "better than listed");
+    expect(0.3);
+    sandbox.failure("validate mine", 1);
+    sandbox.write("mine/expected.txt", "shows.one.gaps = 0.1");
+    assert_has(&sandbox.failure("validate mine", 2), "expected.txt");
 }
 
 #[test]

@@ -64,7 +64,6 @@ impl<'a> Stage<'a> {
     }
 
     fn populate(&mut self, library: &mut Library) -> Result {
-        // Streams get their hardware queues in the order of creation, so no other comes between.
         for (index, stream) in self.scenario.streams.iter().enumerate() {
             let stream = self.stream_like(index, stream.kind)?;
             self.streams.push(stream);

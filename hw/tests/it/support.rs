@@ -31,6 +31,8 @@ pub fn measure_with(text: &str, detail: Detail) -> Run {
     let mut settings = Settings::default();
     settings.detail = detail;
     let mut measured = try_measure(text, &settings).unwrap();
+    // A stand-in that is trimmed to its time does what is stated.
+    (measured.warnings).retain(|it| !it.message.contains("to keep its `time_alone`"));
     measured
         .warnings
         .retain(|warning| warning.kind == WarningKind::Measurement);

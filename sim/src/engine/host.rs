@@ -64,7 +64,7 @@ pub(super) struct Thread<'a> {
     /// How many of its kernels and copies run, and for how long any had run up to this time.
     on_gpu: (i32, Time, Time),
     /// When its last call of any kind, for a transfer, and for a graph returned.
-    last_calls: [Time; 3],
+    last_calls: [Option<Time>; 3],
     in_jobs: Time,
     asleep: Time,
     paths: Paths,
@@ -90,7 +90,7 @@ impl Thread<'_> {
             unsynced: Unsynced::default(),
             awaited: 0,
             waiting_since: Time::ZERO,
-            last_calls: [Time::ZERO; 3],
+            last_calls: [None; 3],
             in_jobs: Time::ZERO,
             asleep: Time::ZERO,
             paths: Paths::default(),
@@ -270,7 +270,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             op.kind,
             op.action,
             self.now,
-            called - thread.last_calls[code],
+            thread.last_calls[code].map(|last| called - last),
             &mut thread.rng,
         );
         let staging = match step {
@@ -280,7 +280,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             _ => 0.0,
         };
         let returned = self.now + call.time + Time::from_secs_f64(staging);
-        (thread.last_calls[0], thread.last_calls[code]) = (returned, returned);
+        (thread.last_calls[0], thread.last_calls[code]) = (Some(returned), Some(returned));
         thread.account.calls += 1;
         thread.account.call_time += call.time;
         thread.account.lock_time += call.lock;
@@ -310,10 +310,10 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         let delay = delay + self.queues.turns(op.queue, false, costs);
         op.path
             .spend(Part::Launch, returned + (delay - costs.refill_gap));
-        let queue = op.queue;
+        let (queue, stream) = (op.queue, op.stream);
         let id = self.ops.insert(op);
         if let Some(queue) = queue {
-            self.queues.push(queue, id);
+            self.queues.push(queue, stream, id);
         }
         self.append(id);
     }

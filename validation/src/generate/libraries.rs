@@ -1,7 +1,8 @@
 //! What frameworks and their libraries do, each as a change to a scheduling scenario.
 
 use smsched_sim::{
-    Direction, Priority, Profiled, Scenario, Step, Stream, TileSchedule, Transfer, Work,
+    Direction, Distribution, Kernel, Priority, Profiled, Scenario, Step, Stream, TileSchedule,
+    Transfer, Work,
 };
 
 use super::features::{Feature, control, fork_and_join, graph, issued, round};
@@ -9,30 +10,25 @@ use super::{Draws, HIGH, repeated};
 
 /// About two features, in an order in which they combine.
 pub(super) fn choose(draws: &mut Draws) -> Vec<Feature> {
-    let all: [Feature; 5] = [
-        shared_queue,
+    let all: [Feature; 6] = [
+        early_record,
         timed_rounds,
         node_priority,
         upload_in_pieces,
         shared_tiles,
+        many_streams,
     ];
     loop {
-        let chosen: Vec<Feature> = all.into_iter().filter(|_| draws.chance(0.35)).collect();
+        let chosen: Vec<Feature> = all.into_iter().filter(|_| draws.chance(0.3)).collect();
         if !chosen.is_empty() {
             return chosen;
         }
     }
 }
 
-/// A second urgent stream is created just so late that it gets the first one's hardware queue.
-fn shared_queue(scenario: &mut Scenario, draws: &mut Draws) {
-    for index in scenario.streams.len()..scenario.host.connections as usize {
-        let mut idle = Stream::new(format!("idle{index}"), Priority::Level(0));
-        idle.partition = scenario.streams[HIGH].partition;
-        scenario.add_stream(idle);
-    }
+/// A branch's end is recorded before the main stream's kernels are launched.
+fn early_record(scenario: &mut Scenario, draws: &mut Draws) {
     fork_and_join(scenario, draws);
-    // The branch's record comes before the main stream's kernels.
     let round = round(scenario);
     let record = round.remove(issued(round) - 2);
     round.insert(3, record);
@@ -96,4 +92,17 @@ fn shared_tiles(scenario: &mut Scenario, draws: &mut Draws) {
     work.tiles = Some(kernel.grid * draws.pick(&[4, 10]));
     work.tile_schedule = TileSchedule::Dynamic;
     kernel.work = Work::Profiled(work);
+}
+
+/// The first bulk task also gives short chains to more streams than there are hardware queues.
+fn many_streams(scenario: &mut Scenario, draws: &mut Draws) {
+    let time = Distribution::Fixed(draws.micros(&[25, 50, 100]));
+    let kernel = scenario.add_kernel(Kernel::new("small", 1, 128, Work::BlockTime(time)));
+    for index in 0..scenario.host.connections + draws.pick(&[0, 4]) {
+        let mut stream = Stream::new(format!("pool{index}"), Priority::Level(0));
+        stream.partition = scenario.streams[HIGH + 1].partition;
+        let stream = scenario.add_stream(stream);
+        let chain = repeated(2, vec![Step::Launch { kernel, stream }]);
+        scenario.tasks[0].steps.splice(..0, chain);
+    }
 }

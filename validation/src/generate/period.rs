@@ -65,6 +65,11 @@ fn longest_job(scenario: &Scenario, device: &Device) -> Option<Time> {
     } else {
         bulk.iter().map(longest_block).max()?
     };
+    // With too few hardware queues, a kernel may stand behind whole bulk grids.
+    let wait = match scenario.streams.len() > scenario.host.connections as usize {
+        true => wait + bulk.iter().map(whole).sum::<Time>() + CONTENDING_BLOCK,
+        false => wait,
+    };
     let wake_up = match scenario.host.sync {
         SyncMode::Blocking => BLOCKING_WAKE_UP,
         _ => CALL,

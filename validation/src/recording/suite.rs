@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use smsched_sim::Scenario;
+use smsched_sim::{Device, Scenario};
 
 use super::folder::Folder;
 use super::{Layout, Recording, layout, read};
-use crate::Error;
+use crate::{Error, Expected, expected};
 
 /// The recordings of one folder, which are judged together.
 #[derive(Clone, Debug)]
@@ -28,6 +28,31 @@ impl Suite {
             found.add(&folder.path.clone(), recordings_in(folder, None)?);
         }
         Ok(found.into_suites())
+    }
+
+    /// What its folder's `expected.txt` says; nothing where there is none.
+    pub fn expected(&self) -> Result<Expected, Error> {
+        let folder = self.recordings.first().map(|stored| &stored.folder);
+        match folder
+            .map(|it| it.read(expected::FILE))
+            .transpose()?
+            .flatten()
+        {
+            Some((path, text)) => {
+                toml::from_str(&text).map_err(|error| Error::in_file(&path, error.to_string()))
+            }
+            None => Ok(Expected::default()),
+        }
+    }
+
+    /// Whether it has every recording of its folder.
+    pub fn is_whole(&self) -> bool {
+        let in_folder = |stored: &StoredRecording| recordings_in(Arc::clone(&stored.folder), None);
+        let all = self
+            .recordings
+            .first()
+            .and_then(|stored| in_folder(stored).ok());
+        all.is_none_or(|all| all.len() <= self.recordings.len())
     }
 
     /// The recordings at `paths`. Each is a folder, which is searched with all below it, or any
@@ -75,6 +100,15 @@ impl StoredRecording {
     /// The path of its scenario, to which the path of a device profile is relative.
     pub fn scenario_path(&self) -> PathBuf {
         self.folder.path.join(self.runs[0].scenario_file())
+    }
+
+    /// The device that its scenario names: built in, or a profile in its own folder.
+    pub fn device(&self, scenario: &Scenario) -> Result<Device, Error> {
+        let (path, device) = match self.folder.read(scenario.device.trim_start_matches("./"))? {
+            Some((path, text)) => (path, Device::parse(&text)),
+            None => (self.scenario_path(), Device::built_in(&scenario.device)),
+        };
+        device.map_err(|error| Error::in_file(&path, error.to_string()))
     }
 
     /// Reads its scenario and all its runs.
@@ -139,7 +173,11 @@ impl Found {
 }
 
 /// Every recording in `folder`, or only the one that the file `only` belongs to.
-fn recordings_in(folder: Folder, only: Option<&str>) -> Result<Vec<StoredRecording>, Error> {
+fn recordings_in(
+    folder: impl Into<Arc<Folder>>,
+    only: Option<&str>,
+) -> Result<Vec<StoredRecording>, Error> {
+    let folder = folder.into();
     let mut runs: BTreeMap<String, BTreeSet<Layout>> = BTreeMap::new();
     let wanted = only.map(|file| scenario_of(&folder, file));
     for file in &folder.files {
@@ -157,7 +195,6 @@ fn recordings_in(folder: Folder, only: Option<&str>) -> Result<Vec<StoredRecordi
         };
         runs.entry(scenario.clone()).or_default().insert(layout);
     }
-    let folder = Arc::new(folder);
     let stored = |runs: BTreeSet<Layout>| StoredRecording {
         folder: Arc::clone(&folder),
         runs: runs.into_iter().collect(),

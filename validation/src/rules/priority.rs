@@ -190,16 +190,11 @@ impl<'a> Queues<'a> {
     }
 }
 
-/// A stream's queue, by creation order; none where it may wait in any.
+/// A stream's own queue; none where it may wait in any, since there are not enough for all.
 fn queue_of(subject: &Subject, stream: usize) -> Option<usize> {
     let scenario = subject.scenario;
-    let is_default = |stream: usize| scenario.streams[stream].kind == StreamKind::Default;
-    let queues = scenario.host.connections.max(1) as usize;
-    // It is not known how the default stream and green contexts count in the order of creation.
-    let order_unknown =
-        || !scenario.partitions.is_empty() || (0..scenario.streams.len()).any(is_default);
-    let unknown = is_default(stream) || (scenario.streams.len() > queues && order_unknown());
-    (!unknown).then_some(stream % queues)
+    let are_enough = scenario.streams.len() <= scenario.host.connections as usize;
+    (are_enough && scenario.streams[stream].kind != StreamKind::Default).then_some(stream)
 }
 
 /// For each operation, a time by which it had certainly ended. Without a span, that is the start

@@ -88,7 +88,7 @@ fn a_suite_is_held_to_its_median_and_its_ninth_decile() {
 }
 
 #[test]
-fn a_few_recordings_get_the_wider_limits() {
-    assert!(p50_over(&[14]).holds() && p50_over(&[1, 14, 44]).holds());
-    assert!(!p50_over(&[-16]).holds() && !p50_over(&[0, 0, 46]).holds());
+fn each_of_a_few_recordings_is_held_to_the_second_limit() {
+    assert!(p50_over(&[14]).holds() && p50_over(&[1, 14, -14]).holds());
+    assert!(!p50_over(&[-16]).holds() && !p50_over(&[0, 0, 16]).holds());
 }

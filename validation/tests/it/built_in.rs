@@ -1,79 +1,159 @@
 //! The model is held to the recordings that the crate embeds.
 
+use std::sync::LazyLock;
+
 use rayon::prelude::*;
-use smsched_sim::{Device, Options, Origin, simulate};
+use smsched_sim::{Device, Options, Origin, Ranges, Run, WarningKind, simulate};
 use smsched_validation::{
-    Accuracy, Comparison, StoredRecording, Suite, Tolerance, check_rules, clock_tolerance,
+    Accuracy, Check, Comparison, Expected, Metric, Recording, Standing, StoredRecording, Suite,
+    check_rules, clock_tolerance,
 };
 
-fn compare(stored: &StoredRecording) -> Comparison {
-    let recording = stored.read().unwrap();
-    let (name, scenario) = (&recording.name, &recording.scenario);
-    let device = Device::built_in(&scenario.device).unwrap();
-    for run in &recording.runs {
+use crate::sample::h100;
+
+struct Judged {
+    name: String,
+    accuracy: Vec<Accuracy>,
+    checks: Vec<(String, Check)>,
+}
+
+static SUITES: LazyLock<Vec<Judged>> =
+    LazyLock::new(|| Suite::built_in().unwrap().iter().map(judge).collect());
+
+pub(crate) fn suite(name: &str) -> Suite {
+    let mut suites = Suite::built_in().unwrap().into_iter();
+    suites.find(|suite| suite.name == name).unwrap()
+}
+
+pub(crate) fn recording(suite_name: &str, name: &str) -> Recording {
+    let mut recordings = suite(suite_name).recordings.into_iter();
+    recordings
+        .find(|it| it.name() == name)
+        .unwrap()
+        .read()
+        .unwrap()
+}
+
+pub(crate) fn predict(recording: &Recording, expected: &Expected, device: &Device) -> Run {
+    let mut options = Options::default();
+    options.detail = expected.detail(recording);
+    simulate(&recording.scenario, device, &options).unwrap().run
+}
+
+fn judge(suite: &Suite) -> Judged {
+    let expected = suite.expected().unwrap();
+    let compare = |stored: &StoredRecording| {
+        let recording = stored.read().unwrap();
+        let (name, scenario) = (&recording.name, &recording.scenario);
+        let device = stored.device(scenario).unwrap();
+        for run in &recording.runs {
+            assert!(
+                !matches!(run.origin, Origin::Model { .. }),
+                "{name} is no measurement"
+            );
+            let broken = check_rules(scenario, &device, run, clock_tolerance(&run.origin));
+            assert_eq!(broken, [], "{name}");
+        }
+        let model = predict(&recording, &expected, &device);
+        let checks = expected.checks(&recording, &model).into_iter();
+        (
+            Comparison::new(&recording, &model),
+            Vec::from_iter(checks.map(|it| (name.clone(), it))),
+        )
+    };
+    let (comparisons, checks): (Vec<_>, Vec<_>) = suite.recordings.par_iter().map(compare).unzip();
+    for listed in expected.recordings() {
         assert!(
-            !matches!(run.origin, Origin::Model { .. }),
-            "{name} is no measurement"
+            comparisons.iter().any(|it| it.name == listed),
+            "{listed} is missing"
         );
-        let broken = check_rules(scenario, &device, run, clock_tolerance(&run.origin));
-        assert_eq!(broken, [], "{name}");
     }
-    let prediction = simulate(scenario, &device, &Options::default()).unwrap();
-    Comparison::new(&recording, &prediction.run)
-}
-
-#[test]
-fn the_model_is_within_tolerance_of_every_built_in_suite() {
-    let suites = Suite::built_in().unwrap();
-    assert!(!suites.is_empty(), "recordings/ holds no suite");
-    for suite in suites {
-        let comparisons: Vec<Comparison> = suite.recordings.par_iter().map(compare).collect();
-        for accuracy in Accuracy::over(&comparisons) {
-            assert!(accuracy.holds(), "{}: {accuracy:#?}", suite.name);
-        }
+    let mut accuracy = Accuracy::over(&comparisons);
+    accuracy.iter_mut().for_each(|it| expected.mark(it));
+    Judged {
+        name: suite.name.clone(),
+        accuracy,
+        checks: checks.concat(),
     }
 }
 
-fn further(name: &str) -> Vec<Accuracy> {
-    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("further-recordings");
-    let suite = Suite::find(&[folder.join(name)]).unwrap().remove(0);
-    Accuracy::over(&suite.recordings.par_iter().map(compare).collect::<Vec<_>>())
+#[test]
+fn every_figure_is_within_tolerance_or_misses_by_just_what_is_listed() {
+    assert!(SUITES.iter().map(|it| it.checks.len()).sum::<usize>() > 150);
+    let mut moved = Vec::new();
+    for Judged {
+        name,
+        accuracy,
+        checks,
+    } in SUITES.iter()
+    {
+        let accuracy = accuracy
+            .iter()
+            .filter(|it| it.standing() > Standing::KnownMiss);
+        moved.extend(accuracy.map(|it| format!("{name}: {it:?}")));
+        let checks = checks
+            .iter()
+            .filter(|it| it.1.standing() > Standing::KnownMiss);
+        moved.extend(checks.map(|it| format!("{name}: {it:?}")));
+    }
+    assert!(moved.is_empty(), "{}", moved.join("\n"));
 }
 
 #[test]
-fn the_model_is_within_tolerance_on_an_h200() {
-    for accuracy in further("h200-scheduling") {
-        assert!(accuracy.holds(), "{accuracy:#?}");
+fn the_readme_gives_the_present_figures() {
+    let readme = include_str!("../../../README.md");
+    for (name, scenarios) in [("h100-scheduling", 100), ("h100-contention", 20)] {
+        let suite = SUITES.iter().find(|it| it.name == name).unwrap();
+        let [p50, p99] = [Metric::P50, Metric::P99].map(|metric| {
+            let accuracy = suite
+                .accuracy
+                .iter()
+                .find(|it| it.metric == metric)
+                .unwrap();
+            assert_eq!(accuracy.scenarios, scenarios);
+            [accuracy.model.median, accuracy.model.ninth_decile].map(|share| 100.0 * share)
+        });
+        let cells = format!(
+            "| {:.1}% and {:.1}% | {:.0}% and {:.0}% |",
+            p50[0], p99[0], p50[1], p99[1]
+        );
+        let row = readme
+            .lines()
+            .find(|line| line.starts_with(&format!("| {scenarios} ")));
+        assert!(row.unwrap().ends_with(&cells), "{name} has {cells}");
     }
 }
 
-/// The manual gives these suites' errors, and why. They must not grow.
 #[test]
-fn the_suites_that_are_known_to_be_outside_the_tolerance_get_no_worse() {
-    let known = [
-        ("h200-short-runs", Tolerance::new(0.05, 0.20)),
-        ("h100-programs", Tolerance::new(0.07, 0.55)),
-        ("h100-costs", Tolerance::new(0.12, 0.55)),
-    ];
-    for (name, bound) in known {
-        for mut accuracy in further(name) {
-            if !accuracy.holds() {
-                accuracy.tolerance = bound;
-                assert!(accuracy.holds(), "{name}: {accuracy:#?}");
-            }
-        }
+fn a_range_covers_every_rhythm_that_the_gpu_took_and_a_warning_says_so() {
+    for (name, task) in [("rhythm-order", 1), ("rhythm-carveout", 0)] {
+        let Recording { scenario, runs, .. } = &recording("h100-rhythms", name);
+        let (device, options) = (h100(), Options::default());
+        let prediction = simulate(scenario, &device, &options).unwrap();
+        let ranges = Ranges::new(scenario, &device, &options, &prediction).unwrap();
+        assert!(
+            ranges
+                .warnings(scenario)
+                .iter()
+                .any(|it| it.kind == WarningKind::Rhythm)
+        );
+        let one_rhythm = Ranges::as_stated(scenario, &device, &prediction);
+        let holds = |ranges: &Ranges| {
+            let range = ranges.of(task, 50.0).unwrap();
+            let mut medians = runs
+                .iter()
+                .map(|run| run.summary(scenario, task).latency.percentile(50.0));
+            medians.all(|median| (range.low..=range.high).contains(&median))
+        };
+        assert!(holds(&ranges) && !holds(&one_rhythm), "{name}");
     }
 }
 
 #[test]
 fn a_reader_that_arithmetic_overtakes_has_a_long_tail_in_the_model_too() {
-    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("further-recordings");
-    let suite = Suite::find(&[folder.join("h100-costs/contention-overtaken.toml")]).unwrap();
-    let recording = suite[0].recordings[0].read().unwrap();
-    let (scenario, device) = (&recording.scenario, Device::built_in("h100-sxm").unwrap());
-    let predicted = simulate(scenario, &device, &Options::default())
-        .unwrap()
-        .run;
+    let recording = recording("h100-costs", "contention-overtaken");
+    let scenario = &recording.scenario;
+    let predicted = predict(&recording, &Expected::default(), &h100());
     for run in recording.runs.iter().chain([&predicted]) {
         let control = run.summary(scenario, scenario.task_named("control").unwrap());
         let [typical, tail] = [50.0, 99.0].map(|percent| control.latency.percentile(percent));

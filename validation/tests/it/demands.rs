@@ -16,10 +16,7 @@ fn urgent_time<'a>(scenario: &Scenario, runs: impl IntoIterator<Item = &'a Run>)
 
 /// The sizes of the model's errors, after this change to each scenario.
 fn errors(change: fn(&mut Scenario)) -> Spread {
-    let folder = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/further-recordings/h100-demands"
-    );
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/recordings/h100-demands");
     let suite = Suite::find(&[folder.into()]).unwrap().remove(0);
     let device = Device::built_in("h100-sxm").unwrap();
     let mut options = Options::default();

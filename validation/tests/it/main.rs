@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod built_in;
+mod constants;
 mod demands;
 mod fuzz;
 mod generated;
@@ -13,4 +14,3 @@ mod recordings;
 mod rules;
 mod sample;
 mod strategies;
-mod timelines;

@@ -87,14 +87,7 @@ impl Output {
         if run_files::holds_scenario(&self.folder, &name, &loaded.scenario) {
             return Vec::new();
         }
-        let (mut scenario, mut files) = (loaded.scenario.clone(), Vec::new());
-        if Device::built_in(&scenario.device).is_err() {
-            let profile = self.prefixed(PROFILE);
-            scenario.device = format!("./{profile}");
-            files.push((profile, loaded.device.to_toml()));
-        }
-        files.push((name, scenario.to_toml()));
-        files
+        run_files::inputs(loaded, name, self.prefixed(PROFILE))
     }
 }
 

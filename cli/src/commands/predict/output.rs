@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use smsched_reports::write_perfetto_trace;
-use smsched_sim::{Device, Scenario};
+use smsched_sim::Scenario;
 use smsched_validation::{Layout, recording_files};
 
 use super::answer::Answer;
 use super::charts;
 use super::detail::{Detailed, affordable_time};
 use crate::failure::Result;
-use crate::files::run_files::{self, PROFILE, TRACE, TaskChart};
+use crate::files::run_files::{self, PREDICTED, PROFILE, TRACE, TaskChart};
 use crate::files::{Content, Existing, Folder};
-use crate::source::ScenarioArgs;
+use crate::source::{Loaded, ScenarioArgs};
 
 /// Opens the folder. An earlier prediction may be replaced, but a measurement can't be made again.
 pub(super) fn open(path: &Path, force: bool, scenario: &Scenario) -> Result<Folder> {
@@ -42,23 +42,46 @@ pub(super) fn write(folder: &Folder, source: &ScenarioArgs, answer: &mut Answer)
         write_perfetto_trace(scenario, run, detailed.until, out)
     })?;
     let mut earlier = run_files::recorded(folder, &Layout::folder());
-    earlier.extend(inputs_of_another_measurement(folder, source, scenario));
+    match write_inputs(folder, source, &answer.loaded)? {
+        Inputs::Written => earlier.extend(is_replaceable(folder, PROFILE).then(|| PROFILE.into())),
+        Inputs::There => {}
+        Inputs::InTheWay(name) => answer.warnings.push(format!(
+            "{} is not what was predicted, and is left as it is; `validate` needs a folder without it",
+            folder.path().join(name).display()
+        )),
+    }
     folder.commit(|name| run_files::shows_a_run(name) || earlier.iter().any(|it| it == name))
 }
 
-/// What `measure` wrote to say what it ran, unless this prediction may have read that.
-fn inputs_of_another_measurement(
-    folder: &Folder,
-    source: &ScenarioArgs,
-    scenario: &Scenario,
-) -> Vec<String> {
+enum Inputs {
+    Written,
+    There,
+    InTheWay(String),
+}
+
+/// Writes the scenario and its profile, which make the folder a recording.
+fn write_inputs(folder: &Folder, source: &ScenarioArgs, loaded: &Loaded) -> Result<Inputs> {
     let name = Layout::folder().scenario_file();
-    if folder.content("jobs.csv") != Content::Measurement
-        || source.is_at(&folder.path().join(&name))
-        || run_files::holds_scenario(folder, &name, scenario)
-    {
-        return Vec::new();
+    if run_files::holds_scenario(folder, &name, &loaded.scenario) {
+        return Ok(Inputs::There);
     }
-    let profile = Device::built_in(&scenario.device).map(|_| PROFILE.to_owned());
-    [name].into_iter().chain(profile).collect()
+    let files = run_files::inputs(loaded, name, PROFILE.into());
+    let is_kept =
+        |name: &str| source.is_at(&folder.path().join(name)) || !is_replaceable(folder, name);
+    if let Some((name, _)) = files.iter().find(|(name, _)| is_kept(name)) {
+        return Ok(Inputs::InTheWay(name.clone()));
+    }
+    for (name, text) in files {
+        folder.write(&name, format!("{PREDICTED}{text}"))?;
+    }
+    Ok(Inputs::Written)
+}
+
+/// What `measure` wrote to say what it ran goes with its recording, which took `--force`.
+fn is_replaceable(folder: &Folder, name: &str) -> bool {
+    match folder.content(name) {
+        Content::Nothing | Content::Reproducible => true,
+        Content::Measurement => folder.content("jobs.csv") == Content::Measurement,
+        Content::Foreign => false,
+    }
 }

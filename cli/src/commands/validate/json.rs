@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use smsched_reports::{ScenarioReport, SuiteReport};
-use smsched_validation::{Accuracy, Figure, Spread, Violation};
+use smsched_validation::{Accuracy, Check, Figure, Spread, Violation};
 
 pub(super) fn answer(suites: &[SuiteReport]) -> Value {
     json!({
@@ -34,6 +34,8 @@ fn accuracy(accuracy: &Accuracy) -> Value {
         "tolerance": {"median": tolerance.median, "ninth_decile": tolerance.ninth_decile},
         "requirement": accuracy.requirement(),
         "holds": accuracy.holds(),
+        "standing": accuracy.standing().label(),
+        "known_miss": accuracy.known_miss,
     })
 }
 
@@ -48,7 +50,20 @@ fn scenario(scenario: &ScenarioReport) -> Value {
         "name": scenario.comparison.name,
         "class": scenario.comparison.class.label(),
         "figures": Value::from_iter(scenario.comparison.figures.iter().map(figure)),
+        "checks": Value::from_iter(scenario.checks.iter().map(check)),
         "violations": Value::from_iter(scenario.violations.iter().map(violation)),
+    })
+}
+
+fn check(check: &Check) -> Value {
+    json!({
+        "aspect": check.aspect,
+        "predicted_ns": check.values.map(|[model, _]| model.nanos()),
+        "measured_ns": check.values.map(|[_, gpu]| gpu.nanos()),
+        "error": check.error(),
+        "tolerance": check.tolerance,
+        "standing": check.standing().label(),
+        "known_miss": check.known_miss,
     })
 }
 

@@ -26,7 +26,9 @@ impl Tolerances {
             Metric::Background => self.background_tolerance,
             _ => None,
         };
-        accuracy.tolerance = own.or(self.tolerance).unwrap_or(accuracy.tolerance);
+        if let Some(tolerance) = own.or(self.tolerance) {
+            (accuracy.tolerance, accuracy.known_miss) = (tolerance, None);
+        }
     }
 }
 

@@ -48,19 +48,20 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// A call that begins `now`, from a thread whose last one returned `pause` ago.
+    /// A call that begins `now`, from a thread whose last one returned `pause` ago. Its first
+    /// finds everything cold, and the driver last used by the thread that set the work up.
     pub(super) fn call(
         &mut self,
         kind: OperationKind,
         action: Action,
         now: Time,
-        pause: Time,
+        pause: Option<Time>,
         rng: &mut Random,
     ) -> Call {
         let costs = self.costs;
         let [warm_launch, warm_beside_threads] = self.warm_launches;
         // Taking the lock from another core costs something even where it is free.
-        let (launches, handover) = if self.busy_threads > 1 {
+        let (launches, handover) = if self.busy_threads > 1 || pause.is_none() {
             (
                 &costs.launch_beside_threads,
                 warm_beside_threads - warm_launch,
@@ -77,7 +78,7 @@ impl<'a> Driver<'a> {
         };
         // An event's call runs little code, and so has little to go cold. The others have as much
         // as a launch.
-        let launch = launches.at(pause, percent(rng));
+        let launch = launches.at(pause.unwrap_or(Time::MAX), percent(rng));
         let scaled = launch.scaled(warm.ratio(warm_launch).min(1.0));
         let own = match action {
             Action::Mark => scaled,

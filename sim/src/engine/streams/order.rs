@@ -124,10 +124,9 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
                 let op = &mut self.ops[dependent];
                 op.blockers -= 1;
                 if op.blockers == 0 {
-                    let ready = op
-                        .path
-                        .until()
-                        .max(self.now + self.device.dispatch.trigger_gap);
+                    let costs = &self.device.dispatch;
+                    let ready =
+                        (op.path.until()).max(self.now + costs.refill_gap + costs.trigger_gap);
                     self.timers.set(ready, Timer::Ready(dependent));
                 }
             }
@@ -153,7 +152,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             }
         }
         if let Some(queue) = op.queue {
-            self.leave_queue(queue);
+            self.leave_queue(queue, op.stream);
         }
         self.ops.remove(id);
     }
@@ -195,7 +194,9 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             Action::Join => return Time::ZERO,
             Action::Mark if next.in_graph => return Time::ZERO,
             Action::Mark if self.notes_time(next.kind) => {
-                return costs.event_gap + costs.timing_gap;
+                return costs.event_gap
+                    + costs.timing_gap
+                    + self.queues.turns(next.queue, true, costs);
             }
             Action::Mark => return costs.event_gap,
             _ if between_engines && next.in_graph => self.device.copy.graph_gap,

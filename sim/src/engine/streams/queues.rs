@@ -1,6 +1,7 @@
 //! **Rule: streams share hardware queues, and an operation that must wait holds up all behind it.**
 //!
-//! Streams take the queues in turn as they are created, whatever their priority or partition. A
+//! A stream keeps its queue while it has work there. An idle one takes a queue in which nothing
+//! waits, or else the one that was given work longest ago, whatever its priority or partition. A
 //! call blocks while its queue is full. Where several queues wait, the front end takes turns
 //! between them, and every start comes later. Recordings: `queues-*`, `launch-queue-depth`.
 //!
@@ -10,7 +11,7 @@
 //! The driver doesn't promise this assignment; another version may differ. Copies have queues of
 //! their own, which are taken never to fill or to be shared.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use crate::engine::Engine;
 use crate::engine::blocks::Scheduler;
@@ -24,17 +25,22 @@ struct Queue {
     waiting: VecDeque<OpId>,
     /// Those, and the ones taken that have not ended.
     outstanding: u32,
-
+    /// The count of operations in all queues when it was last given one.
+    last_used: u64,
     /// What it last gave to the GPU.
     last: Option<Obstacle>,
     blocked_threads: VecDeque<usize>,
     /// How long ready work stood behind another stream's.
     delay: Time,
+    /// The streams on either side of such a delay.
+    sharing: BTreeSet<usize>,
 }
 
 pub(in crate::engine) struct Queues {
     all: Vec<Queue>,
-    streams: usize,
+    /// Each stream's last queue, and its operations there that have not ended.
+    of_streams: Vec<Option<(usize, u32)>>,
+    pushed: u64,
     /// How many of them hold an operation that the GPU has not taken.
     in_use: u64,
 }
@@ -46,13 +52,21 @@ impl Queues {
             .collect();
         Self {
             all,
-            streams: scenario.streams.len(),
+            of_streams: vec![None; scenario.streams.len()],
+            pushed: 0,
             in_use: 0,
         }
     }
 
+    /// The queue that a stream's next operation goes to.
     pub(in crate::engine) fn of_stream(&self, stream: usize) -> usize {
-        stream % self.all.len()
+        let rank = |queue: &Queue| (!queue.waiting.is_empty(), queue.last_used);
+        match self.of_streams[stream] {
+            Some((own, unfinished)) if unfinished > 0 || self.all[own].waiting.is_empty() => own,
+            _ => (0..self.all.len())
+                .min_by_key(|&it| rank(&self.all[it]))
+                .unwrap_or(0),
+        }
     }
 
     /// What an operation of this queue loses to the front end's turns; `waited` if it had to wait.
@@ -86,22 +100,21 @@ impl Queues {
         queue.is_none_or(|queue| self.all[queue].waiting.front() == Some(&id))
     }
 
-    pub(in crate::engine) fn push(&mut self, queue: usize, id: OpId) {
+    pub(in crate::engine) fn push(&mut self, queue: usize, stream: usize, id: OpId) {
+        let unfinished = self.of_streams[stream].map_or(0, |(_, count)| count);
+        self.of_streams[stream] = Some((queue, unfinished + 1));
+        self.pushed += 1;
+        self.all[queue].last_used = self.pushed;
         self.in_use += u64::from(self.all[queue].waiting.is_empty());
         self.all[queue].waiting.push_back(id);
         self.all[queue].outstanding += 1;
     }
 
     pub(in crate::engine) fn shared(&self) -> Vec<SharedQueue> {
-        let delayed = self
-            .all
-            .iter()
-            .enumerate()
-            .filter(|(_, queue)| queue.delay > Time::ZERO);
-        let streams = |index| (index..self.streams).step_by(self.all.len()).collect();
+        let delayed = self.all.iter().filter(|queue| queue.delay > Time::ZERO);
         delayed
-            .map(|(index, queue)| SharedQueue {
-                streams: streams(index),
+            .map(|queue| SharedQueue {
+                streams: queue.sharing.iter().copied().collect(),
                 delay: queue.delay,
             })
             .collect()
@@ -130,7 +143,10 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
                 .replace(op.obstacle())
                 .filter(|ahead| ahead.stream != op.stream)
             {
-                queue.delay += self.now - op.path.until();
+                if self.now > op.path.until() {
+                    queue.delay += self.now - op.path.until();
+                    queue.sharing.extend([ahead.stream, op.stream]);
+                }
                 op.path.wait(Part::HardwareQueue, ahead, None, self.now);
             }
             self.queues.in_use -= u64::from(queue.waiting.is_empty());
@@ -138,7 +154,10 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         }
     }
 
-    pub(super) fn leave_queue(&mut self, index: usize) {
+    pub(super) fn leave_queue(&mut self, index: usize, stream: usize) {
+        if let Some((_, unfinished)) = &mut self.queues.of_streams[stream] {
+            *unfinished -= 1;
+        }
         let queue = &mut self.queues.all[index];
         queue.outstanding -= 1;
         if let Some(task) = queue.blocked_threads.pop_front() {

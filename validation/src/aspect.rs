@@ -1,0 +1,128 @@
+//! What a recording of one rule or one constant shows, as a time that any run has.
+
+use serde::Deserialize;
+use smsched_sim::{Latencies, Operation, Run, Scenario, Time};
+
+/// Each is of the scenario's last task, and all but the last two are medians over its jobs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Aspect {
+    Latency,
+    /// From a job's release to its begin.
+    Lateness,
+    /// From the first kernel's start to the last one's end.
+    Span,
+    /// From the first kernel's call returning to its start.
+    Start,
+    /// From the last kernel's end to the job's.
+    WakeUp,
+    /// The next four are of the operations that are like a job's last: the call, a block, and the
+    /// times from the kernel before, from its end and from its start.
+    Call,
+    Block,
+    Gap,
+    Stride,
+    /// The thread's CPU time for a job.
+    Cpu,
+    /// The start or end, of any task's kernel, that is furthest off. See [`furthest_apart`].
+    Timeline,
+}
+
+impl Aspect {
+    pub(crate) fn label(self) -> &'static str {
+        match self {
+            Self::Latency => "latency",
+            Self::Lateness => "lateness",
+            Self::Span => "span",
+            Self::Start => "start",
+            Self::WakeUp => "wake_up",
+            Self::Call => "call",
+            Self::Block => "block",
+            Self::Gap => "gap",
+            Self::Stride => "stride",
+            Self::Cpu => "cpu",
+            Self::Timeline => "timeline",
+        }
+    }
+
+    /// The model's value and the GPU's; none where the runs do not show it.
+    pub(crate) fn of(self, scenario: &Scenario, model: &Run, gpu: &[Run]) -> Option<[Time; 2]> {
+        if self == Self::Timeline {
+            return furthest_apart(model, gpu.first()?);
+        }
+        let task = scenario.tasks.len().checked_sub(1)?;
+        let median = |runs: &[Run]| {
+            let sample: Latencies = runs.iter().flat_map(|run| self.sample(run, task)).collect();
+            (!sample.sorted().is_empty()).then(|| sample.percentile(50.0))
+        };
+        Some([median(std::slice::from_ref(model))?, median(gpu)?])
+    }
+
+    fn sample(self, run: &Run, task: usize) -> Vec<Time> {
+        let jobs = Vec::from_iter(run.jobs.iter().filter(|job| job.task == task));
+        let ran = jobs.iter().filter(|job| !job.dropped);
+        let own = Vec::from_iter(run.operations.iter().filter(|op| op.task == task));
+        let by_job = own.chunk_by(|a, b| a.job == b.job);
+        match self {
+            Self::Latency => ran.map(|job| job.latency()).collect(),
+            Self::Lateness => ran.map(|job| job.begin - job.release).collect(),
+            Self::Cpu => Vec::from_iter(
+                run.cpu_time
+                    .get(task)
+                    .map(|time| time.scaled(1.0 / ran.count().max(1) as f64)),
+            ),
+            _ => by_job
+                .filter_map(|ops| self.in_job(ops, jobs.get(ops[0].job as usize)?.end))
+                .flatten()
+                .collect(),
+        }
+    }
+
+    fn in_job(self, operations: &[&Operation], job_end: Time) -> Option<Vec<Time>> {
+        if self == Self::Call {
+            let calls = || operations.iter().filter(|op| op.graph.is_none());
+            let last = calls().next_back()?.kind;
+            let alike = calls().filter(|op| op.kind == last);
+            return Some(alike.map(|op| op.returned - op.called).collect());
+        }
+        let kernels = operations.iter().filter(|op| op.kernel().is_some());
+        let kernels = Vec::from_iter(kernels.filter_map(|op| Some((op, op.span?))));
+        let (last, ends) = (
+            kernels.last()?.0.kind,
+            kernels.iter().map(|(_, span)| span.1),
+        );
+        let (start, end) = (kernels.iter().map(|(_, span)| span.0).min()?, ends.max()?);
+        let pairs = kernels.windows(2).filter(|pair| pair[1].0.kind == last);
+        Some(match self {
+            Self::Start => vec![kernels[0].1.0 - kernels[0].0.returned],
+            Self::WakeUp => vec![job_end - end],
+            Self::Block => (kernels.iter().filter(|(op, _)| op.kind == last))
+                .map(|(op, _)| op.mean_block)
+                .collect(),
+            Self::Gap => pairs.map(|pair| pair[1].1.0 - pair[0].1.1).collect(),
+            Self::Stride => pairs.map(|pair| pair[1].1.0 - pair[0].1.0).collect(),
+            _ => vec![end - start],
+        })
+    }
+}
+
+/// The GPU's whole timeline, from the first start to the last end, and that plus the largest
+/// difference in any start or end. So the error is that difference as a share of the whole.
+fn furthest_apart(model: &Run, gpu: &Run) -> Option<[Time; 2]> {
+    let timeline = |run: &Run| {
+        let kernels = run.operations.iter().filter(|op| op.kernel().is_some());
+        let times = kernels
+            .filter_map(|op| op.span)
+            .flat_map(|(start, end)| [start, end]);
+        let first = times.clone().min()?;
+        Some(Vec::from_iter(times.map(|time| time - first)))
+    };
+    let (model, gpu) = (timeline(model)?, timeline(gpu)?);
+    let apart = model
+        .iter()
+        .zip(&gpu)
+        .map(|(&a, &b)| a.max(b) - a.min(b))
+        .max()?;
+    let whole = *gpu.iter().max()?;
+    (model.len() == gpu.len()).then_some([whole + apart, whole])
+}
