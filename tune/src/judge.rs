@@ -231,7 +231,7 @@ impl<'a> Judge<'a> {
     /// None as soon as one is above `most`. Each has a seed of its own, to catch a lucky draw as well.
     fn worst_strain(&self, scenarios: &[Scenario], most: f64) -> Option<f64> {
         let strain = |(index, scenario): (usize, &Scenario)| {
-            let device = safety::doubted(scenario, self.problem.device);
+            let device = safety::doubted(self.problem.device);
             let seed = self.settings.seed.wrapping_add(1 + index as u64);
             Some(self.outcome_of(scenario, &device, seed)?.strain()).filter(|it| *it <= most)
         };

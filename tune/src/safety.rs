@@ -1,12 +1,8 @@
 //! The runs in which a safe answer must hold too: it relies on no exact time.
 
-use smsched_sim::{Device, Scenario, Step, StreamKind, Task, Time};
+use smsched_sim::{Device, Scenario, Step, Task, Time};
 
 use crate::{steps, work};
-
-/// What a call lost on an H100's host while another thread launched into the legacy default stream.
-/// The model leaves that out.
-const DEFAULT_STREAM_LOCK: Time = Time::from_micros(14);
 
 /// So few warps that never stall have starved a reader on an H100, though others took more.
 const FEWEST_STARVING_WARPS: f64 = 2.0;
@@ -27,19 +23,10 @@ const SHIFTS: [(f64, f64); 8] = [
 /// It bounds the work where there are many bulk tasks.
 const MOST_TRIED_ALONE: usize = 4;
 
-fn has_default_stream(scenario: &Scenario) -> bool {
-    (scenario.streams.iter()).any(|stream| stream.kind == StreamKind::Default)
-}
-
 /// The device for the runs with shifted times: slower where the model is known to be too hopeful.
-pub(crate) fn doubted(scenario: &Scenario, device: &Device) -> Device {
+pub(crate) fn doubted(device: &Device) -> Device {
     let mut device = device.clone();
     device.issue.starving_warps = FEWEST_STARVING_WARPS;
-    if has_default_stream(scenario) {
-        for wait in &mut device.host.lock_wait {
-            *wait += DEFAULT_STREAM_LOCK;
-        }
-    }
     device
 }
 

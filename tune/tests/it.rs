@@ -98,7 +98,7 @@ fn room_that_only_another_bulk_stream_keeps_free_is_fragile() {
 }
 
 #[test]
-fn calls_among_launches_into_the_legacy_default_stream_are_fragile() {
+fn calls_among_launches_into_the_legacy_default_stream_are_late() {
     let with_kind = |kind: &str| {
         verdict_on(&format!(
             r#"device = "h100-sxm"
@@ -112,7 +112,7 @@ fn calls_among_launches_into_the_legacy_default_stream_are_fragile() {
     };
     assert_eq!(
         ["blocking", "default"].map(with_kind),
-        [Verdict::Meets, Verdict::Fragile]
+        [Verdict::Meets, Verdict::Misses]
     );
 }
 

@@ -16,12 +16,15 @@ pub(crate) enum Aspect {
     Start,
     /// From the last kernel's end to the job's.
     WakeUp,
-    /// The next four are of the operations that are like a job's last: the call, a block, and the
-    /// times from the kernel before, from its end and from its start.
+    /// From the first call to the last one's return.
+    Issue,
+    /// The next five are of the operations that are like a job's last: the call, a block, and the
+    /// times after the kernel before: from end to start, from start to start, and from end to end.
     Call,
     Block,
     Gap,
     Stride,
+    Pace,
     /// The thread's CPU time for a job.
     Cpu,
     /// The start or end, of any task's kernel, that is furthest off. See [`furthest_apart`].
@@ -40,6 +43,8 @@ impl Aspect {
             Self::Block => "block",
             Self::Gap => "gap",
             Self::Stride => "stride",
+            Self::Pace => "pace",
+            Self::Issue => "issue",
             Self::Cpu => "cpu",
             Self::Timeline => "timeline",
         }
@@ -79,7 +84,9 @@ impl Aspect {
     }
 
     fn in_job(self, operations: &[&Operation], job_end: Time) -> Option<Vec<Time>> {
-        if self == Self::Call {
+        if self == Self::Issue {
+            return Some(vec![operations.last()?.returned - operations[0].called]);
+        } else if self == Self::Call {
             let calls = || operations.iter().filter(|op| op.graph.is_none());
             let last = calls().next_back()?.kind;
             let alike = calls().filter(|op| op.kind == last);
@@ -101,6 +108,7 @@ impl Aspect {
                 .collect(),
             Self::Gap => pairs.map(|pair| pair[1].1.0 - pair[0].1.1).collect(),
             Self::Stride => pairs.map(|pair| pair[1].1.0 - pair[0].1.0).collect(),
+            Self::Pace => pairs.map(|pair| pair[1].1.1 - pair[0].1.1).collect(),
             _ => vec![end - start],
         })
     }

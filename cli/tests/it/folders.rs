@@ -52,7 +52,13 @@ fn every_command_replaces_its_own_files_and_no_one_elses() {
             } else {
                 name
             };
-            assert_refused(&sandbox, command, named);
+            if name == "scenario.toml" {
+                // That is a common name for a user's own file, so a prediction goes on without it.
+                sandbox.run(command).success();
+                assert_eq!(sandbox.read("out/scenario.toml"), "mine\n");
+            } else {
+                assert_refused(&sandbox, command, named);
+            }
             sandbox.write(&format!("out/{name}"), bytes);
         }
     }

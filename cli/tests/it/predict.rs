@@ -93,6 +93,7 @@ fn one_seed_gives_the_same_bytes_and_another_does_not() {
             "latency-control.png",
             "launches.csv",
             "origin.txt",
+            "scenario.toml",
             "sms-control.png",
             "trace.json"
         ]

@@ -3,6 +3,7 @@
 mod driver;
 mod early;
 mod lock;
+mod luck;
 mod releases;
 mod unsynced;
 mod waits;
@@ -11,6 +12,7 @@ pub(super) use driver::Driver;
 pub(super) use early::EarlyWaits;
 use lock::Claim;
 pub(super) use lock::DefaultStreamLock;
+use luck::Luck;
 use rand::{RngCore, SeedableRng};
 use releases::Releases;
 use unsynced::Unsynced;
@@ -47,7 +49,7 @@ pub(super) struct Thread<'a> {
     phase: Phase<'a>,
     steps: Cursor<'a>,
     releases: Releases,
-    rng: Random,
+    luck: Luck,
     /// It seeds the draws of the kernels that it launches.
     launches: Random,
     /// The current job's number, release and begin.
@@ -84,7 +86,7 @@ impl Thread<'_> {
             phase: Phase::BetweenJobs,
             steps: Cursor::default(),
             releases: Releases::new(releases),
-            rng: costs,
+            luck: Luck::new(costs),
             job: Default::default(),
             path: Path::default(),
             unsynced: Unsynced::default(),
@@ -174,7 +176,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
                 continue;
             }
             let begin = if release > self.now {
-                release + self.driver.lateness(&mut thread.rng)
+                release + self.driver.lateness(&mut thread.luck)
             } else {
                 self.now
             };
@@ -195,7 +197,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         }
         match step {
             Some(Step::Host(work)) => {
-                let time = work.draw(&mut thread.rng) + self.driver.lateness(&mut thread.rng);
+                let time = work.draw(&mut thread.luck.rng) + self.driver.lateness(&mut thread.luck);
                 thread.phase = Phase::Computing(thread.time_on_gpu(self.now));
                 self.timers.set(self.now + time, Timer::Thread(task));
             }
@@ -271,7 +273,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             op.action,
             self.now,
             thread.last_calls[code].map(|last| called - last),
-            &mut thread.rng,
+            &mut thread.luck,
         );
         let staging = match step {
             Step::Copy(copy) if self.device.copy.is_staged(copy) => {

@@ -250,6 +250,7 @@ fn a_block_that_ends_as_an_urgent_kernel_becomes_ready_is_replaced_first() {
     device.dispatch = Default::default();
     device.host.lateness = Default::default();
     device.host.launch = AfterPause::new([Quantiles::new([Time::from_micros(4); 8]); 5]);
+    device.host.launch_beside_threads = device.host.launch.clone();
     let fixed = |micros| Distribution::Fixed(Time::from_micros(micros));
     let mut scenario = Scenario::new("small", Time::from_millis(1));
     let bulk = scenario.add_kernel(Kernel::new("bulk", 28, 1024, Work::BlockTime(fixed(100))));

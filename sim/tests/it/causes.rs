@@ -15,8 +15,11 @@ stream = { low = {}, helper = {}, high = { priority = "high" }, plain = { kind =
 "#;
 
 fn predict_on(device: &str, tasks: &str) -> (Scenario, Prediction) {
-    let scenario = Scenario::parse(&format!("device = \"{device}\"{COMMON}{tasks}")).unwrap();
+    let mut scenario = Scenario::parse(&format!("device = \"{device}\"{COMMON}{tasks}")).unwrap();
     let device = Device::built_in(device).unwrap();
+    if !tasks.contains("launch") {
+        scenario.kernels.clear();
+    }
     let prediction = simulate(&scenario, &device, &Options::default()).unwrap();
     (scenario, prediction)
 }

@@ -65,9 +65,9 @@ fn longest_job(scenario: &Scenario, device: &Device) -> Option<Time> {
     } else {
         bulk.iter().map(longest_block).max()?
     };
-    // With too few hardware queues, a kernel may stand behind whole bulk grids.
+    // With too few hardware queues, a kernel may stand behind a whole bulk grid.
     let wait = match scenario.streams.len() > scenario.host.connections as usize {
-        true => wait + bulk.iter().map(whole).sum::<Time>() + CONTENDING_BLOCK,
+        true => (bulk.iter().map(whole)).fold(wait.max(CONTENDING_BLOCK), Time::max),
         false => wait,
     };
     let wake_up = match scenario.host.sync {

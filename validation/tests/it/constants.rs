@@ -63,12 +63,15 @@ fn changed(key: &str, factor: f64) -> Option<Device> {
     Device::parse(&profile.to_string()).ok()
 }
 
+/// A recording whose check fails, or whose known miss is no longer what is listed.
 fn objection(device: &Device) -> Option<&'static str> {
     CHECKED.iter().find_map(|(expected, recordings)| {
         let objects = |recording: &&Recording| {
             let checks = || expected.checks(recording, &predict(recording, expected, device));
             recording.scenario.check(device).is_ok()
-                && checks().iter().any(|it| it.standing() == Standing::Fails)
+                && checks()
+                    .iter()
+                    .any(|it| it.standing() > Standing::KnownMiss)
         };
         recordings.iter().find(objects).map(|it| &*it.name)
     })

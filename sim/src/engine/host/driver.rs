@@ -8,9 +8,7 @@
 //!
 //! Every thread is taken to have a core, and one stall to hit one thread.
 
-use rand::Rng;
-
-use crate::engine::Random;
+use super::luck::{Cost, Luck};
 use crate::engine::operations::Action;
 use crate::{HostCosts, OperationKind, Step, SyncMode, Time};
 
@@ -30,10 +28,6 @@ pub(in crate::engine) struct Driver<'a> {
 pub(super) struct Call {
     pub(super) time: Time,
     pub(super) lock: Time,
-}
-
-fn percent(rng: &mut Random) -> f64 {
-    100.0 * rng.random::<f64>()
 }
 
 impl<'a> Driver<'a> {
@@ -56,7 +50,7 @@ impl<'a> Driver<'a> {
         action: Action,
         now: Time,
         pause: Option<Time>,
-        rng: &mut Random,
+        luck: &mut Luck,
     ) -> Call {
         let costs = self.costs;
         let [warm_launch, warm_beside_threads] = self.warm_launches;
@@ -78,7 +72,7 @@ impl<'a> Driver<'a> {
         };
         // An event's call runs little code, and so has little to go cold. The others have as much
         // as a launch.
-        let launch = launches.at(pause.unwrap_or(Time::MAX), percent(rng));
+        let launch = launches.at(pause.unwrap_or(Time::MAX), luck.percent(Cost::Call));
         let scaled = launch.scaled(warm.ratio(warm_launch).min(1.0));
         let own = match action {
             Action::Mark => scaled,
@@ -98,25 +92,25 @@ impl<'a> Driver<'a> {
     }
 
     /// From the end of work to the return of a thread that has waited `waited` for it.
-    pub(super) fn wake_up(&self, mode: SyncMode, waited: Time, rng: &mut Random) -> Time {
+    pub(super) fn wake_up(&self, mode: SyncMode, waited: Time, luck: &mut Luck) -> Time {
         let costs = match mode {
             SyncMode::Blocking => &self.costs.blocking_wake_up,
             SyncMode::Yield => &self.costs.yield_wake_up,
             SyncMode::Spin if self.busy_threads > 1 => &self.costs.spin_wake_up_beside_threads,
             SyncMode::Spin => &self.costs.spin_wake_up,
         };
-        costs.at(waited, percent(rng))
+        costs.at(waited, luck.percent(Cost::WakeUp))
     }
 
     /// The same for a thread that sleeps. Each interrupt stirs all that do, and keeps their cores awake.
-    pub(super) fn interrupt(&mut self, now: Time, waited: Time, rng: &mut Random) -> Time {
+    pub(super) fn interrupt(&mut self, now: Time, waited: Time, luck: &mut Luck) -> Time {
         let idle = now - std::mem::replace(&mut self.last_interrupt, now);
-        self.wake_up(SyncMode::Blocking, waited.min(idle), rng)
+        self.wake_up(SyncMode::Blocking, waited.min(idle), luck)
     }
 
     /// How late a thread is at the end of a spin on the clock.
-    pub(super) fn lateness(&self, rng: &mut Random) -> Time {
-        self.costs.lateness.at(percent(rng))
+    pub(super) fn lateness(&self, luck: &mut Luck) -> Time {
+        self.costs.lateness.at(luck.percent(Cost::Lateness))
     }
 }
 

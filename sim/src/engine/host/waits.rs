@@ -57,7 +57,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         if thread.awaited == 0 {
             let wake_up = self
                 .driver
-                .wake_up(SyncMode::Spin, Time::ZERO, &mut thread.rng);
+                .wake_up(SyncMode::Spin, Time::ZERO, &mut thread.luck);
             let seen = last_end.map_or(Time::ZERO, |end| end + wake_up);
             self.go_on(
                 task,
@@ -89,8 +89,8 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         };
         let waited = self.now - thread.waiting_since;
         let wake_up = match mode {
-            SyncMode::Blocking => self.driver.interrupt(self.now, waited, &mut thread.rng),
-            _ => self.driver.wake_up(mode, waited, &mut thread.rng),
+            SyncMode::Blocking => self.driver.interrupt(self.now, waited, &mut thread.luck),
+            _ => self.driver.wake_up(mode, waited, &mut thread.luck),
         };
         if mode == SyncMode::Blocking {
             thread.asleep += waited + wake_up - self.device.host.blocking_cpu;
