@@ -54,7 +54,7 @@ pub struct HostCosts {
     /// From the end of a call to the next one going on, where the legacy default stream's lock had
     /// stopped that one.
     pub lock_handover: Time,
-    /// A call for an asynchronous copy or a small memset, right after another.
+    /// A call for an asynchronous copy, a small memset or a record that notes the time, right after another.
     pub copy_call: Time,
     /// The same for recording an event, or having a stream wait for one.
     pub event_call: Time,

@@ -265,12 +265,12 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         op.seed = thread.launches.next_u64();
         let code = match op.kind {
             OperationKind::Copy(_) | OperationKind::Memset => 1,
+            OperationKind::Record(_) if op.is_small_command() => 1,
             OperationKind::Graph => 2,
             _ => 0,
         };
         let call = self.driver.call(
-            op.kind,
-            op.action,
+            &op,
             self.now,
             thread.last_calls[code].map(|last| called - last),
             &mut thread.luck,

@@ -70,6 +70,15 @@ pub(super) struct Op<'a> {
 }
 
 impl Op<'_> {
+    /// Whether its call hands the GPU a command that is no kernel. A plain event's hands it nothing.
+    pub(super) fn is_small_command(&self) -> bool {
+        match self.action {
+            Action::Copy(_) | Action::Fill => true,
+            Action::Mark => self.queue.is_some(),
+            _ => false,
+        }
+    }
+
     /// How it is named to those whom it holds up. An event stands for the work before it.
     pub(super) fn obstacle(&self) -> Obstacle {
         if let (Action::Mark | Action::Join, Some(earlier)) = (self.action, self.follows) {

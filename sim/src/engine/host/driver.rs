@@ -9,8 +9,8 @@
 //! Every thread is taken to have a core, and one stall to hit one thread.
 
 use super::luck::{Cost, Luck};
-use crate::engine::operations::Action;
-use crate::{HostCosts, OperationKind, Step, SyncMode, Time};
+use crate::engine::operations::{Action, Op};
+use crate::{HostCosts, Step, SyncMode, Time};
 
 pub(in crate::engine) struct Driver<'a> {
     costs: &'a HostCosts,
@@ -46,8 +46,7 @@ impl<'a> Driver<'a> {
     /// finds everything cold, and the driver last used by the thread that set the work up.
     pub(super) fn call(
         &mut self,
-        kind: OperationKind,
-        action: Action,
+        op: &Op,
         now: Time,
         pause: Option<Time>,
         luck: &mut Luck,
@@ -63,19 +62,19 @@ impl<'a> Driver<'a> {
         } else {
             (&costs.launch, Time::ZERO)
         };
-        let warm = match (kind, action) {
-            (_, Action::Kernel { .. }) => warm_launch,
-            (OperationKind::Copy(_) | OperationKind::Memset, _) => costs.copy_call,
-            (_, Action::Mark) => costs.event_call,
-            (_, Action::Graph { steps, .. }) => costs.graph_call + costs.graph_node * nodes(steps),
+        let warm = match op.action {
+            Action::Kernel { .. } => warm_launch,
+            _ if op.is_small_command() => costs.copy_call,
+            Action::Mark => costs.event_call,
+            Action::Graph { steps, .. } => costs.graph_call + costs.graph_node * nodes(steps),
             _ => warm_launch,
         };
-        // An event's call runs little code, and so has little to go cold. The others have as much
+        // A plain event's call runs little code, and so has little to go cold. The others have as much
         // as a launch.
         let launch = launches.at(pause.unwrap_or(Time::MAX), luck.percent(Cost::Call));
         let scaled = launch.scaled(warm.ratio(warm_launch).min(1.0));
-        let own = match action {
-            Action::Mark => scaled,
+        let own = match op.action {
+            Action::Mark if !op.is_small_command() => scaled,
             _ => scaled.max(launch + warm - warm_launch),
         };
         self.returns.retain(|&time| time > now);
