@@ -1,7 +1,7 @@
 //! **Rule: a block goes to the SM that could hold the most further blocks of its kernel.**
 //!
 //! The blocks of a wave really end over a few hundred nanoseconds, and the scheduler refills each
-//! SM as it reports. The first SMs are about three blocks ahead of the last, so a part wave fills
+//! SM as it reports. The first SMs are about four blocks ahead of the last, so a part wave fills
 //! some SMs and leaves others empty. Recordings: `place-*`, `limit-980-threads`, `waves`.
 //!
 //! **Rule: a cluster goes whole to one GPC, each of its blocks to another SM.** Recordings: `cluster-*`.
