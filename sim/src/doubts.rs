@@ -2,8 +2,8 @@
 
 use crate::wording::{listed, quoted};
 use crate::{
-    Goal, LateJobs, Part, Prediction, Scenario, Step, Task, TaskExplanation, TileSchedule, Time,
-    Warning, WarningKind, Work,
+    Goal, LateJobs, Part, Prediction, Scenario, Task, TaskExplanation, TileSchedule, Time, Warning,
+    WarningKind, Work, walk,
 };
 
 /// The largest value of `CUDA_DEVICE_MAX_CONNECTIONS`.
@@ -31,7 +31,7 @@ pub(crate) fn about(scenario: &Scenario, prediction: &Prediction) -> Vec<Warning
 
 /// About the lower of the two tail percentiles that are always shown and lack jobs.
 fn few_jobs(task: &Task, jobs: usize) -> Option<Warning> {
-    if task.period.is_none() && task.deadline.is_none() {
+    if task.is_background() {
         return None;
     }
     let short_of = |percentile| Goal::at(percentile).few_jobs(task, jobs);
@@ -55,7 +55,8 @@ fn second_wave(scenario: &Scenario, task: &Task, why: &TaskExplanation) -> Optio
     let cause = why.typical.causes.first()?;
     let other = &scenario.kernels[cause.obstacle.kernel?];
     // A cause does not say which kernel waited, so each of the task's has to fit the case.
-    let kernels = launched(&task.steps);
+    let kernels =
+        Vec::from_iter(walk::written(&task.steps).filter_map(|it| Some(it.step.launch()?.0)));
     let displaced = |&kernel: &usize| {
         let kernel = &scenario.kernels[kernel];
         let shares_out =
@@ -75,17 +76,6 @@ fn second_wave(scenario: &Scenario, task: &Task, why: &TaskExplanation) -> Optio
             other.grid
         ),
     ))
-}
-
-fn launched(steps: &[Step]) -> Vec<usize> {
-    let of_step = |step: &Step| match step {
-        Step::Launch { kernel, .. } | Step::DependentLaunch { kernel, .. } => vec![*kernel],
-        Step::Graph { steps, .. }
-        | Step::PriorityGraph { steps, .. }
-        | Step::Repeat { steps, .. } => launched(steps),
-        _ => Vec::new(),
-    };
-    steps.iter().flat_map(of_step).collect()
 }
 
 fn driver_lock(scenario: &Scenario, prediction: &Prediction) -> Option<Warning> {

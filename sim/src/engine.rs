@@ -8,7 +8,6 @@ mod host;
 mod operations;
 mod path;
 mod recorder;
-mod steps;
 mod streams;
 #[cfg(test)]
 mod tests;
@@ -22,7 +21,6 @@ use self::blocks::{Dispatcher, Notice, Outbox, Plan, Scheduler};
 use self::host::{DefaultStreamLock, Driver, EarlyWaits, Thread};
 use self::operations::{OpId, Operations};
 use self::recorder::Recorder;
-pub(crate) use self::steps::visit_all;
 use self::streams::{Active, CopyEngines, Kernels, Latest, Queues, Residency, Unnoticed};
 use self::timers::{Timer, Timers};
 use self::usage::Usage;
@@ -137,7 +135,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             threads: scenario
                 .tasks
                 .iter()
-                .map(|task| Thread::new(task.seed(options.seed)))
+                .map(|task| Thread::new(task, scenario.duration, options.seed))
                 .collect(),
             driver: Driver::new(&device.host),
             lock: DefaultStreamLock::default(),

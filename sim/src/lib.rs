@@ -103,8 +103,8 @@ pub use range::{Doubt, LatencyRange, Ranges, inferred_range};
 pub use run::{Block, Detail, Job, Operation, OperationKind, Origin, Run};
 pub use scenario::{
     Arrivals, BlockWork, Comments, Direction, Distribution, Guess, Host, Kernel, LateJobs,
-    Partition, PartitionSize, Pipes, Priority, Profiled, SCENARIO_SCHEMA, Scenario, Step, Stream,
-    StreamKind, SyncMode, Task, TileSchedule, Traits, Transfer, Work,
+    Partition, PartitionSize, Pipes, Priority, Profiled, Releases, SCENARIO_SCHEMA, Scenario, Step,
+    Stream, StreamKind, SyncMode, Task, TileSchedule, Traits, Transfer, Work, walk,
 };
 pub use sensitivity::phase_warnings;
 pub use statistics::{Latencies, TaskSummary};

@@ -4,14 +4,18 @@ mod check;
 mod distribution;
 mod kernel;
 mod read;
+mod releases;
 mod step;
 mod traits;
+mod urgency;
+pub mod walk;
 mod words;
 mod write;
 
 pub use distribution::Distribution;
 pub use kernel::{BlockWork, Kernel, Profiled, Work};
 pub use read::SCENARIO_SCHEMA;
+pub use releases::Releases;
 pub use step::{Direction, Step, Transfer};
 pub use traits::{Guess, Pipes, TileSchedule, Traits};
 pub use write::Comments;

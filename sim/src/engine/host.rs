@@ -4,7 +4,6 @@ mod driver;
 mod early;
 mod lock;
 mod luck;
-mod releases;
 mod unsynced;
 mod waits;
 
@@ -14,18 +13,17 @@ use lock::Claim;
 pub(super) use lock::DefaultStreamLock;
 use luck::Luck;
 use rand::{RngCore, SeedableRng};
-use releases::Releases;
 use unsynced::Unsynced;
 
 use super::blocks::Scheduler;
 use super::operations::{Action, Op};
 use super::path::{Path, Paths};
-use super::steps::Cursor;
 use super::timers::Timer;
 use super::{Engine, Random};
+use crate::walk::Unrolled;
 use crate::{
-    CopyCosts, Direction, Job, LateJobs, Operation, OperationKind, Part, Resource, Step,
-    TaskExplanation, Time, Transfer,
+    CopyCosts, Direction, Job, LateJobs, Operation, OperationKind, Part, Releases, Resource, Step,
+    Task, TaskExplanation, Time, Transfer,
 };
 
 /// What a thread does when it next goes on.
@@ -47,8 +45,8 @@ enum Phase<'a> {
 
 pub(super) struct Thread<'a> {
     phase: Phase<'a>,
-    steps: Cursor<'a>,
-    releases: Releases,
+    steps: Unrolled<'a>,
+    releases: Releases<'a>,
     luck: Luck,
     /// It seeds the draws of the kernels that it launches.
     launches: Random,
@@ -73,19 +71,19 @@ pub(super) struct Thread<'a> {
     account: TaskExplanation,
 }
 
-impl Thread<'_> {
-    /// Releases draw from a stream of their own, so that they stay the same when the steps change.
-    pub(super) fn new(seed: u64) -> Self {
-        let mut seeds = Random::seed_from_u64(seed);
-        let [releases, costs, launches] = [(); 3].map(|()| Random::from_rng(&mut seeds));
+impl<'a> Thread<'a> {
+    pub(super) fn new(task: &'a Task, duration: Time, seed: u64) -> Self {
+        let mut seeds = Random::seed_from_u64(task.seed(seed));
+        // The first stream of draws is the one that the releases take.
+        let [_, costs, launches] = [(); 3].map(|()| Random::from_rng(&mut seeds));
         Self {
             launches,
             began_beside_others: false,
             waits_through: None,
             on_gpu: Default::default(),
             phase: Phase::BetweenJobs,
-            steps: Cursor::default(),
-            releases: Releases::new(releases),
+            steps: Unrolled::default(),
+            releases: task.releases(duration, seed),
             luck: Luck::new(costs),
             job: Default::default(),
             path: Path::default(),
@@ -168,9 +166,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
 
     fn begin_job(&mut self, task: usize) {
         let (thread, spec) = (&mut self.threads[task], &self.scenario.tasks[task]);
-        while let Some((number, release)) =
-            thread.releases.next(spec, self.scenario.duration, self.now)
-        {
+        while let Some(release) = thread.releases.next(self.now) {
             if release < self.now && spec.late == LateJobs::Drop {
                 self.out.recorder.job(Job::dropped(task, release));
                 continue;
@@ -180,7 +176,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             } else {
                 self.now
             };
-            thread.job = (number, release, begin);
+            thread.job = (thread.releases.job(), release, begin);
             thread.path = Path::starting(release);
             thread.steps.start(&spec.steps);
             thread.phase = Phase::Released;

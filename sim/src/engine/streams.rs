@@ -33,44 +33,19 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
                 .for_step(step)
                 .map(|kernel| launch(kernel, false))
         };
-        let (stream, kind, action) = match *step {
-            Step::Launch { kernel, stream } => {
-                (stream, OperationKind::Kernel(kernel), launch(kernel, false))
+        let (kind, stream) = step.operation()?;
+        let action = match *step {
+            Step::Launch { kernel, .. } => launch(kernel, false),
+            Step::DependentLaunch { kernel, .. } => launch(kernel, true),
+            Step::Copy(copy) => drivers().unwrap_or(Action::Copy(copy)),
+            Step::Memset { .. } => drivers().unwrap_or(Action::Fill),
+            Step::Graph { ref steps, .. } | Step::PriorityGraph { ref steps, .. } => {
+                Action::Graph {
+                    steps,
+                    node_priority: matches!(step, Step::PriorityGraph { .. }),
+                }
             }
-            Step::DependentLaunch { kernel, stream } => (
-                stream,
-                OperationKind::DependentKernel(kernel),
-                launch(kernel, true),
-            ),
-            Step::Copy(copy) => (
-                copy.stream,
-                OperationKind::Copy(copy.direction),
-                drivers().unwrap_or(Action::Copy(copy)),
-            ),
-            Step::Memset { stream, .. } => (
-                stream,
-                OperationKind::Memset,
-                drivers().unwrap_or(Action::Fill),
-            ),
-            Step::Record { event, stream } => (stream, OperationKind::Record(event), Action::Mark),
-            Step::Wait { event, stream } => (stream, OperationKind::Wait(event), Action::Mark),
-            Step::Graph { stream, ref steps } => (
-                stream,
-                OperationKind::Graph,
-                Action::Graph {
-                    steps,
-                    node_priority: false,
-                },
-            ),
-            Step::PriorityGraph { stream, ref steps } => (
-                stream,
-                OperationKind::Graph,
-                Action::Graph {
-                    steps,
-                    node_priority: true,
-                },
-            ),
-            _ => return None,
+            _ => Action::Mark,
         };
         let is_queued = match action {
             Action::Copy(_) | Action::Fill => false,

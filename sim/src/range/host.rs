@@ -1,6 +1,6 @@
 //! How far a job's time on the host has been from the profile's, nine times in ten.
 
-use crate::{Device, Direction, Scenario, Source, Step, StreamKind, SyncMode, Time, Work};
+use crate::{Device, Direction, Scenario, Source, Step, StreamKind, SyncMode, Time, Work, walk};
 
 /// How much longer p99 of a short job was than predicted: on a busier host than the profile's, and
 /// on the profile's own where blocks take fixed times. At p50 it is this share of that.
@@ -26,7 +26,6 @@ pub(super) struct HostTime {
 /// The time that a job's pageable copies take.
 pub(super) fn pageable_time(steps: &[Step], device: &Device) -> Time {
     let of_step = |step: &Step| match step {
-        Step::Repeat { count, steps } => pageable_time(steps, device) * *count,
         Step::Copy(copy) if copy.pageable => Time::from_secs_f64(
             copy.bytes as f64
                 / match copy.direction {
@@ -36,7 +35,9 @@ pub(super) fn pageable_time(steps: &[Step], device: &Device) -> Time {
         ),
         _ => Time::ZERO,
     };
-    steps.iter().map(of_step).sum()
+    walk::on_host(steps)
+        .map(|it| of_step(it.step) * it.times)
+        .sum()
 }
 
 /// What the host can add to a job.

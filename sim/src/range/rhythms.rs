@@ -4,8 +4,8 @@
 //! a few hundred nanoseconds. A GPU can change between them from run to run, or within one. So the
 //! model tries some, and a range covers them all. Recordings: `rhythm-*`.
 
-use crate::engine::visit_all;
 use crate::sensitivity::{GOLDEN_RATIO, longest_period};
+use crate::walk::{self, Written};
 use crate::{
     Detail, Device, Distribution, Error, Latencies, Options, Prediction, Scenario, Step, Time,
     Work, simulate,
@@ -70,14 +70,14 @@ pub(super) fn factors(
 fn has_rhythms(scenario: &Scenario, device: &Device) -> bool {
     let mut ranks = Vec::new();
     for (index, task) in scenario.tasks.iter().enumerate() {
-        visit_all(&task.steps, &mut |step| {
+        for Written { step, .. } in walk::written(&task.steps) {
             if let Step::Launch { kernel, stream } = *step
                 && matches!(scenario.kernels[kernel].work, Work::BlockTime(_))
             {
                 let stream = &scenario.streams[stream];
                 ranks.push(((stream.partition, device.priority(stream.priority)), index));
             }
-        });
+        }
     }
     ranks.sort_unstable();
     ranks

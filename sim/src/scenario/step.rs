@@ -1,6 +1,6 @@
 //! The steps of a job.
 
-use crate::Distribution;
+use crate::{Distribution, OperationKind};
 
 /// One thing that a task's thread does. Each `usize` is an index into the [`Scenario`](crate::Scenario).
 #[derive(Clone, Debug, PartialEq)]
@@ -78,6 +78,54 @@ pub enum Step {
         /// The steps.
         steps: Vec<Step>,
     },
+}
+
+impl Step {
+    /// The kernel and the stream of a launch of either kind.
+    pub fn launch(&self) -> Option<(usize, usize)> {
+        match *self {
+            Self::Launch { kernel, stream } | Self::DependentLaunch { kernel, stream } => {
+                Some((kernel, stream))
+            }
+            _ => None,
+        }
+    }
+
+    /// The stream and the nodes of a graph of either kind.
+    pub fn graph(&self) -> Option<(usize, &[Step])> {
+        match self {
+            Self::Graph { stream, steps } | Self::PriorityGraph { stream, steps } => {
+                Some((*stream, steps))
+            }
+            _ => None,
+        }
+    }
+
+    /// The steps that a repeat or a graph holds.
+    pub fn inner_mut(&mut self) -> Option<&mut Vec<Step>> {
+        match self {
+            Self::Repeat { steps, .. }
+            | Self::Graph { steps, .. }
+            | Self::PriorityGraph { steps, .. } => Some(steps),
+            _ => None,
+        }
+    }
+
+    /// The operation that it gives to a stream, and that stream.
+    #[inline]
+    pub fn operation(&self) -> Option<(OperationKind, usize)> {
+        Some(match *self {
+            Self::Launch { kernel, stream } => (OperationKind::Kernel(kernel), stream),
+            Self::DependentLaunch { kernel, stream } => {
+                (OperationKind::DependentKernel(kernel), stream)
+            }
+            Self::Copy(copy) => (OperationKind::Copy(copy.direction), copy.stream),
+            Self::Memset { stream, .. } => (OperationKind::Memset, stream),
+            Self::Record { event, stream } => (OperationKind::Record(event), stream),
+            Self::Wait { event, stream } => (OperationKind::Wait(event), stream),
+            _ => (OperationKind::Graph, self.graph()?.0),
+        })
+    }
 }
 
 /// A copy of memory.

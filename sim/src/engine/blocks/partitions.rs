@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use crate::engine::steps::visit_all;
+use crate::walk::{self, Written};
 use crate::{Device, Error, Scenario, Step};
 
 /// SMs that share one line of ready kernels: a partition, or the whole GPU.
@@ -85,7 +85,7 @@ impl Domains {
     ) -> impl Iterator<Item = usize> + use<> {
         let mut widest = vec![0; scenario.kernels.len()];
         for task in &scenario.tasks {
-            visit_all(&task.steps, &mut |step| {
+            for Written { step, .. } in walk::written(&task.steps) {
                 if let Step::Launch { kernel, stream } | Step::DependentLaunch { kernel, stream } =
                     *step
                 {
@@ -94,7 +94,7 @@ impl Domains {
                         .len()
                         .max(widest[kernel]);
                 }
-            });
+            }
         }
         widest
             .into_iter()

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::engine::steps::visit_all;
+use crate::walk::{self, Written};
 use crate::wording::quoted;
 use crate::{Arrivals, Scenario, Step, Task, Time, Warning, WarningKind};
 
@@ -21,11 +21,11 @@ impl EarlyWaits {
     pub(in crate::engine) fn new(scenario: &Scenario) -> Self {
         let mut recorders = vec![BTreeSet::new(); scenario.events.len()];
         for (index, task) in scenario.tasks.iter().enumerate() {
-            visit_all(&task.steps, &mut |step| {
+            for Written { step, .. } in walk::written(&task.steps) {
                 if let Step::Record { event, .. } = step {
                     recorders[*event].insert(index);
                 }
-            });
+            }
         }
         let only = |tasks: BTreeSet<usize>| tasks.first().copied().filter(|_| tasks.len() == 1);
         Self {

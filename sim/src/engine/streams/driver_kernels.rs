@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::steps::visit_all;
+use crate::walk::{self, Written};
 use crate::{BlockWork, Device, Direction, Kernel, Scenario, Step, Traits, Work};
 
 const THREADS: u32 = 512;
@@ -33,14 +33,14 @@ impl Kernels {
             memset_on_engine: device.copy.memset_on_engine,
         };
         for task in &scenario.tasks {
-            visit_all(&task.steps, &mut |step| {
+            for Written { step, .. } in walk::written(&task.steps) {
                 if let Some(traffic) = kernels.traffic(step) {
                     kernels.by_traffic.entry(traffic).or_insert_with(|| {
                         kernels.all.push(moving(traffic, device));
                         kernels.all.len() - 1
                     });
                 }
-            });
+            }
         }
         kernels
     }

@@ -9,8 +9,8 @@ use rand::{RngCore, SeedableRng};
 
 use crate::engine::blocks::Scheduler;
 use crate::engine::operations::{Action, Op, OpId};
-use crate::engine::steps::Cursor;
 use crate::engine::{Engine, Random};
+use crate::walk;
 use crate::{Operation, Step};
 
 impl<'a, S: Scheduler<'a>> Engine<'a, S> {
@@ -27,10 +27,8 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         } = self.ops[graph];
         let call = record.map(|record| *self.out.recorder.recorded(record));
         let mut branches = Vec::new();
-        let mut nodes = Cursor::default();
-        nodes.start(steps);
         let mut seeds = Random::seed_from_u64(seed);
-        for step in nodes {
+        for step in walk::unrolled(steps) {
             let Some(mut node) = self.operation_for(step, task, &path) else {
                 continue;
             };

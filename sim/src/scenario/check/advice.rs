@@ -58,21 +58,14 @@ fn no_advantage(
     granted: &[u32],
     usage: &Usage,
 ) -> Vec<String> {
-    let any_deadline = scenario.tasks.iter().any(|task| task.deadline.is_some());
-    let is_urgent = |task: &Task| {
-        if any_deadline {
-            task.deadline
-        } else {
-            task.period
-        }
-        .is_some()
+    let is_urgent = scenario.urgent_tasks(device);
+    let tasks = |urgent: bool| {
+        let all = scenario.tasks.iter().zip(&usage.streams).zip(&is_urgent);
+        all.filter_map(move |(task, &it)| (it == urgent).then_some(task))
     };
-    let tasks = scenario.tasks.iter().zip(&usage.streams);
-    let (urgent, bulk): (Vec<_>, Vec<_>) = tasks.partition(|(task, _)| is_urgent(task));
     let level = |stream: &Stream| device.priority(stream.priority);
-    let bulk: BTreeSet<usize> = bulk
-        .iter()
-        .flat_map(|(_, streams)| *streams)
+    let bulk: BTreeSet<usize> = tasks(false)
+        .flat_map(|(_, streams)| streams)
         .copied()
         .collect();
     let nothing_to_overtake = demand(scenario, device, granted, usage, &bulk) <= 1.0;
@@ -115,7 +108,7 @@ fn no_advantage(
             level(rival)
         ))
     };
-    urgent.into_iter().filter_map(warn).collect()
+    tasks(true).filter_map(warn).collect()
 }
 
 /// The blocks that `streams` can ask for at once, as a share of those that their SMs hold.
