@@ -1,8 +1,10 @@
 //! A device profile: every constant that the model uses.
 
 mod built_in;
+mod carveout;
 mod constants;
 mod costs;
+mod driver_kernels;
 mod formats;
 mod grant;
 mod limits;
@@ -12,7 +14,9 @@ mod quantiles;
 
 use std::collections::BTreeMap;
 
+pub(crate) use carveout::Carveout;
 pub use costs::{CopyCosts, DispatchCosts, HostCosts, IssueCosts, MemorySystem};
+pub(crate) use driver_kernels::Kernels;
 pub use limits::{Limits, Partitioning, SmLimits};
 pub use occupancy::Occupancy;
 pub use quantiles::{AfterPause, Quantiles};

@@ -1,32 +1,36 @@
-//! The discrete-event model: host threads, the GPU's front end, and its block scheduler.
+//! The discrete-event model. Each layer owns its state, and uses only those below it:
+//!
+//! ```text
+//! host --calls--> streams --ready kernels--> gpu --> blocks
+//!                         --ready copies---> copies
+//!                 all of them work on the world
+//! ```
+//!
+//! What has ended goes back up through [`Engine`], which holds no rule of its own.
 //!
 //! At one instant, blocks end and others are placed first. Then timers fire in the order in which
 //! they were set, and a kernel that one of them makes ready places its blocks before the next fires.
 
 mod blocks;
+mod copies;
+mod gpu;
 mod host;
-mod operations;
-mod path;
-mod recorder;
 mod streams;
 #[cfg(test)]
 mod tests;
-mod timers;
-mod usage;
+mod world;
 
-use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
-use self::blocks::{Dispatcher, Notice, Outbox, Plan, Scheduler};
-use self::host::{DefaultStreamLock, Driver, EarlyWaits, Thread};
-use self::operations::{OpId, Operations};
-use self::recorder::Recorder;
-use self::streams::{Active, CopyEngines, Kernels, Latest, Queues, Residency, Unnoticed};
-use self::timers::{Timer, Timers};
-use self::usage::Usage;
-use crate::{Device, Error, Options, Origin, Prediction, Scenario, StreamKind, Time, doubts};
+use self::blocks::{Dispatcher, Plan, Scheduler};
+use self::copies::CopyEngines;
+use self::gpu::Gpu;
+use self::host::Host;
+use self::streams::Streams;
+use self::world::{Action, Notice, OpId, Outcome, Timer, Waiter, World};
+use crate::device::Kernels;
+use crate::{Device, Error, Options, Part, Prediction, Scenario, Time, doubts};
 
-type Random = rand_xoshiro::Xoshiro256PlusPlus;
 type Watcher<'w> = dyn FnMut(f64) -> ControlFlow<()> + 'w;
 
 /// A run is refused once it has simulated this long, far short of where time would overflow.
@@ -74,37 +78,11 @@ pub fn simulate_watched(
 }
 
 struct Engine<'a, S> {
-    scenario: &'a Scenario,
-    device: &'a Device,
-    kernels: &'a Kernels,
-    /// Each stream's priority, as the driver grants it.
-    priorities: Vec<i32>,
-    default_stream: Option<usize>,
-    now: Time,
-    timers: Timers,
-    threads: Vec<Thread<'a>>,
-    driver: Driver<'a>,
-    lock: DefaultStreamLock,
-    early_waits: EarlyWaits,
-    ops: Operations<'a>,
-    latest: Latest,
-    /// The same for the branches of the graph whose nodes are being issued.
-    graph_latest: Latest,
-    /// The streams that may have unfinished work.
-    active: Active,
-    /// The blocking streams that have been given work since the default stream last was.
-    since_default: Active,
-    /// When an operation last ended: of each stream, of any, and of any that is not non-blocking.
-    last_end: Vec<Time>,
-    last_end_of_any: Time,
-    last_blocking_end: Time,
-    queues: Queues,
-    residency: Residency,
-    unnoticed: Unnoticed,
-    copy_engines: CopyEngines,
-    scheduler: S,
-    out: Outbox,
-    usage: Usage,
+    host: Host<'a>,
+    streams: Streams<'a>,
+    copies: CopyEngines,
+    gpu: Gpu<S>,
+    world: World<'a>,
 }
 
 impl<'a, S: Scheduler<'a>> Engine<'a, S> {
@@ -115,65 +93,29 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         plan: &'a Plan<'a>,
         options: &Options,
     ) -> Self {
-        let origin = Origin::Model {
-            device: device.name.clone(),
-            validated: device.validated,
-            seed: options.seed,
-        };
+        let mut world = World::new(scenario, device, options);
         Self {
-            scenario,
-            device,
-            kernels,
-            priorities: priorities(scenario, device),
-            default_stream: scenario
-                .streams
-                .iter()
-                .position(|stream| stream.kind == StreamKind::Default),
-            now: Time::ZERO,
-            timers: Timers::default(),
-            scheduler: S::new(plan),
-            threads: scenario
-                .tasks
-                .iter()
-                .map(|task| Thread::new(task, scenario.duration, options.seed))
-                .collect(),
-            driver: Driver::new(&device.host),
-            lock: DefaultStreamLock::default(),
-            early_waits: EarlyWaits::new(scenario),
-            ops: Operations::default(),
-            latest: Latest::new(scenario),
-            graph_latest: Latest::new(scenario),
-            active: Active::among(scenario.streams.len()),
-            since_default: Active::among(scenario.streams.len()),
-            last_end: vec![Time::ZERO; scenario.streams.len()],
-            last_end_of_any: Time::ZERO,
-            last_blocking_end: Time::ZERO,
-            queues: Queues::new(scenario),
-            residency: Residency::default(),
-            unnoticed: Unnoticed::default(),
-            copy_engines: CopyEngines::default(),
-            out: Outbox {
-                notices: VecDeque::new(),
-                recorder: Recorder::new(origin, &options.detail),
-            },
-            usage: Usage::default(),
+            host: Host::new(&mut world, options.seed),
+            streams: Streams::new(scenario, kernels),
+            copies: CopyEngines::default(),
+            gpu: Gpu::new(&world, plan),
+            world,
         }
     }
 
     fn run(mut self, watch: &mut Watcher) -> Result<Prediction, Error> {
-        for task in 0..self.threads.len() {
-            self.timers.set(Time::ZERO, Timer::Thread(task));
-        }
         loop {
             for _ in 0..EVENTS_PER_WATCH {
                 if !self.step() {
                     return Ok(self.into_prediction(false));
                 }
-                if self.now > LONGEST_RUN {
-                    return Err(too_long());
+                if self.world.now > LONGEST_RUN {
+                    return Err(Error::new(
+                        "the jobs would run for longer than the limit of 30 days",
+                    ));
                 }
             }
-            if watch(self.now.ratio(self.scenario.duration).min(1.0)).is_break() {
+            if watch(self.world.now.ratio(self.world.scenario.duration).min(1.0)).is_break() {
                 return Ok(self.into_prediction(true));
             }
         }
@@ -181,76 +123,118 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
 
     /// Handles what happens next, and says whether there was anything.
     fn step(&mut self) -> bool {
-        if let Some(instant) = self
-            .scheduler
-            .advance(self.timers.next_time(), &mut self.out)
-        {
-            // It may have reached only the start of a bucket of ends, which can lie in the past.
-            self.now = self.now.max(instant);
-        } else if let Some((time, timer)) = self.timers.pop() {
-            self.now = time;
-            match timer {
-                Timer::Thread(task) => self.run_thread(task),
-                Timer::Ready(op) => self.become_ready(op),
-                Timer::CopyEnded(op) => self.copy_ended(op),
-                Timer::Filled(op) => self.transfer_ended(op),
-            }
-        } else {
-            return false;
+        if !self.gpu.advance(&mut self.world) {
+            let Some((time, timer)) = self.world.timers.pop() else {
+                return false;
+            };
+            self.world.now = time;
+            self.fire(timer);
         }
-        while let Some(notice) = self.out.notices.pop_front() {
+        while let Some(notice) = self.world.out.notices.pop_front() {
             match notice {
-                Notice::Started(op) => self.note_running(op, 1, 0),
-                Notice::Placed(op) => self.kernel_placed(op),
-                Notice::Ended(op, outcome) => self.kernel_ended(op, &outcome),
+                Notice::Started(id) => self.world.count_running(id, 1, 0),
+                Notice::Placed(id) => streams::place_dependents(&mut self.world, id),
+                Notice::Ended(id, outcome) => self.end_kernel(id, &outcome),
             }
         }
-        self.notice_ends();
+        while let Some(id) = self.gpu.take_noticed(&mut self.world) {
+            self.finish(id);
+        }
         true
     }
 
-    /// Counts more or fewer running kernels and copies, of this operation's task.
-    fn note_running(&mut self, id: OpId, kernels: i32, copies: i32) {
-        self.usage.change(self.now, kernels, copies);
-        self.threads[self.ops[id].task].count_on_gpu(self.now, kernels + copies);
+    fn fire(&mut self, timer: Timer) {
+        let (world, streams) = (&mut self.world, &mut self.streams);
+        match timer {
+            Timer::Thread(task) => self.host.run_thread(world, streams, task),
+            Timer::Ready(id) => self.become_ready(id),
+            Timer::CopyEnded(id) => {
+                (self.copies).end(world, id, |op, id| streams.queues.is_first(op, id));
+                self.end_transfer(id);
+            }
+            Timer::Filled(id) => self.end_transfer(id),
+        }
+    }
+
+    /// Starts an operation, or else all that is now ready at the head of its queue.
+    fn become_ready(&mut self, id: OpId) {
+        let op = &mut self.world.ops[id];
+        op.ready = true;
+        op.path.spend(Part::Launch, self.world.now);
+        let Some(queue) = op.queue.filter(|_| !matches!(op.action, Action::Join)) else {
+            return self.start(id);
+        };
+        while let Some(id) = self.streams.queues.take_ready(&mut self.world, queue) {
+            self.start(id);
+        }
+    }
+
+    /// Hands an operation to whatever carries it out.
+    fn start(&mut self, id: OpId) {
+        let world = &mut self.world;
+        world.ops[id].path.spend(Part::Launch, world.now);
+        match world.ops[id].action {
+            Action::Kernel { .. } => self.gpu.start(world, id),
+            Action::Copy(copy) => self.copies.start(world, id, &copy),
+            Action::Fill => {
+                (world.timers).set(world.now + world.device.copy.latency, Timer::Filled(id))
+            }
+            Action::Graph {
+                steps,
+                node_priority,
+            } => self.streams.start_graph(world, id, steps, node_priority),
+            Action::Mark | Action::Join => self.finish(id),
+        }
+    }
+
+    fn end_kernel(&mut self, id: OpId, outcome: &Outcome) {
+        let obstacle = self.world.ops[id].obstacle();
+        if self.gpu.end(&mut self.world, id, outcome) {
+            self.finish(id);
+        }
+        self.gpu.free_slot(&mut self.world, id, obstacle);
+    }
+
+    fn end_transfer(&mut self, id: OpId) {
+        self.world.ops[id].path.spend(Part::Running, self.world.now);
+        self.finish(id);
+    }
+
+    /// Ends an operation whose path reaches up to now, and tells all that waited for it.
+    fn finish(&mut self, id: OpId) {
+        let world = &mut self.world;
+        let waiters = std::mem::take(world.ops.waiters(id));
+        for &waiter in &waiters {
+            match waiter {
+                Waiter::Op(next) => self.streams.unblock(world, id, next),
+                Waiter::Dependent(next) => {
+                    streams::resume_dependent(world, id, next);
+                    self.gpu.resume(world, next);
+                }
+                Waiter::Thread(task) => self.host.wake(world, task, id),
+            }
+        }
+        *world.ops.waiters(id) = waiters;
+        self.streams.retire(world, id);
     }
 
     fn into_prediction(self, cut_short: bool) -> Prediction {
-        let mut run = self.out.recorder.finish();
-        run.cut_short = cut_short;
-        run.cpu_time = self.threads.iter().map(Thread::cpu_time).collect();
-        let tasks = (self.threads.iter().zip(run.summaries(self.scenario)))
-            .map(|(thread, summary)| thread.explanation(summary.latency.percentile(50.0)));
+        let World {
+            scenario,
+            device,
+            now,
+            out,
+            usage,
+            ..
+        } = self.world;
+        let mut run = out.recorder.finish();
+        (run.cut_short, run.cpu_time) = (cut_short, self.host.cpu_times());
         Prediction {
-            tasks: tasks.collect(),
-            gpu: self.usage.finish(self.now, self.device),
-            shared_queues: self.queues.shared(),
-            warnings: self.early_waits.warnings(self.scenario),
+            tasks: self.host.explanations(&run.summaries(scenario)),
+            gpu: usage.finish(now, device),
+            shared_queues: self.streams.queues.shared(),
+            warnings: self.host.warnings(scenario),
             run,
         }
     }
-}
-
-/// Priority has no effect between processes, so with several every stream counts as equal.
-fn priorities(scenario: &Scenario, device: &Device) -> Vec<i32> {
-    let one_process = scenario
-        .tasks
-        .windows(2)
-        .all(|pair| pair[0].process == pair[1].process);
-    let granted = |priority| {
-        if one_process {
-            device.priority(priority)
-        } else {
-            0
-        }
-    };
-    scenario
-        .streams
-        .iter()
-        .map(|stream| granted(stream.priority))
-        .collect()
-}
-
-fn too_long() -> Error {
-    Error::new("the jobs would run for longer than the limit of 30 days")
 }

@@ -60,6 +60,7 @@ macro_rules! field {
 pub(super) const OPTIONAL: &[&str] = &[
     "dispatch.timing_gap",
     "dispatch.warp_interval",
+    "dispatch.flood_share",
     "dispatch.wave_spread",
     "host.lock_handover",
     "copy.inline",
@@ -113,6 +114,7 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     dispatch.block_overhead: Delay, "What a block takes beyond its stated work";
     dispatch.block_interval: Delay, "The least time between two blocks that the scheduler places";
     dispatch.warp_interval: Delay, "The same between two warps that one SM starts";
+    dispatch.flood_share: Number(0.0, 1.0), "Blocks this much shorter than placing a wave leave it no pause";
     dispatch.wave_lead: Count(0, 64), "By how many blocks the first SMs lead when a wave ends";
     dispatch.wave_spread: Delay, "How far the ends of blocks that are alike lie from their mean";
     dispatch.queue_turn: Delay, "What a start loses to each other waiting queue, from two on";

@@ -30,6 +30,9 @@ pub struct DispatchCosts {
     pub block_interval: Time,
     /// The same between two warps that one SM starts, which a block's own work hides.
     pub warp_interval: Time,
+    /// Blocks leave the scheduler no pause if they take less than this share of what placing a wave
+    /// of them does. On an H100, those with 0.57 did, and those with 0.74 did not.
+    pub flood_share: f64,
     /// By how many blocks the first SMs are ahead of the last when a wave ends.
     pub wave_lead: u32,
     /// How far the ends of blocks that should take the same time lie from their mean.
@@ -39,6 +42,38 @@ pub struct DispatchCosts {
     pub queue_turn: Time,
     /// What it loses besides, where its own queue had to wait too.
     pub queue_switch: Time,
+}
+
+impl DispatchCosts {
+    /// **Rule: the scheduler places only so many blocks in a second, and an SM starts only so many
+    /// warps.** The first wave is placed while the code is fetched. Recordings: `dispatch-rate-*`.
+    ///
+    /// This is the least time for which a block of `warps` then holds its place, where `capacity`
+    /// run at once and an SM holds `per_sm`.
+    pub(crate) fn least_block_time(
+        &self,
+        grid: u32,
+        capacity: u32,
+        per_sm: u32,
+        warps: u32,
+    ) -> Time {
+        let capacity = capacity.max(1);
+        let on_one_sm =
+            (u64::from(grid.min(capacity)) * u64::from(per_sm)).div_ceil(capacity.into());
+        let starting = self.block_overhead + self.warp_interval * (on_one_sm * u64::from(warps));
+        let placing = self.block_interval * u64::from(grid.saturating_sub(capacity));
+        let cycle =
+            (placing + starting + self.refill_gap).scaled(1.0 / f64::from(grid.div_ceil(capacity)));
+        (cycle - self.refill_gap)
+            .max(starting)
+            .max(Time::from_picos(1))
+    }
+
+    /// Whether blocks that take this long, `capacity` at once, leave the scheduler no pause.
+    pub(crate) fn is_flood(&self, block: Time, capacity: u32) -> bool {
+        block
+            < (self.block_interval * u64::from(capacity)).scaled(self.flood_share) - self.refill_gap
+    }
 }
 
 /// What the driver and the host take.
@@ -126,6 +161,28 @@ impl CopyCosts {
             Direction::ToHost => Some(usize::from(self.engines > 1)),
             _ => (copy.bytes > self.inline).then_some(0),
         }
+    }
+
+    /// What a copy to or from the host takes once it runs.
+    pub(crate) fn time_of(&self, copy: &Transfer) -> Time {
+        let (pinned, pageable) = match copy.direction {
+            Direction::ToHost => (self.to_host, self.pageable_to_host),
+            _ => (self.to_device, self.pageable_to_device),
+        };
+        // A small pageable copy was staged during its call, and goes on from pinned memory. In any
+        // other, the host copies one piece while the engine does the next, so only one piece's time adds.
+        let seconds = match self.waits_in_the_driver(copy) {
+            true => {
+                copy.bytes as f64 / pageable + copy.bytes.min(self.staged_at_once) as f64 / pinned
+            }
+            false => copy.bytes as f64 / pinned,
+        };
+        self.latency + Time::from_secs_f64(seconds)
+    }
+
+    /// Whether even an asynchronous copy's call returns only when the copy has ended.
+    pub(crate) fn waits_in_the_driver(&self, copy: &Transfer) -> bool {
+        copy.pageable && copy.direction != Direction::OnDevice && !self.is_staged(copy)
     }
 
     /// Whether the call moves a pageable copy to a buffer of the driver's, and leaves it there.

@@ -6,7 +6,6 @@
 //! SM by SM. A block's random numbers belong to its place, so the order matters for little else.
 
 mod calendar;
-mod carveout;
 mod cohort;
 mod dispatcher;
 mod divisor;
@@ -34,11 +33,7 @@ pub(super) use plan::Plan;
 #[cfg(test)]
 pub(super) use twin::Twin;
 
-use std::collections::VecDeque;
-
-use super::operations::OpId;
-use super::path::Delay;
-use super::recorder::Recorder;
+use super::world::{Notice, OpId, Outbox, Outcome};
 use crate::{Obstacle, Time};
 
 /// A kernel that is ready to place its blocks.
@@ -56,33 +51,6 @@ pub(super) struct Request {
     pub(super) parked: bool,
     /// The operation under which its blocks are recorded, if they are.
     pub(super) record: Option<usize>,
-}
-
-/// What became of a launch.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Outcome {
-    pub(super) first_start: Time,
-    pub(super) mean_block: Time,
-    pub(super) blocks: u32,
-    /// The picoseconds for which it held a warp slot, over all its warps.
-    pub(super) warp_time: f64,
-    /// What made it take longer than on an idle GPU.
-    pub(super) delays: [Option<Delay>; 4],
-}
-
-/// What the scheduler tells the rest of the engine.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Notice {
-    Started(OpId),
-    /// Its last block has been placed.
-    Placed(OpId),
-    Ended(OpId, Outcome),
-}
-
-/// Where the scheduler leaves its notices, and the observer of its blocks.
-pub(super) struct Outbox {
-    pub(super) notices: VecDeque<Notice>,
-    pub(super) recorder: Recorder,
 }
 
 /// The block scheduler, as the engine sees it: [`Dispatcher`], or its slow twin in the tests.

@@ -7,23 +7,19 @@ mod luck;
 mod unsynced;
 mod waits;
 
-pub(super) use driver::Driver;
-pub(super) use early::EarlyWaits;
-use lock::Claim;
-pub(super) use lock::DefaultStreamLock;
-use luck::Luck;
 use rand::{RngCore, SeedableRng};
-use unsynced::Unsynced;
 
-use super::blocks::Scheduler;
-use super::operations::{Action, Op};
-use super::path::{Path, Paths};
-use super::timers::Timer;
-use super::{Engine, Random};
+use self::driver::Driver;
+use self::early::EarlyWaits;
+use self::lock::{Claim, DefaultStreamLock};
+use self::luck::Luck;
+use self::unsynced::Unsynced;
+use super::streams::{Awaited, Streams};
+use super::world::{Path, Paths, Random, Timer, World};
 use crate::walk::Unrolled;
 use crate::{
-    CopyCosts, Direction, Job, LateJobs, Operation, OperationKind, Part, Releases, Resource, Step,
-    Task, TaskExplanation, Time, Transfer,
+    Job, LateJobs, Operation, OperationKind, Part, Releases, Resource, Scenario, Step, Task,
+    TaskExplanation, TaskSummary, Time, Warning,
 };
 
 /// What a thread does when it next goes on.
@@ -43,7 +39,7 @@ enum Phase<'a> {
     Copying(Option<usize>),
 }
 
-pub(super) struct Thread<'a> {
+struct Thread<'a> {
     phase: Phase<'a>,
     steps: Unrolled<'a>,
     releases: Releases<'a>,
@@ -61,8 +57,6 @@ pub(super) struct Thread<'a> {
     waiting_since: Time,
     /// What makes it wait for other tasks' work, where that is no stream or event of its choice.
     waits_through: Option<Resource>,
-    /// How many of its kernels and copies run, and for how long any had run up to this time.
-    on_gpu: (i32, Time, Time),
     /// When its last call of any kind, for a transfer, and for a graph returned.
     last_calls: [Option<Time>; 3],
     in_jobs: Time,
@@ -72,7 +66,7 @@ pub(super) struct Thread<'a> {
 }
 
 impl<'a> Thread<'a> {
-    pub(super) fn new(task: &'a Task, duration: Time, seed: u64) -> Self {
+    fn new(task: &'a Task, duration: Time, seed: u64) -> Self {
         let mut seeds = Random::seed_from_u64(task.seed(seed));
         // The first stream of draws is the one that the releases take.
         let [_, costs, launches] = [(); 3].map(|()| Random::from_rng(&mut seeds));
@@ -80,7 +74,6 @@ impl<'a> Thread<'a> {
             launches,
             began_beside_others: false,
             waits_through: None,
-            on_gpu: Default::default(),
             phase: Phase::BetweenJobs,
             steps: Unrolled::default(),
             releases: task.releases(duration, seed),
@@ -97,157 +90,183 @@ impl<'a> Thread<'a> {
             account: TaskExplanation::default(),
         }
     }
-
-    fn time_on_gpu(&self, now: Time) -> Time {
-        let (running, time, since) = self.on_gpu;
-        if running > 0 {
-            time + (now - since)
-        } else {
-            time
-        }
-    }
-
-    pub(super) fn count_on_gpu(&mut self, now: Time, more: i32) {
-        self.on_gpu = (self.on_gpu.0 + more, self.time_on_gpu(now), now);
-    }
-
-    pub(super) fn cpu_time(&self) -> Time {
-        self.in_jobs - self.asleep
-    }
-
-    pub(super) fn explanation(&self, median: Time) -> TaskExplanation {
-        TaskExplanation {
-            typical: self.paths.typical(median),
-            worst: self.paths.worst(),
-            ..self.account.clone()
-        }
-    }
 }
 
-impl<'a, S: Scheduler<'a>> Engine<'a, S> {
+pub(super) struct Host<'a> {
+    threads: Vec<Thread<'a>>,
+    driver: Driver<'a>,
+    lock: DefaultStreamLock,
+    early_waits: EarlyWaits,
+}
+
+impl<'a> Host<'a> {
+    pub(super) fn new(world: &mut World<'a>, seed: u64) -> Self {
+        let scenario = world.scenario;
+        (0..scenario.tasks.len())
+            .for_each(|task| world.timers.set(Time::ZERO, Timer::Thread(task)));
+        let thread = |task| Thread::new(task, scenario.duration, seed);
+        Self {
+            threads: scenario.tasks.iter().map(thread).collect(),
+            driver: Driver::new(&world.device.host),
+            lock: DefaultStreamLock::default(),
+            early_waits: EarlyWaits::new(scenario),
+        }
+    }
+
+    pub(super) fn cpu_times(&self) -> Vec<Time> {
+        (self.threads.iter().map(|it| it.in_jobs - it.asleep)).collect()
+    }
+
+    pub(super) fn explanations(&self, summaries: &[TaskSummary]) -> Vec<TaskExplanation> {
+        let explain = |(thread, summary): (&Thread, &TaskSummary)| TaskExplanation {
+            typical: thread.paths.typical(summary.latency.percentile(50.0)),
+            worst: thread.paths.worst(),
+            ..thread.account.clone()
+        };
+        self.threads.iter().zip(summaries).map(explain).collect()
+    }
+
+    pub(super) fn warnings(&self, scenario: &Scenario) -> Vec<Warning> {
+        self.early_waits.warnings(scenario)
+    }
+
     /// Runs a thread up to its next pause.
-    pub(super) fn run_thread(&mut self, task: usize) {
+    pub(super) fn run_thread(
+        &mut self,
+        world: &mut World<'a>,
+        streams: &mut Streams<'a>,
+        task: usize,
+    ) {
         let thread = &mut self.threads[task];
         match std::mem::replace(&mut thread.phase, Phase::Working) {
-            Phase::BetweenJobs => self.begin_job(task),
+            Phase::BetweenJobs => self.begin_job(world, task),
             Phase::Released => {
                 thread.began_beside_others = self.driver.busy_threads > 0;
                 self.driver.busy_threads += 1;
-                self.next_step(task);
+                self.next_step(world, streams, task);
             }
-            Phase::Working => self.next_step(task),
+            Phase::Working => self.next_step(world, streams, task),
             Phase::Computing(before) => {
-                let beside_gpu = thread.time_on_gpu(self.now) - before;
-                thread.path.work_on_host(self.now, beside_gpu);
-                self.next_step(task);
+                let beside_gpu = world.usage.time_for(task, world.now) - before;
+                thread.path.work_on_host(world.now, beside_gpu);
+                self.next_step(world, streams, task);
             }
-            Phase::Blocked(step, since) => self.call(task, step, since),
+            Phase::Blocked(step, since) => self.call(world, streams, task, step, since),
             Phase::Staging(stream, record, keeps_lock) => {
                 thread.phase = Phase::Copying(record);
                 if !keeps_lock {
-                    self.unlock(task);
+                    self.unlock(world, task);
                 }
-                self.sync_stream(task, stream);
+                self.wait(world, streams, task, Awaited::Stream(stream));
             }
             Phase::Copying(record) => {
                 if let Some(record) = record {
-                    self.out.recorder.recorded(record).returned = self.now;
+                    world.out.recorder.recorded(record).returned = world.now;
                 }
-                self.next_step(task);
+                self.next_step(world, streams, task);
             }
         }
     }
 
     /// Has the thread spend the time up to `until` on `part`, and then go on.
-    fn go_on(&mut self, task: usize, part: Part, until: Time) {
+    fn go_on(&mut self, world: &mut World<'a>, task: usize, part: Part, until: Time) {
         self.threads[task].path.spend(part, until);
-        self.timers.set(until, Timer::Thread(task));
+        world.timers.set(until, Timer::Thread(task));
     }
 
-    fn begin_job(&mut self, task: usize) {
-        let (thread, spec) = (&mut self.threads[task], &self.scenario.tasks[task]);
-        while let Some(release) = thread.releases.next(self.now) {
-            if release < self.now && spec.late == LateJobs::Drop {
-                self.out.recorder.job(Job::dropped(task, release));
+    fn begin_job(&mut self, world: &mut World<'a>, task: usize) {
+        let (thread, spec) = (&mut self.threads[task], &world.scenario.tasks[task]);
+        while let Some(release) = thread.releases.next(world.now) {
+            if release < world.now && spec.late == LateJobs::Drop {
+                world.out.recorder.job(Job::dropped(task, release));
                 continue;
             }
-            let begin = if release > self.now {
+            let begin = if release > world.now {
                 release + self.driver.lateness(&mut thread.luck)
             } else {
-                self.now
+                world.now
             };
             thread.job = (thread.releases.job(), release, begin);
             thread.path = Path::starting(release);
             thread.steps.start(&spec.steps);
             thread.phase = Phase::Released;
-            return self.go_on(task, Part::LateStart, begin);
+            return self.go_on(world, task, Part::LateStart, begin);
         }
     }
 
-    fn next_step(&mut self, task: usize) {
-        self.unlock(task);
+    fn next_step(&mut self, world: &mut World<'a>, streams: &mut Streams<'a>, task: usize) {
+        self.unlock(world, task);
         let thread = &mut self.threads[task];
         let step = thread.steps.next();
         if let Some(step) = step {
-            (self.early_waits).note(step, task, thread.job.0, self.scenario);
+            (self.early_waits).note(step, task, thread.job.0, world.scenario);
         }
         match step {
             Some(Step::Host(work)) => {
                 let time = work.draw(&mut thread.luck.rng) + self.driver.lateness(&mut thread.luck);
-                thread.phase = Phase::Computing(thread.time_on_gpu(self.now));
-                self.timers.set(self.now + time, Timer::Thread(task));
+                thread.phase = Phase::Computing(world.usage.time_for(task, world.now));
+                world.timers.set(world.now + time, Timer::Thread(task));
             }
-            Some(&Step::Sync(stream)) => self.sync_stream(task, stream),
-            Some(&Step::SyncEvent(event)) => self.sync_event(task, event),
-            Some(Step::SyncDevice) => self.sync_device(task),
-            Some(step) => self.call(task, step, self.now),
+            Some(&Step::Sync(stream)) => self.wait(world, streams, task, Awaited::Stream(stream)),
+            Some(&Step::SyncEvent(event)) => self.wait(world, streams, task, Awaited::Event(event)),
+            Some(Step::SyncDevice) => self.wait(world, streams, task, Awaited::Device),
+            Some(step) => self.call(world, streams, task, step, world.now),
             None => match thread.unsynced.first() {
-                Some(stream) => self.sync_stream(task, stream),
-                None => self.end_job(task),
+                Some(stream) => self.wait(world, streams, task, Awaited::Stream(stream)),
+                None => self.end_job(world, task),
             },
         }
     }
 
-    fn end_job(&mut self, task: usize) {
+    fn end_job(&mut self, world: &mut World<'a>, task: usize) {
         let thread = &mut self.threads[task];
         let (number, release, begin) = thread.job;
-        self.out
+        world
+            .out
             .recorder
-            .job(Job::new(task, release, begin, self.now));
+            .job(Job::new(task, release, begin, world.now));
         let is_beside_others = thread.began_beside_others || self.driver.busy_threads > 1;
         thread.paths.add(number, &thread.path, is_beside_others);
-        thread.in_jobs += self.now - begin;
+        thread.in_jobs += world.now - begin;
         self.driver.busy_threads -= 1;
-        self.begin_job(task);
+        self.begin_job(world, task);
     }
 
     /// Wakes the threads that waited for this one's call to return.
-    fn unlock(&mut self, task: usize) {
+    fn unlock(&mut self, world: &mut World<'a>, task: usize) {
         let Some((work, woken)) = self.lock.give_up(task) else {
             return;
         };
         let (reason, awake) = (
             Resource::DefaultStreamLock,
-            self.now + self.device.host.lock_handover,
+            world.now + world.device.host.lock_handover,
         );
         for task in woken {
             (self.threads[task].path).wait(Part::Launch, work, Some(reason), awake);
-            self.timers.set(awake, Timer::Thread(task));
+            world.timers.set(awake, Timer::Thread(task));
         }
     }
 
     /// Issues a step's operation, in a call that began at `called`.
-    fn call(&mut self, task: usize, step: &'a Step, called: Time) {
-        let Some(mut op) = self.operation_for(step, task, &self.threads[task].path) else {
-            return self.go_on(task, Part::Launch, self.now);
+    fn call(
+        &mut self,
+        world: &mut World<'a>,
+        streams: &mut Streams<'a>,
+        task: usize,
+        step: &'a Step,
+        called: Time,
+    ) {
+        let Some(mut op) = streams.operation_for(world, step, task, &self.threads[task].path)
+        else {
+            return self.go_on(world, task, Part::Launch, world.now);
         };
         let thread = &mut self.threads[task];
-        let depth = self.device.gpu.queue_depth;
-        if (op.queue).is_some_and(|queue| self.queues.blocks(task, queue, depth)) {
+        let depth = world.device.gpu.queue_depth;
+        if (op.queue).is_some_and(|queue| streams.queues.blocks(task, queue, depth)) {
             thread.phase = Phase::Blocked(step, called);
-            return self.unlock(task);
+            return self.unlock(world, task);
         }
-        if let Some(default) = self.default_stream {
+        if let Some(default) = streams.default {
             let (is_exclusive, work) = (op.stream == default, op.obstacle());
             if !self.lock.take(Claim {
                 task,
@@ -267,57 +286,34 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         };
         let call = self.driver.call(
             &op,
-            self.now,
+            world.now,
             thread.last_calls[code].map(|last| called - last),
             &mut thread.luck,
         );
         let staging = match step {
-            Step::Copy(copy) if self.device.copy.is_staged(copy) => {
-                copy.bytes as f64 / self.device.copy.pageable_to_device
+            Step::Copy(copy) if world.device.copy.is_staged(copy) => {
+                copy.bytes as f64 / world.device.copy.pageable_to_device
             }
             _ => 0.0,
         };
-        let returned = self.now + call.time + Time::from_secs_f64(staging);
+        let returned = world.now + call.time + Time::from_secs_f64(staging);
         (thread.last_calls[0], thread.last_calls[code]) = (Some(returned), Some(returned));
         thread.account.calls += 1;
         thread.account.call_time += call.time;
         thread.account.lock_time += call.lock;
         thread.unsynced.insert(op.stream);
         let operation = Operation::new(op.kind, task, thread.job.0, op.stream, called);
-        op.record = self.out.recorder.operation(Operation {
+        op.record = world.out.recorder.operation(Operation {
             returned,
             ..operation
         });
         if let Step::Copy(copy) = step
-            && let keeps_lock = waits_in_the_driver(copy, &self.device.copy)
+            && let keeps_lock = world.device.copy.waits_in_the_driver(copy)
             && (keeps_lock || copy.blocking)
         {
             thread.phase = Phase::Staging(op.stream, op.record, keeps_lock);
         }
-        self.issue(op, returned);
-        self.go_on(task, Part::Launch, returned);
+        streams.issue(world, op, returned);
+        self.go_on(world, task, Part::Launch, returned);
     }
-
-    fn issue(&mut self, mut op: Op<'a>, returned: Time) {
-        let costs = &self.device.dispatch;
-        let delay = if matches!(op.action, Action::Graph { .. }) {
-            costs.graph_delay
-        } else {
-            costs.launch_delay
-        };
-        let delay = delay + self.queues.turns(op.queue, false, costs);
-        op.path
-            .spend(Part::Launch, returned + (delay - costs.refill_gap));
-        let (queue, stream) = (op.queue, op.stream);
-        let id = self.ops.insert(op);
-        if let Some(queue) = queue {
-            self.queues.push(queue, stream, id);
-        }
-        self.append(id);
-    }
-}
-
-/// Whether even an asynchronous copy's call returns only when the copy has ended.
-fn waits_in_the_driver(copy: &Transfer, costs: &CopyCosts) -> bool {
-    copy.pageable && copy.direction != Direction::OnDevice && !costs.is_staged(copy)
 }

@@ -1,32 +1,70 @@
-//! The GPU's front end: from a thread's call to the block scheduler or a copy engine.
+//! The way from a thread's call to the moment when its operation may start: streams, events, graphs
+//! and hardware queues.
 
 mod active;
-mod copies;
-mod driver_kernels;
-mod floods;
 mod graphs;
 mod order;
 mod queues;
-mod residency;
 
-pub(super) use active::Active;
-pub(super) use copies::CopyEngines;
-pub(super) use driver_kernels::Kernels;
-pub(super) use floods::Unnoticed;
-pub(super) use order::Latest;
-pub(super) use queues::Queues;
-pub(super) use residency::Residency;
+use self::active::Active;
+use self::order::Latest;
+pub(super) use self::order::{place_dependents, resume_dependent};
+use self::queues::Queues;
+use super::world::{Action, Op, OpId, Path, World};
+use crate::device::Kernels;
+use crate::{OperationKind, Part, Scenario, Step, StreamKind, Time};
 
-use super::Engine;
-use super::blocks::Scheduler;
-use super::operations::{Action, Op, OpId};
-use super::path::Path;
-use super::timers::Timer;
-use crate::{OperationKind, Step};
+pub(super) struct Streams<'a> {
+    kernels: &'a Kernels,
+    /// The legacy default stream.
+    pub(super) default: Option<usize>,
+    pub(super) queues: Queues,
+    latest: Latest,
+    /// The same for the branches of the graph whose nodes are being issued.
+    graph_latest: Latest,
+    /// The streams that may have unfinished work.
+    active: Active,
+    /// The blocking streams that have been given work since the default stream last was.
+    since_default: Active,
+    /// When an operation last ended: of each stream, of any, and of any that is not non-blocking.
+    last_end: Vec<Time>,
+    last_end_of_any: Time,
+    last_blocking_end: Time,
+}
 
-impl<'a, S: Scheduler<'a>> Engine<'a, S> {
+/// What a thread can wait for.
+#[derive(Clone, Copy)]
+pub(super) enum Awaited {
+    Stream(usize),
+    Event(usize),
+    Device,
+}
+
+impl<'a> Streams<'a> {
+    pub(super) fn new(scenario: &Scenario, kernels: &'a Kernels) -> Self {
+        let streams = &scenario.streams;
+        Self {
+            kernels,
+            default: streams.iter().position(|it| it.kind == StreamKind::Default),
+            queues: Queues::new(scenario),
+            latest: Latest::new(scenario),
+            graph_latest: Latest::new(scenario),
+            active: Active::among(streams.len()),
+            since_default: Active::among(streams.len()),
+            last_end: vec![Time::ZERO; streams.len()],
+            last_end_of_any: Time::ZERO,
+            last_blocking_end: Time::ZERO,
+        }
+    }
+
     /// The operation that a step issues, if it issues one.
-    pub(super) fn operation_for(&self, step: &'a Step, task: usize, path: &Path) -> Option<Op<'a>> {
+    pub(super) fn operation_for(
+        &self,
+        world: &World<'a>,
+        step: &'a Step,
+        task: usize,
+        path: &Path,
+    ) -> Option<Op<'a>> {
         let launch = |kernel, dependent| Action::Kernel { kernel, dependent };
         let drivers = || {
             self.kernels
@@ -49,7 +87,9 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         };
         let is_queued = match action {
             Action::Copy(_) | Action::Fill => false,
-            Action::Mark => self.notes_time(kind),
+            Action::Mark => {
+                matches!(kind, OperationKind::Record(event) if world.scenario.timed_events.contains(&event))
+            }
             _ => true,
         };
         Some(Op {
@@ -72,24 +112,76 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         })
     }
 
-    fn notes_time(&self, kind: OperationKind) -> bool {
-        matches!(kind, OperationKind::Record(event) if self.scenario.timed_events.contains(&event))
+    /// Takes an operation whose call returns at this time.
+    pub(super) fn issue(&mut self, world: &mut World<'a>, mut op: Op<'a>, returned: Time) {
+        let costs = &world.device.dispatch;
+        let delay = match op.action {
+            Action::Graph { .. } => costs.graph_delay,
+            _ => costs.launch_delay,
+        };
+        let delay = delay + self.queues.turns(op.queue, false, costs);
+        (op.path).spend(Part::Launch, returned + (delay - costs.refill_gap));
+        let (queue, stream) = (op.queue, op.stream);
+        let id = world.ops.insert(op);
+        if let Some(queue) = queue {
+            self.queues.push(queue, stream, id);
+        }
+        self.append(world, id);
     }
 
-    /// Hands an operation that is ready, and past its queue, to whatever carries it out.
-    fn start(&mut self, id: OpId) {
-        self.ops[id].path.spend(crate::Part::Launch, self.now);
-        match self.ops[id].action {
-            Action::Kernel { .. } => self.start_kernel(id),
-            Action::Copy(copy) => self.start_copy(id, &copy),
-            Action::Fill => self
-                .timers
-                .set(self.now + self.device.copy.latency, Timer::Filled(id)),
-            Action::Graph {
-                steps,
-                node_priority,
-            } => self.start_graph(id, steps, node_priority),
-            Action::Mark | Action::Join => self.finish(id),
+    /// Gives `each` the unfinished operations that a wait is for, and says when its work last ended.
+    pub(super) fn unfinished(
+        &mut self,
+        world: &mut World,
+        awaited: Awaited,
+        mut each: impl FnMut(&mut World, OpId),
+    ) -> Option<Time> {
+        let (latest, last_end) = match awaited {
+            Awaited::Event(event) => (self.latest.of_event[event], None),
+            Awaited::Stream(stream) if self.default != Some(stream) => {
+                (self.latest.of_stream[stream], Some(self.last_end[stream]))
+            }
+            _ => {
+                let is_all = matches!(awaited, Awaited::Device);
+                for op in self.active.unfinished(&self.latest.of_stream, &world.ops) {
+                    if is_all
+                        || world.scenario.streams[world.ops[op].stream].kind
+                            != StreamKind::NonBlocking
+                    {
+                        each(world, op);
+                    }
+                }
+                let last_end = if is_all {
+                    self.last_end_of_any
+                } else {
+                    self.last_blocking_end
+                };
+                return (!self.last_end.is_empty()).then_some(last_end);
+            }
+        };
+        if let Some(op) = world.ops.unfinished(latest) {
+            each(world, op);
         }
+        last_end
+    }
+
+    /// Forgets an operation that has ended, once all that waited for it know.
+    pub(super) fn retire(&mut self, world: &mut World, id: OpId) {
+        let Op {
+            stream,
+            queue,
+            in_graph,
+            ..
+        } = world.ops[id];
+        if !in_graph {
+            (self.last_end[stream], self.last_end_of_any) = (world.now, world.now);
+            if world.scenario.streams[stream].kind != StreamKind::NonBlocking {
+                self.last_blocking_end = world.now;
+            }
+        }
+        if let Some(queue) = queue {
+            self.queues.leave(world, queue, stream);
+        }
+        world.ops.remove(id);
     }
 }

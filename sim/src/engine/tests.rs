@@ -6,6 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::blocks::Twin;
+use super::world::Timers;
 use super::*;
 use crate::{
     AfterPause, BlockWork, Detail, Direction, Distribution, Kernel, Partition, PartitionSize,
@@ -278,4 +279,23 @@ fn a_block_that_ends_as_an_urgent_kernel_becomes_ready_is_replaced_first() {
     };
     let run = simulate(&scenario, &device, &options).unwrap().run;
     assert_eq!(run.operations[1].span.unwrap().0, Time::from_micros(204));
+}
+
+#[test]
+fn threads_that_a_full_queue_blocked_all_go_on() {
+    let mut device = small_device();
+    device.gpu.queue_depth = 1;
+    let task = |n| {
+        format!(
+            "stream.s{n} = {{}}\ntask.t{n} = {{ jobs = 3, steps = [{{ launch = \"k\", stream = \"s{n}\" }}] }}\n"
+        )
+    };
+    let tasks: String = (0..6).map(task).collect();
+    let head = "device = \"small\"\nduration = \"1s\"\nhost.connections = 2\n\
+        kernel.k = { grid = 1, block = 32, block_time = { uniform = [\"10us\", \"90us\"] } }\n";
+    let scenario = Scenario::parse(&(head.to_owned() + &tasks)).unwrap();
+    let run = simulate(&scenario, &device, &Options::default())
+        .unwrap()
+        .run;
+    assert_eq!(run.jobs.len(), 18);
 }

@@ -6,6 +6,7 @@ mod demands;
 mod fuzzing;
 mod goals;
 mod grouping;
+mod layers;
 mod occupancy;
 mod profiles;
 mod ranges;

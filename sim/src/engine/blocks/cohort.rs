@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::draws::Draws;
 use super::sm::Seats;
-use crate::engine::recorder::Recorder;
+use crate::engine::world::Recorder;
 use crate::{Block, Time};
 
 /// The same number of one launch's blocks on each of some neighbouring SMs.

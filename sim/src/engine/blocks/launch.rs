@@ -13,12 +13,8 @@ use super::draws::{Draws, Holding};
 use super::entering::Entering;
 use super::plan::{KernelPlan, Plan, Tiles, Timing};
 use super::working::{Ended, Working};
-use crate::engine::recorder::Recorder;
+use crate::engine::world::Recorder;
 use crate::{Obstacle, Resource, Time};
-
-/// Blocks flood the scheduler if they take less than this share of what placing a wave does. On an
-/// H100, those with 0.57 did, and those with 0.74 did not.
-const FLOOD_SHARE: f64 = 0.7;
 
 pub(super) struct Launch<'a> {
     pub(super) request: Request,
@@ -70,8 +66,8 @@ impl<'a> Launch<'a> {
         let domain = plan.domains.of_stream[request.home];
         let capacity = kernel.occupancy * plan.domains.all[domain].sms.len() as u32;
         let costs = &plan.device.dispatch;
-        let wave = costs.block_interval * u64::from(capacity);
-        let least = kernel.least_time(capacity, costs);
+        let least =
+            costs.least_block_time(kernel.grid, capacity, kernel.occupancy, kernel.shape.warps);
         Self {
             request,
             kernel,
@@ -97,8 +93,7 @@ impl<'a> Launch<'a> {
             begun: 0,
             places: Draws::new(request.seed),
             luck: Draws::new(!request.seed),
-            floods: kernel.grid > capacity
-                && kernel.unhindered < wave.scaled(FLOOD_SHARE) - costs.refill_gap,
+            floods: kernel.grid > capacity && costs.is_flood(kernel.unhindered, capacity),
             refill_gap: costs.refill_gap,
             blocked_by: None,
             diagnosed: false,

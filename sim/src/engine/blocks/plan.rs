@@ -4,10 +4,7 @@ use super::partitions::Domains;
 use super::shape::Shape;
 use super::sm::Sm;
 use crate::contention::{Demand, Fill, Memory};
-use crate::{
-    Device, DispatchCosts, Distribution, Error, Kernel, Profiled, Scenario, TileSchedule, Time,
-    Work,
-};
+use crate::{Device, Distribution, Error, Kernel, Profiled, Scenario, TileSchedule, Time, Work};
 
 /// Blocks on neighbouring SMs share a draw where they would otherwise end less than this many
 /// picoseconds apart, or this share of their time.
@@ -118,30 +115,15 @@ impl KernelPlan {
                 (Timing::Contending(contending.into()), time)
             }
         };
+        debug_assert_eq!(Sm::empty(device).room(&shape), kernel.blocks_per_sm(device));
         Self {
             grid: kernel.grid,
             cluster: kernel.cluster,
             shape,
-            occupancy: Sm::empty(device).room(&shape),
+            occupancy: kernel.blocks_per_sm(device),
             timing,
             unhindered,
         }
-    }
-
-    /// **Rule: the scheduler places only so many blocks in a second, and an SM starts only so many
-    /// warps.** The first wave is placed while the code is fetched. Recordings: `dispatch-rate-*`.
-    ///
-    /// This is the least time for which a block then holds its place, where `capacity` run at once.
-    pub(super) fn least_time(&self, capacity: u32, costs: &DispatchCosts) -> Time {
-        let waves = self.grid.div_ceil(capacity.max(1));
-        let on_one_sm = u64::from(self.grid.min(capacity)) * u64::from(self.occupancy);
-        let warps = on_one_sm.div_ceil(capacity.max(1).into()) * u64::from(self.shape.warps);
-        let starting = costs.block_overhead + costs.warp_interval * warps;
-        let placing = costs.block_interval * u64::from(self.grid.saturating_sub(capacity));
-        let cycle = (placing + starting + costs.refill_gap).scaled(1.0 / f64::from(waves));
-        (cycle - costs.refill_gap)
-            .max(starting)
-            .max(Time::from_picos(1))
     }
 
     /// Whether its time depends on how evenly its blocks spread over so many SMs.
@@ -205,19 +187,5 @@ impl<'a> Plan<'a> {
             domains,
             memory,
         })
-    }
-}
-
-impl Kernel {
-    /// The blocks that one SM holds when the kernel runs alone, with its preferred carve-out.
-    pub fn blocks_per_sm(&self, device: &Device) -> u32 {
-        if device
-            .occupancy(self.block, self.registers, self.shared_memory)
-            .blocks_per_sm
-            == 0
-        {
-            return 0;
-        }
-        Sm::empty(device).room(&Shape::of(self, device))
     }
 }

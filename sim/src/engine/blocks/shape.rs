@@ -1,9 +1,9 @@
 //! What one block takes of an SM.
 
-use super::carveout::Carveout;
 use super::divisor::Divisor;
 use super::ring::GRANULES;
 use super::warps::Needs;
+use crate::device::Carveout;
 use crate::{Device, Kernel};
 
 /// A block's needs, in the SM's allocation units.
@@ -53,11 +53,7 @@ impl Shape {
             granules: shared >> granule_bits,
             ring_from: u32::MAX,
             granule_bits,
-            slots: if kernel.cluster > 1 {
-                limits.cluster_blocks.min(limits.blocks)
-            } else {
-                limits.blocks
-            },
+            slots: kernel.block_slots(device),
             sets_carveout: units(carveout.chosen),
             least_carveout: units(*carveout.joins.start()),
             most_carveout: units(*carveout.joins.end()),

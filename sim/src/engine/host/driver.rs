@@ -9,10 +9,10 @@
 //! Every thread is taken to have a core, and one stall to hit one thread.
 
 use super::luck::{Cost, Luck};
-use crate::engine::operations::{Action, Op};
+use crate::engine::world::{Action, Op};
 use crate::{HostCosts, Step, SyncMode, Time};
 
-pub(in crate::engine) struct Driver<'a> {
+pub(super) struct Driver<'a> {
     costs: &'a HostCosts,
     /// The median launch call without a pause: alone, and beside other threads.
     warm_launches: [Time; 2],
@@ -31,7 +31,7 @@ pub(super) struct Call {
 }
 
 impl<'a> Driver<'a> {
-    pub(in crate::engine) fn new(costs: &'a HostCosts) -> Self {
+    pub(super) fn new(costs: &'a HostCosts) -> Self {
         Self {
             costs,
             warm_launches: [&costs.launch, &costs.launch_beside_threads]

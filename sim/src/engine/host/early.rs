@@ -10,7 +10,7 @@ use crate::walk::{self, Written};
 use crate::wording::quoted;
 use crate::{Arrivals, Scenario, Step, Task, Time, Warning, WarningKind};
 
-pub(in crate::engine) struct EarlyWaits {
+pub(super) struct EarlyWaits {
     /// For each event, the task that records it if only one does, and the job that last did.
     records: Vec<(Option<usize>, Option<u64>)>,
     /// By waiting task, recording task and event: the early waits, and all.
@@ -18,7 +18,7 @@ pub(in crate::engine) struct EarlyWaits {
 }
 
 impl EarlyWaits {
-    pub(in crate::engine) fn new(scenario: &Scenario) -> Self {
+    pub(super) fn new(scenario: &Scenario) -> Self {
         let mut recorders = vec![BTreeSet::new(); scenario.events.len()];
         for (index, task) in scenario.tasks.iter().enumerate() {
             for Written { step, .. } in walk::written(&task.steps) {
@@ -50,7 +50,7 @@ impl EarlyWaits {
         }
     }
 
-    pub(in crate::engine) fn warnings(&self, scenario: &Scenario) -> Vec<Warning> {
+    pub(super) fn warnings(&self, scenario: &Scenario) -> Vec<Warning> {
         // A producer that waits until its consumer is done with the last frame means an older record.
         let is_answer = |waiter: usize, recorder: usize| {
             let mut back = self

@@ -18,7 +18,7 @@ pub(super) struct Claim {
 }
 
 #[derive(Default)]
-pub(in crate::engine) struct DefaultStreamLock {
+pub(super) struct DefaultStreamLock {
     holders: Vec<Claim>,
     waiting: VecDeque<Claim>,
 }

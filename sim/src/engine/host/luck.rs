@@ -6,7 +6,7 @@
 
 use rand::Rng;
 
-use crate::engine::Random;
+use crate::engine::world::Random;
 use crate::sensitivity::GOLDEN_RATIO;
 
 /// The share of the draws that are no stall.

@@ -1,15 +1,15 @@
 //! Which streams have work, so that a step that concerns all streams need not visit the idle ones.
 
-use crate::engine::operations::{OpId, Operations};
+use crate::engine::world::{OpId, Operations};
 
 /// A set of streams, among them all those of interest whose latest operation is unfinished.
-pub(in crate::engine) struct Active {
+pub(super) struct Active {
     streams: Vec<usize>,
     is_member: Vec<bool>,
 }
 
 impl Active {
-    pub(in crate::engine) fn among(streams: usize) -> Self {
+    pub(super) fn among(streams: usize) -> Self {
         Self {
             streams: Vec::new(),
             is_member: vec![false; streams],
@@ -29,11 +29,7 @@ impl Active {
     }
 
     /// The members' latest operations that are unfinished. The other members leave.
-    pub(in crate::engine) fn unfinished(
-        &mut self,
-        latest: &[Option<OpId>],
-        ops: &Operations,
-    ) -> Vec<OpId> {
+    pub(super) fn unfinished(&mut self, latest: &[Option<OpId>], ops: &Operations) -> Vec<OpId> {
         self.streams.retain(|&stream| {
             self.is_member[stream] = ops.unfinished(latest[stream]).is_some();
             self.is_member[stream]

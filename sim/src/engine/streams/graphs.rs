@@ -7,16 +7,22 @@
 
 use rand::{RngCore, SeedableRng};
 
-use crate::engine::blocks::Scheduler;
-use crate::engine::operations::{Action, Op, OpId};
-use crate::engine::{Engine, Random};
+use super::Streams;
+use super::order::set_ready_timer;
+use crate::engine::world::{Action, Op, OpId, Random, World};
 use crate::walk;
 use crate::{Operation, Step};
 
-impl<'a, S: Scheduler<'a>> Engine<'a, S> {
+impl<'a> Streams<'a> {
     /// Issues a graph's nodes, and has the graph end with the last of them.
-    pub(super) fn start_graph(&mut self, graph: OpId, steps: &'a [Step], node_priority: bool) {
-        self.ops[graph].action = Action::Join;
+    pub(in crate::engine) fn start_graph(
+        &mut self,
+        world: &mut World<'a>,
+        graph: OpId,
+        steps: &'a [Step],
+        node_priority: bool,
+    ) {
+        world.ops[graph].action = Action::Join;
         let Op {
             task,
             home,
@@ -24,12 +30,12 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             record,
             seed,
             ..
-        } = self.ops[graph];
-        let call = record.map(|record| *self.out.recorder.recorded(record));
+        } = world.ops[graph];
+        let call = record.map(|record| *world.out.recorder.recorded(record));
         let mut branches = Vec::new();
         let mut seeds = Random::seed_from_u64(seed);
         for step in walk::unrolled(steps) {
-            let Some(mut node) = self.operation_for(step, task, &path) else {
+            let Some(mut node) = self.operation_for(world, step, task, &path) else {
                 continue;
             };
             (node.in_graph, node.queue, node.seed) = (true, None, seeds.next_u64());
@@ -38,27 +44,27 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             }
             node.record = call.and_then(|call| {
                 let (kind, stream) = (node.kind, node.stream);
-                self.out.recorder.operation(Operation {
+                world.out.recorder.operation(Operation {
                     kind,
                     stream,
                     graph: record,
                     ..call
                 })
             });
-            if self
+            if world
                 .ops
                 .unfinished(self.graph_latest.of_stream[node.stream])
                 .is_none()
             {
                 branches.push(node.stream);
             }
-            let node = self.ops.insert(node);
-            self.append(node);
+            let node = world.ops.insert(node);
+            self.append(world, node);
         }
         for branch in branches {
             let last = self.graph_latest.of_stream[branch].take();
-            self.ops.order(last, graph);
+            world.ops.order(last, graph);
         }
-        self.set_ready_timer(graph);
+        set_ready_timer(world, graph);
     }
 }

@@ -13,10 +13,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use crate::engine::Engine;
-use crate::engine::blocks::Scheduler;
-use crate::engine::operations::{Action, OpId};
-use crate::engine::timers::Timer;
+use crate::engine::world::{Op, OpId, Timer, World};
 use crate::{DispatchCosts, Obstacle, Part, Scenario, SharedQueue, Time};
 
 #[derive(Default)]
@@ -96,8 +93,9 @@ impl Queues {
     }
 
     /// Whether nothing stands before an operation in its queue.
-    pub(super) fn is_first(&self, queue: Option<usize>, id: OpId) -> bool {
-        queue.is_none_or(|queue| self.all[queue].waiting.front() == Some(&id))
+    pub(in crate::engine) fn is_first(&self, op: &Op, id: OpId) -> bool {
+        op.queue
+            .is_none_or(|queue| self.all[queue].waiting.front() == Some(&id))
     }
 
     pub(in crate::engine) fn push(&mut self, queue: usize, stream: usize, id: OpId) {
@@ -119,49 +117,43 @@ impl Queues {
             })
             .collect()
     }
-}
 
-impl<'a, S: Scheduler<'a>> Engine<'a, S> {
-    pub(in crate::engine) fn become_ready(&mut self, id: OpId) {
-        let op = &mut self.ops[id];
-        op.ready = true;
-        op.path.spend(Part::Launch, self.now);
-        match op.queue {
-            Some(queue) if !matches!(op.action, Action::Join) => self.drain(queue),
-            _ => self.start(id),
-        }
-    }
-
-    /// Gives the GPU the ready operations at the head of a queue.
-    fn drain(&mut self, index: usize) {
-        while let queue = &mut self.queues.all[index]
-            && let Some(id) = queue.waiting.pop_front_if(|id| self.ops[*id].ready)
+    /// Takes the operation at the head of a queue, if that is ready.
+    pub(in crate::engine) fn take_ready(
+        &mut self,
+        world: &mut World,
+        index: usize,
+    ) -> Option<OpId> {
+        let queue = &mut self.all[index];
+        let id = queue.waiting.pop_front_if(|id| world.ops[*id].ready)?;
+        let op = &mut world.ops[id];
+        let ahead = queue.last.replace(op.obstacle());
+        if let Some(ahead) =
+            ahead.filter(|it| it.stream != op.stream && world.now > op.path.until())
         {
-            let op = &mut self.ops[id];
-            if let Some(ahead) = queue
-                .last
-                .replace(op.obstacle())
-                .filter(|ahead| ahead.stream != op.stream)
-            {
-                if self.now > op.path.until() {
-                    queue.delay += self.now - op.path.until();
-                    queue.sharing.extend([ahead.stream, op.stream]);
-                }
-                op.path.wait(Part::HardwareQueue, ahead, None, self.now);
-            }
-            self.queues.in_use -= u64::from(queue.waiting.is_empty());
-            self.start(id);
+            queue.delay += world.now - op.path.until();
+            queue.sharing.extend([ahead.stream, op.stream]);
+            op.path.wait(Part::HardwareQueue, ahead, None, world.now);
         }
+        self.in_use -= u64::from(queue.waiting.is_empty());
+        Some(id)
     }
 
-    pub(super) fn leave_queue(&mut self, index: usize, stream: usize) {
-        if let Some((_, unfinished)) = &mut self.queues.of_streams[stream] {
+    pub(super) fn leave(&mut self, world: &mut World, index: usize, stream: usize) {
+        if let Some((_, unfinished)) = &mut self.of_streams[stream] {
             *unfinished -= 1;
         }
-        let queue = &mut self.queues.all[index];
+        let queue = &mut self.all[index];
         queue.outstanding -= 1;
-        if let Some(task) = queue.blocked_threads.pop_front() {
-            self.timers.set(self.now, Timer::Thread(task));
+        // A thread that goes on may take another queue, so the last operation to leave wakes all.
+        let blocked = queue.blocked_threads.len();
+        let woken = if queue.outstanding == 0 {
+            blocked
+        } else {
+            blocked.min(1)
+        };
+        for task in queue.blocked_threads.drain(..woken) {
+            world.timers.set(world.now, Timer::Thread(task));
         }
     }
 }

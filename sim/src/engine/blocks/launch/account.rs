@@ -3,7 +3,7 @@
 use super::Launch;
 use crate::engine::blocks::Outcome;
 use crate::engine::blocks::plan::{Plan, Timing};
-use crate::engine::path::Delay;
+use crate::engine::world::Delay;
 use crate::{Obstacle, Part, Resource, Time};
 
 /// What a launch with blocks left to place is waiting for.

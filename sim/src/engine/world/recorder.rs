@@ -2,40 +2,40 @@
 
 use crate::{Block, Detail, Job, Operation, Origin, Run, Time};
 
-pub(super) struct Recorder {
+pub(in crate::engine) struct Recorder {
     detail: Detail,
     run: Run,
 }
 
 impl Recorder {
-    pub(super) fn new(origin: Origin, detail: &Detail) -> Self {
+    pub(in crate::engine) fn new(origin: Origin, detail: &Detail) -> Self {
         Self {
             detail: detail.clone(),
             run: Run::new(origin),
         }
     }
 
-    pub(super) fn job(&mut self, job: Job) {
+    pub(in crate::engine) fn job(&mut self, job: Job) {
         self.run.jobs.push(job);
     }
 
     /// Records an operation if it is called early enough, and gives its index.
-    pub(super) fn operation(&mut self, operation: Operation) -> Option<usize> {
+    pub(in crate::engine) fn operation(&mut self, operation: Operation) -> Option<usize> {
         (operation.called < self.detail.operations_until).then(|| {
             self.run.operations.push(operation);
             self.run.operations.len() - 1
         })
     }
 
-    pub(super) fn recorded(&mut self, index: usize) -> &mut Operation {
+    pub(in crate::engine) fn recorded(&mut self, index: usize) -> &mut Operation {
         &mut self.run.operations[index]
     }
 
-    pub(super) fn wants_blocks_of(&self, operation: usize) -> bool {
+    pub(in crate::engine) fn wants_blocks_of(&self, operation: usize) -> bool {
         self.run.operations[operation].called < self.detail.blocks_until
     }
 
-    pub(super) fn blocks(&mut self, block: Block, count: usize) {
+    pub(in crate::engine) fn blocks(&mut self, block: Block, count: usize) {
         let (from, to, most) =
             self.detail
                 .block_window
@@ -46,12 +46,12 @@ impl Recorder {
         }
     }
 
-    pub(super) fn count_blocks(&mut self, blocks: u32) {
+    pub(in crate::engine) fn count_blocks(&mut self, blocks: u32) {
         self.run.blocks_run += u64::from(blocks);
     }
 
     /// Puts everything in the order that [`Run`] states.
-    pub(super) fn finish(self) -> Run {
+    pub(in crate::engine) fn finish(self) -> Run {
         let mut run = self.run;
         run.jobs.sort_by_key(|job| job.task);
         let mut order: Vec<usize> = (0..run.operations.len()).collect();

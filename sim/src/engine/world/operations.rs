@@ -3,18 +3,18 @@
 use std::ops::{Index, IndexMut};
 
 use super::path::Path;
-use crate::{Obstacle, OperationKind, Part, Resource, Step, Time, Transfer};
+use crate::{CopyCosts, Obstacle, OperationKind, Part, Resource, Step, Time, Transfer};
 
 /// Names an operation, and can tell when it has ended even after its slot was reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct OpId {
+pub(in crate::engine) struct OpId {
     slot: u32,
     generation: u32,
 }
 
 /// What an operation has the GPU do.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Action<'a> {
+pub(in crate::engine) enum Action<'a> {
     /// Runs a kernel of the scenario's, or one of the driver's.
     Kernel {
         kernel: usize,
@@ -35,43 +35,43 @@ pub(super) enum Action<'a> {
 
 /// Who waits for an operation.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Waiter {
+pub(in crate::engine) enum Waiter {
     Op(OpId),
     Thread(usize),
     /// A dependent launch, which may go ahead once every block of this one is placed.
     Dependent(OpId),
 }
 
-pub(super) struct Op<'a> {
-    pub(super) action: Action<'a>,
-    pub(super) kind: OperationKind,
-    pub(super) task: usize,
+pub(in crate::engine) struct Op<'a> {
+    pub(in crate::engine) action: Action<'a>,
+    pub(in crate::engine) kind: OperationKind,
+    pub(in crate::engine) task: usize,
     /// The stream that its step names.
-    pub(super) stream: usize,
+    pub(in crate::engine) stream: usize,
     /// The stream that gives it its priority and partition: for most nodes, their graph's.
-    pub(super) home: usize,
-    pub(super) in_graph: bool,
+    pub(in crate::engine) home: usize,
+    pub(in crate::engine) in_graph: bool,
     /// Its hardware queue. Copies, a graph's nodes and most events have none.
-    pub(super) queue: Option<usize>,
+    pub(in crate::engine) queue: Option<usize>,
     /// How many things it still waits for. Once none, it is ready at its path's end.
-    pub(super) blockers: u32,
-    pub(super) ready: bool,
+    pub(in crate::engine) blockers: u32,
+    pub(in crate::engine) ready: bool,
     /// For a dependent launch: whether its predecessor still runs.
-    pub(super) parked: bool,
+    pub(in crate::engine) parked: bool,
     /// Its number in the block scheduler, and whether all its blocks are placed.
-    pub(super) launch: Option<usize>,
-    pub(super) placed: bool,
-    pub(super) record: Option<usize>,
-    pub(super) path: Path,
+    pub(in crate::engine) launch: Option<usize>,
+    pub(in crate::engine) placed: bool,
+    pub(in crate::engine) record: Option<usize>,
+    pub(in crate::engine) path: Path,
     /// What it waited for longest.
-    pub(super) follows: Option<Obstacle>,
+    pub(in crate::engine) follows: Option<Obstacle>,
     /// The seed of its blocks' draws.
-    pub(super) seed: u64,
+    pub(in crate::engine) seed: u64,
 }
 
 impl Op<'_> {
     /// Whether its call hands the GPU a command that is no kernel. A plain event's hands it nothing.
-    pub(super) fn is_small_command(&self) -> bool {
+    pub(in crate::engine) fn is_small_command(&self) -> bool {
         match self.action {
             Action::Copy(_) | Action::Fill => true,
             Action::Mark => self.queue.is_some(),
@@ -79,8 +79,16 @@ impl Op<'_> {
         }
     }
 
+    /// The copy engine that it needs, if any.
+    pub(in crate::engine) fn engine(&self, costs: &CopyCosts) -> Option<usize> {
+        match self.action {
+            Action::Copy(copy) => costs.engine_of(&copy),
+            _ => None,
+        }
+    }
+
     /// How it is named to those whom it holds up. An event stands for the work before it.
-    pub(super) fn obstacle(&self) -> Obstacle {
+    pub(in crate::engine) fn obstacle(&self) -> Obstacle {
         if let (Action::Mark | Action::Join, Some(earlier)) = (self.action, self.follows) {
             return earlier;
         }
@@ -102,13 +110,13 @@ struct Slot<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Operations<'a> {
+pub(in crate::engine) struct Operations<'a> {
     slots: Vec<Slot<'a>>,
     free: Vec<u32>,
 }
 
 impl<'a> Operations<'a> {
-    pub(super) fn insert(&mut self, op: Op<'a>) -> OpId {
+    pub(in crate::engine) fn insert(&mut self, op: Op<'a>) -> OpId {
         let Some(slot) = self.free.pop() else {
             self.slots.push(Slot {
                 op,
@@ -128,16 +136,16 @@ impl<'a> Operations<'a> {
     }
 
     /// The operation, if there is one and it has not ended.
-    pub(super) fn unfinished(&self, id: Option<OpId>) -> Option<OpId> {
+    pub(in crate::engine) fn unfinished(&self, id: Option<OpId>) -> Option<OpId> {
         id.filter(|id| self.slots[id.slot as usize].generation == id.generation)
     }
 
-    pub(super) fn waiters(&mut self, id: OpId) -> &mut Vec<Waiter> {
+    pub(in crate::engine) fn waiters(&mut self, id: OpId) -> &mut Vec<Waiter> {
         &mut self.slots[id.slot as usize].waiters
     }
 
     /// Has `id` wait for `earlier`, unless that has ended.
-    pub(super) fn order(&mut self, earlier: Option<OpId>, id: OpId) {
+    pub(in crate::engine) fn order(&mut self, earlier: Option<OpId>, id: OpId) {
         if let Some(earlier) = self.unfinished(earlier) {
             self.waiters(earlier).push(Waiter::Op(id));
             self[id].blockers += 1;
@@ -147,7 +155,7 @@ impl<'a> Operations<'a> {
     /// Hands an ended operation's path to one that waited for it, if that then is what it waited
     /// for longest. Another task's work is not on the job's own path, but in its way, and so is any
     /// that only the legacy default stream puts first.
-    pub(super) fn hand_on(&mut self, ended: OpId, to: OpId, now: Time) {
+    pub(in crate::engine) fn hand_on(&mut self, ended: OpId, to: OpId, now: Time) {
         let Op {
             task,
             stream,
@@ -170,7 +178,7 @@ impl<'a> Operations<'a> {
         }
     }
 
-    pub(super) fn remove(&mut self, id: OpId) {
+    pub(in crate::engine) fn remove(&mut self, id: OpId) {
         let slot = &mut self.slots[id.slot as usize];
         slot.generation = slot.generation.wrapping_add(1);
         slot.waiters.clear();

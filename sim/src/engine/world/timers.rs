@@ -7,7 +7,7 @@ use super::operations::OpId;
 use crate::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Timer {
+pub(in crate::engine) enum Timer {
     /// A task's thread goes on.
     Thread(usize),
     /// An operation has reached the GPU, and all that it follows has ended.
@@ -18,24 +18,24 @@ pub(super) enum Timer {
 
 /// Timers by their time, and at one instant in the order in which they were set.
 #[derive(Default)]
-pub(super) struct Timers {
+pub(in crate::engine) struct Timers {
     heap: BinaryHeap<Reverse<(Time, u64, Timer)>>,
     set: u64,
 }
 
 impl Timers {
-    pub(super) fn set(&mut self, time: Time, timer: Timer) {
+    pub(in crate::engine) fn set(&mut self, time: Time, timer: Timer) {
         self.set += 1;
         self.heap.push(Reverse((time, self.set, timer)));
     }
 
-    pub(super) fn next_time(&self) -> Time {
+    pub(in crate::engine) fn next_time(&self) -> Time {
         self.heap
             .peek()
             .map_or(Time::MAX, |Reverse((time, ..))| *time)
     }
 
-    pub(super) fn pop(&mut self) -> Option<(Time, Timer)> {
+    pub(in crate::engine) fn pop(&mut self) -> Option<(Time, Timer)> {
         self.heap
             .pop()
             .map(|Reverse((time, _, timer))| (time, timer))

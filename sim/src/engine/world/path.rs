@@ -10,7 +10,7 @@ const CAUSES: usize = 6;
 
 /// Time that other work cost.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Delay {
+pub(in crate::engine) struct Delay {
     time: Time,
     count: u32,
     stream: u32,
@@ -21,7 +21,7 @@ pub(super) struct Delay {
 }
 
 impl Delay {
-    pub(super) fn new(
+    pub(in crate::engine) fn new(
         part: Part,
         obstacle: Obstacle,
         resource: Option<Resource>,
@@ -59,7 +59,7 @@ impl Delay {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Path {
+pub(in crate::engine) struct Path {
     /// The time up to which it accounts.
     until: Time,
     parts: [Time; Part::COUNT],
@@ -68,25 +68,25 @@ pub(super) struct Path {
 }
 
 impl Path {
-    pub(super) fn starting(release: Time) -> Self {
+    pub(in crate::engine) fn starting(release: Time) -> Self {
         Self {
             until: release,
             ..Self::default()
         }
     }
 
-    pub(super) fn until(&self) -> Time {
+    pub(in crate::engine) fn until(&self) -> Time {
         self.until
     }
 
     /// Gives the time from the path's end up to `until` to `part`.
-    pub(super) fn spend(&mut self, part: Part, until: Time) {
+    pub(in crate::engine) fn spend(&mut self, part: Part, until: Time) {
         self.parts[part as usize] += until - self.until;
         self.until = self.until.max(until);
     }
 
     /// Gives the time up to `until` to the thread's work, but for the part in which the GPU ran the job too.
-    pub(super) fn work_on_host(&mut self, until: Time, beside_gpu: Time) {
+    pub(in crate::engine) fn work_on_host(&mut self, until: Time, beside_gpu: Time) {
         self.hidden_host_work += beside_gpu;
         self.spend(Part::Running, self.until + beside_gpu);
         self.spend(Part::HostWork, until);
@@ -94,7 +94,7 @@ impl Path {
 
     /// Gives the time up to `until` to a wait for another task's work, which has the path `other`.
     /// What held that work up is the cause of as large a share of the wait.
-    pub(super) fn follow(
+    pub(in crate::engine) fn follow(
         &mut self,
         other: &Self,
         obstacle: Obstacle,
@@ -119,7 +119,7 @@ impl Path {
     }
 
     /// Gives the time up to `until` to a wait for other work.
-    pub(super) fn wait(
+    pub(in crate::engine) fn wait(
         &mut self,
         part: Part,
         obstacle: Obstacle,
@@ -130,7 +130,7 @@ impl Path {
     }
 
     /// Adds as much of a delay as fits before `limit`.
-    pub(super) fn add(&mut self, mut delay: Delay, limit: Time) {
+    pub(in crate::engine) fn add(&mut self, mut delay: Delay, limit: Time) {
         delay.time = delay.time.min(limit - self.until);
         let Some(part) = delay.part.filter(|_| delay.time > Time::ZERO) else {
             return;
@@ -150,11 +150,11 @@ impl Path {
         }
     }
 
-    pub(super) fn latency(&self) -> Time {
+    pub(in crate::engine) fn latency(&self) -> Time {
         self.parts.iter().copied().sum()
     }
 
-    pub(super) fn breakdown(&self, job: u64) -> Breakdown {
+    pub(in crate::engine) fn breakdown(&self, job: u64) -> Breakdown {
         let mut causes: Vec<Cause> = self.delays.iter().filter_map(Delay::cause).collect();
         causes.sort_by_key(|cause| std::cmp::Reverse(cause.time));
         Breakdown {
@@ -168,7 +168,7 @@ impl Path {
 
 /// The paths of a task's worst job and of an even sample of the rest, in bounded memory.
 #[derive(Default)]
-pub(super) struct Paths {
+pub(in crate::engine) struct Paths {
     /// Of the jobs that ran alone, and of those that ran beside another task's.
     samples: [Sample; 2],
     worst: (u64, Path),
@@ -198,7 +198,7 @@ impl Sample {
 }
 
 impl Paths {
-    pub(super) fn add(&mut self, job: u64, path: &Path, is_beside_others: bool) {
+    pub(in crate::engine) fn add(&mut self, job: u64, path: &Path, is_beside_others: bool) {
         if path.latency() > self.worst.1.latency() {
             self.worst = (job, *path);
         }
@@ -206,7 +206,7 @@ impl Paths {
     }
 
     /// The kept job whose latency is nearest to `median`. One that ran alone explains nothing.
-    pub(super) fn typical(&self, median: Time) -> Breakdown {
+    pub(in crate::engine) fn typical(&self, median: Time) -> Breakdown {
         let distance = |(_, path): &&(u64, Path)| path.latency().picos().abs_diff(median.picos());
         let mut samples = self.samples.iter().rev();
         let nearest = samples.find_map(|sample| sample.kept.iter().min_by_key(distance));
@@ -215,7 +215,7 @@ impl Paths {
             .unwrap_or_default()
     }
 
-    pub(super) fn worst(&self) -> Breakdown {
+    pub(in crate::engine) fn worst(&self) -> Breakdown {
         self.worst.1.breakdown(self.worst.0)
     }
 }

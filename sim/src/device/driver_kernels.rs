@@ -18,15 +18,15 @@ const BYTES_PER_ROUND_TRIP: u64 = 16 * THREADS as u64;
 const MOST_BLOCKS: u64 = 1 << 20;
 
 /// The scenario's kernels, followed by one of the driver's for each amount of memory traffic.
-pub(in crate::engine) struct Kernels {
-    pub(in crate::engine) all: Vec<Kernel>,
+pub(crate) struct Kernels {
+    pub(crate) all: Vec<Kernel>,
     /// By its bytes, and whether it reads half of them.
     by_traffic: BTreeMap<(u64, bool), usize>,
     memset_on_engine: u64,
 }
 
 impl Kernels {
-    pub(in crate::engine) fn of(scenario: &Scenario, device: &Device) -> Self {
+    pub(crate) fn of(scenario: &Scenario, device: &Device) -> Self {
         let mut kernels = Self {
             all: scenario.kernels.clone(),
             by_traffic: BTreeMap::new(),
@@ -46,7 +46,7 @@ impl Kernels {
     }
 
     /// The driver's kernel for this step, if it needs one.
-    pub(super) fn for_step(&self, step: &Step) -> Option<usize> {
+    pub(crate) fn for_step(&self, step: &Step) -> Option<usize> {
         self.by_traffic.get(&self.traffic(step)?).copied()
     }
 

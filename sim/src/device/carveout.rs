@@ -16,15 +16,15 @@ use crate::{Device, Kernel};
 
 /// A kernel's carve-out sizes, in bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Carveout {
+pub(crate) struct Carveout {
     /// What it sets on an empty SM.
-    pub(super) chosen: u32,
+    pub(crate) chosen: u32,
     /// Those with which it joins other blocks.
-    pub(super) joins: RangeInclusive<u32>,
+    pub(crate) joins: RangeInclusive<u32>,
 }
 
 impl Carveout {
-    pub(super) fn of(kernel: &Kernel, device: &Device) -> Self {
+    pub(crate) fn of(kernel: &Kernel, device: &Device) -> Self {
         let sizes = &device.sm.carveouts;
         let largest = device.sm.largest_carveout();
         let holding = |bytes: u32| {
@@ -66,6 +66,32 @@ impl Carveout {
     }
 }
 
+impl Kernel {
+    /// The blocks that one SM holds when the kernel runs alone, with its preferred carve-out.
+    pub fn blocks_per_sm(&self, device: &Device) -> u32 {
+        let most = device
+            .occupancy(self.block, self.registers, self.shared_memory)
+            .blocks_per_sm;
+        if most == 0 {
+            return 0;
+        }
+        let each = device
+            .footprint(self.block, self.registers, self.shared_memory)
+            .shared_memory;
+        let in_carveout = Carveout::of(self, device).chosen.checked_div(each);
+        most.min(in_carveout.unwrap_or(most))
+            .min(self.block_slots(device))
+    }
+
+    /// It joins an SM only while that holds fewer blocks than this.
+    pub(crate) fn block_slots(&self, device: &Device) -> u32 {
+        match self.cluster {
+            2.. => device.sm.cluster_blocks.min(device.sm.blocks),
+            _ => device.sm.blocks,
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -74,7 +100,7 @@ mod tests {
     #[test]
     fn the_drivers_choice_is_the_one_that_nsight_compute_shows_on_an_h100() {
         let device = Device::built_in("h100-sxm").unwrap();
-        let rows: Vec<_> = include_str!("../../../tests/data/carveouts.csv")
+        let rows: Vec<_> = include_str!("../../tests/data/carveouts.csv")
             .lines()
             .skip(1)
             .collect();
