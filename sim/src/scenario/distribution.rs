@@ -39,7 +39,7 @@ pub enum Distribution {
 impl Distribution {
     /// Draws one time. It is not part of the public API, which names no version of `rand`.
     #[doc(hidden)]
-    #[inline(always)]
+    #[inline]
     pub fn draw(&self, rng: &mut impl Rng) -> Time {
         match self {
             Self::Fixed(time) => *time,

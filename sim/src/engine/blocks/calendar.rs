@@ -33,7 +33,7 @@ pub(super) struct Calendar<T> {
 }
 
 /// It sorts by the time within the bucket, and then by the index.
-#[inline(always)]
+#[inline]
 fn key(time: u64, index: usize) -> u64 {
     (time % (1 << WIDTH_BITS)) << 32 | index as u64
 }
@@ -55,13 +55,13 @@ impl<T: Copy> Calendar<T> {
     }
 
     /// Whether the earliest entry is known, and can be taken.
-    #[inline(always)]
+    #[inline]
     pub(super) fn is_open(&self) -> bool {
         !self.keys.is_empty()
     }
 
     /// The earliest time if it is open, and else one that no entry is before. None is `u64::MAX`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn next_time(&self) -> u64 {
         match self.keys.last() {
             Some(key) => (self.origin - 1) << WIDTH_BITS | key >> 32,
@@ -79,7 +79,7 @@ impl<T: Copy> Calendar<T> {
     }
 
     /// `time` must not lie before the open bucket.
-    #[inline(always)]
+    #[inline]
     pub(super) fn push(&mut self, time: u64, entry: T) {
         let number = time >> WIDTH_BITS;
         let bucket = &mut self.wheel[number as usize % BUCKETS];
@@ -116,7 +116,7 @@ impl<T: Copy> Calendar<T> {
     }
 
     /// The earliest entry and its time, if it is open and no other has the same time.
-    #[inline(always)]
+    #[inline]
     pub(super) fn lone(&self) -> Option<&(u64, T)> {
         match self.keys[..] {
             [.., second, first] if (first ^ second) >> 32 == 0 => None,
@@ -134,13 +134,13 @@ impl<T: Copy> Calendar<T> {
     }
 
     /// Takes the earliest entry, if it is open.
-    #[inline(always)]
+    #[inline]
     pub(super) fn pop(&mut self) -> Option<T> {
         Some(self.open.get(self.keys.pop()? as u32 as usize)?.1)
     }
 
     /// Takes out the next bucket, while none is open. [`Calendar::open`] must follow.
-    #[inline(always)]
+    #[inline]
     pub(super) fn take_bucket(&mut self) -> Bucket<T> {
         let (number, at) = (self.next_bucket, self.next_bucket as usize % BUCKETS);
         self.origin = number + 1;
@@ -165,7 +165,7 @@ impl<T: Copy> Calendar<T> {
     }
 
     /// Opens what is left of the bucket that was taken out.
-    #[inline(always)]
+    #[inline]
     pub(super) fn open(&mut self, mut bucket: Bucket<T>) {
         if !self.open.is_empty() {
             bucket.append(&mut self.open);
@@ -179,7 +179,7 @@ impl<T: Copy> Calendar<T> {
     }
 
     /// How far round the wheel the next bucket in use is; `u64::MAX` where there is none.
-    #[inline(always)]
+    #[inline]
     fn distance_from(&self, at: usize) -> u64 {
         let later = self.in_use[at / 64] >> (at % 64);
         if later != 0 {
@@ -200,7 +200,7 @@ impl<T: Copy> Calendar<T> {
 
 /// Gives a bucket's keys, the earliest last. Times mostly spread evenly over a bucket, so dealing
 /// them into as many bins as there are entries leaves little to sort.
-#[inline(always)]
+#[inline]
 fn sort<T>(bucket: &Bucket<T>, keys: &mut Vec<u64>, bins: &mut Vec<u32>) {
     const FEW: usize = 8;
     const CROWDED: u32 = 32;
@@ -245,7 +245,7 @@ fn sort<T>(bucket: &Bucket<T>, keys: &mut Vec<u64>, bins: &mut Vec<u32>) {
 }
 
 /// Offers each of a bucket's entries to `take`, and keeps those that it refuses.
-#[inline(always)]
+#[inline]
 pub(super) fn offer<T: Copy>(bucket: &mut Bucket<T>, mut take: impl FnMut(u64, &T) -> bool) {
     // `Vec::retain` is not inlined, which costs more than the work on an entry.
     let (entries, mut kept) = (&mut bucket[..], 0);

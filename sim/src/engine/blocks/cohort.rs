@@ -20,7 +20,7 @@ pub(super) struct Cohort {
 }
 
 impl Cohort {
-    #[inline(always)]
+    #[inline]
     pub(super) fn new(launch: usize, sms: Range<usize>, seats: Seats, start: Time) -> Self {
         Self {
             start,

@@ -1,21 +1,19 @@
 //! The fast block scheduler. It gives exactly what placing blocks one by one would, but moves
 //! cohorts of them, refills a cohort in place, and looks only at SMs where something has changed.
 //!
-//! [`ending`], [`filling`] and [`admitting`] are the general path of an instant. [`lone`], [`quiet`]
-//! and [`folded`] are exact shortcuts for blocks with stated times, and [`short`] has approximate
+//! [`ending`], [`filling`] and [`admitting`] are the general path of an instant. [`lone`] and [`quiet`]
+//! are exact shortcuts for blocks with stated times, and [`short`] has approximate
 //! ones for those that contend.
 
 mod admitting;
 mod ending;
 mod filling;
-mod folded;
 mod lone;
 mod quiet;
 mod short;
 
 use std::ops::Range;
 
-use self::folded::Folded;
 use super::calendar::Calendar;
 use super::cohort::Cohort;
 use super::draws::END_OF_TIME;
@@ -49,7 +47,6 @@ pub(in crate::engine) struct Dispatcher<'a> {
     /// Blocks that were placed at this instant, and have no end yet.
     fresh: Vec<Cohort>,
     parked: Vec<Cohort>,
-    folded: Folded,
     /// Before this time nothing is noticed; see [`quiet`].
     quiet_until: Time,
     /// Those of the blocks that are being placed on one SM.
@@ -72,7 +69,6 @@ impl<'a> Scheduler<'a> for Dispatcher<'a> {
             placer: Placer::default(),
             fresh: Vec::new(),
             parked: Vec::new(),
-            folded: Folded::new(plan.kernels.len()),
             quiet_until: Time::ZERO,
             seats: Vec::new(),
         }
@@ -83,11 +79,7 @@ impl<'a> Scheduler<'a> for Dispatcher<'a> {
         let domain = self.launches[id].domain;
         if self.lines[domain].join(id, &mut self.launches, now) {
             self.changed[domain] = self.plan.domains.all[domain].sms.clone();
-            self.unfold(now, now);
             self.dispatch(now, out);
-        }
-        if self.lines[domain].front().is_some() {
-            self.unfold(Time::MAX, now);
         }
         id
     }

@@ -9,7 +9,7 @@ impl Divisor {
         Self((1_u64 << 63).div_ceil(size.max(1).into()))
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn times_in(self, amount: u32) -> u32 {
         ((u128::from(u64::from(amount) * 2) * u128::from(self.0)) >> 64) as u32
     }

@@ -18,7 +18,7 @@ impl Draws {
     }
 
     /// The draws of another place: a far stretch of the same sequence.
-    #[inline(always)]
+    #[inline]
     pub(super) fn next_place(&mut self) -> Self {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         *self
@@ -26,7 +26,7 @@ impl Draws {
 }
 
 impl RngCore for Draws {
-    #[inline(always)]
+    #[inline]
     fn next_u64(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(0x2d35_8dcc_aa6c_78a5);
         let product = u128::from(self.0) * u128::from(self.0 ^ 0x8bb8_4b93_962e_acc9);
@@ -73,12 +73,12 @@ impl<'a> Holding<'a> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn shortest(&self) -> u64 {
         self.low
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn draw(&self, draws: &mut Draws) -> u64 {
         let Some(times) = self.other else {
             let share = u128::from(draws.next_u64()) * u128::from(self.range);

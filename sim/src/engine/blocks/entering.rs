@@ -2,7 +2,7 @@
 
 use super::calendar::Calendar;
 use super::cohort::Cohort;
-use super::draws::{Draws, Holding};
+use super::draws::Holding;
 use crate::Time;
 
 /// It is a copy, so that a loop can keep it in registers. Times are in picoseconds, and
@@ -14,7 +14,7 @@ pub(super) struct Entering<'a> {
 }
 
 impl<'a> Entering<'a> {
-    #[inline(always)]
+    #[inline]
     pub(super) fn new(holding: Holding<'a>) -> Self {
         Self {
             holding,
@@ -24,7 +24,7 @@ impl<'a> Entering<'a> {
     }
 
     /// Enters a cohort that works from its start. Unless its time is `FIXED`, it is one block.
-    #[inline(always)]
+    #[inline]
     pub(super) fn enter<const FIXED: bool>(
         &mut self,
         mut cohort: Cohort,
@@ -41,23 +41,9 @@ impl<'a> Entering<'a> {
         calendar.push(end, cohort);
     }
 
-    /// Draws the times of `count` new places without entering them, and gives the first end.
-    #[inline(always)]
-    pub(super) fn draw_ahead(&mut self, count: u32, start: Time, seeds: &mut Draws) -> Time {
-        let (mut places, mut shortest, mut longest) = (*seeds, u64::MAX, 0);
-        for _ in 0..count {
-            let time = self.holding.draw(&mut places.next_place());
-            (shortest, longest) = (shortest.min(time), longest.max(time));
-            self.block_time += u128::from(time);
-        }
-        *seeds = places;
-        self.last_end = self.last_end.max(start.picos() + longest);
-        start + Time::from_picos(shortest)
-    }
-
     /// Refills a cohort's places `gap` after `end`, and again after each end before `until`.
     /// Says how many blocks that takes.
-    #[inline(always)]
+    #[inline]
     pub(super) fn run_ahead<const FIXED: bool>(
         &mut self,
         mut cohort: Cohort,
@@ -82,7 +68,7 @@ impl<'a> Entering<'a> {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn later(a: u64, b: u64) -> u64 {
     std::hint::select_unpredictable(a > b, a, b)
 }

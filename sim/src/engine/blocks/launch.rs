@@ -135,7 +135,7 @@ impl<'a> Launch<'a> {
     }
 
     /// The same, where no other blocks of it end at this instant.
-    #[inline(always)]
+    #[inline]
     pub(super) fn refills_alone<const FIXED: bool>(
         &self,
         ending: u32,
@@ -152,7 +152,7 @@ impl<'a> Launch<'a> {
         self.resident < self.settled_from
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn count_time(&mut self, cohort: &Cohort, end: Time) {
         self.block_time += u128::from((end - cohort.start).picos()) * u128::from(cohort.blocks());
     }
@@ -169,7 +169,7 @@ impl<'a> Launch<'a> {
     }
 
     /// The end of blocks that begin their work at `begin`; none where neighbours decide it.
-    #[inline(always)]
+    #[inline]
     pub(super) fn end_of(&mut self, cohort: &mut Cohort, begin: Time) -> Option<Time> {
         let end = begin + Time::from_picos(self.holding.as_ref()?.draw(&mut cohort.draws));
         self.count_time(cohort, end);
@@ -178,12 +178,12 @@ impl<'a> Launch<'a> {
     }
 
     /// None where its blocks contend. [`Launch::note_entered`] must follow.
-    #[inline(always)]
+    #[inline]
     pub(super) fn entering(&self) -> Option<Entering<'a>> {
         self.holding.map(Entering::new)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn note_entered(&mut self, entering: &Entering) {
         self.block_time += entering.block_time;
         self.last_end = self.last_end.max(Time::from_picos(entering.last_end));

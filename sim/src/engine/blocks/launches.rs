@@ -134,14 +134,14 @@ impl<'a> Launches<'a> {
 impl<'a> Index<usize> for Launches<'a> {
     type Output = Launch<'a>;
 
-    #[inline(always)]
+    #[inline]
     fn index(&self, id: usize) -> &Launch<'a> {
         &self.all[id]
     }
 }
 
 impl<'a> IndexMut<usize> for Launches<'a> {
-    #[inline(always)]
+    #[inline]
     fn index_mut(&mut self, id: usize) -> &mut Launch<'a> {
         &mut self.all[id]
     }

@@ -19,10 +19,6 @@ impl Line {
         self.waiting.first().copied()
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.waiting.len()
-    }
-
     /// Puts a launch in its place, and says whether that is the front.
     pub(super) fn join(&mut self, id: usize, launches: &mut Launches, now: Time) -> bool {
         let priority = launches[id].request.priority;

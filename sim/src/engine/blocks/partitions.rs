@@ -33,8 +33,6 @@ pub(crate) struct Domains {
     pub(super) of_stream: Vec<usize>,
     /// Whether some streams use the whole GPU while others use partitions.
     pub(super) overlap: bool,
-    /// Each SM's domain, where none overlap.
-    of_sm: Vec<usize>,
 }
 
 impl Domains {
@@ -61,18 +59,9 @@ impl Domains {
             }
         };
         let overlap = uses_whole && of_stream.iter().any(|&domain| domain != whole);
-        let of_sm = match (overlap, uses_whole) {
-            (true, _) => Vec::new(),
-            (false, true) => vec![whole; device.gpu.sms() as usize],
-            (false, false) => (0..)
-                .zip(&ranges)
-                .flat_map(|(index, sms)| sms.clone().map(move |_| index))
-                .collect(),
-        };
         Ok(Self {
             all: ranges.into_iter().map(domain).collect(),
             overlap,
-            of_sm,
             of_stream,
         })
     }
@@ -99,12 +88,6 @@ impl Domains {
         widest
             .into_iter()
             .chain(std::iter::repeat(device.gpu.sms() as usize))
-    }
-
-    /// The domain that has this SM to itself.
-    #[inline]
-    pub(super) fn only_one_of(&self, sm: usize) -> Option<usize> {
-        self.of_sm.get(sm).copied()
     }
 }
 

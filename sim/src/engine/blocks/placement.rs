@@ -89,21 +89,17 @@ impl Placer {
     fn survey(&mut self, sms: &mut Sms, range: Range<usize>, shape: &Shape) -> u32 {
         self.chosen.clear();
         let mut total = 0;
-        sms.visit(
-            range,
-            #[inline(always)]
-            |run, state| {
-                let (sms, each) = (run.len() as u32, state.room(shape));
-                if each > 0 {
-                    self.chosen.push(Span {
-                        first: run.start,
-                        sms,
-                        each,
-                    });
-                    total += each * sms;
-                }
-            },
-        );
+        sms.visit(range, |run, state| {
+            let (sms, each) = (run.len() as u32, state.room(shape));
+            if each > 0 {
+                self.chosen.push(Span {
+                    first: run.start,
+                    sms,
+                    each,
+                });
+                total += each * sms;
+            }
+        });
         total
     }
 

@@ -135,7 +135,7 @@ impl KernelPlan {
     }
 
     /// Whether its blocks all take the same time, and so can end together.
-    #[inline(always)]
+    #[inline]
     pub(super) fn is_fixed(&self) -> bool {
         matches!(self.timing, Timing::Stated(Distribution::Fixed(_)))
     }

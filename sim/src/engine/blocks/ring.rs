@@ -32,7 +32,7 @@ impl Ring {
     }
 
     /// The smallest hole that holds `piece`, and of equal ones the first.
-    #[inline(always)]
+    #[inline]
     pub(super) fn best_fit(&self, size: u32, piece: u32) -> Option<Hole> {
         // A hole that is too small wraps round to a great surplus.
         let mut best = u32::MAX;
@@ -47,7 +47,7 @@ impl Ring {
     }
 
     /// Whether the granules on both sides of a piece are in use.
-    #[inline(always)]
+    #[inline]
     pub(super) fn encloses(&self, size: u32, at: u32, length: u32) -> bool {
         let in_use = |granule: u32| {
             let granule = granule.min(granule.wrapping_sub(size));
@@ -57,7 +57,7 @@ impl Ring {
     }
 
     /// Takes free granules, or frees taken ones.
-    #[inline(always)]
+    #[inline]
     pub(super) fn flip(&mut self, size: u32, at: u32, length: u32) {
         let end = at + length;
         if end > size {
@@ -72,14 +72,14 @@ impl Ring {
         self.flip_between(0, end);
     }
 
-    #[inline(always)]
+    #[inline]
     fn flip_between(&mut self, from: u32, to: u32) {
         let (from, to) = (*below(from), *below(to));
         self.0 = std::array::from_fn(|word| self.0[word] ^ from[word] ^ to[word]);
     }
 
     /// The last hole goes round the end. It may be empty, or begin at `size`.
-    #[inline(always)]
+    #[inline]
     fn for_each_hole(&self, size: u32, visit: impl FnMut(Hole)) {
         let [a, b, c, d] = self.0;
         if size <= 64 && a >> 63 == 0 {
@@ -98,14 +98,14 @@ struct Edges<const WORDS: usize> {
 }
 
 impl<const WORDS: usize> Edges<WORDS> {
-    #[inline(always)]
+    #[inline]
     fn new(bits: [u64; WORDS]) -> Self {
         let marks = (0..WORDS).map(|word| u32::from(bits[word] != 0) << word);
         let words_left = marks.sum();
         Self { bits, words_left }
     }
 
-    #[inline(always)]
+    #[inline]
     fn take(&mut self) -> u32 {
         let word = self.words_left.trailing_zeros() as usize % WORDS;
         let bits = self.bits[word];
@@ -115,7 +115,7 @@ impl<const WORDS: usize> Edges<WORDS> {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn holes_between<const WORDS: usize>(
     size: u32,
     mut edges: Edges<WORDS>,

@@ -14,17 +14,17 @@ use crate::{Device, Resource};
 pub(super) struct Seats(Counts);
 
 impl Seats {
-    #[inline(always)]
+    #[inline]
     fn new(warps: Counts, blocks: u32, granule: u32) -> Self {
         Self(warps | u64::from(blocks) << 8 | u64::from(granule) << 56)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn blocks(self) -> u32 {
         (self.0 as u32 >> 8) & 0xff
     }
 
-    #[inline(always)]
+    #[inline]
     fn granule(self) -> u32 {
         (self.0 >> 56) as u32
     }
@@ -45,7 +45,7 @@ pub(super) struct Sm {
 
 impl PartialEq for Sm {
     /// It has no branch for each field, which would be mispredicted.
-    #[inline(always)]
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         let counts = |sm: &Self| [sm.shared_in_use, sm.carveout, sm.blocks, sm.ended];
         (self.ring == other.ring) & (self.warps == other.warps) & (counts(self) == counts(other))
@@ -65,7 +65,7 @@ impl Sm {
     }
 
     /// Whether it could hold a further block, if its free shared memory were in one piece.
-    #[inline(always)]
+    #[inline]
     pub(super) fn may_hold(&self, shape: &Shape) -> bool {
         let carveout = self.carveout_for(shape);
         shape.joins(carveout)
@@ -75,7 +75,7 @@ impl Sm {
     }
 
     /// How many further blocks of this shape it could hold.
-    #[inline(always)]
+    #[inline]
     pub(super) fn room(&self, shape: &Shape) -> u32 {
         if !self.may_hold(shape) {
             return 0;
@@ -89,7 +89,7 @@ impl Sm {
     }
 
     /// The same up to `most`, if its free shared memory were in one piece, and it may hold one.
-    #[inline(always)]
+    #[inline]
     pub(super) fn room_in_one_piece(&self, shape: &Shape, most: u32) -> u32 {
         let carveout = self.carveout_for(shape);
         let mut room = most.min(shape.slots - self.blocks);
@@ -101,7 +101,7 @@ impl Sm {
 
     /// Blocks that end together really end one after another, so a small newcomer that can join
     /// them slips in before the SM is empty.
-    #[inline(always)]
+    #[inline]
     fn carveout_for(&self, shape: &Shape) -> u32 {
         if self.blocks > 0 || (self.ended > 1 && shape.small && shape.joins(self.carveout)) {
             return self.carveout;
@@ -111,7 +111,7 @@ impl Sm {
 
     /// Takes in as many of `room` blocks as its holes hold, and says how many. It must have that
     /// [room](Sm::room_in_one_piece). Those of one hole get the same seats if they end `TOGETHER`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn admit<const TOGETHER: bool>(
         &mut self,
         shape: &Shape,
@@ -145,14 +145,14 @@ impl Sm {
     }
 
     /// Whether a block's shared memory lies between other pieces, so no hole would fit it better.
-    #[inline(always)]
+    #[inline]
     pub(super) fn encloses(&self, shape: &Shape, seats: Seats) -> bool {
         let size = self.carveout >> shape.granule_bits;
         self.ring.encloses(size, seats.granule(), shape.granules)
     }
 
     /// Gives back what was admitted.
-    #[inline(always)]
+    #[inline]
     pub(super) fn release(&mut self, shape: &Shape, seats: Seats) {
         let blocks = seats.blocks();
         if self.carveout >= shape.ring_from {
@@ -167,14 +167,14 @@ impl Sm {
     }
 
     /// Gives back what was admitted, where no other block comes or goes at that instant.
-    #[inline(always)]
+    #[inline]
     pub(super) fn leave(&mut self, shape: &Shape, seats: Seats) {
         self.release(shape, seats);
         self.settle();
     }
 
     /// Closes an instant at which blocks have ended on it.
-    #[inline(always)]
+    #[inline]
     pub(super) fn settle(&mut self) {
         self.ended = 0;
         self.carveout = std::hint::select_unpredictable(self.blocks == 0, 0, self.carveout);

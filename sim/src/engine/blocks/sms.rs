@@ -28,7 +28,7 @@ impl Sms {
     }
 
     /// The one state of these SMs, which must be in one run, to change.
-    #[inline(always)]
+    #[inline]
     pub(super) fn alike(&mut self, first: usize, count: usize) -> &mut Sm {
         if self.runs[first].length != count {
             return self.set_apart(first, count);
@@ -44,7 +44,7 @@ impl Sms {
     }
 
     /// Makes the same change to each of these SMs.
-    #[inline(always)]
+    #[inline]
     pub(super) fn change(&mut self, range: Range<usize>, mut change: impl FnMut(&mut Sm)) {
         self.split(range.start);
         self.split(range.end);
@@ -57,7 +57,7 @@ impl Sms {
     }
 
     /// Visits the longest runs that there are within `range`, joining those that have become alike.
-    #[inline(always)]
+    #[inline]
     pub(super) fn visit(&mut self, range: Range<usize>, mut visit: impl FnMut(Range<usize>, &Sm)) {
         self.split(range.start);
         self.split(range.end);
@@ -80,7 +80,7 @@ impl Sms {
         self.first_of(a) == self.first_of(b)
     }
 
-    #[inline(always)]
+    #[inline]
     fn split(&mut self, at: usize) {
         if self.runs.get(at).is_some_and(|run| run.length == 0) {
             let first = self.first_of(at);

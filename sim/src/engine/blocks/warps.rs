@@ -74,7 +74,7 @@ impl Warps {
     }
 
     /// Whether one more block fits.
-    #[inline(always)]
+    #[inline]
     pub(super) fn fits(&self, needs: &Needs) -> bool {
         let (a, b) = (self.0[0] - needs.even_word, self.0[1] - needs.even_word);
         let holds_even = a & b & GUARDS == GUARDS;
@@ -90,7 +90,7 @@ impl Warps {
     }
 
     /// How many more blocks fit, up to `most`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn room(&self, needs: &Needs, most: u32) -> u32 {
         if needs.odd == 0 {
             let [a, b] = self.0.map(|word| word & !GUARDS);
@@ -123,7 +123,7 @@ impl Warps {
     }
 
     /// Begins to seat blocks of one shape, one after another.
-    #[inline(always)]
+    #[inline]
     pub(super) fn spread(&self, needs: &Needs) -> Spread {
         /// Of sub-partitions with equal room, the first wins.
         const TIES: u64 = 1 << 32 | 2 << 16 | 3;
@@ -133,13 +133,13 @@ impl Warps {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn take(&mut self, needs: &Needs, counts: Counts) {
         self.0[0] -= (counts & (HALVES * 0xff)) * needs.warp;
         self.0[1] -= (counts >> 16 & (HALVES * 0xff)) * needs.warp;
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn give_back(&mut self, needs: &Needs, counts: Counts) {
         self.0[0] += (counts & (HALVES * 0xff)) * needs.warp;
         self.0[1] += (counts >> 16 & (HALVES * 0xff)) * needs.warp;
@@ -157,7 +157,7 @@ impl Warps {
         limits.iter().map(|limit| limit.1).sum::<u32>() < self.free_slots(needs)
     }
 
-    #[inline(always)]
+    #[inline]
     fn limits(&self, needs: &Needs) -> [(u32, u32); 4] {
         let [a, b] = self.0.map(|word| word & !GUARDS);
         let limit = |part: u64| {
@@ -167,7 +167,7 @@ impl Warps {
         [limit(a), limit(b), limit(a >> 32), limit(b >> 32)]
     }
 
-    #[inline(always)]
+    #[inline]
     fn rooms(&self, needs: &Needs) -> [u32; 4] {
         let [a, b, c, d] = self.limits(needs);
         [a.0.min(a.1), b.0.min(b.1), c.0.min(c.1), d.0.min(d.1)]
@@ -179,7 +179,7 @@ pub(super) struct Spread(u64);
 
 impl Spread {
     /// Where the warps of so many further blocks go, which must fit.
-    #[inline(always)]
+    #[inline]
     pub(super) fn next(&mut self, needs: &Needs, blocks: u32) -> Counts {
         let mut counts = needs.even_counts * u64::from(blocks);
         if needs.odd == 0 {
@@ -197,12 +197,12 @@ impl Spread {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn packed([a, b, c, d]: [u32; 4]) -> Counts {
     u64::from(a | b << 16) | u64::from(c | d << 16) << 32
 }
 
-#[inline(always)]
+#[inline]
 fn sum(counts: Counts) -> u32 {
     (counts.wrapping_mul(QUARTERS) >> 48) as u32
 }

@@ -8,42 +8,6 @@ use crate::engine::blocks::plan::{KernelPlan, Timing};
 use crate::engine::blocks::sm::Seats;
 
 impl Dispatcher<'_> {
-    /// Admits the placer's chosen blocks where nothing contends, so their ends are known at once.
-    #[inline(never)]
-    pub(super) fn admit_timed(&mut self, id: usize, start: Time) {
-        let launch = &mut self.launches[id];
-        let (shape, Some(mut entering)) = (&launch.kernel.shape, launch.entering()) else {
-            return;
-        };
-        let mut seeds = launch.places;
-        for span in &self.placer.chosen {
-            let state = self.sms.alike(span.first, span.sms as usize);
-            if launch.kernel.is_fixed() {
-                state.admit::<true>(shape, span.each, |seats| {
-                    let cohort = Cohort::new(id, span.range(), seats, start);
-                    entering.enter::<true>(cohort, &mut self.timed);
-                });
-                continue;
-            }
-            let mut enter = |sm: usize, seats: Seats| {
-                let mut block = Cohort::new(id, sm..sm + 1, seats, start);
-                block.draws = seeds.next_place();
-                entering.enter::<false>(block, &mut self.timed);
-            };
-            if span.sms == 1 {
-                state.admit::<false>(shape, span.each, |seats| enter(span.first, seats));
-                continue;
-            }
-            self.seats.clear();
-            state.admit::<false>(shape, span.each, |seats| self.seats.push(seats));
-            for sm in span.range() {
-                self.seats.iter().for_each(|&seats| enter(sm, seats));
-            }
-        }
-        launch.places = seeds;
-        launch.note_entered(&entering);
-    }
-
     /// Puts a span's blocks on their SMs, as cohorts that can each have one end.
     pub(super) fn admit(&mut self, id: usize, kernel: &KernelPlan, span: Span, start: Time) {
         self.seat(kernel, span);
@@ -70,7 +34,7 @@ impl Dispatcher<'_> {
 
     /// Takes a span's room, and leaves in `seats` where its blocks lie on each of its SMs.
     #[inline]
-    pub(super) fn seat(&mut self, kernel: &KernelPlan, span: Span) {
+    fn seat(&mut self, kernel: &KernelPlan, span: Span) {
         self.seats.clear();
         if span.each == 0 {
             return;
@@ -97,7 +61,7 @@ impl Dispatcher<'_> {
 
     /// Sets a cohort in new places to work.
     #[inline]
-    pub(super) fn schedule(&mut self, mut cohort: Cohort, now: Time, begin: Time) {
+    fn schedule(&mut self, mut cohort: Cohort, now: Time, begin: Time) {
         let launch = &mut self.launches[cohort.launch as usize];
         if launch.holding.is_some() && !launch.kernel.is_fixed() {
             cohort.draws = launch.places.next_place();
@@ -105,7 +69,7 @@ impl Dispatcher<'_> {
         self.work(cohort, now, begin);
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn work(&mut self, mut cohort: Cohort, now: Time, begin: Time) {
         let launch = &mut self.launches[cohort.launch as usize];
         match launch.end_of(&mut cohort, begin) {

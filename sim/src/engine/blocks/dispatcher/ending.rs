@@ -10,7 +10,7 @@ use crate::engine::blocks::working::Ended;
 
 impl Dispatcher<'_> {
     /// Ends the timed cohorts of this instant.
-    #[inline(always)]
+    #[inline]
     pub(super) fn end_timed(&mut self, now: Time, out: &mut Outbox) {
         let is_lone = self.plan.is_calm && self.timed.lone().is_some();
         for cohort in self.timed.earliest() {
@@ -52,12 +52,9 @@ impl Dispatcher<'_> {
     }
 
     /// Accounts for a cohort's end, and has the launch's next blocks take its place if they do.
-    #[inline(always)]
+    #[inline]
     fn end(&mut self, mut cohort: Cohort, is_lone: bool, now: Time, out: &mut Outbox) {
         let (id, plan) = (cohort.launch as usize, self.plan);
-        if cohort.sms == 0 {
-            return self.end_folded(id);
-        }
         let launch = &mut self.launches[id];
         // Only the first of a launch's timed cohorts at an instant needs the count.
         let ending = std::mem::take(&mut launch.ending);
@@ -83,7 +80,7 @@ impl Dispatcher<'_> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn release(&mut self, cohort: &Cohort) {
         let (kernel, range) = (self.launches[cohort.launch as usize].kernel, cohort.range());
         self.sms

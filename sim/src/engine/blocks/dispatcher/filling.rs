@@ -3,72 +3,18 @@
 use super::Dispatcher;
 use crate::Time;
 use crate::engine::blocks::Outbox;
-use crate::engine::blocks::cohort::Cohort;
-use crate::engine::blocks::placement::{Leads, Span};
+use crate::engine::blocks::placement::Leads;
 use crate::engine::blocks::sm::Sm;
 
 impl Dispatcher<'_> {
-    #[inline(always)]
     pub(super) fn fill_freed(&mut self, now: Time, out: &mut Outbox) {
-        let freed = self.freed.clone();
-        if freed.len() == 1 && self.fill_one_sm(freed.start, now) {
-            self.sms.alike(freed.start, 1).settle();
-            self.working.settle(now);
-        } else {
-            self.fill_many_sms(now, out);
-        }
-        self.freed = 0..0;
-        self.ended.clear();
-    }
-
-    /// The usual case among contending blocks: room on one SM, and a front launch that is well
-    /// under way. Says whether that was the case.
-    #[inline(always)]
-    fn fill_one_sm(&mut self, sm: usize, now: Time) -> bool {
-        let plan = self.plan;
-        let Some(domain) = plan.domains.only_one_of(sm) else {
-            return false;
-        };
-        let Some(id) = self.lines[domain].front() else {
-            return true;
-        };
-        let launch = &mut self.launches[id];
-        let kernel = launch.kernel;
-        if kernel.cluster > 1 || !launch.diagnosed {
-            return false;
-        }
-        let room = self.sms.alike(sm, 1).room(&kernel.shape);
-        if room > 0 && launch.unplaced <= launch.last_quiet_blocks() {
-            return false;
-        }
-        launch.unplaced -= room;
-        launch.resident += room;
-        let start = now + plan.device.dispatch.refill_gap;
-        self.seat(
-            kernel,
-            Span {
-                first: sm,
-                sms: 1,
-                each: room,
-            },
-        );
-        for index in 0..self.seats.len() {
-            self.schedule(
-                Cohort::new(id, sm..sm + 1, self.seats[index], start),
-                now,
-                start,
-            );
-        }
-        true
-    }
-
-    #[inline(never)]
-    fn fill_many_sms(&mut self, now: Time, out: &mut Outbox) {
         for (changed, domain) in self.changed.iter_mut().zip(&self.plan.domains.all) {
             *changed = self.freed.start.max(domain.sms.start)..self.freed.end.min(domain.sms.end);
         }
         self.dispatch(now, out);
         self.sms.change(self.freed.clone(), Sm::settle);
+        self.freed = 0..0;
+        self.ended.clear();
     }
 
     /// Places all that fits, the most urgent front kernel first.
@@ -111,14 +57,8 @@ impl Dispatcher<'_> {
             }
         };
         let start = now + self.plan.device.dispatch.refill_gap;
-        if count == wanted && count > 1 && self.should_fold(id) {
-            self.fold(id, count, start);
-        } else if self.plan.is_calm && !self.launches[id].request.parked {
-            self.admit_timed(id, start);
-        } else {
-            for span in 0..self.placer.chosen.len() {
-                self.admit(id, kernel, self.placer.chosen[span], start);
-            }
+        for span in 0..self.placer.chosen.len() {
+            self.admit(id, kernel, self.placer.chosen[span], start);
         }
         self.launches
             .note_placed(id, count, start, &self.sms, self.plan, out);

@@ -11,7 +11,7 @@ use crate::engine::blocks::launches::Launches;
 impl Dispatcher<'_> {
     /// Ends open cohorts for as long as they are of that kind, and gives the last one's time.
     /// Where that one's room needs the general path, it is left as `freed`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn end_lone_cohorts(&mut self, horizon: Time) -> Option<Time> {
         let (_, cohort) = self.timed.lone()?;
         if cohort.sms != 1 || !self.plan.is_calm || self.plan.domains.overlap {
@@ -88,7 +88,7 @@ impl Dispatcher<'_> {
 }
 
 /// Takes the next cohort with its end and its launch, unless it needs the general path.
-#[inline(always)]
+#[inline]
 fn take_lone<'l, 'a>(
     calendar: &mut Calendar<Cohort>,
     launches: &'l mut Launches<'a>,

@@ -82,8 +82,7 @@ impl Dispatcher<'_> {
         let until = self.quiet_until.picos();
         offer(bucket, |end, cohort| {
             let launch = &mut self.launches[cohort.launch as usize];
-            let is_seen = launch.request.record.is_some() || cohort.sms == 0;
-            if end >= until || launch.domain != domain || is_seen {
+            if end >= until || launch.domain != domain || launch.request.record.is_some() {
                 return false;
             }
             let (shape, seats) = (&launch.kernel.shape, cohort.seats);
