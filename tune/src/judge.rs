@@ -193,6 +193,9 @@ impl<'a> Judge<'a> {
             ran_whole: ran.duration == scenario.duration,
             advice: Advice {
                 remedies: plan.remedies(),
+                changes: (plan.changes().iter())
+                    .map(|it| it.edit().adjustment(&self.problem))
+                    .collect(),
                 summary: plan.summary(&self.problem),
                 code: plan.code(&self.problem),
                 chunk_size: self.chunk_size(plan),

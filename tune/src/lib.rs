@@ -51,4 +51,4 @@ pub use remedy::Remedy;
 pub use search::tune;
 pub use settings::Settings;
 pub use sweep::{Quantity, SweepPoint, vary};
-pub use tuning::{Advice, Attempt, Tuning, Verdict};
+pub use tuning::{Adjustment, Advice, Attempt, Tuning, Verdict};

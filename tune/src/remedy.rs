@@ -20,10 +20,10 @@ use std::str::FromStr;
 use smsched_sim::Scenario;
 
 pub(crate) use self::chunks::near_chunk_sizes;
-use crate::Error;
 use crate::plan::Plan;
 use crate::problem::Problem;
 use crate::wording::{quoted, suggestion};
+use crate::{Adjustment, Error};
 
 /// A kind of change. They are ordered by how much of the user's code they touch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -187,6 +187,9 @@ impl Change {
 /// What every change can do.
 pub(crate) trait Edit {
     fn apply(&self, problem: &Problem, scenario: &mut Scenario);
+
+    /// The change as data, for callers.
+    fn adjustment(&self, problem: &Problem) -> Adjustment;
 
     /// A few words for a table.
     fn summary(&self, problem: &Problem) -> String;

@@ -84,6 +84,8 @@ impl Tuning {
 pub struct Advice {
     /// The remedies that it combines; none for the untuned scenario.
     pub remedies: Vec<Remedy>,
+    /// Each change that it makes, in the order in which they are applied.
+    pub changes: Vec<Adjustment>,
     /// The change, in one line.
     pub summary: String,
     /// The CUDA calls and settings that make it, as C++ with comments.
@@ -111,6 +113,84 @@ impl Advice {
         }
         names.join("+")
     }
+}
+
+/// One change of an option. Kernels have their names in the untuned scenario.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Adjustment {
+    /// Streams get other priorities.
+    #[non_exhaustive]
+    Priority {
+        /// Each stream's name in the changed scenario, and its priority as CUDA's number.
+        streams: Vec<(String, i32)>,
+    },
+    /// The urgent streams get a green context of their own.
+    #[non_exhaustive]
+    Partition {
+        /// Its SMs.
+        sms: u32,
+    },
+    /// Unused shared memory holds a kernel's blocks to fewer on each SM.
+    #[non_exhaustive]
+    OccupancyCap {
+        /// The kernel's name.
+        kernel: String,
+        /// The most blocks on one SM.
+        blocks_per_sm: u32,
+        /// The bytes of shared memory for each block, used and unused.
+        shared_memory: u32,
+    },
+    /// A kernel prefers a carve-out.
+    #[non_exhaustive]
+    Carveout {
+        /// The kernel's name.
+        kernel: String,
+        /// The carve-out, from 0 to 100.
+        percent: u32,
+    },
+    /// Urgent kernels overlap by programmatic dependent launch.
+    #[non_exhaustive]
+    DependentLaunch {
+        /// The names of those on either side of an overlap.
+        kernels: Vec<String>,
+    },
+    /// Each block of a kernel becomes several shorter ones.
+    #[non_exhaustive]
+    ShorterBlocks {
+        /// The kernel's name.
+        kernel: String,
+        /// How many.
+        parts: u32,
+    },
+    /// A kernel does its work in a smaller, grid-stride grid.
+    #[non_exhaustive]
+    GridCap {
+        /// The kernel's name.
+        kernel: String,
+        /// The blocks of that grid.
+        grid: u32,
+    },
+    /// A kernel's blocks are launched in chunks.
+    #[non_exhaustive]
+    Chunks {
+        /// The kernel's name.
+        kernel: String,
+        /// The blocks of each launch but the last.
+        size: u32,
+    },
+    /// Threads poll while they wait, and don't sleep.
+    SpinningWaits,
+    /// The process gets more hardware queues.
+    #[non_exhaustive]
+    Connections {
+        /// The value of `CUDA_DEVICE_MAX_CONNECTIONS`.
+        count: u32,
+    },
+    /// Urgent launches that follow each other in a stream become one graph.
+    Graph,
+    /// Urgent tasks with the same releases and deadline share one thread.
+    OneThread,
 }
 
 /// Whether an option meets the goal, or the first reason why not. The closest to it sort first.

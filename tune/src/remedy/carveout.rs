@@ -8,7 +8,7 @@ use super::{Change, Edit};
 use crate::plan::Plan;
 use crate::problem::Problem;
 use crate::wording::quoted;
-use crate::work;
+use crate::{Adjustment, work};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Prefer {
@@ -71,6 +71,12 @@ impl Edit for Prefer {
             work::pin(kernel, problem.device);
         }
         kernel.carveout = Some(self.percent);
+    }
+
+    fn adjustment(&self, problem: &Problem) -> Adjustment {
+        let kernel = problem.kernel(self.kernel).name.clone();
+        let percent = self.percent;
+        Adjustment::Carveout { kernel, percent }
     }
 
     fn summary(&self, problem: &Problem) -> String {

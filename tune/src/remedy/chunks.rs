@@ -9,7 +9,7 @@ use super::{Change, Edit, nudge};
 use crate::plan::Plan;
 use crate::problem::{Bulk, Problem};
 use crate::wording::fresh;
-use crate::{room, steps, work};
+use crate::{Adjustment, room, steps, work};
 
 /// Whole waves in a launch, and launches for one grid, to try beside the sizes that leave room.
 const WAVES: [u32; 3] = [1, 2, 4];
@@ -189,6 +189,12 @@ impl Edit for Chunks {
         for task in problem.tasks_mut(scenario, false) {
             steps::replace_launches(&mut task.steps, &in_chunks);
         }
+    }
+
+    fn adjustment(&self, problem: &Problem) -> Adjustment {
+        let kernel = problem.kernel(self.kernel).name.clone();
+        let size = self.size;
+        Adjustment::Chunks { kernel, size }
     }
 
     fn summary(&self, problem: &Problem) -> String {

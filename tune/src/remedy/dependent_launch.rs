@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use smsched_sim::{Scenario, Step};
 
 use super::{Change, Edit};
+use crate::Adjustment;
 use crate::plan::Plan;
 use crate::problem::Problem;
 use crate::steps::launch_of;
@@ -96,6 +97,12 @@ fn last_launch(step: &Step) -> Option<(usize, usize)> {
 impl Edit for Overlap {
     fn apply(&self, problem: &Problem, scenario: &mut Scenario) {
         link(problem, scenario);
+    }
+
+    fn adjustment(&self, problem: &Problem) -> Adjustment {
+        let linked = link(problem, &mut problem.scenario.clone()).kernels;
+        let kernels = Vec::from_iter(linked.iter().map(|it| problem.kernel(*it).name.clone()));
+        Adjustment::DependentLaunch { kernels }
     }
 
     fn summary(&self, _: &Problem) -> String {

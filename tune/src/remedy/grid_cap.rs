@@ -8,7 +8,7 @@ use smsched_sim::{Kernel, Profiled, Scenario, Work};
 use super::{Change, Edit, nudge};
 use crate::plan::Plan;
 use crate::problem::{Bulk, Problem};
-use crate::{room, work};
+use crate::{Adjustment, room, work};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct GridCap {
@@ -84,6 +84,12 @@ impl Edit for GridCap {
             other => work::scale(other, turns),
         }
         (kernel.grid, kernel.persistent) = (self.grid, true);
+    }
+
+    fn adjustment(&self, problem: &Problem) -> Adjustment {
+        let kernel = problem.kernel(self.kernel).name.clone();
+        let grid = self.grid;
+        Adjustment::GridCap { kernel, grid }
     }
 
     fn summary(&self, problem: &Problem) -> String {

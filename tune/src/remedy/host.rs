@@ -3,6 +3,7 @@
 use smsched_sim::{Scenario, Step, SyncMode, Task};
 
 use super::{Change, Edit};
+use crate::Adjustment;
 use crate::plan::Plan;
 use crate::problem::Problem;
 use crate::steps::{launch_of, launches};
@@ -117,6 +118,17 @@ impl Edit for Setting {
                 }
             }
             Self::OneThread => merge_tasks(problem, scenario),
+        }
+    }
+
+    fn adjustment(&self, _: &Problem) -> Adjustment {
+        match self {
+            Self::Spin => Adjustment::SpinningWaits,
+            Self::Queues => Adjustment::Connections {
+                count: MOST_CONNECTIONS,
+            },
+            Self::Graph => Adjustment::Graph,
+            Self::OneThread => Adjustment::OneThread,
         }
     }
 

@@ -5,7 +5,7 @@ use smsched_sim::{Kernel, Scenario};
 use super::{Change, Edit, nudge};
 use crate::plan::Plan;
 use crate::problem::{Bulk, Problem};
-use crate::work;
+use crate::{Adjustment, work};
 
 /// The shares of an SM's slots to keep free; always at least one.
 const FREE_SHARES: [f64; 5] = [0.0, 0.25, 0.5, 0.75, 1.0];
@@ -61,6 +61,14 @@ impl Edit for Cap {
         // Where no size gives the cap, the scenario's check names the limit.
         kernel.shared_memory = self.bytes(problem).unwrap_or(u32::MAX);
         kernel.carveout = None;
+    }
+
+    fn adjustment(&self, problem: &Problem) -> Adjustment {
+        Adjustment::OccupancyCap {
+            kernel: problem.kernel(self.kernel).name.clone(),
+            blocks_per_sm: self.per_sm,
+            shared_memory: self.bytes(problem).unwrap_or(u32::MAX),
+        }
     }
 
     fn summary(&self, problem: &Problem) -> String {

@@ -6,7 +6,7 @@ use super::{Change, Edit, nudge, own_streams};
 use crate::plan::Plan;
 use crate::problem::Problem;
 use crate::wording::{fresh, identifier, quoted};
-use crate::work;
+use crate::{Adjustment, work};
 
 /// Shares of the SMs to try, beside the least and what the widest urgent kernel needs.
 const SHARES: [f64; 4] = [0.125, 0.25, 0.5, 0.75];
@@ -72,6 +72,10 @@ impl Edit for Reserve {
             // A green context has no other kind of stream.
             stream.kind = StreamKind::NonBlocking;
         }
+    }
+
+    fn adjustment(&self, _: &Problem) -> Adjustment {
+        Adjustment::Partition { sms: self.sms }
     }
 
     fn summary(&self, problem: &Problem) -> String {

@@ -3,6 +3,7 @@
 use smsched_sim::{Priority, Scenario};
 
 use super::{Change, Edit, own_streams};
+use crate::Adjustment;
 use crate::plan::Plan;
 use crate::problem::Problem;
 use crate::wording::{identifier, quoted};
@@ -63,6 +64,11 @@ impl Edit for Raise {
         for (stream, new) in levels {
             scenario.streams[stream].priority = Priority::Level(new);
         }
+    }
+
+    fn adjustment(&self, problem: &Problem) -> Adjustment {
+        let streams = changed_levels(problem);
+        Adjustment::Priority { streams }
     }
 
     fn summary(&self, problem: &Problem) -> String {

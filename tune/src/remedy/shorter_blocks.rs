@@ -7,7 +7,7 @@ use smsched_sim::{Distribution, Kernel, Scenario, Work};
 use super::{Change, Edit, nudge};
 use crate::plan::Plan;
 use crate::problem::{Bulk, Problem};
-use crate::work;
+use crate::{Adjustment, work};
 
 /// The search goes on from the best of these.
 const FIRST_PARTS: [u32; 3] = [8, 4, 2];
@@ -89,6 +89,12 @@ impl Edit for Split {
             other => work::scale(other, share + extra.ratio(whole).min(1.0)),
         }
         kernel.grid = kernel.grid.saturating_mul(self.parts);
+    }
+
+    fn adjustment(&self, problem: &Problem) -> Adjustment {
+        let kernel = problem.kernel(self.kernel).name.clone();
+        let parts = self.parts;
+        Adjustment::ShorterBlocks { kernel, parts }
     }
 
     fn summary(&self, problem: &Problem) -> String {
