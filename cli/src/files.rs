@@ -10,6 +10,7 @@ mod text;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::{NamedTempFile, TempPath};
 
@@ -18,8 +19,25 @@ pub(crate) use names::safe_names;
 pub(crate) use ownership::Content;
 pub(crate) use text::Text;
 
-use crate::failure::{Failure, Result};
-use crate::interrupt;
+use crate::{Error, Result};
+
+/// The temporary files that are not in place yet.
+static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// Removes the files that commands have begun to write, for a program that is about to exit on a
+/// signal. No file is begun or put in place while the result is held.
+#[must_use]
+pub fn discard_unfinished_files() -> impl Sized {
+    let mut unfinished = unfinished_files();
+    for path in unfinished.drain(..) {
+        let _ = fs::remove_file(path);
+    }
+    unfinished
+}
+
+fn unfinished_files() -> MutexGuard<'static, Vec<PathBuf>> {
+    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// What to do about a file that is already there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +57,7 @@ impl Existing {
     pub(crate) fn check(self, path: &Path) -> Result {
         if self == Self::Refuse && path.is_file() {
             let advice = "it already exists; choose another place, or pass --force to replace it";
-            return Err(Failure::in_file(path, advice));
+            return Err(Error::in_file(path, advice));
         }
         Ok(())
     }
@@ -65,7 +83,7 @@ pub(crate) fn read(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
         }
         Err(error) => format!("cannot read this {what}: {error}"),
     };
-    Err(Failure::in_file(path, problem))
+    Err(Error::in_file(path, problem))
 }
 
 /// Writes what `fill` gives to `path`, whole or not at all.
@@ -75,7 +93,7 @@ pub(crate) fn write(
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result {
     existing.check(path)?;
-    Staged::new(path, fill)?.put_in_place(existing, &mut interrupt::unfinished_files())
+    Staged::new(path, fill)?.put_in_place(existing, &mut unfinished_files())
 }
 
 /// A whole file under a temporary name, which is removed unless it is put in place.
@@ -99,7 +117,7 @@ impl Staged {
             temporary.as_file().sync_all()?;
             Ok(Some((temporary.into_temp_path(), target)))
         };
-        let renaming = stage().map_err(|cause| Failure::output(path, cause))?;
+        let renaming = stage().map_err(|cause| Error::output(path, cause))?;
         let path = path.to_owned();
         Ok(Self { path, renaming })
     }
@@ -113,12 +131,12 @@ impl Staged {
             Existing::Replace => temporary.persist(target),
             Existing::Refuse => temporary.persist_noclobber(target),
         };
-        outcome.map_err(|failed| Failure::output(&self.path, failed.error))
+        outcome.map_err(|failed| Error::output(&self.path, failed.error))
     }
 }
 
 fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
-    let mut unfinished = interrupt::unfinished_files();
+    let mut unfinished = unfinished_files();
     // Opened here, because tempfile would let only the owner read it.
     let temporary = tempfile::Builder::new()
         .prefix(".smsched-")

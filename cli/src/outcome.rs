@@ -1,65 +1,12 @@
-//! What a changed scenario achieves, as `tune` and `sweep` both measure and print it.
+//! What a changed scenario achieves, as `tune` and `sweep` both show it.
 
-use serde_json::{Map, Value, json};
-use smsched_sim::{Detail, Device, Goal, Run, Scenario, Warning, WarningKind};
-use smsched_tune::{Outcome, Reference, TaskOutcome};
+use serde::Serialize;
+use smsched_sim::{Goal, Scenario, Time, Warning, WarningKind};
+use smsched_tune::{Outcome, TaskOutcome};
 
-use crate::bench::Bench;
-use crate::failure::Result;
+use crate::json::{Keyed, RangesJson};
+use crate::summary;
 use crate::table::percent;
-use crate::{interrupt, summary};
-
-/// Measures changed scenarios against the unchanged one.
-pub(crate) struct Verifier<'a> {
-    bench: Bench,
-    device: &'a Device,
-    seed: u64,
-    percentile: f64,
-    /// The doubts of all runs so far, each once.
-    pub(crate) warnings: Vec<String>,
-}
-
-impl<'a> Verifier<'a> {
-    /// Opens the GPU, so that a machine without one fails before any long work.
-    pub(crate) fn open(device: &'a Device, seed: u64, percentile: f64) -> Result<Self> {
-        let mut bench = Bench::default();
-        bench.gpu()?;
-        Ok(Self {
-            bench,
-            device,
-            seed,
-            percentile,
-            warnings: Vec::new(),
-        })
-    }
-
-    /// Measures the scenario whose throughput the others' is a share of.
-    pub(crate) fn reference(&mut self, scenario: &Scenario) -> Result<(Reference, Outcome)> {
-        let run = self.run(scenario)?;
-        let reference = Reference::new(scenario, self.device, &run);
-        let outcome = reference.outcome(scenario, &run, self.percentile);
-        Ok((reference, outcome))
-    }
-
-    pub(crate) fn outcome(
-        &mut self,
-        reference: &Reference,
-        scenario: &Scenario,
-    ) -> Result<Outcome> {
-        Ok(reference.outcome(scenario, &self.run(scenario)?, self.percentile))
-    }
-
-    fn run(&mut self, scenario: &Scenario) -> Result<Run> {
-        let measured = (self.bench).measure(scenario, self.device, self.seed, &Detail::JOBS)?;
-        interrupt::check()?;
-        for warning in measured.warnings {
-            if !self.warnings.contains(&warning) {
-                self.warnings.push(warning);
-            }
-        }
-        Ok(measured.run)
-    }
-}
 
 /// The task that one line of a table speaks of: the tightest, or else the one with the shortest jobs.
 pub(crate) fn main_task(outcome: &Outcome) -> Option<&TaskOutcome> {
@@ -97,39 +44,53 @@ pub(crate) fn range_cell(outcome: &Outcome) -> String {
 }
 
 /// The predicted figures, with the measured ones under `measured`.
-pub(crate) fn json(predicted: &Outcome, measured: Option<&Outcome>) -> Map<String, Value> {
-    let mut fields = figures(predicted);
-    fields.extend(measured.map(|it| ("measured".into(), figures(it).into())));
-    fields
+#[derive(Serialize)]
+pub(crate) struct OutcomesJson<'a> {
+    task: Option<&'a str>,
+    p99_ns: Option<u64>,
+    latency_ns: Option<u64>,
+    background_throughput: f64,
+    tasks: Keyed<&'a str, TaskJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    measured: Option<Box<Self>>,
 }
 
-fn figures(outcome: &Outcome) -> Map<String, Value> {
-    let task = |task: &TaskOutcome| {
-        let mut fields = json!({
-            "jobs": task.jobs,
-            "deadline_ns": task.deadline.map(|time| time.nanos()),
-            "deadline_misses": task.deadline_misses,
-            "latency_ns": task.latency.nanos(),
-            "p50_ns": task.p50.nanos(),
-            "p99_ns": task.p99.nanos(),
-            "jobs_per_second": task.jobs_per_second,
-            "throughput": task.throughput,
-        });
-        if let Some(ranges) = task.usual_ranges {
-            fields["range_ns"] = summary::ranges_json(ranges);
+#[derive(Serialize)]
+struct TaskJson {
+    jobs: usize,
+    deadline_ns: Option<u64>,
+    deadline_misses: usize,
+    latency_ns: u64,
+    p50_ns: u64,
+    p99_ns: u64,
+    jobs_per_second: f64,
+    throughput: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    range_ns: Option<RangesJson>,
+}
+
+impl<'a> OutcomesJson<'a> {
+    pub(crate) fn new(outcome: &'a Outcome, measured: Option<&'a Outcome>) -> Self {
+        let figures = |task: &TaskOutcome| TaskJson {
+            jobs: task.jobs,
+            deadline_ns: task.deadline.map(Time::nanos),
+            deadline_misses: task.deadline_misses,
+            latency_ns: task.latency.nanos(),
+            p50_ns: task.p50.nanos(),
+            p99_ns: task.p99.nanos(),
+            jobs_per_second: task.jobs_per_second,
+            throughput: task.throughput,
+            range_ns: task.usual_ranges.map(RangesJson::new),
+        };
+        let tasks = outcome.tasks.iter().map(|it| (&*it.name, figures(it)));
+        let main = main_task(outcome);
+        Self {
+            task: main.map(|task| &*task.name),
+            p99_ns: main.map(|task| task.p99.nanos()),
+            latency_ns: main.map(|task| task.latency.nanos()),
+            background_throughput: outcome.throughput,
+            tasks: Keyed(tasks.collect()),
+            measured: measured.map(|it| Self::new(it, None).into()),
         }
-        (task.name.clone(), fields)
-    };
-    let main = main_task(outcome);
-    let fields = [
-        ("task", json!(main.map(|task| &task.name))),
-        ("p99_ns", json!(main.map(|task| task.p99.nanos()))),
-        ("latency_ns", json!(main.map(|task| task.latency.nanos()))),
-        ("background_throughput", json!(outcome.throughput)),
-        (
-            "tasks",
-            Map::from_iter(outcome.tasks.iter().map(task)).into(),
-        ),
-    ];
-    Map::from_iter(fields.map(|(name, value)| (name.into(), value)))
+    }
 }

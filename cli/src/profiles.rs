@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use smsched_sim::Device;
 
-use crate::failure::{Failure, Result};
 use crate::files::Text;
+use crate::{Error, Result};
 
 /// The device that a `--device` flag names.
 pub(crate) fn load(name: &str) -> Result<Device> {
     match path_of(name, Path::new("")) {
         Some(path) => read(&path),
-        None => Device::built_in(name).map_err(Failure::input),
+        None => Device::built_in(name).map_err(Error::input),
     }
 }
 

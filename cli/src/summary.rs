@@ -1,15 +1,8 @@
 //! A run's figures for each task, as `predict` and `measure` both print them.
 
-use std::fmt::Display;
-
-use serde_json::{Map, Value, json};
-use smsched_sim::{Device, Latencies, LatencyRange, Run, Scenario, Task, TaskSummary, Time};
+use smsched_sim::{LatencyRange, Run, Scenario, Task, TaskSummary, Time};
 
 use crate::table::{Table, short_name};
-
-/// The percentiles that every result has, each with its name in JSON.
-const PERCENTILES: [(&str, f64); 4] =
-    [("p50", 50.0), ("p95", 95.0), ("p99", 99.0), ("p99_9", 99.9)];
 
 /// A table of latencies, and a line on each task's deadline or throughput.
 pub(crate) fn text(scenario: &Scenario, run: &Run) -> String {
@@ -37,41 +30,6 @@ pub(crate) fn text(scenario: &Scenario, run: &Run) -> String {
     format!("{table}\n\n{}", lines.join("\n"))
 }
 
-/// The object that `--json` prints, for a command to add its own fields to.
-pub(crate) fn json(
-    scenario: &Scenario,
-    run: &Run,
-    warnings: impl IntoIterator<Item = impl Display>,
-) -> Value {
-    let summaries = run.summaries(scenario);
-    let task = |(index, task): (usize, &Task)| {
-        let mut fields = task_json(task, &summaries[index]);
-        fields["cpu_time_ns"] = json!(run.cpu_time.get(index).map(|time| time.nanos()));
-        (task.name.clone(), fields)
-    };
-    json!({
-        "tasks": Map::from_iter(scenario.tasks.iter().enumerate().map(task)),
-        "blocks": run.blocks_run,
-        "cut_short": run.cut_short,
-        "warnings": Vec::from_iter(warnings.into_iter().map(|warning| warning.to_string())),
-    })
-}
-
-pub(crate) fn latency_json(latency: &Latencies) -> Value {
-    let mut fields = json!({"mean": latency.mean().nanos()});
-    for (name, percentile) in PERCENTILES {
-        fields[name] = latency.percentile(percentile).nanos().into();
-    }
-    fields["max"] = latency.max().nanos().into();
-    fields
-}
-
-/// The ranges of p50, p95 and p99.
-pub(crate) fn ranges_json(ranges: [LatencyRange; 3]) -> Value {
-    let [p50, p95, p99] = ranges.map(|range| [range.low.nanos(), range.high.nanos()]);
-    json!({"p50": p50, "p95": p95, "p99": p99})
-}
-
 pub(crate) fn range_text(range: LatencyRange) -> String {
     format!("{} to {}", range.low, range.high)
 }
@@ -91,23 +49,9 @@ pub(crate) fn by_urgency(scenario: &Scenario) -> Vec<usize> {
     order
 }
 
-fn task_json(task: &Task, summary: &TaskSummary) -> Value {
-    let (low, high) = summary.latency.confidence_interval(99.0);
-    json!({
-        "jobs": summary.jobs,
-        "dropped": summary.dropped,
-        "deadline_ns": task.deadline.map(Time::nanos),
-        "deadline_misses": summary.deadline_misses,
-        "consecutive_misses": summary.consecutive_misses,
-        "latency_ns": latency_json(&summary.latency),
-        "p99_interval_ns": {"low": low.nanos(), "high": high.map(Time::nanos)},
-        "jobs_per_second": summary.throughput,
-    })
-}
-
 fn row(task: &Task, summary: &TaskSummary) -> Vec<String> {
     let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".into());
-    let times = PERCENTILES.map(|(_, percentile)| summary.latency.percentile(percentile));
+    let times = [50.0, 95.0, 99.0, 99.9].map(|it| summary.latency.percentile(it));
     let times = times.into_iter().chain([summary.latency.max()]);
     let mut cells = vec![short_name(&task.name), summary.jobs.to_string()];
     cells.extend(times.map(|time| or_dash((summary.jobs > 0).then(|| time.to_string()))));
@@ -152,13 +96,4 @@ fn remarks(task: &Task, summary: &TaskSummary) -> String {
 fn rate(per_second: f64) -> String {
     let decimals = (3.0 - per_second.log10().floor()).clamp(0.0, 6.0) as usize;
     format!("{per_second:.decimals$}")
-}
-
-/// A label for people, such as "wake-up", as a name in JSON.
-pub(crate) fn key(label: &str) -> String {
-    label.replace([' ', '-'], "_")
-}
-
-pub(crate) fn device_json(device: &Device) -> Value {
-    json!({"name": device.name, "validated": device.validated})
 }

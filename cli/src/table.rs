@@ -44,15 +44,29 @@ impl fmt::Display for Table {
 
 /// A user's name on one line, cut to a width that suits a column.
 pub(crate) fn short_name(name: &str) -> String {
-    if name.chars().count() <= WIDEST_NAME {
-        return printable(name);
+    printable(&cut(name, WIDEST_NAME))
+}
+
+/// `text` in at most `width` characters.
+pub(crate) fn cut(text: &str, width: usize) -> String {
+    if text.chars().count() <= width {
+        return text.into();
     }
-    printable(&String::from_iter(name.chars().take(WIDEST_NAME - 1))) + "…"
+    text.chars().take(width - 1).chain(['…']).collect()
 }
 
 /// A share from 0 to 1, as `99.6%`.
 pub(crate) fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
+}
+
+/// `p99.9` or `max`, for a column's heading.
+pub(crate) fn percentile_heading(percentile: f64) -> String {
+    if percentile < 100.0 {
+        format!("p{percentile}")
+    } else {
+        "max".into()
+    }
 }
 
 fn cell(content: impl fmt::Display) -> String {

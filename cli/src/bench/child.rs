@@ -9,9 +9,7 @@ use smsched_hw::Settings;
 use smsched_sim::{Device, Run, Scenario, Time};
 use smsched_validation::Suite;
 
-use super::Measured;
-use crate::failure::{Failure, Result};
-use crate::interrupt;
+use crate::{Error, Result, Watcher};
 
 #[derive(Deserialize)]
 struct Printed {
@@ -19,23 +17,26 @@ struct Printed {
 }
 
 pub(super) fn measure(
+    program: &Path,
     scenario: &Scenario,
     device: &Device,
     settings: &Settings,
-) -> Result<Measured> {
-    let folder = tempfile::tempdir().map_err(|cause| Failure::output(&env::temp_dir(), cause))?;
-    let output = run(folder.path(), scenario, device, settings)
-        .map_err(|cause| Failure::input(format!("cannot measure in a second process: {cause}")))?;
+    watcher: &dyn Watcher,
+) -> Result<(Run, Vec<String>)> {
+    let folder = tempfile::tempdir().map_err(|cause| Error::output(&env::temp_dir(), cause))?;
+    let output = run(program, folder.path(), scenario, device, settings)
+        .map_err(|cause| Error::input(format!("cannot measure in a second process: {cause}")))?;
     // Ctrl-C at a terminal reaches the child too, which prints and writes what it has.
     let Ok(Printed { warnings }) = serde_json::from_slice(&output.stdout) else {
-        interrupt::check()?;
+        watcher.proceed()?;
         return Err(failure(&output));
     };
     let run = read_back(&folder.path().join("out"))?;
-    Ok(Measured { run, warnings })
+    Ok((run, warnings))
 }
 
 fn run(
+    program: &Path,
     folder: &Path,
     scenario: &Scenario,
     device: &Device,
@@ -43,7 +44,7 @@ fn run(
 ) -> io::Result<Output> {
     fs::write(folder.join("scenario.toml"), scenario.to_toml())?;
     fs::write(folder.join("device.toml"), device.to_toml())?;
-    let mut command = Command::new(env::current_exe()?);
+    let mut command = Command::new(program);
     command
         .current_dir(folder)
         .stdin(Stdio::null())
@@ -69,23 +70,23 @@ fn run(
 }
 
 fn read_back(folder: &Path) -> Result<Run> {
-    let suites = Suite::find(&[folder.to_owned()]).map_err(Failure::input)?;
+    let suites = Suite::find(&[folder.to_owned()]).map_err(Error::input)?;
     let stored = suites.iter().flat_map(|suite| &suite.recordings).next();
     let recording = stored
         .map(|stored| stored.read())
         .transpose()
-        .map_err(Failure::input)?;
+        .map_err(Error::input)?;
     let run = recording.and_then(|recording| recording.runs.into_iter().next());
-    run.ok_or_else(|| Failure::in_file(folder, "the second process recorded nothing"))
+    run.ok_or_else(|| Error::in_file(folder, "the second process recorded nothing"))
 }
 
-fn failure(output: &Output) -> Failure {
+fn failure(output: &Output) -> Error {
     let said = String::from_utf8_lossy(&output.stderr);
     let said = said.trim().trim_start_matches("error: ");
     match output.status.code() {
-        Some(2) => Failure::input(said),
-        Some(3) => Failure::NoGpu(said.into()),
-        _ => Failure::NoGpu(format!(
+        Some(2) => Error::input(said),
+        Some(3) => Error::NoGpu(said.into()),
+        _ => Error::NoGpu(format!(
             "the second process ended with {}. {said}",
             output.status
         )),

@@ -1,48 +1,120 @@
-//! `smsched example`.
+//! `smsched example`: the built-in scenarios. The first line of each file is its entry in the list.
 
-use serde_json::json;
+use std::fmt;
 
-use crate::built_in::{self, EXAMPLES};
-use crate::failure::Result;
+use serde::{Serialize, Serializer};
+
 use crate::table::Table;
-use crate::terminal;
+use crate::{Answer, Error, Result};
 
-/// List the built-in scenarios, or print one to start your own from
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  smsched example overrun > mine.toml")]
-pub(crate) struct Args {
-    /// The scenario to print
-    name: Option<String>,
-    /// Print one JSON object instead of text
-    #[arg(long)]
-    json: bool,
-}
-
-pub(crate) fn run(args: &Args) -> Result {
-    let Some(name) = &args.name else {
-        return list(args.json);
+macro_rules! files {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../../scenarios/", $name, ".toml")))),*]
     };
-    let example = built_in::find(name)?;
-    if args.json {
-        return terminal::print_json(
-            &json!({"name": example.name, "summary": example.summary(), "toml": example.text}),
-        );
-    }
-    terminal::print(example.text)
 }
 
-fn list(as_json: bool) -> Result {
-    if as_json {
-        let entries = EXAMPLES
-            .iter()
-            .map(|example| json!({"name": example.name, "summary": example.summary()}));
-        return terminal::print_json(&json!({"examples": Vec::from_iter(entries)}));
+const FILES: &[(&str, &str)] = files![
+    "overrun",
+    "older-gpu",
+    "persistent-gemm",
+    "equal-priority",
+    "wrong-priority",
+    "many-streams",
+    "memory-bandwidth",
+    "register-limit",
+    "carve-out",
+    "driver-lock",
+    "blocking-sync",
+    "tiny-kernels",
+    "partition-size",
+    "vendor-kernel",
+    "two-processes"
+];
+
+/// A built-in scenario.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Example {
+    /// Its name.
+    pub name: &'static str,
+    /// What it shows, in one line.
+    pub summary: &'static str,
+    /// Its file, with comments.
+    pub toml: &'static str,
+}
+
+/// All built-in scenarios.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Examples {
+    /// The JSON leaves out their files.
+    #[serde(serialize_with = "entries")]
+    pub examples: Vec<Example>,
+}
+
+/// Lists the built-in scenarios.
+pub fn examples() -> Examples {
+    let example = |&(name, toml): &(_, &'static str)| {
+        let first_line = toml.lines().next().unwrap_or_default();
+        let summary = first_line.trim_start_matches("# ");
+        Example {
+            name,
+            summary,
+            toml,
+        }
+    };
+    let examples = FILES.iter().map(example).collect();
+    Examples { examples }
+}
+
+/// Finds a built-in scenario, whatever the letter case of `name`.
+pub fn example(name: &str) -> Result<Example> {
+    let plain = name.trim().to_lowercase().replace(['_', ' '], "-");
+    let plain = plain.trim_end_matches(".toml");
+    let likeness = |example: &Example| strsim::jaro_winkler(example.name, plain);
+    let all = examples().examples.into_iter();
+    match all.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(example) if example.name == plain => Ok(example),
+        nearest => {
+            let close = nearest.filter(|example| likeness(example) > 0.8);
+            let guess = close.map(|example| format!("did you mean `{}`? ", example.name));
+            Err(Error::Input(format!(
+                "there is no example `{name}`; {}`smsched example` lists them",
+                guess.unwrap_or_default()
+            )))
+        }
     }
-    let mut table = Table::new(&["name", "what it shows"]);
-    for example in EXAMPLES {
-        table.row([example.name, example.summary()]);
+}
+
+impl Answer for Example {}
+
+impl fmt::Display for Example {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.toml)
     }
-    terminal::print(format_args!(
-        "{table}\n\nPrint one with `smsched example NAME`, or run it with `smsched predict --example NAME`."
-    ))
+}
+
+impl Answer for Examples {}
+
+impl fmt::Display for Examples {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut table = Table::new(&["name", "what it shows"]);
+        for example in &self.examples {
+            table.row([example.name, example.summary]);
+        }
+        write!(
+            f,
+            "{table}\n\nPrint one with `smsched example NAME`, or run it with `smsched predict --example NAME`."
+        )
+    }
+}
+
+fn entries<S: Serializer>(all: &[Example], serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Entry {
+        name: &'static str,
+        summary: &'static str,
+    }
+    let entry = |&Example { name, summary, .. }| Entry { name, summary };
+    serializer.collect_seq(all.iter().map(entry))
 }

@@ -4,71 +4,97 @@ mod text;
 
 use std::path::{Path, PathBuf};
 
-use smsched_reports::{Doing, Stretch, Timeline};
+use serde::Serialize;
+use smsched_reports::{Doing, Stretch, Timeline, timeline_chart};
 use smsched_sim::Time;
-use smsched_traces::{Bar, Inspection, Selection};
+use smsched_traces::{Bar, Inspection, Selection, Trace};
 
-use crate::failure::{Failure, Result};
 use crate::files::{Existing, Folder};
-use crate::terminal;
-use crate::traces::{label, read};
+use crate::trace_files::{label, read};
+use crate::{Answer, Error, Result, Watcher};
 
 const CHART: &str = "timeline.png";
 
-/// Say what a profiler file holds, and who waited for whom
-///
-/// It reads PyTorch profiler JSON, Nsight Systems SQLite and CSV, and nvprof CSV, gzipped or not.
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  smsched inspect trace.json.gz --from 10ms --to 30ms --out out")]
-pub(crate) struct Args {
+/// The options of [`inspect`].
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+#[non_exhaustive]
+pub struct InspectOptions {
     /// The profiler's file
-    trace: PathBuf,
+    pub trace: PathBuf,
     /// Only this GPU, by its CUDA ordinal
-    #[arg(long, value_name = "N")]
-    gpu: Option<u32>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub gpu: Option<u32>,
     /// Only this process
-    #[arg(long, value_name = "PID")]
-    process: Option<u32>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "PID"))]
+    pub process: Option<u32>,
     /// Only these streams, by the profiler's numbers
-    #[arg(long, value_name = "N,...", value_delimiter = ',')]
-    streams: Vec<u64>,
+    #[cfg_attr(
+        feature = "cli",
+        arg(long, value_name = "N,...", value_delimiter = ',')
+    )]
+    pub streams: Vec<u64>,
     /// Only what starts at or after this time in the trace
-    #[arg(long, value_name = "TIME")]
-    from: Option<Time>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "TIME"))]
+    pub from: Option<Time>,
     /// Only what starts before this time in the trace
-    #[arg(long, value_name = "TIME")]
-    to: Option<Time>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "TIME"))]
+    pub to: Option<Time>,
     /// Write the timeline into this folder
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-    /// Print one JSON object instead of text
-    #[arg(long)]
-    json: bool,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DIR"))]
+    pub out: Option<PathBuf>,
 }
 
-pub(crate) fn run(args: &Args) -> Result {
-    let open = |path| Folder::create(path, Existing::Refuse);
-    let folder = args.out.as_deref().map(open).transpose()?;
-    folder.iter().try_for_each(|it| it.claim([CHART]))?;
-    let trace = read(&args.trace)?;
-    let mut selection = Selection::default();
-    (selection.gpu, selection.process) = (args.gpu, args.process);
-    (selection.from, selection.to) = (args.from, args.to);
-    selection.streams.clone_from(&args.streams);
-    let in_file = |error| Failure::in_file(&args.trace, error);
-    let inspection = trace.inspect(&selection).map_err(in_file)?;
+/// The answer of [`inspect`].
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Inspected {
+    /// What the chosen part of the trace holds.
+    #[serde(flatten)]
+    pub inspection: Inspection,
+    #[serde(skip)]
+    source: (PathBuf, Trace, Selection),
+    #[serde(skip)]
+    written: Option<String>,
+}
+
+impl Inspected {
+    /// The streams' work and the longest waits on a timeline, as a PNG.
+    pub fn chart(&self) -> Result<Vec<u8>> {
+        let (path, trace, selection) = &self.source;
+        let bars = (trace.timeline(selection)).map_err(|error| Error::in_file(path, error))?;
+        Ok(timeline_chart(&timeline(path, &self.inspection, &bars)))
+    }
+}
+
+impl Answer for Inspected {
+    fn warnings(&self) -> &[String] {
+        &self.inspection.warnings
+    }
+
+    fn written(&self) -> Option<&str> {
+        self.written.as_deref()
+    }
+}
+
+/// Says what a profiler file holds, and who waited for whom.
+pub fn inspect(options: &InspectOptions, watcher: &dyn Watcher) -> Result<Inspected> {
+    let folder = Folder::claimed(&options.out, Existing::Refuse, &[CHART])?;
+    let (path, mut selection) = (&options.trace, Selection::default());
+    let trace = read(path, Trace::read, watcher)?;
+    (selection.gpu, selection.process) = (options.gpu, options.process);
+    (selection.from, selection.to) = (options.from, options.to);
+    selection.streams.clone_from(&options.streams);
+    let mut answer = Inspected {
+        inspection: (trace.inspect(&selection)).map_err(|error| Error::in_file(path, error))?,
+        source: (path.clone(), trace, selection),
+        written: None,
+    };
     if let Some(folder) = folder {
-        let bars = trace.timeline(&selection).map_err(in_file)?;
-        let chart = smsched_reports::timeline_chart(&timeline(&args.trace, &inspection, &bars));
-        folder.write(CHART, chart)?;
-        terminal::note(folder.commit(|_| false)?);
+        folder.write(CHART, answer.chart()?)?;
+        answer.written = Some(folder.commit(|_| false)?);
     }
-    if args.json {
-        return terminal::print_json(&inspection);
-    }
-    terminal::print(text::of(&inspection))?;
-    terminal::warn(&inspection.warnings);
-    Ok(())
+    Ok(answer)
 }
 
 fn timeline(path: &Path, inspection: &Inspection, bars: &[Bar<'_>]) -> Timeline {

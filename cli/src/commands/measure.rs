@@ -1,63 +1,84 @@
 //! `smsched measure`.
 
+mod answer;
 mod charts;
 mod output;
-mod result;
+mod runs;
 
 use std::path::PathBuf;
 
-use serde_json::{Map, Value, json};
-use smsched_sim::{Detail, Options, Time};
+use smsched_sim::{Detail, Time};
 
+pub use self::answer::{Measured, Measurements};
 use self::output::Output;
-use self::result::Runs;
+use self::runs::Runs;
+use super::seeded;
 use crate::bench::Bench;
-use crate::failure::{Failure, Result};
 use crate::files::{Existing, safe_names};
-use crate::source::{Loaded, Overrides};
-use crate::{interrupt, terminal};
+use crate::{Error, Input, Loaded, Notice, Overrides, Result, Watcher, limits};
 
-/// Run scenarios on the GPU with matching kernels, and record what happens
-#[derive(clap::Args)]
-#[command(after_help = "Examples:\n  \
-    smsched measure --example overrun --out out --blocks=20ms\n  \
-    smsched measure suite/*.toml --runs 2 --record-for 40ms --out recordings")]
-pub(crate) struct Args {
+/// The options of [`measure`].
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+#[non_exhaustive]
+pub struct MeasureOptions {
     /// The scenarios' TOML files, or `-` for standard input
-    #[arg(value_name = "SCENARIO", required_unless_present = "example")]
-    scenarios: Vec<PathBuf>,
+    #[cfg_attr(
+        feature = "cli",
+        arg(value_name = "SCENARIO", required_unless_present = "example")
+    )]
+    pub scenarios: Vec<PathBuf>,
     /// Take a built-in scenario instead of a file (`smsched example` lists them)
-    #[arg(long, value_name = "NAME", conflicts_with = "scenarios")]
-    example: Option<String>,
-    #[command(flatten)]
-    overrides: Overrides,
-    /// The seed of the first run's random draws; each later run takes the next
-    #[arg(long, value_name = "N", default_value_t = Options::default().seed)]
-    seed: u64,
-    /// Run each scenario this many times, and pool the runs
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1000))]
-    runs: u32,
+    #[cfg_attr(
+        feature = "cli",
+        arg(long, value_name = "NAME", conflicts_with = "scenarios")
+    )]
+    pub example: Option<String>,
+    /// A scenario's text, instead of a file.
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub toml: Option<String>,
+    /// What replaces the scenarios' own settings.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub overrides: Overrides,
+    /// The seed of the first run's random draws; each later run takes the next [default: 1]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub seed: Option<u64>,
+    /// Run each scenario this many times, and pool the runs [default: 1]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N",
+        value_parser = clap::value_parser!(u32).range(limits::RUNS)))]
+    pub runs: Option<u32>,
     /// Write the recordings and charts into this folder
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DIR"))]
+    pub out: Option<PathBuf>,
     /// Record each block's SM, start and end; with `=TIME`, only of the launches before then
-    #[arg(long, value_name = "TIME", require_equals = true, requires = "out")]
-    blocks: Option<Option<Time>>,
+    #[cfg_attr(
+        feature = "cli",
+        arg(long, value_name = "TIME", require_equals = true, requires = "out")
+    )]
+    pub blocks: Option<Option<Time>>,
     /// Record launches and blocks only for this long; jobs are always recorded
-    #[arg(long, value_name = "TIME", requires = "out")]
-    record_for: Option<Time>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "TIME", requires = "out"))]
+    pub record_for: Option<Time>,
     /// Skip the charts of the model against the GPU
-    #[arg(long)]
-    no_plots: bool,
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub no_plots: bool,
     /// Let --out replace an earlier recording
-    #[arg(long, requires = "out")]
-    force: bool,
-    /// Print one JSON object instead of text
-    #[arg(long)]
-    json: bool,
+    #[cfg_attr(feature = "cli", arg(long, requires = "out"))]
+    pub force: bool,
 }
 
-impl Args {
+impl MeasureOptions {
+    fn load(&self, path: Option<&PathBuf>, watcher: &dyn Watcher) -> Result<Loaded> {
+        let input = Input {
+            scenario: path.cloned(),
+            example: self.example.clone(),
+            toml: self.toml.clone(),
+            overrides: self.overrides.clone(),
+            ..Input::default()
+        };
+        input.load(watcher)
+    }
+
     fn detail(&self) -> Detail {
         if self.out.is_none() {
             return Detail::JOBS;
@@ -67,96 +88,96 @@ impl Args {
             .map_or(Time::ZERO, |until| until.unwrap_or(Time::MAX));
         Detail::until(self.record_for.unwrap_or(Time::MAX), blocks)
     }
-
-    /// The scenario's place under --out: the whole folder, or a `name` among others.
-    fn output(&self, loaded: &Loaded, name: Option<&str>) -> Result<Option<Output>> {
-        let reserve = |path| Output::reserve(path, name, loaded, Existing::replace_if(self.force));
-        self.out.as_deref().map(reserve).transpose()
-    }
 }
 
-pub(crate) fn run(args: &Args) -> Result {
-    let loaded = match (&args.example, args.scenarios.as_slice()) {
-        (Some(name), _) => args.overrides.load_example(name)?,
-        (None, [path]) => args.overrides.load_file(path)?,
-        (None, _) => return run_batch(args),
-    };
-    let runs = measure(args, &mut Bench::default(), &loaded, None)?;
-    if args.json {
-        terminal::print_json(&runs.json(&loaded))?;
+/// Runs scenarios on the GPU with matching kernels, and records what happens.
+///
+/// After a stop, or where some of several scenarios fail, the answer holds what was measured, and
+/// its [`outcome`](crate::Answer::outcome) is the error.
+pub fn measure(options: &MeasureOptions, watcher: &dyn Watcher) -> Result<Measurements> {
+    limits::check("runs", options.runs, limits::RUNS)?;
+    if options.scenarios.len() > 1 {
+        return batch(options, watcher);
     }
-    interrupt::check()
+    let loaded = options.load(options.scenarios.first(), watcher)?;
+    let measured = one(options, &mut Bench::new(watcher), &loaded, None)?;
+    Ok(Measurements {
+        scenarios: vec![(loaded.name, Ok(measured))],
+        is_batch: false,
+        error: watcher.proceed().err(),
+    })
 }
 
 /// Goes on after a scenario that fails, and ends with the failure of the highest exit code.
-fn run_batch(args: &Args) -> Result {
-    let stems = args
-        .scenarios
-        .iter()
-        .map(|path| path.file_stem().unwrap_or_default().to_string_lossy());
-    let stems: Vec<_> = stems.collect();
+fn batch(options: &MeasureOptions, watcher: &dyn Watcher) -> Result<Measurements> {
+    let stems = options.scenarios.iter().map(|path| path.file_stem());
+    let stems = Vec::from_iter(stems.map(|it| it.unwrap_or_default().to_string_lossy()));
     let names = safe_names(stems.iter().map(AsRef::as_ref));
-    let mut bench = Bench::default();
-    bench.gpu()?;
-    let (mut results, mut failed, mut gpu_failed) = (Map::new(), Vec::new(), false);
-    for (path, name) in args.scenarios.iter().zip(&names) {
-        let result = args.overrides.load_file(path).and_then(|loaded| {
-            measure(args, &mut bench, &loaded, Some(name)).map(|runs| runs.json(&loaded))
-        });
-        let result = result.unwrap_or_else(|failure| {
-            terminal::note(format_args!("{name} was not measured.\n{failure}"));
-            gpu_failed |= matches!(failure, Failure::NoGpu(_));
+    let mut bench = Bench::opened(watcher)?;
+    let (mut scenarios, mut failed, mut gpu_failed) = (Vec::new(), Vec::new(), false);
+    for (path, name) in options.scenarios.iter().zip(&names) {
+        let loaded = options.load(Some(path), watcher);
+        let result = loaded.and_then(|loaded| one(options, &mut bench, &loaded, Some(name)));
+        if let Err(error) = &result {
+            watcher.tell(Notice::NotMeasured(name, error))?;
+            gpu_failed |= matches!(error, Error::NoGpu(_));
             failed.push(name.as_str());
-            json!({"error": failure.to_string()})
-        });
-        results.insert(name.clone(), result);
-        if interrupt::check().is_err() {
+        }
+        scenarios.push((name.clone(), result));
+        if watcher.proceed().is_err() {
             break;
         }
     }
-    let message = format!(
-        "{} of {} scenarios failed: {}",
-        failed.len(),
-        names.len(),
-        failed.join(", ")
-    );
-    let outcome = interrupt::check().and(match (failed.is_empty(), gpu_failed) {
-        (true, _) => Ok(()),
-        (false, true) => Err(Failure::NoGpu(message)),
-        (false, false) => Err(Failure::Input(message)),
+    let (count, all) = (failed.len(), names.len());
+    let message = format!("{count} of {all} scenarios failed: {}", failed.join(", "));
+    let failure = (count > 0).then_some(match gpu_failed {
+        true => Error::NoGpu(message),
+        false => Error::Input(message),
     });
-    if args.json {
-        terminal::print_partial_json(json!({"scenarios": Value::Object(results)}), &outcome)?;
-    }
-    outcome
+    Ok(Measurements {
+        scenarios,
+        is_batch: true,
+        error: watcher.proceed().err().or(failure),
+    })
 }
 
-/// Measures one scenario, saves each run as soon as it ends, and prints the text for people.
-fn measure(args: &Args, bench: &mut Bench, loaded: &Loaded, name: Option<&str>) -> Result<Runs> {
-    let output = args.output(loaded, name)?;
-    let (mut runs, detail) = (Runs::default(), args.detail());
-    for number in 0..args.runs {
-        let seed = args.seed.wrapping_add(number.into());
-        let measured = bench.measure(&loaded.scenario, &loaded.device, seed, &detail)?;
+/// Measures one scenario, and saves each run as soon as it ends: in the whole folder, or under a
+/// `name` among others.
+fn one(
+    options: &MeasureOptions,
+    bench: &mut Bench,
+    loaded: &Loaded,
+    name: Option<&str>,
+) -> Result<Measured> {
+    let reserve = |path| Output::reserve(path, name, loaded, Existing::replace_if(options.force));
+    let output = options.out.as_deref().map(reserve).transpose()?;
+    let (watcher, first_seed) = (bench.watcher, seeded(options.seed).seed);
+    let (mut runs, detail) = (Runs::default(), options.detail());
+    for number in 0..options.runs.unwrap_or(1) {
+        let seed = first_seed.wrapping_add(number.into());
+        let (run, warnings) = bench.measure(&loaded.scenario, &loaded.device, seed, &detail)?;
         if let Some(output) = &output {
-            output.save(loaded, &measured.run, number)?;
+            output.save(loaded, &run, number)?;
         }
-        runs.add(measured);
-        if interrupt::check().is_err() {
+        runs.add(run, warnings);
+        if watcher.proceed().is_err() {
             break;
         }
     }
-    if !args.json {
-        terminal::print(runs.text(loaded))?;
-        terminal::warn(&runs.warnings);
-    }
+    let measured = runs.pooled(&loaded.name, &loaded.scenario);
+    watcher.tell(Notice::Measured(&measured))?;
     if let Some(output) = &output {
-        if !args.no_plots && interrupt::check().is_ok() {
-            charts::draw(output, loaded, &runs, args.seed, &detail)?;
+        if !options.no_plots && watcher.proceed().is_ok() {
+            charts::draw(
+                output,
+                loaded,
+                &runs.all[0],
+                &measured.run,
+                first_seed,
+                &detail,
+            )?;
         }
-        if !args.json {
-            terminal::note(format_args!("Wrote {output}"));
-        }
+        watcher.tell(Notice::Saved(&format!("Wrote {output}")))?;
     }
-    Ok(runs)
+    Ok(measured)
 }

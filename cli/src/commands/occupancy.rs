@@ -1,147 +1,169 @@
 //! `smsched occupancy`.
 
+use std::fmt;
 use std::path::PathBuf;
 
-use serde_json::{Map, Value, json};
-use smsched_sim::{Device, Occupancy, parse_bytes};
+use serde::{Serialize, Serializer};
+use smsched_sim::{Device, Occupancy};
 
-use crate::failure::Result;
 use crate::files::{Existing, Folder};
+use crate::json::{DeviceJson, Keyed, key};
 use crate::table::{Table, percent, short_name};
-use crate::{profiles, summary, terminal};
+use crate::{Answer, Result, profiles};
 
-/// Say how many blocks of a shape an SM holds, and what limits them
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  \
-    smsched occupancy --device h100-sxm --block 640 --registers 96 --shared-memory 16KiB --out out")]
-pub(crate) struct Args {
+const CHART: &str = "occupancy.png";
+const USUAL_REGISTERS: u32 = 32;
+
+/// The options of [`occupancy`].
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+#[non_exhaustive]
+pub struct OccupancyOptions {
     /// A built-in profile's name, or a profile's path
-    #[arg(long)]
-    device: String,
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub device: String,
     /// Threads in a block: `256`, or `16x16`
-    #[arg(long, value_name = "THREADS", value_parser = parse_block)]
-    block: u32,
-    /// Registers for each thread
-    #[arg(long, value_name = "N", default_value_t = 32)]
-    registers: u32,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "THREADS",
+        value_parser = crate::parse::block))]
+    pub block: u32,
+    /// Registers for each thread [default: 32]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub registers: Option<u32>,
     /// Shared memory for each block, without the driver's reserve: `49152`, or `48KiB`
-    #[arg(long, value_name = "BYTES", default_value = "0", value_parser = parse_size)]
-    shared_memory: u32,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BYTES", default_value = "0",
+        value_parser = crate::parse::shared_memory))]
+    pub shared_memory: u32,
     /// Write a plot of occupancy over block sizes into this folder
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-    /// Print one JSON object instead of text
-    #[arg(long)]
-    json: bool,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DIR"))]
+    pub out: Option<PathBuf>,
 }
 
-pub(crate) fn run(args: &Args) -> Result {
-    let device = profiles::load(&args.device)?;
-    let occupancy = device.occupancy(args.block, args.registers, args.shared_memory);
-    if let Some(out) = &args.out {
-        let chart = smsched_reports::occupancy_chart(
-            &device,
-            args.block,
-            args.registers,
-            args.shared_memory,
-        );
-        let folder = Folder::create(out, Existing::Refuse)?;
-        folder.write("occupancy.png", chart)?;
-        terminal::note(folder.commit(|_| false)?);
+/// The answer of [`occupancy`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Occupied {
+    /// The GPU's profile.
+    pub device: Device,
+    /// What one SM holds, and what limits it.
+    pub occupancy: Occupancy,
+    /// The blocks that all SMs hold at once.
+    pub blocks_per_gpu: u64,
+    block: u32,
+    registers: u32,
+    shared_memory: u32,
+    written: Option<String>,
+}
+
+/// Says how many blocks of a shape an SM holds, and what limits them.
+pub fn occupancy(options: &OccupancyOptions) -> Result<Occupied> {
+    let device = profiles::load(&options.device)?;
+    let (block, shared_memory) = (options.block, options.shared_memory);
+    let registers = options.registers.unwrap_or(USUAL_REGISTERS);
+    let occupancy = device.occupancy(block, registers, shared_memory);
+    let mut answer = Occupied {
+        blocks_per_gpu: u64::from(occupancy.blocks_per_sm) * u64::from(device.gpu.sms()),
+        device,
+        occupancy,
+        block,
+        registers,
+        shared_memory,
+        written: None,
+    };
+    if let Some(folder) = Folder::claimed(&options.out, Existing::Refuse, &[CHART])? {
+        folder.write(CHART, answer.chart())?;
+        answer.written = Some(folder.commit(|_| false)?);
     }
-    if args.json {
-        terminal::print_json(&to_json(&device, &occupancy))
-    } else {
-        terminal::print(to_text(args, &device, &occupancy))
+    Ok(answer)
+}
+
+impl Occupied {
+    /// Occupancy over all block sizes, as a PNG.
+    pub fn chart(&self) -> Vec<u8> {
+        smsched_reports::occupancy_chart(
+            &self.device,
+            self.block,
+            self.registers,
+            self.shared_memory,
+        )
+    }
+
+    fn limiters(&self) -> impl Iterator<Item = &'static str> {
+        self.occupancy.limited_by().into_iter().map(|it| it.label())
     }
 }
 
-fn to_json(device: &Device, occupancy: &Occupancy) -> Value {
-    let limits = occupancy
-        .limits
-        .iter()
-        .map(|(resource, blocks)| (summary::key(resource.label()), json!(blocks)));
-    let limited_by = occupancy
-        .limited_by()
-        .into_iter()
-        .map(|resource| summary::key(resource.label()));
-    json!({
-        "blocks_per_sm": occupancy.blocks_per_sm,
-        "blocks_per_gpu": blocks_per_gpu(device, occupancy),
-        "warps_per_block": occupancy.warps_per_block,
-        "warps_per_sm": occupancy.warps_per_sm,
-        "occupancy": occupancy.share,
-        "wasted_lanes": occupancy.wasted_lanes,
-        "limited_by": Vec::from_iter(limited_by),
-        "limits": Map::from_iter(limits),
-        "cannot_launch": occupancy.refusal,
-        "device": summary::device_json(device),
-    })
-}
-
-fn to_text(args: &Args, device: &Device, occupancy: &Occupancy) -> String {
-    let heading = format!(
-        "Blocks of {} threads, with {} registers a thread and {} bytes of shared memory, on {}",
-        args.block,
-        args.registers,
-        args.shared_memory,
-        short_name(&device.name)
-    );
-    if let Some(reason) = &occupancy.refusal {
-        return format!("{heading}\n\nBlocks per SM: 0. The kernel cannot launch: {reason}.");
+impl Answer for Occupied {
+    fn written(&self) -> Option<&str> {
+        self.written.as_deref()
     }
-    let limiters: Vec<&str> = occupancy
-        .limited_by()
-        .into_iter()
-        .map(|resource| resource.label())
-        .collect();
-    let mut limits = Table::new(&["resource", ">blocks that it allows"]);
-    for (resource, blocks) in &occupancy.limits {
-        limits.row([resource.label().to_owned(), blocks.to_string()]);
+}
+
+impl fmt::Display for Occupied {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (device, occupancy) = (&self.device, &self.occupancy);
+        write!(
+            f,
+            "Blocks of {} threads, with {} registers a thread and {} bytes of shared memory, on {}\n\n",
+            self.block,
+            self.registers,
+            self.shared_memory,
+            short_name(&device.name)
+        )?;
+        if let Some(reason) = &occupancy.refusal {
+            return write!(f, "Blocks per SM: 0. The kernel cannot launch: {reason}.");
+        }
+        let mut limits = Table::new(&["resource", ">blocks that it allows"]);
+        for (resource, blocks) in &occupancy.limits {
+            limits.row([resource.label().to_owned(), blocks.to_string()]);
+        }
+        let lanes = self.block + occupancy.wasted_lanes;
+        write!(
+            f,
+            "Blocks per SM: {}, limited by {}. The GPU's {} SMs hold {} at once.\n\
+             Occupancy:     {} ({} of {} warps)\n\
+             Wasted lanes:  {} of each block's {lanes} ({})\n\n{limits}",
+            occupancy.blocks_per_sm,
+            Vec::from_iter(self.limiters()).join(" and "),
+            device.gpu.sms(),
+            self.blocks_per_gpu,
+            percent(occupancy.share),
+            occupancy.warps_per_sm,
+            device.sm.warps,
+            occupancy.wasted_lanes,
+            percent(f64::from(occupancy.wasted_lanes) / f64::from(lanes)),
+        )
     }
-    let lanes = args.block + occupancy.wasted_lanes;
-    format!(
-        "{heading}\n\n\
-         Blocks per SM: {}, limited by {}. The GPU's {} SMs hold {} at once.\n\
-         Occupancy:     {} ({} of {} warps)\n\
-         Wasted lanes:  {} of each block's {lanes} ({})\n\n{limits}",
-        occupancy.blocks_per_sm,
-        limiters.join(" and "),
-        device.gpu.sms(),
-        blocks_per_gpu(device, occupancy),
-        percent(occupancy.share),
-        occupancy.warps_per_sm,
-        device.sm.warps,
-        occupancy.wasted_lanes,
-        percent(f64::from(occupancy.wasted_lanes) / f64::from(lanes)),
-    )
 }
 
-fn blocks_per_gpu(device: &Device, occupancy: &Occupancy) -> u64 {
-    u64::from(occupancy.blocks_per_sm) * u64::from(device.gpu.sms())
-}
-
-/// Up to three dimensions. A comma could be a thousands separator, so one before three digits is refused.
-fn parse_block(text: &str) -> Result<u32, String> {
-    let text = text.trim().trim_matches(['(', ')', '[', ']']);
-    if text
-        .split_once(',')
-        .is_some_and(|(_, rest)| rest.len() == 3 && rest.parse::<u32>().is_ok())
-    {
-        return Err(
-            "this could be one number or two; leave the comma out, or write `x` for it".into(),
-        );
+impl Serialize for Occupied {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct OccupiedJson<'a> {
+            blocks_per_sm: u32,
+            blocks_per_gpu: u64,
+            warps_per_block: u32,
+            warps_per_sm: u32,
+            occupancy: f64,
+            wasted_lanes: u32,
+            limited_by: Vec<String>,
+            limits: Keyed<String, u32>,
+            cannot_launch: Option<&'a str>,
+            device: DeviceJson<'a>,
+        }
+        let occupancy = &self.occupancy;
+        let limits = (occupancy.limits.iter()).map(|(it, blocks)| (key(it.label()), *blocks));
+        OccupiedJson {
+            blocks_per_sm: occupancy.blocks_per_sm,
+            blocks_per_gpu: self.blocks_per_gpu,
+            warps_per_block: occupancy.warps_per_block,
+            warps_per_sm: occupancy.warps_per_sm,
+            occupancy: occupancy.share,
+            wasted_lanes: occupancy.wasted_lanes,
+            limited_by: self.limiters().map(key).collect(),
+            limits: Keyed(limits.collect()),
+            cannot_launch: occupancy.refusal.as_deref(),
+            device: DeviceJson::new(&self.device),
+        }
+        .serialize(serializer)
     }
-    let sizes: Vec<&str> = text.split(['x', 'X', '×', ',']).collect();
-    let threads = sizes.iter().try_fold(1_u32, |threads, size| {
-        threads.checked_mul(size.trim().parse().ok()?)
-    });
-    threads
-        .filter(|_| sizes.len() <= 3)
-        .ok_or_else(|| "expected a number of threads, such as `256` or `16x16`".into())
-}
-
-fn parse_size(text: &str) -> Result<u32, String> {
-    let bytes = parse_bytes(text).map_err(|error| error.to_string())?;
-    u32::try_from(bytes).map_err(|_| "the limit is 4 GiB, and an SM has well under 1 MiB".into())
 }

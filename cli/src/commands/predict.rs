@@ -11,151 +11,128 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use smsched_sim::{
-    Finding, Options, Prediction, Ranges, Scenario, Time, Verdict, Warning, WarningKind,
-    phase_warnings, simulate_watched,
+    Finding, Options, Prediction, Ranges, Time, WarningKind, phase_warnings, simulate_watched,
 };
 
-use crate::failure::{Failure, Result};
-use crate::goal::{GoalArgs, require_deadline};
-use crate::progress::Progress;
-use crate::source::{Loaded, ScenarioArgs};
-use crate::{summary, terminal};
-use answer::Answer;
+pub use self::answer::Predicted;
+use super::seeded;
+use crate::goal::require_deadline;
+use crate::watcher::Progress;
+use crate::{Activity, GoalOptions, Input, Loaded, Result, Watcher, summary};
 
-/// Simulate a scenario: each task's latency, its causes, and the bulk work's throughput
-#[derive(clap::Args)]
-#[command(after_help = "Examples:\n  \
-    smsched predict --example overrun --out out\n  \
-    smsched predict mine.toml --device rtx-4090 --check --deadline 2ms --margin 10%")]
-pub(crate) struct Args {
-    #[command(flatten)]
-    source: ScenarioArgs,
-    /// The seed of every random draw
-    #[arg(long, value_name = "N", default_value_t = Options::default().seed)]
-    seed: u64,
+/// The options of [`predict`].
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+#[non_exhaustive]
+pub struct PredictOptions {
+    /// The scenario.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub input: Input,
+    /// The seed of every random draw [default: 1]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub seed: Option<u64>,
     /// Exit with 1 unless the run shows that each task keeps its deadline at the percentile
-    #[arg(long)]
-    check: bool,
-    #[command(flatten)]
-    goal: GoalArgs,
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub check: bool,
+    /// What the verdict asks of it.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub goal: GoalOptions,
     /// Follow every contending block by itself, which is slower
-    #[arg(long)]
-    exact: bool,
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub exact: bool,
     /// Write CSV files, charts and a Perfetto trace into this folder
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DIR"))]
+    pub out: Option<PathBuf>,
     /// Let --out replace a recording that is not a prediction
-    #[arg(long, requires = "out")]
-    force: bool,
-    /// Print one JSON object instead of text
-    #[arg(long)]
-    json: bool,
+    #[cfg_attr(feature = "cli", arg(long, requires = "out"))]
+    pub force: bool,
 }
 
-impl Args {
-    fn has_goal(&self) -> bool {
-        self.check || self.goal.is_stated()
+/// Simulates a scenario: each task's latency, its causes, and the bulk work's throughput.
+pub fn predict(options: &PredictOptions, watcher: &dyn Watcher) -> Result<Predicted> {
+    let goal = options.goal.goal()?;
+    let mut input = options.input.load(watcher)?;
+    options.goal.set_deadlines(&mut input.scenario)?;
+    let (scenario, device) = (&input.scenario, &input.device);
+    if options.check {
+        require_deadline(scenario, "check")?;
     }
-}
+    let open = |path| output::open(path, options.force, scenario);
+    let folder = options.out.as_deref().map(open).transpose()?;
 
-pub(crate) fn run(args: &Args) -> Result {
-    let mut loaded = args.source.load()?;
-    args.goal.set_deadlines(&mut loaded.scenario)?;
-    if args.check {
-        require_deadline(&loaded.scenario, "check")?;
-    }
-    let folder = args
-        .out
-        .as_deref()
-        .map(|path| output::open(path, args.force, &loaded.scenario))
-        .transpose()?;
-    let mut answer = predict(loaded, args)?;
-    let written = folder
-        .map(|folder| output::write(&folder, &args.source, &mut answer))
-        .transpose()?;
+    let mut model = seeded(options.seed);
+    model.exact = options.exact;
+    let prediction = simulate_until(&input, &model, Time::MAX, "simulating", watcher)?;
+    let mut trying = Activity::new("trying other phases and demands");
+    trying.has_share = false;
+    let trying = Progress::of(watcher, trying);
+    let phase = phase_warnings(scenario, device, &model, &prediction);
+    let ranges = Ranges::new(scenario, device, &model, &prediction)
+        .map_err(|error| input.failure(&error))?;
+    drop(trying);
 
-    if args.json {
-        terminal::print_json(&json::answer(&answer))?;
-    } else {
-        terminal::print(text::answer(&answer, args.has_goal()))?;
-        terminal::warn(&answer.warnings);
-        written.iter().for_each(terminal::note);
-    }
-    if args.check && !answer.verdict.is_met() {
-        let lines = (answer.verdict.failures()).map(|reason| format!("check failed: {reason}"));
-        return Err(Failure::GoalNotMet(Vec::from_iter(lines).join("\n")));
-    }
-    Ok(())
-}
-
-fn predict(loaded: Loaded, args: &Args) -> Result<Answer> {
-    let (scenario, device) = (&loaded.scenario, &loaded.device);
-    let mut options = Options::default();
-    (options.seed, options.exact) = (args.seed, args.exact);
-    let prediction = simulate_until(&loaded, &options, Time::MAX, "simulating")?;
-
-    let waiting = Progress::unmeasured("trying other phases and demands");
-    let phase = phase_warnings(scenario, device, &options, &prediction);
-    let ranges = Ranges::new(scenario, device, &options, &prediction)
-        .map_err(|error| loaded.failure(&error))?;
-    drop(waiting);
-
-    let goal = args.goal.goal();
-    let verdict = prediction.check(scenario, &goal);
-    let mut warnings = prediction.warnings.clone();
-    if args.has_goal() {
-        // They are about p99 or p99.9, whose need of jobs is not the goal's.
-        warnings.retain(|warning| warning.kind != WarningKind::FewJobs);
-        warnings.extend(few_jobs(args, scenario, &prediction, &verdict));
-    }
-    warnings.extend(ranges.warnings(scenario));
-    let warnings = (warnings.into_iter().chain(phase).map(|it| it.message)).collect();
-    Ok(Answer {
-        loaded,
-        options,
+    let mut answer = Predicted {
+        verdict: prediction.check(scenario, &goal),
+        input,
         prediction,
         ranges,
         goal,
-        verdict,
-        warnings,
-    })
-}
-
-/// A warning for each urgent task with too few jobs for the goal, unless the check fails for that.
-fn few_jobs(
-    args: &Args,
-    scenario: &Scenario,
-    prediction: &Prediction,
-    verdict: &Verdict,
-) -> Vec<Warning> {
-    let fails_for_it = |task: usize| {
-        let mut findings = verdict.tasks.iter().filter(|it| it.task == task);
-        args.check && findings.any(|it| matches!(it.finding, Finding::NoJobs | Finding::TooFewJobs))
+        model,
+        is_checked: options.check,
+        has_goal: options.check || options.goal.is_stated(),
+        warnings: Vec::new(),
+        written: None,
     };
-    let released = prediction.run.jobs_by_task(scenario);
-    (scenario.tasks.iter().enumerate())
-        .filter(|(index, task)| !summary::is_bulk(task) && !fails_for_it(*index))
-        .filter_map(|(index, task)| args.goal.goal().few_jobs(task, released[index].len()))
-        .collect()
+    answer.warnings = warnings(&answer);
+    answer
+        .warnings
+        .extend(phase.into_iter().map(|it| it.message));
+    if let Some(folder) = folder {
+        answer.written = Some(output::write(
+            &folder,
+            &options.input,
+            &mut answer,
+            watcher,
+        )?);
+    }
+    Ok(answer)
 }
 
-/// Simulates with a progress bar, and stops some time after `end`.
+/// The doubts about the run and its ranges.
+fn warnings(answer: &Predicted) -> Vec<String> {
+    let (scenario, mut warnings) = (&answer.input.scenario, answer.prediction.warnings.clone());
+    if answer.has_goal {
+        // They are about p99 or p99.9, whose need of jobs is not the goal's.
+        warnings.retain(|warning| warning.kind != WarningKind::FewJobs);
+        let fails_for_it = |task: usize| {
+            let finding = answer.verdict_on(task).map(|it| it.finding);
+            answer.is_checked && matches!(finding, Some(Finding::NoJobs | Finding::TooFewJobs))
+        };
+        let released = answer.prediction.run.jobs_by_task(scenario);
+        let few_jobs = (scenario.tasks.iter().enumerate())
+            .filter(|(index, task)| !summary::is_bulk(task) && !fails_for_it(*index))
+            .filter_map(|(index, task)| answer.goal.few_jobs(task, released[index].len()));
+        warnings.extend(few_jobs);
+    }
+    warnings.extend(answer.ranges.warnings(scenario));
+    warnings.into_iter().map(|it| it.message).collect()
+}
+
+/// Simulates, and stops some time after `end`.
 fn simulate_until(
-    loaded: &Loaded,
-    options: &Options,
+    input: &Loaded,
+    model: &Options,
     end: Time,
     activity: &'static str,
+    watcher: &dyn Watcher,
 ) -> Result<Prediction> {
-    let last_share = end.ratio(loaded.scenario.duration);
-    let progress = Progress::new(activity);
-    let mut watch = |share: f64| {
-        progress.set(share / last_share.min(1.0));
-        if share > last_share {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
+    let last_share = end.ratio(input.scenario.duration);
+    let progress = Progress::new(watcher, activity);
+    let mut watch = |share: f64| match share > last_share {
+        true => ControlFlow::Break(()),
+        false => progress.step(share / last_share.min(1.0)),
     };
-    simulate_watched(&loaded.scenario, &loaded.device, options, &mut watch)
-        .map_err(|error| loaded.failure(&error))
+    let prediction = simulate_watched(&input.scenario, &input.device, model, &mut watch);
+    watcher.proceed()?;
+    prediction.map_err(|error| input.failure(&error))
 }

@@ -6,110 +6,164 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
-use smsched_reports::sweep_chart;
+use serde::Serialize;
 use smsched_sim::{Options, Ranges, Scenario, simulate};
 use smsched_tune::{Quantity, Reference, SweepPoint, vary};
 
-use crate::failure::{Failure, Result};
+use super::seeded;
+use crate::answer::add_new;
 use crate::files::{Existing, Folder};
-use crate::outcome::{Verifier, doubts};
-use crate::progress::Progress;
-use crate::source::{Loaded, ScenarioArgs};
-use crate::{percentile, terminal};
+use crate::json::is_no_fault;
+use crate::outcome::doubts;
+use crate::verifier::Verifier;
+use crate::watcher::Progress;
+use crate::{Answer, Error, Input, Loaded, Result, Watcher, limits};
 
-/// Vary one number of a scenario, and show latency and throughput against it
-#[derive(clap::Args)]
-#[command(after_help = "Examples:\n  \
-    smsched sweep --example overrun --vary chunks --from 400 --to 700 --out out\n  \
-    smsched sweep mine.toml --vary kernel.bulk.block_time --values 50us,100us,200us --verify")]
-pub(crate) struct Args {
-    #[command(flatten)]
-    source: ScenarioArgs,
+const CSV: &str = "sweep.csv";
+const CHART: &str = "sweep.png";
+const USUAL_POINTS: u16 = 16;
+
+/// The options of [`sweep`].
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+#[non_exhaustive]
+pub struct SweepOptions {
+    /// The scenario.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub input: Input,
     /// A key of the file, such as `kernel.bulk.grid`; or a remedy, which keeps the bulk work whole:
     /// chunks, grid-cap, shorter-blocks, occupancy-cap or partition
-    #[arg(long, value_name = "KEY")]
-    vary: String,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "KEY"))]
+    pub vary: String,
     /// The values, such as `256,512` or `50us,1ms`
-    #[arg(long, value_name = "VALUE,...", value_delimiter = ',', allow_hyphen_values = true,
-        required_unless_present = "from", conflicts_with_all = ["from", "to", "points", "log"])]
-    values: Vec<Quantity>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "VALUE,...", value_delimiter = ',',
+        allow_hyphen_values = true, required_unless_present = "from",
+        conflicts_with_all = ["from", "to", "points", "log"]))]
+    pub values: Vec<Quantity>,
     /// The first value of a range
-    #[arg(
-        long,
-        value_name = "VALUE",
-        allow_hyphen_values = true,
-        requires = "to"
+    #[cfg_attr(
+        feature = "cli",
+        arg(
+            long,
+            value_name = "VALUE",
+            allow_hyphen_values = true,
+            requires = "to"
+        )
     )]
-    from: Option<Quantity>,
+    pub from: Option<Quantity>,
     /// Its last value
-    #[arg(
-        long,
-        value_name = "VALUE",
-        allow_hyphen_values = true,
-        requires = "from"
+    #[cfg_attr(
+        feature = "cli",
+        arg(
+            long,
+            value_name = "VALUE",
+            allow_hyphen_values = true,
+            requires = "from"
+        )
     )]
-    to: Option<Quantity>,
-    /// How many values the range has
-    #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(2..=1000))]
-    points: u16,
+    pub to: Option<Quantity>,
+    /// How many values the range has [default: 16]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N",
+        value_parser = clap::value_parser!(u16).range(limits::POINTS)))]
+    pub points: Option<u16>,
     /// Space them at equal ratios, instead of equal steps
-    #[arg(long)]
-    log: bool,
-    /// The percentile of the latency to show, such as `99.9` or `max`
-    #[arg(long, value_name = "P", default_value = "99", value_parser = percentile::parse)]
-    percentile: f64,
-    /// The seed of every random draw
-    #[arg(long, value_name = "N", default_value_t = Options::default().seed)]
-    seed: u64,
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub log: bool,
+    /// The percentile of the latency to show, such as `99.9` or `max` [default: 99]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "P",
+        value_parser = crate::parse::percentile))]
+    pub percentile: Option<f64>,
+    /// The seed of every random draw [default: 1]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub seed: Option<u64>,
     /// Run each value on the GPU too
-    #[arg(long)]
-    verify: bool,
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub verify: bool,
     /// Write sweep.csv and sweep.png into this folder
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DIR"))]
+    pub out: Option<PathBuf>,
     /// Let --out replace a sweep that was measured
-    #[arg(long, requires = "out")]
-    force: bool,
-    /// Print one JSON object instead of text
-    #[arg(long)]
-    json: bool,
+    #[cfg_attr(feature = "cli", arg(long, requires = "out"))]
+    pub force: bool,
 }
 
-impl Args {
+impl SweepOptions {
     fn scenarios(&self, loaded: &Loaded) -> Result<Vec<(Quantity, Scenario)>> {
-        let values = match self.from.zip(self.to) {
-            Some((from, to)) => from
-                .range(to, self.points.into(), self.log)
-                .map_err(Failure::input)?,
-            None => self.values.clone(),
+        limits::check("points", self.points, limits::POINTS)?;
+        let points = self.points.unwrap_or(USUAL_POINTS).into();
+        let values = match (self.from, self.to, &self.values[..]) {
+            (Some(from), Some(to), []) => from.range(to, points, self.log).map_err(Error::input)?,
+            (None, None, [_, ..]) => self.values.clone(),
+            _ => return Err(Error::input("give either `values`, or `from` and `to`")),
         };
         let varied = |value| match vary(&loaded.scenario, &loaded.device, &self.vary, value) {
             Ok(scenario) => Ok((value, scenario)),
-            Err(error) => Err(Failure::input(format_args!(
+            Err(error) => Err(Error::input(format_args!(
                 "with the value {value}: {error}"
             ))),
         };
         values.into_iter().map(varied).collect()
     }
+}
 
-    fn folder(&self) -> Result<Option<Folder>> {
-        let Some(path) = &self.out else {
-            return Ok(None);
-        };
-        let folder = Folder::create(path, Existing::replace_if(self.force))?;
-        folder.claim([output::CSV, output::CHART])?;
-        Ok(Some(folder))
+/// The answer of [`sweep`].
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Swept {
+    /// The key or the remedy that was varied.
+    pub key: String,
+    /// The percentile of the points' latencies.
+    pub percentile: f64,
+    /// What each value gave.
+    #[serde(serialize_with = "output::points")]
+    pub points: Vec<SweepPoint>,
+    /// What was varied.
+    #[serde(skip)]
+    pub input: Loaded,
+    warnings: Vec<String>,
+    #[serde(skip_serializing_if = "is_no_fault")]
+    error: Option<Error>,
+    #[serde(skip)]
+    written: Option<String>,
+}
+
+impl Swept {
+    /// Latency and throughput against the value, as a PNG.
+    pub fn chart(&self) -> Vec<u8> {
+        smsched_reports::sweep_chart(&self.key, self.percentile, &self.points)
     }
 }
 
-pub(crate) fn run(args: &Args) -> Result {
-    let loaded = args.source.load()?;
-    let scenarios = args.scenarios(&loaded)?;
-    let open = || Verifier::open(&loaded.device, args.seed, args.percentile);
-    let verifier = args.verify.then(open).transpose()?;
-    let folder = args.folder()?;
-    let (mut points, mut warnings) = predict(args, &loaded, &scenarios)?;
-    // What was measured before a failure or Ctrl-C is still shown and written.
+impl Answer for Swept {
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    fn written(&self) -> Option<&str> {
+        self.written.as_deref()
+    }
+
+    fn outcome(&self) -> Result {
+        self.error.clone().map_or(Ok(()), Err)
+    }
+}
+
+/// Varies one number of a scenario, and gives latency and throughput for each value.
+///
+/// Where `verify` fails or is stopped on the way, the answer holds what was measured, and its
+/// [`outcome`](Answer::outcome) is the error.
+pub fn sweep(options: &SweepOptions, watcher: &dyn Watcher) -> Result<Swept> {
+    let (percentile, model) = (
+        limits::percentile(options.percentile)?,
+        seeded(options.seed),
+    );
+    let loaded = options.input.load(watcher)?;
+    let scenarios = options.scenarios(&loaded)?;
+    let open = || Verifier::open(&loaded.device, model.seed, percentile, watcher);
+    let verifier = options.verify.then(open).transpose()?;
+    let existing = Existing::replace_if(options.force);
+    let folder = Folder::claimed(&options.out, existing, &[CSV, CHART])?;
+    let (mut points, mut warnings) = predict(&loaded, &scenarios, &model, percentile, watcher)?;
     let measured = verifier.map_or(Ok(()), |mut verifier| {
         let (reference, _) = verifier.reference(&loaded.scenario)?;
         for (point, (_, scenario)) in points.iter_mut().zip(&scenarios) {
@@ -119,37 +173,35 @@ pub(crate) fn run(args: &Args) -> Result {
         Ok(())
     });
 
-    let write = |folder: Folder| {
-        folder.write(output::CSV, output::csv(&points))?;
-        folder.write(
-            output::CHART,
-            sweep_chart(&args.vary, args.percentile, &points),
-        )?;
-        folder.commit(|_| false)
+    let mut answer = Swept {
+        key: options.vary.clone(),
+        percentile,
+        points,
+        input: loaded,
+        warnings,
+        error: measured.err(),
+        written: None,
     };
-    let written = folder.map(write).transpose()?;
-    if args.json {
-        let answer = output::json(&args.vary, args.percentile, &points, &warnings);
-        terminal::print_partial_json(answer, &measured)?;
-    } else {
-        terminal::print(output::table(&args.vary, args.percentile, &points))?;
-        terminal::warn(&warnings);
-        written.iter().for_each(terminal::note);
+    if let Some(folder) = folder {
+        folder.write(CSV, output::csv(&answer.points))?;
+        folder.write(CHART, answer.chart())?;
+        answer.written = Some(folder.commit(|_| false)?);
     }
-    measured
+    Ok(answer)
 }
 
 /// The model's points, and its doubts about the unchanged scenario and about the values.
 fn predict(
-    args: &Args,
     loaded: &Loaded,
     scenarios: &[(Quantity, Scenario)],
+    model: &Options,
+    percentile: f64,
+    watcher: &dyn Watcher,
 ) -> Result<(Vec<SweepPoint>, Vec<String>)> {
-    let mut options = Options::default();
-    options.seed = args.seed;
-    let (progress, done) = (Progress::new("simulating"), AtomicUsize::new(0));
+    let (progress, done) = (Progress::new(watcher, "simulating"), AtomicUsize::new(0));
     let run = |scenario: &Scenario| {
-        let prediction = simulate(scenario, &loaded.device, &options);
+        watcher.proceed()?;
+        let prediction = simulate(scenario, &loaded.device, model);
         progress.set((done.fetch_add(1, Relaxed) + 1) as f64 / (scenarios.len() + 1) as f64);
         prediction.map_err(|error| loaded.failure(&error))
     };
@@ -157,12 +209,12 @@ fn predict(
     let reference = Reference::new(&loaded.scenario, &loaded.device, &unchanged.run);
     let point = |(value, scenario): &(Quantity, Scenario)| {
         let prediction = run(scenario)?;
-        let ranges = Ranges::new(scenario, &loaded.device, &options, &prediction)
+        let ranges = Ranges::new(scenario, &loaded.device, model, &prediction)
             .map_err(|error| loaded.failure(&error))?;
-        let outcome = reference.outcome(scenario, &prediction.run, args.percentile);
+        let outcome = reference.outcome(scenario, &prediction.run, percentile);
         Ok(SweepPoint::new(
             *value,
-            outcome.with_ranges(&ranges, args.percentile),
+            outcome.with_ranges(&ranges, percentile),
         ))
     };
     let points = scenarios.par_iter().map(point).collect::<Result<_>>()?;
@@ -171,12 +223,8 @@ fn predict(
         .iter()
         .flat_map(|(_, it)| it.check(&loaded.device));
     let mut warnings = unchanged.warnings;
-    for warning in of_values.flatten() {
-        if !warnings.contains(&warning) {
-            warnings.push(warning);
-        }
-    }
-    let outcome = reference.outcome(&loaded.scenario, &unchanged.run, args.percentile);
-    let doubts = doubts(&warnings, &loaded.scenario, &outcome, args.percentile);
+    add_new(&mut warnings, of_values.flatten());
+    let outcome = reference.outcome(&loaded.scenario, &unchanged.run, percentile);
+    let doubts = doubts(&warnings, &loaded.scenario, &outcome, percentile);
     Ok((points, doubts))
 }

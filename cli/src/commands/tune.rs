@@ -7,121 +7,169 @@ mod text;
 
 use std::path::PathBuf;
 
-use smsched_sim::{Options, Time};
-use smsched_tune::{Error, Remedy, Settings, Tuning, tune};
+use smsched_sim::Time;
+use smsched_tune::{Advice, Error as TuneError, Remedy, Settings, Tuning};
 
-use crate::failure::{Failure, Result};
-use crate::goal::{GoalArgs, parse_percent, require_deadline};
-use crate::outcome::{Verifier, doubts};
-use crate::progress::Progress;
-use crate::source::ScenarioArgs;
-use crate::terminal;
+use super::seeded;
+use crate::goal::require_deadline;
+use crate::outcome::doubts;
+use crate::verifier::Verifier;
+use crate::watcher::Progress;
+use crate::{Answer, Error, GoalOptions, Input, Loaded, Result, Watcher, limits};
 
-/// Find the change that meets the deadlines and keeps the most bulk throughput
-#[derive(clap::Args)]
-#[command(after_help = "Examples:\n  \
-    smsched tune --example overrun --out out\n  \
-    smsched tune mine.toml --only chunks,partition --deadline 1.8ms --max-loss 10% --verify")]
-pub(crate) struct Args {
-    #[command(flatten)]
-    source: ScenarioArgs,
+/// The options of [`tune`].
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+#[non_exhaustive]
+pub struct TuneOptions {
+    /// The scenario.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub input: Input,
     /// Try only these: priority, chunks, shorter-blocks, grid-cap, occupancy-cap, partition,
     /// carveout, dependent-launch, host
-    #[arg(long, value_name = "REMEDY,...", value_delimiter = ',')]
-    only: Vec<Remedy>,
-    #[command(flatten)]
-    goal: GoalArgs,
+    #[cfg_attr(
+        feature = "cli",
+        arg(long, value_name = "REMEDY,...", value_delimiter = ',')
+    )]
+    pub only: Vec<Remedy>,
+    /// What an option must reach.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub goal: GoalOptions,
     /// The most bulk throughput that may be lost, such as `5%`
-    #[arg(long, value_name = "PERCENT", allow_hyphen_values = true, value_parser = parse_percent)]
-    max_loss: Option<f64>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "PERCENT", allow_hyphen_values = true,
+        value_parser = crate::parse::share))]
+    pub max_loss: Option<f64>,
     /// What a block costs whatever its length, for shorter-blocks [default: one trip to memory]
-    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
-    block_cost: Option<Time>,
-    /// The seed of every random draw
-    #[arg(long, value_name = "N", default_value_t = Options::default().seed)]
-    seed: u64,
+    #[cfg_attr(
+        feature = "cli",
+        arg(long, value_name = "TIME", allow_hyphen_values = true)
+    )]
+    pub block_cost: Option<Time>,
+    /// The seed of every random draw [default: 1]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub seed: Option<u64>,
     /// Run the untuned scenario and the three leading options on the GPU; with `=N`, that many
-    #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "3",
-        value_parser = clap::value_parser!(u16).range(1..))]
-    verify: Option<u16>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", num_args = 0..=1,
+        require_equals = true, default_missing_value = "3",
+        value_parser = clap::value_parser!(u16).range(limits::VERIFIED)))]
+    pub verify: Option<u16>,
     /// Write tuned.toml and the charts into this folder
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DIR"))]
+    pub out: Option<PathBuf>,
     /// A CSV of the real program's `chunk_size`, `latency_ns` and `throughput`, to draw in chunks.png
-    #[arg(long, value_name = "CSV", requires = "out")]
-    measured: Option<PathBuf>,
-    /// Print one JSON object instead of text
-    #[arg(long)]
-    json: bool,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "CSV", requires = "out"))]
+    pub measured: Option<PathBuf>,
 }
 
-impl Args {
-    fn settings(&self) -> Settings {
+impl TuneOptions {
+    fn settings(&self) -> Result<Settings> {
+        limits::check("max_loss", self.max_loss, limits::SHARE)?;
+        limits::check("verify", self.verify, limits::VERIFIED)?;
         let mut settings = Settings::default();
-        (settings.percentile, settings.margin) = (self.goal.goal().percentile, self.goal.margin);
+        (settings.percentile, settings.margin) = (self.goal.goal()?.percentile, self.goal.margin);
         settings.max_loss = self.max_loss.unwrap_or(settings.max_loss);
         if !self.only.is_empty() {
             settings.remedies.clone_from(&self.only);
         }
-        (settings.block_cost, settings.seed) = (self.block_cost, self.seed);
-        settings
+        (settings.block_cost, settings.seed) = (self.block_cost, seeded(self.seed).seed);
+        Ok(settings)
     }
 }
 
-pub(crate) fn run(args: &Args) -> Result {
-    let mut loaded = args.source.load()?;
-    args.goal.set_deadlines(&mut loaded.scenario)?;
-    require_deadline(&loaded.scenario, "tune for")?;
-    let settings = args.settings();
-    let measured = (args.measured.as_deref()).map(|path| measured::read(path, settings.percentile));
-    let measured = measured.transpose()?.unwrap_or_default();
-    let open = |_| Verifier::open(&loaded.device, args.seed, settings.percentile);
-    let verifier = args.verify.map(open).transpose()?;
-    let folder = (args
-        .out
-        .as_deref()
-        .map(|path| output::open(path, &args.source, &loaded)))
-    .transpose()?;
+/// The answer of [`tune`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Tuned {
+    /// What was tuned.
+    pub input: Loaded,
+    /// What the search found, and what the GPU said of it.
+    pub tuning: Tuning,
+    warnings: Vec<String>,
+    written: Option<String>,
+}
 
-    let progress = Progress::new("tuning");
-    let tuning = tune(&loaded.scenario, &loaded.device, &settings, &|share| {
-        progress.set(share)
-    });
-    drop(progress);
-    let mut tuning = tuning.map_err(|error| match error {
-        Error::Scenario(error) => loaded.failure(&error),
-        Error::NoDeadline => Failure::input(format_args!(
-            "{error}; raise `duration`, or lower the task's `offset`"
-        )),
-        other => Failure::input(other),
-    })?;
-    let mut warnings = doubts(
-        &tuning.warnings,
-        &tuning.best().scenario,
-        &tuning.best().predicted,
-        settings.percentile,
-    );
-    if let Some((mut verifier, count)) = verifier.zip(args.verify) {
+impl Tuned {
+    /// The recommendation, which may be to change nothing, and then the other options.
+    pub fn options(&self) -> impl Iterator<Item = &Advice> {
+        let best = self.tuning.best();
+        let others = (self.tuning.options.iter()).filter(|it| it.remedies != best.remedies);
+        [best].into_iter().chain(others)
+    }
+
+    /// The options' latency and throughput, as a PNG.
+    pub fn chart(&self) -> Vec<u8> {
+        smsched_reports::tuning_chart(&self.tuning)
+    }
+}
+
+impl Answer for Tuned {
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    fn written(&self) -> Option<&str> {
+        self.written.as_deref()
+    }
+
+    fn outcome(&self) -> Result {
+        match self.tuning.feasible() {
+            true => Ok(()),
+            false => Err(Error::GoalNotMet("no option meets the goal".into())),
+        }
+    }
+}
+
+/// Finds the change that meets the deadlines and keeps the most bulk throughput.
+pub fn tune(options: &TuneOptions, watcher: &dyn Watcher) -> Result<Tuned> {
+    let settings = options.settings()?;
+    let mut input = options.input.load(watcher)?;
+    options.goal.set_deadlines(&mut input.scenario)?;
+    require_deadline(&input.scenario, "tune for")?;
+    let read = |path| measured::read(path, settings.percentile);
+    let measured = (options.measured.as_deref()).map_or(Ok(Vec::new()), read)?;
+    let open = |_| Verifier::open(&input.device, settings.seed, settings.percentile, watcher);
+    let verifier = options.verify.map(open).transpose()?;
+    let open = |path| output::open(path, &options.input, &input);
+    let folder = options.out.as_deref().map(open).transpose()?;
+
+    let mut tuning = search(&input, &settings, watcher)?;
+    let Advice {
+        scenario,
+        predicted,
+        ..
+    } = tuning.best();
+    let mut warnings = doubts(&tuning.warnings, scenario, predicted, settings.percentile);
+    if let Some((mut verifier, count)) = verifier.zip(options.verify) {
         verify(&mut tuning, &mut verifier, count.into())?;
         warnings.append(&mut verifier.warnings);
     }
     if !measured.is_empty() && tuning.options.iter().all(|it| it.chunk_size.is_none()) {
         warnings.push("`--measured` is not drawn, since no option has chunks".into());
     }
-    let written =
-        (folder.map(|folder| output::write(&folder, &loaded, &tuning, &measured))).transpose()?;
+    let mut answer = Tuned {
+        input,
+        tuning,
+        warnings,
+        written: None,
+    };
+    if let Some(folder) = folder {
+        answer.written = Some(output::write(&folder, &answer, &measured)?);
+    }
+    Ok(answer)
+}
 
-    if args.json {
-        terminal::print_json(&json::answer(&tuning, &warnings))?;
-    } else {
-        terminal::print(text::answer(&tuning))?;
-        terminal::warn(&warnings);
-        written.iter().for_each(terminal::note);
-    }
-    if !tuning.feasible() {
-        return Err(Failure::GoalNotMet("no option meets the goal".into()));
-    }
-    Ok(())
+fn search(input: &Loaded, settings: &Settings, watcher: &dyn Watcher) -> Result<Tuning> {
+    let progress = Progress::new(watcher, "tuning");
+    let tell = |share| progress.set(share);
+    let tuning = smsched_tune::tune(&input.scenario, &input.device, settings, &tell);
+    watcher.proceed()?;
+    tuning.map_err(|error| match error {
+        TuneError::Scenario(error) => input.failure(&error),
+        TuneError::NoDeadline => Error::input(format_args!(
+            "{error}; raise `duration`, or lower the task's `offset`"
+        )),
+        other => Error::input(other),
+    })
 }
 
 /// Measures `count` options, and more for as long as the recommendation is an unmeasured one.

@@ -1,5 +1,6 @@
 //! `smsched validate`.
 
+mod answer;
 mod charts;
 mod files;
 mod json;
@@ -11,111 +12,88 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 use smsched_reports::{ScenarioReport, SuiteReport, validation_page};
-use smsched_sim::{Device, Options, Time, printable, simulate};
+use smsched_sim::{Device, Time, simulate};
 use smsched_validation::{
     Accuracy, Comparison, Expected, Recording, StoredRecording, Suite, check_rules, clock_tolerance,
 };
 
-use crate::failure::{Failure, Result};
+pub use self::answer::Validated;
+use self::origin::Origins;
+pub use self::tolerance::Tolerances;
+use super::seeded;
 use crate::files::{Existing, Folder, safe_names};
-use crate::profiles;
-use crate::progress::Progress;
-use crate::table::Table;
-use crate::terminal;
-use origin::Origins;
-use tolerance::Tolerances;
+use crate::watcher::Progress;
+use crate::{Error, Result, Watcher, profiles};
 
-/// Compare the model with recordings from a GPU, and check those against the scheduling rules
-#[derive(clap::Args)]
-#[command(after_help = "Examples:\n  \
-    smsched validate --out report\n  \
-    smsched validate my-recordings --device my-gpu.toml --tolerance 5%/20%")]
-pub(crate) struct Args {
+/// The options of [`validate`].
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+#[non_exhaustive]
+pub struct ValidateOptions {
     /// Folders of recordings, or any one file of a recording [default: the built-in recordings]
-    #[arg(value_name = "PATH")]
-    paths: Vec<PathBuf>,
+    #[cfg_attr(feature = "cli", arg(value_name = "PATH"))]
+    pub paths: Vec<PathBuf>,
     /// Take only the recordings whose suite or name contains this
-    #[arg(long, value_name = "TEXT")]
-    only: Option<String>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "TEXT"))]
+    pub only: Option<String>,
     /// A built-in profile's name or a profile's path, instead of each scenario's device
-    #[arg(long)]
-    device: Option<String>,
-    /// The seed of the model's random draws
-    #[arg(long, value_name = "N", default_value_t = Options::default().seed)]
-    seed: u64,
-    #[command(flatten)]
-    tolerances: Tolerances,
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub device: Option<String>,
+    /// The seed of the model's random draws [default: 1]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub seed: Option<u64>,
+    /// What replaces the stated tolerances.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub tolerances: Tolerances,
     /// How far two times from the GPU may be out of order before a rule is broken [default: 2us]
-    #[arg(long, value_name = "TIME")]
-    clock_tolerance: Option<Time>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "TIME"))]
+    pub clock_tolerance: Option<Time>,
     /// Write charts and a Markdown index into this folder
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-    /// Print one JSON object instead of text
-    #[arg(long)]
-    json: bool,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DIR"))]
+    pub out: Option<PathBuf>,
 }
 
-pub(crate) fn run(args: &Args) -> Result {
-    let suites = find_suites(args)?;
+/// Compares the model with recordings from a GPU, and checks those against the scheduling rules.
+pub fn validate(options: &ValidateOptions, watcher: &dyn Watcher) -> Result<Validated> {
+    let suites = find_suites(options)?;
     let validation = Validation {
-        args,
-        device: args.device.as_deref().map(profiles::load).transpose()?,
-        folder: (args
-            .out
-            .as_deref()
-            .map(|path| Folder::create(path, Existing::Refuse)))
-        .transpose()?,
-        progress: Progress::new("validating"),
+        options,
+        watcher,
+        device: options.device.as_deref().map(profiles::load).transpose()?,
+        folder: Folder::claimed(&options.out, Existing::Refuse, &[])?,
+        progress: Progress::new(watcher, "validating"),
         done: AtomicUsize::new(0),
         total: suites.iter().map(|suite| suite.recordings.len()).sum(),
     };
-    let reports = validation.all(&suites)?;
-    if args.json {
-        terminal::print_json(&json::answer(&reports))?;
-    } else {
-        terminal::print(Vec::from_iter(reports.iter().map(text)).join("\n"))?;
-        terminal::warn(reports.iter().flat_map(SuiteReport::warnings));
-        if let Some(out) = &args.out {
-            terminal::note(format_args!(
-                "Wrote {} and its charts.",
-                out.join("index.md").display()
-            ));
-        }
-    }
-    let failed: Vec<&str> = reports
-        .iter()
-        .filter(|suite| !suite.holds())
-        .map(|suite| &*suite.name)
-        .collect();
-    match failed.is_empty() {
-        true => Ok(()),
-        false => Err(Failure::GoalNotMet(format!(
-            "The model does not hold on: {}",
-            failed.join(", ")
-        ))),
-    }
+    let suites = validation.all(&suites)?;
+    let page = options.out.as_ref().map(|out| out.join(files::PAGE));
+    Ok(Validated {
+        holds: suites.iter().all(SuiteReport::holds),
+        warnings: suites.iter().flat_map(SuiteReport::warnings).collect(),
+        written: page.map(|page| format!("Wrote {} and its charts.", page.display())),
+        suites,
+    })
 }
 
-fn find_suites(args: &Args) -> Result<Vec<Suite>> {
-    let found = match args.paths.is_empty() {
+fn find_suites(options: &ValidateOptions) -> Result<Vec<Suite>> {
+    let found = match options.paths.is_empty() {
         true => Suite::built_in(),
-        false => Suite::find(&args.paths),
+        false => Suite::find(&options.paths),
     };
-    let mut suites = found.map_err(Failure::input)?;
-    let only = args.only.as_deref().unwrap_or_default();
+    let mut suites = found.map_err(Error::input)?;
+    let only = options.only.as_deref().unwrap_or_default();
     for suite in suites.iter_mut().filter(|suite| !suite.name.contains(only)) {
         suite
             .recordings
             .retain(|stored| stored.name().contains(only));
     }
     suites.retain(|suite| !suite.recordings.is_empty());
-    match (suites.is_empty(), &args.only) {
+    match (suites.is_empty(), &options.only) {
         (false, _) => Ok(suites),
-        (true, None) => Err(Failure::input(
+        (true, None) => Err(Error::input(
             "this build holds no recordings. Give the path of some",
         )),
-        (true, Some(only)) => Err(Failure::input(format!(
+        (true, Some(only)) => Err(Error::input(format!(
             "no suite or recording has {only:?} in its name. Leave out --only to see them all"
         ))),
     }
@@ -123,10 +101,11 @@ fn find_suites(args: &Args) -> Result<Vec<Suite>> {
 
 /// What the work on all recordings shares.
 struct Validation<'a> {
-    args: &'a Args,
+    options: &'a ValidateOptions,
+    watcher: &'a dyn Watcher,
     device: Option<Device>,
     folder: Option<Folder>,
-    progress: Progress,
+    progress: Progress<'a>,
     done: AtomicUsize,
     total: usize,
 }
@@ -158,7 +137,7 @@ impl Validation<'_> {
 
     fn suite(&self, suite: &Suite, stem: &str) -> Result<SuiteReport> {
         let names: Vec<String> = suite.recordings.iter().map(StoredRecording::name).collect();
-        let expected = suite.expected().map_err(Failure::input)?;
+        let expected = suite.expected().map_err(Error::input)?;
         let stems = safe_names(names.iter().map(String::as_str));
         // Gathered before any failure is taken, so that the one reported is always the first.
         let results: Vec<_> = (suite.recordings.par_iter().zip(stems))
@@ -177,7 +156,7 @@ impl Validation<'_> {
         report
             .accuracy
             .iter_mut()
-            .for_each(|accuracy| self.args.tolerances.apply(accuracy));
+            .for_each(|accuracy| self.options.tolerances.apply(accuracy));
         Ok(report)
     }
 
@@ -187,16 +166,13 @@ impl Validation<'_> {
         expected: &Expected,
         stem: &str,
     ) -> Result<(ScenarioReport, Origins)> {
-        let (path, recording) = (
-            stored.scenario_path(),
-            stored.read().map_err(Failure::input)?,
-        );
+        self.watcher.proceed()?;
+        let (path, recording) = (stored.scenario_path(), stored.read().map_err(Error::input)?);
         let device = match &self.device {
             Some(device) => device.clone(),
             None => device_of(&recording, stored)?,
         };
-        let mut options = Options::default();
-        options.seed = self.args.seed;
+        let mut options = seeded(self.options.seed);
         options.detail = expected.detail(&recording);
         if self.folder.is_some() {
             let (checked, drawn) = (options.detail.operations_until, charts::detail(&recording));
@@ -204,11 +180,11 @@ impl Validation<'_> {
             options.detail.operations_until = checked.max(options.detail.operations_until);
         }
         let model = simulate(&recording.scenario, &device, &options);
-        let model = model.map_err(|error| Failure::in_file(&path, error))?.run;
+        let model = model.map_err(|error| Error::in_file(&path, error))?.run;
 
         let mut report = ScenarioReport::new(Comparison::new(&recording, &model));
         if report.comparison.figures.is_empty() {
-            return Err(Failure::in_file(
+            return Err(Error::in_file(
                 &path,
                 "its recording holds no finished job. Measure it again",
             ));
@@ -216,7 +192,7 @@ impl Validation<'_> {
         report.checks = expected.checks(&recording, &model);
         for run in &recording.runs {
             let clock = self
-                .args
+                .options
                 .clock_tolerance
                 .unwrap_or(clock_tolerance(&run.origin));
             report
@@ -239,31 +215,6 @@ fn device_of(recording: &Recording, stored: &StoredRecording) -> Result<Device> 
     let beside = stored.device(&recording.scenario);
     match profiles::path_of(name, scenario_path.parent().unwrap_or(Path::new(""))) {
         Some(path) if path.exists() || beside.is_err() => profiles::read(&path),
-        _ => beside.map_err(Failure::input),
+        _ => beside.map_err(Error::input),
     }
-}
-
-fn text(suite: &SuiteReport) -> String {
-    let table = |columns, rows: Vec<Vec<String>>| {
-        let mut table = Table::new(columns);
-        rows.into_iter().for_each(|row| table.row(row));
-        table
-    };
-    let rules = match suite.violations() {
-        none if none.is_empty() => "No recording breaks a scheduling rule.".to_owned(),
-        broken => format!("Broken rules:\n  {}", broken.join("\n  ")),
-    };
-    let tables = [
-        (SuiteReport::SCENARIO_COLUMNS, suite.scenario_rows()),
-        (SuiteReport::CHECK_COLUMNS, suite.check_rows()),
-        (SuiteReport::ACCURACY_COLUMNS, suite.accuracy_rows()),
-    ];
-    let tables = tables.into_iter().filter(|(_, rows)| !rows.is_empty());
-    let tables: String =
-        (tables.map(|(columns, rows)| format!("{}\n\n", table(columns, rows)))).collect();
-    format!(
-        "{}\n{}\n\n{tables}{rules}\n",
-        printable(&suite.name),
-        suite.origin
-    )
 }

@@ -8,9 +8,8 @@ use std::{fs, mem};
 use smsched_sim::printable;
 
 use super::ownership::{Content, sealed};
-use super::{Existing, Staged};
-use crate::failure::{Failure, Result};
-use crate::interrupt;
+use super::{Existing, Staged, unfinished_files};
+use crate::{Error, Result};
 
 /// A folder that changes all at once, at [`Folder::commit`], and never loses a file that smsched
 /// did not write. Threads may share it.
@@ -24,17 +23,31 @@ impl Folder {
     /// Makes the folder if it isn't there. Call it before long work, so that a bad path fails early.
     pub(crate) fn create(path: &Path, measurements: Existing) -> Result<Self> {
         if path.exists() && !path.is_dir() {
-            return Err(Failure::in_file(
+            return Err(Error::in_file(
                 path,
                 "it is a file, and the output needs a folder",
             ));
         }
-        fs::create_dir_all(path).map_err(|cause| Failure::output(path, cause))?;
+        fs::create_dir_all(path).map_err(|cause| Error::output(path, cause))?;
         Ok(Self {
             path: path.to_owned(),
             measurements,
             staged: Mutex::default(),
         })
+    }
+
+    /// The folder of an `out` option, in which files of these `names` may be written.
+    pub(crate) fn claimed(
+        out: &Option<PathBuf>,
+        measurements: Existing,
+        names: &[&str],
+    ) -> Result<Option<Self>> {
+        let Some(path) = out else {
+            return Ok(None);
+        };
+        let folder = Self::create(path, measurements)?;
+        folder.claim(names)?;
+        Ok(Some(folder))
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -63,7 +76,7 @@ impl Folder {
                 Content::Foreign => {
                     let advice = "smsched did not write this, or it has been changed since, so it \
                                   is not replaced; move it, or choose another folder for --out";
-                    return Err(Failure::in_file(&path, advice));
+                    return Err(Error::in_file(&path, advice));
                 }
                 Content::Measurement => measurement = measurement.or(Some(path)),
                 Content::Nothing | Content::Reproducible => {}
@@ -100,10 +113,10 @@ impl Folder {
         stale.retain(|name| !names.contains(name) && self.may_remove(name));
 
         // An interrupt waits for this lock, and so never leaves files of two answers.
-        let mut unfinished = interrupt::unfinished_files();
+        let mut unfinished = unfinished_files();
         // Removing comes first, since a stale name may be a new one in another letter case.
         for path in stale.iter().map(|name| self.path.join(name)) {
-            fs::remove_file(&path).map_err(|cause| Failure::output(&path, cause))?;
+            fs::remove_file(&path).map_err(|cause| Error::output(&path, cause))?;
         }
         for file in files {
             file.put_in_place(Existing::Replace, &mut unfinished)?;

@@ -4,7 +4,7 @@ use smsched_sim::{Device, Scenario};
 use smsched_validation::Layout;
 
 use super::{Folder, Text, safe_names};
-use crate::source::Loaded;
+use crate::Loaded;
 
 pub(crate) const TRACE: &str = "trace.json";
 /// The profile that a recording's scenario names. `.toml` would make it one of the folder's scenarios.

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use smsched_sim::{Error, MAX_FILE_BYTES, decode_text};
+use smsched_sim::{MAX_FILE_BYTES, decode_text};
 
-use crate::failure::{Failure, Result};
-use crate::files;
+use crate::{Error, Result, files};
 
 /// A file's text, and what messages call the file.
+#[derive(Clone, Debug)]
 pub(crate) struct Text {
     pub(crate) label: String,
     pub(crate) text: String,
@@ -26,7 +26,7 @@ impl Text {
     }
 
     /// An error about this text, shown at its place in it.
-    pub(crate) fn failure(&self, error: &Error) -> Failure {
-        Failure::Rendered(error.render(&self.label, &self.text))
+    pub(crate) fn failure(&self, error: &smsched_sim::Error) -> Error {
+        Error::input(error.render(&self.label, &self.text))
     }
 }

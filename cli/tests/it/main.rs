@@ -1,9 +1,10 @@
-//! Tests of the `smsched` binary, as its users run it.
+//! Tests of the `smsched` binary and library, as their users run them.
 
 mod answers;
 mod basics;
 mod cures;
 mod folders;
+mod library;
 mod manual;
 mod measure;
 mod predict;

@@ -1,23 +1,25 @@
 //! An inspection as text for people.
 
+use std::fmt;
+
 use smsched_traces::{GpuSummary, Inspection};
 
+use super::Inspected;
 use crate::table::{Table, percent, short_name};
 
-pub(super) fn of(inspection: &Inspection) -> String {
-    let lacks: Vec<_> = inspection
-        .lacks
-        .iter()
-        .map(|lack| format!("- {lack}"))
-        .collect();
-    let sections = [
-        overview(inspection).join("\n"),
-        streams(inspection).to_string(),
-        kernels(inspection).to_string(),
-        waits(inspection),
-        format!("The file lacks:\n{}", lacks.join("\n")),
-    ];
-    sections.join("\n\n")
+impl fmt::Display for Inspected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let inspection = &self.inspection;
+        let lacks = Vec::from_iter(inspection.lacks.iter().map(|lack| format!("- {lack}")));
+        let sections = [
+            overview(inspection).join("\n"),
+            streams(inspection).to_string(),
+            kernels(inspection).to_string(),
+            waits(inspection),
+            format!("The file lacks:\n{}", lacks.join("\n")),
+        ];
+        f.write_str(&sections.join("\n\n"))
+    }
 }
 
 /// A sentence about the whole, and one about each GPU.

@@ -4,11 +4,9 @@ use smsched_reports::{Window, latency_chart, sm_chart};
 use smsched_sim::{Detail, Options, Run, Time, simulate};
 
 use super::output::Output;
-use super::result::Runs;
-use crate::failure::Result;
 use crate::files::run_files::TaskChart;
-use crate::source::Loaded;
 use crate::summary::{by_urgency, is_bulk};
+use crate::{Loaded, Result};
 
 const TASKS_CHARTED: usize = 8;
 
@@ -16,11 +14,12 @@ const TASKS_CHARTED: usize = 8;
 pub(super) fn draw(
     output: &Output,
     loaded: &Loaded,
-    runs: &Runs,
+    first: &Run,
+    pooled: &Run,
     seed: u64,
     detail: &Detail,
 ) -> Result {
-    let (scenario, device, first) = (&loaded.scenario, &loaded.device, &runs.all[0]);
+    let (scenario, device) = (&loaded.scenario, &loaded.device);
     let mut tasks = by_urgency(scenario);
     let urgent = tasks
         .iter()
@@ -39,9 +38,8 @@ pub(super) fn draw(
     let model = simulate(scenario, device, &options)
         .map_err(|error| loaded.failure(&error))?
         .run;
-    let (_, pooled) = runs.pooled(scenario);
     for &task in &tasks {
-        let png = latency_chart(scenario, task, &[&model, &pooled]);
+        let png = latency_chart(scenario, task, &[&model, pooled]);
         output.write_chart(TaskChart::Latency, scenario, task, png)?;
     }
     if let Some((window, _)) = job {

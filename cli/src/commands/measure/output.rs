@@ -6,10 +6,9 @@ use std::path::Path;
 use smsched_sim::{Device, Run, Scenario};
 use smsched_validation::{Layout, recording_files};
 
-use crate::failure::Result;
 use crate::files::run_files::{self, PROFILE, TaskChart};
 use crate::files::{Existing, Folder};
-use crate::source::Loaded;
+use crate::{Loaded, Result};
 
 /// One scenario's place in the folder.
 pub(super) struct Output {
@@ -103,13 +102,13 @@ mod tests {
     use smsched_sim::Origin;
 
     use super::*;
-    use crate::source::Overrides;
+    use crate::Input;
 
     #[test]
     fn a_new_recording_replaces_the_runs_and_charts_of_its_own_name_only() {
         let place = tempfile::tempdir().unwrap();
         let record = |name, example, runs, existing| -> Result<Vec<String>> {
-            let mut loaded = Overrides::default().load_example(example)?;
+            let mut loaded = Input::example(example).load(&())?;
             if example == "overrun" {
                 loaded.scenario.device = "mine.toml".into();
             }

@@ -1,26 +1,24 @@
 //! The charts of `predict --out`, and which jobs they show.
 
-use smsched_reports::{
-    Window, breakdown_chart, kernel_chart, latency_chart_with, sm_chart, sm_chart_span,
-};
+use smsched_reports::{Window, breakdown_chart, kernel_chart, sm_chart, sm_chart_span};
 use smsched_sim::{Job, Time};
 
-use super::answer::Answer;
+use super::Predicted;
 use super::detail::Detailed;
-use crate::failure::Result;
 use crate::files::Folder;
 use crate::files::run_files::TaskChart;
+use crate::{Result, Watcher};
 
 const TASKS_CHARTED: usize = 8;
 /// Each after the first takes a further run.
 const MOST_SM_CHARTS: usize = 4;
 
 /// For each task to chart, a job that ends by `until` if there is one, and that job's number.
-pub(super) fn jobs(answer: &Answer, until: Time) -> Vec<(u64, Job)> {
+pub(super) fn jobs(answer: &Predicted, until: Time) -> Vec<(u64, Job)> {
     let job = |task: usize| {
         let typical = &answer.prediction.tasks[task].typical;
         let ran = Vec::from_iter(answer.jobs_run(task).map(|(number, job)| (number, *job)));
-        let deadline = answer.loaded.scenario.tasks[task].deadline;
+        let deadline = answer.input.scenario.tasks[task].deadline;
         telling_job(&ran, typical.job, deadline.unwrap_or(Time::MAX), until)
     };
     let tasks = answer.tasks_of_interest(TASKS_CHARTED);
@@ -30,22 +28,16 @@ pub(super) fn jobs(answer: &Answer, until: Time) -> Vec<(u64, Job)> {
 /// Draws `jobs` and their tasks. `detailed` holds the blocks around the first.
 pub(super) fn write(
     folder: &Folder,
-    answer: &Answer,
+    answer: &Predicted,
     detailed: &Detailed,
     jobs: &[(u64, Job)],
+    watcher: &dyn Watcher,
 ) -> Result {
-    let (scenario, device, run) = (
-        &answer.loaded.scenario,
-        &answer.loaded.device,
-        &detailed.run,
-    );
+    let (scenario, device, run) = (&answer.input.scenario, &answer.input.device, &detailed.run);
     for (rank, &(number, job)) in jobs.iter().enumerate() {
         let task = job.task;
         let save = |chart: TaskChart, png| folder.write(&chart.files(scenario)[task], png);
-        save(
-            TaskChart::Latency,
-            latency_chart_with(scenario, task, &[run], &answer.ranges),
-        )?;
+        save(TaskChart::Latency, answer.latency_chart(task))?;
         save(
             TaskChart::Breakdown,
             breakdown_chart(scenario, &answer.prediction, task),
@@ -60,7 +52,7 @@ pub(super) fn write(
             let until = sm_chart_span(scenario, &job).1.min(detailed.until);
             save(
                 TaskChart::Sms,
-                sms(&Detailed::record(answer, until, Some(&job))?.run),
+                sms(&Detailed::record(answer, until, Some(&job), watcher)?.run),
             )?;
         }
     }

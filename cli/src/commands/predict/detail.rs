@@ -5,9 +5,8 @@
 use smsched_reports::sm_chart_span;
 use smsched_sim::{Detail, Job, Run, Scenario, Step, Time};
 
-use super::answer::Answer;
-use super::simulate_until;
-use crate::failure::Result;
+use super::{Predicted, simulate_until};
+use crate::{Result, Watcher};
 
 /// About 25 MB in memory, and 70 MB as a trace.
 const MOST_OPERATIONS: f64 = 200_000.0;
@@ -23,12 +22,17 @@ pub(super) struct Detailed {
 
 impl Detailed {
     /// Runs the scenario again as far as `until`, with the blocks around `charted`.
-    pub(super) fn record(answer: &Answer, until: Time, charted: Option<&Job>) -> Result<Self> {
+    pub(super) fn record(
+        answer: &Predicted,
+        until: Time,
+        charted: Option<&Job>,
+        watcher: &dyn Watcher,
+    ) -> Result<Self> {
         let whole = &answer.prediction.run;
-        let mut options = answer.options.clone();
+        let mut options = answer.model.clone();
         options.detail = Detail::until(until, Time::ZERO);
         if let Some(job) = charted {
-            let (from, to) = sm_chart_span(&answer.loaded.scenario, job);
+            let (from, to) = sm_chart_span(&answer.input.scenario, job);
             options.detail = options.detail.with_blocks_between(from, to, MOST_BLOCKS);
         }
         let ends = whole
@@ -43,7 +47,7 @@ impl Detailed {
         };
         let Run {
             operations, blocks, ..
-        } = simulate_until(&answer.loaded, &options, end, "recording")?.run;
+        } = simulate_until(&answer.input, &options, end, "recording", watcher)?.run;
         let mut run = whole.clone();
         (run.operations, run.blocks) = (operations, blocks);
         Ok(Self { run, until })

@@ -6,13 +6,11 @@ use smsched_reports::write_perfetto_trace;
 use smsched_sim::Scenario;
 use smsched_validation::{Layout, recording_files};
 
-use super::answer::Answer;
-use super::charts;
 use super::detail::{Detailed, affordable_time};
-use crate::failure::Result;
+use super::{Predicted, charts};
 use crate::files::run_files::{self, PREDICTED, PROFILE, TRACE, TaskChart};
 use crate::files::{Content, Existing, Folder};
-use crate::source::{Loaded, ScenarioArgs};
+use crate::{Input, Loaded, Result, Watcher};
 
 /// Opens the folder. An earlier prediction may be replaced, but a measurement can't be made again.
 pub(super) fn open(path: &Path, force: bool, scenario: &Scenario) -> Result<Folder> {
@@ -25,16 +23,22 @@ pub(super) fn open(path: &Path, force: bool, scenario: &Scenario) -> Result<Fold
 }
 
 /// Writes every file, adds a warning for whatever is left out, and says what was written.
-pub(super) fn write(folder: &Folder, source: &ScenarioArgs, answer: &mut Answer) -> Result<String> {
-    let until = affordable_time(&answer.loaded.scenario, &answer.prediction.run.jobs);
+pub(super) fn write(
+    folder: &Folder,
+    source: &Input,
+    answer: &mut Predicted,
+    watcher: &dyn Watcher,
+) -> Result<String> {
+    let until = affordable_time(&answer.input.scenario, &answer.prediction.run.jobs);
     let jobs = charts::jobs(answer, until);
-    let mut detailed = Detailed::record(answer, until, jobs.first().map(|(_, job)| job))?;
+    let charted = jobs.first().map(|(_, job)| job);
+    let mut detailed = Detailed::record(answer, until, charted, watcher)?;
     answer.warnings.extend(detailed.omissions());
-    charts::write(folder, answer, &detailed, &jobs)?;
+    charts::write(folder, answer, &detailed, &jobs, watcher)?;
 
     // They are a sliver of the run, which a blocks.csv would pass off as the whole.
     detailed.run.blocks = Vec::new();
-    let (scenario, run) = (&answer.loaded.scenario, &detailed.run);
+    let (scenario, run) = (&answer.input.scenario, &detailed.run);
     for file in recording_files(scenario, run, &Layout::folder()) {
         folder.write(&file.name, &file.bytes)?;
     }
@@ -42,7 +46,7 @@ pub(super) fn write(folder: &Folder, source: &ScenarioArgs, answer: &mut Answer)
         write_perfetto_trace(scenario, run, detailed.until, out)
     })?;
     let mut earlier = run_files::recorded(folder, &Layout::folder());
-    match write_inputs(folder, source, &answer.loaded)? {
+    match write_inputs(folder, source, &answer.input)? {
         Inputs::Written => earlier.extend(is_replaceable(folder, PROFILE).then(|| PROFILE.into())),
         Inputs::There => {}
         Inputs::InTheWay(name) => answer.warnings.push(format!(
@@ -60,7 +64,7 @@ enum Inputs {
 }
 
 /// Writes the scenario and its profile, which make the folder a recording.
-fn write_inputs(folder: &Folder, source: &ScenarioArgs, loaded: &Loaded) -> Result<Inputs> {
+fn write_inputs(folder: &Folder, source: &Input, loaded: &Loaded) -> Result<Inputs> {
     let name = Layout::folder().scenario_file();
     if run_files::holds_scenario(folder, &name, &loaded.scenario) {
         return Ok(Inputs::There);

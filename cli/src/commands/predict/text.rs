@@ -1,9 +1,11 @@
 //! The answer, for people.
 
+use std::fmt;
+
 use smsched_reports::{main_causes, main_parts};
 use smsched_sim::{Doubt, GpuUse, SyncMode};
 
-use super::answer::Answer;
+use super::Predicted;
 use crate::summary;
 use crate::table::{Table, percent, short_name};
 
@@ -12,37 +14,39 @@ const TASKS_EXPLAINED: usize = 4;
 /// Below this share of a call, the lock is lost in the spread of the calls themselves.
 const NOTEWORTHY_LOCK: f64 = 0.1;
 
-pub(super) fn answer(answer: &Answer, with_goal: bool) -> String {
-    let (scenario, prediction) = (&answer.loaded.scenario, &answer.prediction);
-    let mut sections = vec![heading(answer), summary::text(scenario, &prediction.run)];
-    if with_goal {
-        sections.push(answer.verdict.to_string());
+impl fmt::Display for Predicted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (scenario, prediction) = (&self.input.scenario, &self.prediction);
+        let mut sections = vec![heading(self), summary::text(scenario, &prediction.run)];
+        if self.has_goal {
+            sections.push(self.verdict.to_string());
+        }
+        let tasks = self.tasks_of_interest(TASKS_EXPLAINED);
+        sections.push(ranges(self, &tasks));
+        sections.extend(tasks.iter().map(|&task| explanation(self, task)));
+        sections.push(gpu_use(&prediction.gpu));
+        sections.retain(|section| !section.is_empty());
+        f.write_str(&sections.join("\n\n"))
     }
-    let tasks = answer.tasks_of_interest(TASKS_EXPLAINED);
-    sections.push(ranges(answer, &tasks));
-    sections.extend(tasks.iter().map(|&task| explanation(answer, task)));
-    sections.push(gpu_use(&prediction.gpu));
-    sections.retain(|section| !section.is_empty());
-    sections.join("\n\n")
 }
 
-fn heading(answer: &Answer) -> String {
-    let device = &answer.loaded.device;
+fn heading(answer: &Predicted) -> String {
+    let device = &answer.input.device;
     format!(
         "{} on {} (profile {} on hardware): {}, seed {}",
-        short_name(&answer.loaded.name),
+        short_name(&answer.input.name),
         short_name(&device.name),
         if device.validated {
             "validated"
         } else {
             "not validated"
         },
-        answer.loaded.scenario.duration,
-        answer.options.seed,
+        answer.input.scenario.duration,
+        answer.model.seed,
     )
 }
 
-fn ranges(answer: &Answer, tasks: &[usize]) -> String {
+fn ranges(answer: &Predicted, tasks: &[usize]) -> String {
     let Some(first) = tasks
         .first()
         .and_then(|&task| answer.ranges.of(task, answer.goal.percentile))
@@ -51,7 +55,7 @@ fn ranges(answer: &Answer, tasks: &[usize]) -> String {
     };
     let mut table = Table::new(&["on a GPU, 9 times in 10", ">p50", ">p95", ">p99"]);
     for &task in tasks {
-        let name = format!("  {}", short_name(&answer.loaded.scenario.tasks[task].name));
+        let name = format!("  {}", short_name(&answer.input.scenario.tasks[task].name));
         let ranges = answer.ranges.usual(task).into_iter().flatten();
         table.row([name].into_iter().chain(ranges.map(summary::range_text)));
     }
@@ -65,8 +69,8 @@ fn ranges(answer: &Answer, tasks: &[usize]) -> String {
     )
 }
 
-fn explanation(answer: &Answer, task: usize) -> String {
-    let scenario = &answer.loaded.scenario;
+fn explanation(answer: &Predicted, task: usize) -> String {
+    let scenario = &answer.input.scenario;
     let why = &answer.prediction.tasks[task];
     let (typical, worst) = (&why.typical, &why.worst);
     let heading = format!("latency of {}", short_name(&scenario.tasks[task].name));
@@ -92,9 +96,9 @@ fn explanation(answer: &Answer, task: usize) -> String {
         .to_owned()
 }
 
-fn blocking_waits(answer: &Answer, task: usize) -> Option<String> {
+fn blocking_waits(answer: &Predicted, task: usize) -> Option<String> {
     let why = &answer.prediction.tasks[task];
-    if answer.loaded.scenario.host.sync != SyncMode::Blocking || why.waits == 0 {
+    if answer.input.scenario.host.sync != SyncMode::Blocking || why.waits == 0 {
         return None;
     }
     let (used, saved) = answer.cpu_time(task)?;
@@ -107,7 +111,7 @@ fn blocking_waits(answer: &Answer, task: usize) -> Option<String> {
     ))
 }
 
-fn lock_time(answer: &Answer, task: usize) -> Option<String> {
+fn lock_time(answer: &Predicted, task: usize) -> Option<String> {
     let why = &answer.prediction.tasks[task];
     let share = why.lock_time.ratio(why.call_time);
     let each_call = 1.0 / why.calls as f64;

@@ -1,40 +1,48 @@
 //! A sweep as a table, as CSV and as JSON.
 
-use serde_json::{Map, Value, json};
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
 use smsched_sim::spreadsheet::text_cell;
 use smsched_tune::{Outcome, Quantity, SweepPoint};
 
-use crate::table::{Table, short_name};
-use crate::{outcome, percentile};
+use super::Swept;
+use crate::outcome::{self, OutcomesJson};
+use crate::table::{Table, percentile_heading, short_name};
 
-pub(super) const CSV: &str = "sweep.csv";
-pub(super) const CHART: &str = "sweep.png";
 const HEADER: &str = "value,source,task,jobs,deadline_misses,latency_ns,p50_ns,p99_ns,jobs_per_second,background_throughput,low_ns,high_ns\n";
 const MEASURED: &str = "gpu";
 
-pub(super) fn table(key: &str, percentile: f64, points: &[SweepPoint]) -> Table {
-    let verified = points.iter().any(|point| point.measured.is_some());
-    let figure = percentile::heading(percentile);
-    let [key, latency, on_gpu] =
-        [short_name(key), figure.clone(), format!("GPU {figure}")].map(|it| format!(">{it}"));
-    let mut headings = vec![&*key, "task", &latency, ">throughput", "deadline"];
-    if verified {
-        headings.extend([&on_gpu, ">GPU throughput", "deadline"]);
-    }
-    headings.push(">range");
-    let mut table = Table::new(&headings);
-    for point in points {
-        let task = outcome::main_task(&point.predicted).map(|task| short_name(&task.name));
-        let mut cells = vec![point.value.to_string(), task.unwrap_or_default()];
-        for outcome in [&point.predicted].into_iter().chain(&point.measured) {
-            cells.extend(outcome::cells(Some(outcome)));
-            cells.push(verdict(outcome).into());
+impl fmt::Display for Swept {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verified = self.points.iter().any(|point| point.measured.is_some());
+        let figure = percentile_heading(self.percentile);
+        let [key, latency, on_gpu] = [
+            short_name(&self.key),
+            figure.clone(),
+            format!("GPU {figure}"),
+        ]
+        .map(|it| format!(">{it}"));
+        let mut headings = vec![&*key, "task", &latency, ">throughput", "deadline"];
+        if verified {
+            headings.extend([&on_gpu, ">GPU throughput", "deadline"]);
         }
-        cells.resize(headings.len() - 1, String::new());
-        cells.push(outcome::range_cell(&point.predicted));
-        table.row(cells);
+        headings.push(">range");
+        let mut table = Table::new(&headings);
+        for point in &self.points {
+            let task = outcome::main_task(&point.predicted).map(|task| short_name(&task.name));
+            let mut cells = vec![point.value.to_string(), task.unwrap_or_default()];
+            for outcome in [&point.predicted].into_iter().chain(&point.measured) {
+                cells.extend(outcome::cells(Some(outcome)));
+                cells.push(verdict(outcome).into());
+            }
+            cells.resize(headings.len() - 1, String::new());
+            cells.push(outcome::range_cell(&point.predicted));
+            table.row(cells);
+        }
+        table.fmt(f)
     }
-    table
 }
 
 fn verdict(outcome: &Outcome) -> &'static str {
@@ -75,23 +83,17 @@ pub(super) fn csv(points: &[SweepPoint]) -> String {
     text
 }
 
-pub(super) fn json(
-    key: &str,
-    percentile: f64,
-    points: &[SweepPoint],
-    warnings: &[String],
-) -> Value {
-    let point = |point: &SweepPoint| {
-        let mut fields = Map::from_iter([("value".into(), number(point.value))]);
-        fields.extend(outcome::json(&point.predicted, point.measured.as_ref()));
-        fields
-    };
-    json!({
-        "key": key,
-        "percentile": percentile,
-        "points": Vec::from_iter(points.iter().map(point)),
-        "warnings": warnings,
-    })
+pub(super) fn points<S: Serializer>(all: &[SweepPoint], serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct PointJson<'a> {
+        value: Value,
+        #[serde(flatten)]
+        outcomes: OutcomesJson<'a>,
+    }
+    serializer.collect_seq(all.iter().map(|point| PointJson {
+        value: number(point.value),
+        outcomes: OutcomesJson::new(&point.predicted, point.measured.as_ref()),
+    }))
 }
 
 /// Times are nanoseconds, and sizes bytes.

@@ -1,45 +1,81 @@
 //! The object of `tune --json`.
 
-use serde_json::{Value, json};
-use smsched_tune::{Advice, Tuning};
+use serde::{Serialize, Serializer};
+use smsched_tune::Advice;
 
-use crate::outcome;
+use super::Tuned;
+use crate::outcome::OutcomesJson;
 
-pub(super) fn answer(tuning: &Tuning, warnings: &[String]) -> Value {
-    let best = tuning.best();
-    let others = tuning
-        .options
-        .iter()
-        .filter(|it| it.remedies != best.remedies);
-    let unavailable = (tuning.unavailable.iter())
-        .map(|(remedy, reason)| json!({"remedy": remedy.name(), "reason": reason}));
-    json!({
-        "feasible": tuning.feasible(),
-        "goal": {
-            "percentile": tuning.settings.percentile,
-            "margin": tuning.margin,
-            "max_loss": tuning.settings.max_loss,
-        },
-        "options": Vec::from_iter([best].into_iter().chain(others).map(option)),
-        "untuned": option(&tuning.untuned),
-        "unavailable": Vec::from_iter(unavailable),
-        "notes": tuning.notes,
-        "warnings": warnings,
-    })
+impl Serialize for Tuned {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let tuning = &self.tuning;
+        let unavailable = tuning.unavailable.iter().map(|(remedy, reason)| {
+            let remedy = remedy.name();
+            UnavailableJson { remedy, reason }
+        });
+        TunedJson {
+            feasible: tuning.feasible(),
+            goal: GoalJson {
+                percentile: tuning.settings.percentile,
+                margin: tuning.margin,
+                max_loss: tuning.settings.max_loss,
+            },
+            options: self.options().map(option).collect(),
+            untuned: option(&tuning.untuned),
+            unavailable: unavailable.collect(),
+            notes: &tuning.notes,
+            warnings: &self.warnings,
+        }
+        .serialize(serializer)
+    }
 }
 
-fn option(advice: &Advice) -> Value {
-    let mut fields = json!({
-        "remedy": advice.name(),
-        "meets_goal": advice.verdict.is_feasible(),
-        "verdict": advice.verdict.label(),
-        "risk": advice.risk,
-        "change": advice.summary,
-        "chunk_size": advice.chunk_size,
-        "code": advice.code,
-    });
-    for (name, value) in outcome::json(&advice.predicted, advice.measured.as_ref()) {
-        fields[name] = value;
+#[derive(Serialize)]
+struct TunedJson<'a> {
+    feasible: bool,
+    goal: GoalJson,
+    options: Vec<OptionJson<'a>>,
+    untuned: OptionJson<'a>,
+    unavailable: Vec<UnavailableJson<'a>>,
+    notes: &'a [String],
+    warnings: &'a [String],
+}
+
+#[derive(Serialize)]
+struct GoalJson {
+    percentile: f64,
+    margin: f64,
+    max_loss: f64,
+}
+
+#[derive(Serialize)]
+struct UnavailableJson<'a> {
+    remedy: &'a str,
+    reason: &'a str,
+}
+
+fn option(advice: &Advice) -> OptionJson<'_> {
+    OptionJson {
+        remedy: advice.name(),
+        meets_goal: advice.verdict.is_feasible(),
+        verdict: advice.verdict.label(),
+        risk: advice.risk,
+        change: &advice.summary,
+        chunk_size: advice.chunk_size,
+        code: &advice.code,
+        outcomes: OutcomesJson::new(&advice.predicted, advice.measured.as_ref()),
     }
-    fields
+}
+
+#[derive(Serialize)]
+struct OptionJson<'a> {
+    remedy: String,
+    meets_goal: bool,
+    verdict: &'a str,
+    risk: Option<f64>,
+    change: &'a str,
+    chunk_size: Option<u32>,
+    code: &'a str,
+    #[serde(flatten)]
+    outcomes: OutcomesJson<'a>,
 }

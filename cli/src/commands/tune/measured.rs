@@ -7,15 +7,15 @@ use smsched_reports::MeasuredSize;
 use smsched_sim::spreadsheet::{DecimalMark, delimiter, number};
 use smsched_sim::{Latencies, Time};
 
-use crate::failure::{Failure, Result};
 use crate::files::Text;
+use crate::{Error, Result};
 
 const COLUMNS: [&str; 3] = ["chunk_size", "latency_ns", "throughput"];
 
 /// Each size once, in order. Its rows are jobs, whose latency is taken at `percentile`.
 pub(super) fn read(path: &Path, percentile: f64) -> Result<Vec<MeasuredSize>> {
     let text = Text::read(path, "table of measurements")?.text;
-    parse(&text, percentile).map_err(|cause| Failure::in_file(path, cause))
+    parse(&text, percentile).map_err(|cause| Error::in_file(path, cause))
 }
 
 fn parse(text: &str, percentile: f64) -> Result<Vec<MeasuredSize>, String> {

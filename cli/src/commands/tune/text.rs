@@ -1,30 +1,37 @@
 //! The answer of `tune`, for people.
 
-use smsched_tune::{Advice, Tuning, Verdict};
+use std::fmt;
 
-use crate::table::{Table, percent, short_name};
-use crate::{outcome, percentile};
+use smsched_tune::{Tuning, Verdict};
+
+use super::Tuned;
+use crate::outcome;
+use crate::table::{Table, cut, percent, percentile_heading, short_name};
 
 /// Longer descriptions are cut in the table. The recommendation is given whole below it.
 const WIDEST_CHANGE: usize = 72;
 
-pub(super) fn answer(tuning: &Tuning) -> String {
-    let unavailable = (tuning.unavailable.iter()).map(|(name, why)| format!("\n  {name}: {why}"));
-    let unavailable: String = unavailable.collect();
-    let mut paragraphs = vec![goal(tuning), table(tuning).to_string()];
-    if !unavailable.is_empty() {
-        paragraphs.push(format!("Unavailable:{unavailable}"));
+impl fmt::Display for Tuned {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tuning = &self.tuning;
+        let unavailable =
+            (tuning.unavailable.iter()).map(|(name, why)| format!("\n  {name}: {why}"));
+        let unavailable: String = unavailable.collect();
+        let mut paragraphs = vec![goal(tuning), table(tuning).to_string()];
+        if !unavailable.is_empty() {
+            paragraphs.push(format!("Unavailable:{unavailable}"));
+        }
+        paragraphs.push([&[headline(tuning)], &tuning.notes[..]].concat().join("\n"));
+        if tuning.feasible() {
+            let lines = tuning
+                .best()
+                .code
+                .lines()
+                .map(|it| format!("    {it}").trim_end().to_owned());
+            paragraphs.push(Vec::from_iter(lines).join("\n"));
+        }
+        f.write_str(&paragraphs.join("\n\n"))
     }
-    paragraphs.push([&[headline(tuning)], &tuning.notes[..]].concat().join("\n"));
-    if tuning.feasible() {
-        let lines = tuning
-            .best()
-            .code
-            .lines()
-            .map(|it| format!("    {it}").trim_end().to_owned());
-        paragraphs.push(Vec::from_iter(lines).join("\n"));
-    }
-    paragraphs.join("\n\n")
 }
 
 pub(super) fn headline(tuning: &Tuning) -> String {
@@ -43,7 +50,7 @@ fn goal(tuning: &Tuning) -> String {
     let deadlines: Vec<_> = tasks
         .filter_map(|it| Some((&it.name, it.deadline?)))
         .collect();
-    let figure = percentile::heading(tuning.settings.percentile);
+    let figure = percentile_heading(tuning.settings.percentile);
     let within = match deadlines[..] {
         [(name, deadline)] => format!("{figure} of {} within {deadline}", short_name(name)),
         _ => format!(
@@ -64,7 +71,7 @@ fn table(tuning: &Tuning) -> Table {
     let tasks = &tuning.untuned.predicted.tasks;
     let names_task = tasks.iter().filter(|task| task.deadline.is_some()).count() > 1;
     let verified = tuning.untuned.measured.is_some();
-    let figure = percentile::heading(tuning.settings.percentile);
+    let figure = percentile_heading(tuning.settings.percentile);
     let (latency, on_gpu) = (format!(">{figure}"), format!(">GPU {figure}"));
     let mut headings = vec!["remedy"];
     headings.extend(names_task.then_some("tightest task"));
@@ -84,20 +91,9 @@ fn table(tuning: &Tuning) -> Table {
         if verified {
             cells.extend(outcome::cells(advice.measured.as_ref()));
         }
-        cells.extend([advice.verdict.label().into(), change(advice)]);
+        cells.push(advice.verdict.label().into());
+        cells.push(cut(&advice.summary, WIDEST_CHANGE));
         table.row(cells);
     }
     table
-}
-
-fn change(advice: &Advice) -> String {
-    if advice.summary.chars().count() <= WIDEST_CHANGE {
-        return advice.summary.clone();
-    }
-    advice
-        .summary
-        .chars()
-        .take(WIDEST_CHANGE - 1)
-        .chain(['…'])
-        .collect()
 }

@@ -4,7 +4,7 @@ use smsched_reports::{Window, latency_chart, sm_chart};
 use smsched_sim::{Detail, Device, Run, Time};
 use smsched_validation::{Class, Recording};
 
-use crate::failure::Result;
+use crate::Result;
 use crate::files::{Folder, safe_names};
 use crate::summary::is_bulk;
 

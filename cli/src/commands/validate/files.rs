@@ -1,9 +1,9 @@
 //! Which files in the folder belong to a validation.
 
-use crate::failure::Result;
+use crate::Result;
 use crate::files::{Content, Folder, Text};
 
-const PAGE: &str = "index.md";
+pub(super) const PAGE: &str = "index.md";
 
 /// Fails if the page, or a chart of a suite with one of these stems, would replace someone's file.
 pub(super) fn claim(folder: &Folder, stems: &[String]) -> Result {

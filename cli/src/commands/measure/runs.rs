@@ -1,41 +1,30 @@
-//! The runs of one scenario, and what is printed of them.
+//! The runs of one scenario.
 
-use serde_json::{Value, json};
 use smsched_sim::{Origin, Run, Scenario, Time};
 
-use crate::bench::Measured;
-use crate::source::Loaded;
-use crate::summary;
-use crate::table::short_name;
+use super::Measured;
+use crate::answer::add_new;
 
 #[derive(Default)]
 pub(super) struct Runs {
     /// Only the first keeps its operations and blocks.
     pub(super) all: Vec<Run>,
-    pub(super) warnings: Vec<String>,
+    warnings: Vec<String>,
 }
 
 impl Runs {
-    pub(super) fn add(
-        &mut self,
-        Measured {
-            mut run,
-            mut warnings,
-        }: Measured,
-    ) {
+    pub(super) fn add(&mut self, mut run: Run, mut warnings: Vec<String>) {
         if !self.all.is_empty() {
             (run.operations, run.blocks) = (Vec::new(), Vec::new());
         }
         if run.cut_short {
             warnings.push("the run was cut short, and holds only the jobs that had ended".into());
         }
-        warnings.retain(|warning| !self.warnings.contains(warning));
-        self.warnings.extend(warnings);
+        add_new(&mut self.warnings, warnings);
         self.all.push(run);
     }
 
-    /// The jobs of all runs as those of one long run, and the scenario of that length.
-    pub(super) fn pooled(&self, scenario: &Scenario) -> (Scenario, Run) {
+    pub(super) fn pooled(&self, name: &str, scenario: &Scenario) -> Measured {
         let origin = self.all.first().map(|run| run.origin.clone());
         let mut pooled = Run::new(origin.unwrap_or(Origin::Unknown));
         pooled.cpu_time = vec![Time::ZERO; scenario.tasks.len()];
@@ -56,31 +45,13 @@ impl Runs {
         pooled.jobs.sort_by_key(|job| job.task);
         let mut longer = scenario.clone();
         longer.duration = scenario.duration * self.all.len() as u64;
-        (longer, pooled)
-    }
-
-    pub(super) fn text(&self, loaded: &Loaded) -> String {
-        let (scenario, run) = self.pooled(&loaded.scenario);
-        let place = match &run.origin {
-            Origin::Gpu { name, driver, .. } => format!(" on {name} (driver {driver})"),
-            _ => String::new(),
-        };
-        let pooling = match self.all.len() {
-            1 => String::new(),
-            runs => format!(", {runs} runs pooled"),
-        };
-        let (name, table) = (short_name(&loaded.name), summary::text(&scenario, &run));
-        format!("{name}, measured{place}{pooling}\n\n{table}")
-    }
-
-    pub(super) fn json(&self, loaded: &Loaded) -> Value {
-        let (scenario, run) = self.pooled(&loaded.scenario);
-        let mut fields = summary::json(&scenario, &run, &self.warnings);
-        if let Origin::Gpu { name, driver, date } = &run.origin {
-            fields["gpu"] = json!({"name": name, "driver": driver, "date": date});
+        Measured {
+            scenario: longer,
+            run: pooled,
+            runs: self.all.len(),
+            name: name.into(),
+            warnings: self.warnings.clone(),
         }
-        fields["runs"] = self.all.len().into();
-        fields
     }
 }
 
@@ -103,15 +74,12 @@ mod tests {
                 Time::ZERO,
                 Time::from_micros(latency),
             ));
-            runs.add(Measured {
-                run,
-                warnings: vec!["doubt".into()],
-            });
+            runs.add(run, vec!["doubt".into()]);
         }
-        let (longer, run) = runs.pooled(&scenario);
-        let latencies = run.summary(&longer, 0).latency;
+        let pooled = runs.pooled("loop", &scenario);
+        let latencies = pooled.run.summary(&pooled.scenario, 0).latency;
         assert_eq!(latencies.sorted(), [300, 700].map(Time::from_micros));
-        assert_eq!(run.jobs[1].release, Time::from_micros(700));
-        assert_eq!(runs.warnings, ["doubt"]);
+        assert_eq!(pooled.run.jobs[1].release, Time::from_micros(700));
+        assert_eq!(pooled.warnings, ["doubt"]);
     }
 }

@@ -1,16 +1,27 @@
 //! Standard output and standard error. `println!` panics where a write fails; these don't.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde::Serialize;
-use serde_json::{Value, json};
-use smsched_sim::printable;
-
-use crate::failure::{Failure, Result};
+use smsched::sim::printable;
+use smsched::{Answer, Error, Result};
 
 static JSON_PRINTED: AtomicBool = AtomicBool::new(false);
+
+/// Prints an answer, and gives its outcome.
+pub(crate) fn show(answer: &impl Answer, json: bool) -> Result {
+    if json {
+        print_json(answer)?;
+    } else {
+        print(answer)?;
+        warn(answer.warnings());
+        answer.written().inspect(|it| note(it));
+    }
+    answer.outcome()
+}
 
 /// Prints text for people, ending it with one line break.
 pub(crate) fn print(text: impl Display) -> Result {
@@ -18,7 +29,7 @@ pub(crate) fn print(text: impl Display) -> Result {
 }
 
 /// Prints the one object that `--json` promises.
-pub(crate) fn print_json(value: &impl Serialize) -> Result {
+fn print_json(value: &impl Serialize) -> Result {
     match serde_json::to_string_pretty(value) {
         Ok(json) => {
             JSON_PRINTED.store(true, Relaxed);
@@ -28,19 +39,11 @@ pub(crate) fn print_json(value: &impl Serialize) -> Result {
     }
 }
 
-/// Prints the object of a command that has something to show even where its `outcome` is an error.
-pub(crate) fn print_partial_json(mut answer: Value, outcome: &Result) -> Result {
-    if let Some(error) = outcome.as_ref().err().and_then(Failure::json) {
-        answer["error"] = error;
-    }
-    print_json(&answer)
-}
-
 /// Prints an error as that one object, unless the command has printed its own.
-pub(crate) fn print_json_error(failure: &Failure) {
-    if let Some(error) = failure.json().filter(|_| !JSON_PRINTED.load(Relaxed)) {
+pub(crate) fn print_json_error(error: &Error) {
+    if error.kind().is_some() && !JSON_PRINTED.load(Relaxed) {
         // Standard error has the message already.
-        let _ = print_json(&json!({"error": error}));
+        let _ = print_json(&BTreeMap::from([("error", error)]));
     }
 }
 
@@ -50,9 +53,9 @@ pub(crate) fn note(text: impl Display) {
 }
 
 /// Prints each warning to standard error, on one line.
-pub(crate) fn warn(warnings: impl IntoIterator<Item = impl Display>) {
+pub(crate) fn warn(warnings: &[String]) {
     for warning in warnings {
-        note(format_args!("warning: {}", printable(&warning.to_string())));
+        note(format_args!("warning: {}", printable(warning)));
     }
 }
 
@@ -62,10 +65,9 @@ pub(crate) fn warn(warnings: impl IntoIterator<Item = impl Display>) {
 /// its exit code still gives its answer.
 pub(crate) fn written(outcome: io::Result<()>) -> Result {
     match outcome.and_then(|()| io::stdout().flush()) {
-        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Failure::Output {
-            target: "to standard output".into(),
-            cause,
-        }),
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::Output("to standard output".into(), cause.into()))
+        }
         _ => Ok(()),
     }
 }

@@ -1,18 +1,16 @@
 //! Ctrl-C and SIGTERM. Either ends the program at once and leaves no half-written file, unless a
 //! command has asked to be told instead. A second one always ends it.
 
-use std::path::PathBuf;
+use std::process;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{fs, process};
 
-use crate::failure::{Failure, Result};
+use smsched::{Error, Result};
+
 use crate::terminal;
 
 static WATCHED: AtomicBool = AtomicBool::new(false);
 static PRESSED: AtomicBool = AtomicBool::new(false);
 static TERMINATED: AtomicBool = AtomicBool::new(false);
-static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 // Where no handler can be set, the system's own still ends the program.
 pub(crate) fn install() {
@@ -35,38 +33,29 @@ fn stop() {
     }
 }
 
-/// From now on, the first signal only sets this flag, so that the command can keep what it has.
-pub(crate) fn watch() -> &'static AtomicBool {
+/// From now on, the first signal only fails [`check`], so that the command can keep what it has.
+pub(crate) fn watch() {
     WATCHED.store(true, Ordering::SeqCst);
-    &PRESSED
 }
 
 /// How a command ends that a signal has stopped.
-pub(crate) fn failure() -> Failure {
+fn failure() -> Error {
     match TERMINATED.load(Ordering::SeqCst) {
-        true => Failure::Terminated,
-        false => Failure::Interrupted,
+        true => Error::Terminated,
+        false => Error::Interrupted,
     }
 }
 
-/// Fails if a signal has come.
+/// Fails if a signal has come that does not end the program by itself.
 pub(crate) fn check() -> Result {
-    if PRESSED.load(Ordering::SeqCst) {
+    if WATCHED.load(Ordering::SeqCst) && PRESSED.load(Ordering::SeqCst) {
         return Err(failure());
     }
     Ok(())
 }
 
-/// The temporary files to remove before a signal ends the program, which waits for this lock.
-pub(crate) fn unfinished_files() -> MutexGuard<'static, Vec<PathBuf>> {
-    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn leave() -> ! {
-    let unfinished = unfinished_files();
-    for path in unfinished.iter() {
-        let _ = fs::remove_file(path);
-    }
+    let _no_more_files = smsched::discard_unfinished_files();
     terminal::note(format_args!("\n{}", failure()));
     process::exit(failure().exit_code().into())
 }

@@ -1,0 +1,193 @@
+//! Finding a scenario and its device: in a file or a text, built in, or from traces.
+
+mod traces;
+
+use std::path::{Path, PathBuf};
+
+use smsched_sim::{Device, Scenario, Time};
+
+pub use self::traces::TraceInput;
+use crate::files::Text;
+use crate::{Answer, Error, Example, Notice, Result, Watcher, example, import, profiles};
+
+/// Where a command's scenario comes from: one of a file, an example, text, or traces.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+#[non_exhaustive]
+#[cfg_attr(feature = "cli", command(group = clap::ArgGroup::new("input").required(true).args(["scenario", "example", "urgent"])))]
+pub struct Input {
+    /// The scenario's TOML file, or `-` for standard input
+    pub scenario: Option<PathBuf>,
+    /// Take a built-in scenario instead of a file (`smsched example` lists them)
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
+    pub example: Option<String>,
+    /// A scenario's text. The path of a profile in it is relative to the working folder.
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub toml: Option<String>,
+    /// What replaces the scenario's own settings.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub overrides: Overrides,
+    /// Traces to make the scenario from.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub traces: TraceInput,
+}
+
+impl Input {
+    /// The scenario in a file.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self {
+            scenario: Some(path.into()),
+            ..Self::default()
+        }
+    }
+
+    /// A built-in scenario.
+    pub fn example(name: impl Into<String>) -> Self {
+        Self {
+            example: Some(name.into()),
+            ..Self::default()
+        }
+    }
+
+    /// The scenario in a text.
+    pub fn toml(text: impl Into<String>) -> Self {
+        Self {
+            toml: Some(text.into()),
+            ..Self::default()
+        }
+    }
+
+    /// Whether the scenario is read from the file at `path`.
+    pub(crate) fn is_at(&self, path: &Path) -> bool {
+        let own = self.scenario.as_ref().and_then(|it| it.canonicalize().ok());
+        own.is_some() && own == path.canonicalize().ok()
+    }
+
+    pub(crate) fn load(&self, watcher: &dyn Watcher) -> Result<Loaded> {
+        let here = Path::new("");
+        let load = |name: &str, label: String, text: String| {
+            self.overrides.load(name.into(), Text { label, text }, here)
+        };
+        match (
+            &self.scenario,
+            &self.example,
+            &self.toml,
+            &self.traces.urgent,
+        ) {
+            (Some(path), None, None, None) => {
+                let source =
+                    Text::read(path, "scenario").map_err(|error| suggest_example(path, error))?;
+                let stem = path.file_stem().filter(|stem| *stem != "-");
+                let name = stem.map_or("scenario".into(), |stem| stem.display().to_string());
+                (self.overrides).load(name, source, path.parent().unwrap_or(here))
+            }
+            (None, Some(name), None, None) => {
+                let Example { name, toml, .. } = example(name)?;
+                load(name, format!("<example {name}>"), toml.into())
+            }
+            (None, None, Some(text), None) => load("scenario", "<text>".into(), text.clone()),
+            (None, None, None, Some(urgent)) => {
+                let options = self.traces.import_options(urgent, &self.overrides);
+                let imported = import(&options, watcher)?;
+                let import_warnings = imported.warnings().to_vec();
+                watcher.tell(Notice::Imported(&import_warnings))?;
+                let loaded = load("imported", "<imported>".into(), imported.toml)?;
+                Ok(Loaded {
+                    import_warnings,
+                    ..loaded
+                })
+            }
+            _ => Err(Error::input(
+                "give the scenario in one way: as a file, an example, text or traces",
+            )),
+        }
+    }
+}
+
+/// The options that replace what a scenario says.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+#[non_exhaustive]
+pub struct Overrides {
+    /// A built-in profile's name or a profile's path, instead of the scenario's device
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub device: Option<String>,
+    /// How long jobs are released for, such as `10s`, instead of the scenario's duration
+    #[cfg_attr(
+        feature = "cli",
+        arg(long, value_name = "TIME", allow_hyphen_values = true)
+    )]
+    pub duration: Option<Time>,
+}
+
+impl Overrides {
+    fn load(&self, name: String, source: Text, folder: &Path) -> Result<Loaded> {
+        let mut scenario = Scenario::parse(&source.text).map_err(|error| source.failure(&error))?;
+        let device = match &self.device {
+            Some(device) => {
+                scenario.device.clone_from(device);
+                profiles::load(device)?
+            }
+            None => match profiles::path_of(&scenario.device, folder) {
+                Some(path) => profiles::read(&path)?,
+                None => {
+                    Device::built_in(&scenario.device).map_err(|error| source.failure(&error))?
+                }
+            },
+        };
+        let mut fault = scenario.check(&device).err();
+        if let Some(duration) = self.duration {
+            scenario.duration = duration;
+            // The file is to blame only for what is wrong with it without the flag too.
+            fault = match scenario.check(&device).err() {
+                Some(error) if fault.as_ref() != Some(&error) => {
+                    return Err(Error::input(format_args!("with `--duration`: {error}")));
+                }
+                same_or_none => same_or_none,
+            };
+        }
+        if let Some(error) = fault {
+            return Err(source.failure(&error));
+        }
+        Ok(Loaded {
+            name,
+            scenario,
+            device,
+            import_warnings: Vec::new(),
+            source,
+        })
+    }
+}
+
+/// A scenario that has passed its checks on its device.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Loaded {
+    /// The file's stem, or the example's name.
+    pub name: String,
+    /// The scenario, with what the options replace.
+    pub scenario: Scenario,
+    /// Its device's profile.
+    pub device: Device,
+    /// The doubts about making it from traces.
+    pub import_warnings: Vec<String>,
+    source: Text,
+}
+
+impl Loaded {
+    /// A later error about this scenario, shown at its place in the file.
+    pub(crate) fn failure(&self, error: &smsched_sim::Error) -> Error {
+        self.source.failure(error)
+    }
+}
+
+fn suggest_example(path: &Path, failure: Error) -> Error {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    match (example(&stem), failure) {
+        (Ok(example), Error::Input(problem)) if !path.exists() => Error::Input(format!(
+            "{problem}; for the built-in one, pass `--example {}`",
+            example.name
+        )),
+        (_, failure) => failure,
+    }
+}
