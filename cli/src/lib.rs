@@ -12,9 +12,9 @@
 //! # Ok::<(), smsched::Error>(())
 //! ```
 //!
-//! Each command is a function of the same name. It takes the command's flags as options, and a
-//! [`Watcher`] for progress and stopping, which may be `&()`. It prints nothing, and gives an
-//! [`Answer`], whose `Display` is the command's text and whose `Serialize` is its JSON.
+//! Each command is a function of the same name. It takes the command's flags as options and, if it
+//! can take long, a [`Watcher`] for progress and stopping, which may be `&()`. It prints nothing,
+//! and gives an [`Answer`], whose `Display` is the command's text and whose `Serialize` is its JSON.
 //!
 //! | Feature | Adds |
 //! |---|---|
