@@ -102,7 +102,7 @@ fn calls_among_launches_into_the_legacy_default_stream_are_late() {
     let with_kind = |kind: &str| {
         verdict_on(&format!(
             r#"device = "h100-sxm"
-            duration = "400ms"
+            duration = "2s"
             kernel.bulk = {{ grid = 100, block = 256, block_time = "20us" }}
             kernel.urgent = {{ grid = 1, block = 128, block_time = "2us" }}
             stream = {{ low = {{ kind = "{kind}" }}, high = {{ priority = "high" }} }}
@@ -166,7 +166,7 @@ fn a_reader_beside_two_warps_that_never_stall_is_fragile() {
     let beside = |work: &str| {
         verdict_on(&format!(
             r#"device = "h100-sxm"
-            duration = "100ms"
+            duration = "1s"
             kernel.bulk = {{ grid = 14370, block = 128, shared_memory = "76KiB", {work} }}
             kernel.urgent = {{ grid = 16, block = 512, read_per_block = "128KiB" }}
             stream = {{ low = {{}}, high = {{ priority = "high" }} }}
