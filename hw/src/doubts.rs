@@ -6,7 +6,7 @@ use smsched_sim::{Device, Kernel, Scenario, Time, Warning, WarningKind};
 use crate::Facts;
 use crate::clock::ClockMap;
 use crate::error::Result;
-use crate::session::{LoadedKernel, Stage};
+use crate::session::{LoadedKernel, Quality, Stage};
 
 /// Several times what an exchange over PCIe takes.
 const LARGEST_CLOCK_DOUBT: Time = Time::from_micros(3);
@@ -114,7 +114,15 @@ fn kernel_differences(
     Ok(differences)
 }
 
-pub(crate) fn about_clock(clock: &ClockMap) -> Option<Warning> {
+pub(crate) fn about_records(stage: &Stage, quality: &Quality) -> Vec<Warning> {
+    let tasks = stage.scenario.tasks.iter().zip(&quality.full_at);
+    let room = tasks.filter_map(|(task, &full_at)| Some(about_room(&task.name, full_at?)));
+    let uses_clock = stage.settings.detail.operations_until > Time::ZERO;
+    room.chain(about_clock(&quality.clock).filter(|_| uses_clock))
+        .collect()
+}
+
+fn about_clock(clock: &ClockMap) -> Option<Warning> {
     let problem = if clock.doubt() > LARGEST_CLOCK_DOUBT {
         format!("was matched to the host's only to within {}", clock.doubt())
     } else if clock.drift() > LARGEST_DRIFT {
@@ -131,7 +139,7 @@ pub(crate) fn about_clock(clock: &ClockMap) -> Option<Warning> {
     )))
 }
 
-pub(crate) fn about_room(task: &str, full_at: Time) -> Warning {
+fn about_room(task: &str, full_at: Time) -> Warning {
     doubt(format!(
         "the room for records ran out after {full_at}, so task `{task}` has fewer launches or \
          blocks recorded from then on; its jobs are all there"

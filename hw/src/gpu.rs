@@ -110,7 +110,8 @@ impl Gpu {
             driver: self.facts.driver.clone(),
             date: driver::today(),
         });
-        warnings.extend(session::perform(&stage, &self.clock, &mut run)?);
+        let quality = session::perform(&stage, &self.clock, &mut run)?;
+        warnings.extend(doubts::about_records(&stage, &quality));
         Ok(Measurement { run, warnings })
     }
 }

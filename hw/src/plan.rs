@@ -3,12 +3,10 @@
 mod capacity;
 mod pipes;
 mod records;
-mod releases;
 mod steps;
 mod work;
 
 pub(crate) use capacity::Capacity;
 pub(crate) use records::Form;
-pub(crate) use releases::Releases;
-pub(crate) use steps::{BufferSizes, closing_waits, each_step, operation, unrolled};
+pub(crate) use steps::{BufferSizes, closing_waits};
 pub(crate) use work::BlockProgram;

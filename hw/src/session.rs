@@ -13,16 +13,14 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
-use smsched_sim::{Run, Step, Time, Warning};
+use smsched_sim::{Run, Time, walk};
 
 pub(crate) use library::{Library, LoadedKernel};
 pub(crate) use stage::Stage;
 
 use self::worker::Worker;
 use crate::clock::{ClockMap, ClockReader, Reading};
-use crate::doubts;
 use crate::error::{Error, Result};
-use crate::plan::each_step;
 
 /// Time for every thread to see when the run starts.
 const NOTICE: Duration = Duration::from_micros(200);
@@ -45,8 +43,15 @@ impl Signals {
     }
 }
 
-/// Runs the stage's scenario, adds what happened to `run`, and returns any doubts about it.
-pub(crate) fn perform(stage: &Stage, clock: &ClockReader, run: &mut Run) -> Result<Vec<Warning>> {
+/// How good a run's records are.
+pub(crate) struct Quality {
+    pub(crate) clock: ClockMap,
+    /// For each task, when its room for records ran out.
+    pub(crate) full_at: Vec<Option<Time>>,
+}
+
+/// Runs the stage's scenario, and adds what happened to `run`.
+pub(crate) fn perform(stage: &Stage, clock: &ClockReader, run: &mut Run) -> Result<Quality> {
     let signals = Signals::default();
     let words = words_per_log(stage)?;
     let workers =
@@ -55,30 +60,23 @@ pub(crate) fn perform(stage: &Stage, clock: &ClockReader, run: &mut Run) -> Resu
     let (before, start) = run_threads(stage, clock, &signals, &mut workers)?;
     stage.context.synchronize()?;
     let map = ClockMap::new(before, clock.read()?, clock.host_time(start));
-    let mut warnings = Vec::new();
-    for (worker, task) in workers.into_iter().zip(&stage.scenario.tasks) {
+    let mut full_at = Vec::new();
+    for worker in workers {
         let (log, graphs) = worker.into_records();
-        warnings.extend(log.full_at.map(|time| doubts::about_room(&task.name, time)));
+        full_at.push(log.full_at);
         gather::add_task(run, stage.scenario, &log, &graphs, &map)?;
     }
-    if stage.settings.detail.operations_until > Time::ZERO {
-        warnings.extend(doubts::about_clock(&map));
-    }
-    Ok(warnings)
+    Ok(Quality {
+        clock: map,
+        full_at,
+    })
 }
 
 /// An equal share of the memory for records, for each task and each graph.
 fn words_per_log(stage: &Stage) -> Result<u64> {
-    let mut logs = 0;
-    for task in &stage.scenario.tasks {
-        logs += 1;
-        each_step(&task.steps, &mut |step, _| {
-            logs += u64::from(matches!(
-                step,
-                Step::Graph { .. } | Step::PriorityGraph { .. }
-            ));
-        });
-    }
+    let tasks = &stage.scenario.tasks;
+    let steps = tasks.iter().flat_map(|task| walk::on_host(&task.steps));
+    let logs = (tasks.len() + steps.filter_map(|it| it.step.graph()).count()) as u64;
     let (free, _) = stage.context.memory()?;
     Ok(RECORD_MEMORY.min(free / 4) / 8 / logs.max(1))
 }

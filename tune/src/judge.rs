@@ -212,7 +212,9 @@ impl<'a> Judge<'a> {
             return Verdict::NoMargin;
         }
         let brief = |scenario| self.shortened(scenario, Effort::SHIFTED);
-        let near = near_chunk_sizes(&self.problem, plan).into_iter();
+        let near = near_chunk_sizes(&self.problem, plan.changes())
+            .into_iter()
+            .map(Plan::from_iter);
         let near = Vec::from_iter(near.map(|plan| brief(plan.apply(&self.problem))));
         let own = brief(scenario.clone());
         let shifted = [safety::shifted(&own), safety::with_pauses(&own)].concat();

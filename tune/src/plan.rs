@@ -24,8 +24,13 @@ impl FromIterator<Change> for Plan {
 }
 
 impl Plan {
-    pub(crate) fn of(change: Change) -> Self {
-        Self(vec![change])
+    /// Where to start a search with one remedy, the likeliest first; or why it cannot be used.
+    pub(crate) fn seeds(remedy: Remedy, problem: &Problem) -> Result<Vec<Self>, String> {
+        Ok(remedy
+            .seeds(problem)?
+            .into_iter()
+            .map(Self::from_iter)
+            .collect())
     }
 
     pub(crate) fn changes(&self) -> &[Change] {

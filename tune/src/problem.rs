@@ -48,12 +48,11 @@ impl<'a> Problem<'a> {
         block_cost: Option<Time>,
         rate: impl Fn(&Task) -> f64,
     ) -> Self {
-        let is_urgent = |task| is_urgent(task, scenario, device);
         let mut problem = Self {
             scenario,
             device,
             block_cost: block_cost.unwrap_or(device.memory.latency),
-            urgent: scenario.tasks.iter().map(is_urgent).collect(),
+            urgent: scenario.urgent_tasks(device),
             urgent_kernels: BTreeSet::new(),
             bulk: Vec::new(),
             bulk_lanes: 1,
@@ -163,18 +162,4 @@ impl<'a> Problem<'a> {
             _ => Err(format!("each bulk kernel that is left {flaw}")),
         }
     }
-}
-
-/// A task with a deadline is urgent, unless it fills the GPU and another's deadline is shorter.
-/// With no deadline anywhere, the periodic tasks are.
-fn is_urgent(task: &Task, scenario: &Scenario, device: &Device) -> bool {
-    let Some(shortest) = scenario.tasks.iter().filter_map(|it| it.deadline).min() else {
-        return task.period.is_some();
-    };
-    let fills_half = |launch: &Launch| {
-        let kernel = &scenario.kernels[launch.kernel];
-        kernel.grid > device.gpu.sms() * work::blocks_per_sm(kernel, device) / 2
-    };
-    task.deadline
-        .is_some_and(|due| due == shortest || !launches(&task.steps).iter().any(fills_half))
 }

@@ -21,7 +21,6 @@ use smsched_sim::Scenario;
 
 pub(crate) use self::chunks::near_chunk_sizes;
 use crate::Error;
-use crate::plan::Plan;
 use crate::problem::Problem;
 use crate::wording::{quoted, suggestion};
 
@@ -79,7 +78,7 @@ impl Remedy {
     }
 
     /// Where to start a search, the likeliest first; or why it cannot be used.
-    pub(crate) fn seeds(self, problem: &Problem) -> Result<Vec<Plan>, String> {
+    pub(crate) fn seeds(self, problem: &Problem) -> Result<Vec<Changes>, String> {
         let mut seeds = match self {
             Self::Priority => priority::seeds(problem),
             Self::Carveout => carveout::seeds(problem),
@@ -91,7 +90,7 @@ impl Remedy {
             Self::GridCap => grid_cap::seeds(problem),
             Self::ShorterBlocks => shorter_blocks::seeds(problem),
         }?;
-        seeds.retain(|plan| !plan.changes().is_empty());
+        seeds.retain(|changes| !changes.is_empty());
         if seeds.is_empty() {
             return Err("the bulk kernels are too small for it to change anything".into());
         }
@@ -107,7 +106,7 @@ impl Remedy {
     }
 
     /// The changes that set its one number to `value` for `kernels`; none where it has no such number.
-    pub(crate) fn set_to(self, value: u32, kernels: &[usize]) -> Option<Plan> {
+    pub(crate) fn set_to(self, value: u32, kernels: &[usize]) -> Option<Changes> {
         let change = |&kernel: &usize| match self {
             Self::Chunks => Some(Change::Chunks(chunks::Chunks::new(kernel, value))),
             Self::GridCap => Some(Change::GridCap(grid_cap::GridCap::new(kernel, value))),
@@ -159,6 +158,9 @@ pub(crate) enum Change {
     Chunks(chunks::Chunks),
     Host(host::Setting),
 }
+
+/// The changes that a remedy proposes to make together.
+pub(crate) type Changes = Vec<Change>;
 
 impl Change {
     pub(crate) fn remedy(&self) -> Remedy {

@@ -1,8 +1,8 @@
 //! The runs in which a safe answer must hold too: it relies on no exact time.
 
-use smsched_sim::{Device, Scenario, Step, Task, Time};
+use smsched_sim::{Device, Scenario, Step, Task, Time, walk};
 
-use crate::{steps, work};
+use crate::work;
 
 /// So few warps that never stall have starved a reader on an H100, though others took more.
 const FEWEST_STARVING_WARPS: f64 = 2.0;
@@ -46,11 +46,12 @@ pub(crate) fn shifted(scenario: &Scenario) -> Vec<Scenario> {
 /// One stream's blocks can herd another's onto some SMs and so leave room on the rest, but only
 /// until it pauses.
 pub(crate) fn with_pauses(scenario: &Scenario) -> Vec<Scenario> {
-    let is_bulk = |task: &&Task| task.deadline.is_none();
-    let bulk: Vec<&Task> = scenario.tasks.iter().filter(is_bulk).collect();
+    // Bulk work that has a deadline is judged too, so it stays.
+    let may_pause = |task: &&Task| task.deadline.is_none();
+    let bulk: Vec<&Task> = scenario.tasks.iter().filter(may_pause).collect();
     let only = |kept: &&Task| {
         let mut alone = scenario.clone();
-        (alone.tasks).retain(|task| !is_bulk(&task) || task.name == kept.name);
+        (alone.tasks).retain(|task| !may_pause(&task) || task.name == kept.name);
         alone
     };
     let tried = if bulk.len() > 1 { MOST_TRIED_ALONE } else { 0 };
@@ -63,7 +64,7 @@ fn scaled(scenario: &Scenario, (blocks, host): (f64, f64)) -> Scenario {
         work::scale(&mut kernel.work, blocks);
     }
     for task in &mut scenario.tasks {
-        steps::visit(&mut task.steps, &mut |step| {
+        walk::edit(&mut task.steps, &mut |step| {
             if let Step::Host(times) = step {
                 *times = times.stretched(host, Time::ZERO);
             }

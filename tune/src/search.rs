@@ -33,7 +33,7 @@ pub fn tune(
         .iter()
         .filter(|it| settings.remedies.contains(it))
     {
-        match remedy.seeds(&judge.problem) {
+        match Plan::seeds(remedy, &judge.problem) {
             Ok(seeds) => available.push((remedy, seeds)),
             Err(reason) => unavailable.push((remedy, reason)),
         }

@@ -1,6 +1,7 @@
 //! Reading and rewriting a job's steps, through repeats and graphs.
 
 use smsched_sim::Step;
+use smsched_sim::walk::{self, Written};
 
 /// A kernel that a job launches.
 #[derive(Clone, Copy, Debug)]
@@ -14,51 +15,21 @@ pub(crate) struct Launch {
     pub(crate) count: u64,
 }
 
-/// The kernel and the stream of a launch of either kind.
-pub(crate) fn launch_of(step: &Step) -> Option<(usize, usize)> {
-    match *step {
-        Step::Launch { kernel, stream } | Step::DependentLaunch { kernel, stream } => {
-            Some((kernel, stream))
-        }
-        _ => None,
-    }
-}
-
 pub(crate) fn launches(steps: &[Step]) -> Vec<Launch> {
-    let of_step = |step: &Step| match step {
-        Step::Repeat { count, steps } => {
-            let repeated = |launch: Launch| Launch {
-                count: launch.count.saturating_mul(*count),
-                ..launch
-            };
-            launches(steps).into_iter().map(repeated).collect()
-        }
-        &Step::Graph { stream, ref steps } => {
-            let in_graph = |launch| Launch { stream, ..launch };
-            launches(steps).into_iter().map(in_graph).collect()
-        }
-        Step::PriorityGraph { steps, .. } => launches(steps),
-        _ => Vec::from_iter(launch_of(step).map(|(kernel, stream)| Launch {
+    let launch = |it: Written| {
+        let (kernel, lane) = it.step.launch()?;
+        let stream = match it.graph {
+            Some(&Step::Graph { stream, .. }) => stream,
+            _ => lane,
+        };
+        Some(Launch {
             kernel,
-            lane: stream,
+            lane,
             stream,
-            count: 1,
-        })),
+            count: it.times,
+        })
     };
-    steps.iter().flat_map(of_step).collect()
-}
-
-/// Calls `visit` on every step, a repeat or a graph before what it holds.
-pub(crate) fn visit(steps: &mut [Step], visit_step: &mut impl FnMut(&mut Step)) {
-    for step in steps {
-        visit_step(step);
-        if let Step::Repeat { steps, .. }
-        | Step::Graph { steps, .. }
-        | Step::PriorityGraph { steps, .. } = step
-        {
-            visit(steps, visit_step);
-        }
-    }
+    walk::written(steps).filter_map(launch).collect()
 }
 
 /// Puts what `replacement` gives, if anything, in the place of each launch of a kernel in a stream.
@@ -67,13 +38,13 @@ pub(crate) fn replace_launches(
     replacement: &impl Fn(usize, usize) -> Option<Vec<Step>>,
 ) {
     for mut step in std::mem::take(steps) {
-        if let Step::Repeat { steps, .. }
-        | Step::Graph { steps, .. }
-        | Step::PriorityGraph { steps, .. } = &mut step
-        {
+        if let Some(steps) = step.inner_mut() {
             replace_launches(steps, replacement);
         }
-        match launch_of(&step).and_then(|(kernel, stream)| replacement(kernel, stream)) {
+        match step
+            .launch()
+            .and_then(|(kernel, stream)| replacement(kernel, stream))
+        {
             Some(others) => steps.extend(others),
             None => steps.push(step),
         }
@@ -82,7 +53,7 @@ pub(crate) fn replace_launches(
 
 /// Makes the steps launch kernel `to` instead of `from`.
 pub(crate) fn swap_kernel(steps: &mut [Step], from: usize, to: usize) {
-    visit(steps, &mut |step| match step {
+    walk::edit(steps, &mut |step| match step {
         Step::Launch { kernel, .. } | Step::DependentLaunch { kernel, .. } if *kernel == from => {
             *kernel = to;
         }
@@ -92,7 +63,7 @@ pub(crate) fn swap_kernel(steps: &mut [Step], from: usize, to: usize) {
 
 /// Makes the steps use stream `to` instead of `from`.
 pub(crate) fn swap_stream(steps: &mut [Step], from: usize, to: usize) {
-    visit(steps, &mut |step| {
+    walk::edit(steps, &mut |step| {
         let stream = match step {
             Step::Launch { stream, .. }
             | Step::DependentLaunch { stream, .. }

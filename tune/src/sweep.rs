@@ -6,6 +6,7 @@ mod quantity;
 use smsched_sim::{Device, Scenario};
 
 pub use self::quantity::Quantity;
+use crate::plan::Plan;
 use crate::problem::Problem;
 use crate::wording::{quoted, suggestion};
 use crate::{Error, Outcome, Remedy};
@@ -94,10 +95,10 @@ fn with_remedy(
             "`{remedy}` takes a whole number from 1, not {value}"
         ))
     })?;
-    let plan = remedy.set_to(count, &kernels).ok_or_else(|| {
+    let changes = remedy.set_to(count, &kernels).ok_or_else(|| {
         Error::Invalid(format!(
             "`{remedy}` has no one number; vary a key of the file, such as `stream.NAME.priority`, `kernel.NAME.carveout` or `host.connections`"
         ))
     })?;
-    Ok(plan.apply(&problem))
+    Ok(Plan::from_iter(changes).apply(&problem))
 }

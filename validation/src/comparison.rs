@@ -1,6 +1,6 @@
 //! The model's error on one recording.
 
-use smsched_sim::{Latencies, Run, Scenario, Task, Time, Work};
+use smsched_sim::{Latencies, Run, Scenario, Step, Task, Time, Work};
 
 use crate::{Recording, steps};
 
@@ -57,12 +57,9 @@ pub enum Class {
 impl Class {
     /// The class of `scenario`.
     pub fn of(scenario: &Scenario) -> Self {
-        let steps = scenario
-            .tasks
-            .iter()
-            .flat_map(|task| steps::counted(&task.steps));
-        let mut launched = steps.filter_map(|(step, _)| steps::launched(step));
-        if launched.any(|kernel| !matches!(scenario.kernels[kernel].work, Work::BlockTime(_))) {
+        let mut launches = steps::all(scenario).filter_map(Step::launch);
+        if launches.any(|(kernel, _)| !matches!(scenario.kernels[kernel].work, Work::BlockTime(_)))
+        {
             Self::Contending
         } else if scenario.tasks.iter().all(|task| task.jobs == Some(1)) {
             Self::SingleJob
@@ -160,7 +157,7 @@ impl Comparison {
 }
 
 fn metrics(task: &Task, jobs: usize) -> &'static [Metric] {
-    let waited_for = task.period.is_some() || task.deadline.is_some() || task.jobs == Some(1);
+    let waited_for = !task.is_background() || task.jobs == Some(1);
     match (waited_for, jobs) {
         (false, _) => &[Metric::Background],
         (true, ..JOBS_FOR_P99) => &[Metric::P50],

@@ -1,10 +1,11 @@
 //! How much room a task's records can need. It is all set aside before the clock starts.
 
+use smsched_sim::walk::{self, Written};
 use smsched_sim::{
     Arrivals, Detail, Device, Distribution, Kernel, Scenario, Step, Task, Time, Work,
 };
 
-use super::{Form, each_step, operation};
+use super::Form;
 
 /// Less than any call takes on average, with the waits that follow it.
 const QUICKEST_CALL: Time = Time::from_nanos(500);
@@ -30,13 +31,13 @@ impl Capacity {
         let (mut calls, mut tally_words, mut block_words) = (0u64, 0u64, 0u64);
         let add =
             |sum: &mut u64, each: u64, times| *sum = sum.saturating_add(each.saturating_mul(times));
-        each_step(&task.steps, &mut |step, times| {
-            add(&mut calls, operation(step).is_some().into(), times);
+        for Written { step, times, .. } in walk::on_host(&task.steps) {
+            add(&mut calls, step.operation().is_some().into(), times);
             if let Some(kernel) = launched(step, scenario) {
                 add(&mut tally_words, Form::Tally.words(kernel.grid), times);
                 add(&mut block_words, Form::Blocks.words(kernel.grid), times);
             }
-        });
+        }
         let shortest = least_time(&task.steps, scenario, device)
             .max(QUICKEST_CALL * calls)
             .max(QUICKEST_JOB);
@@ -60,12 +61,7 @@ impl Capacity {
 }
 
 fn launched<'a>(step: &Step, scenario: &'a Scenario) -> Option<&'a Kernel> {
-    match step {
-        Step::Launch { kernel, .. } | Step::DependentLaunch { kernel, .. } => {
-            Some(&scenario.kernels[*kernel])
-        }
-        _ => None,
-    }
+    Some(&scenario.kernels[step.launch()?.0])
 }
 
 fn jobs_before(task: &Task, until: Time, shortest_job: Time) -> u64 {
@@ -80,17 +76,12 @@ fn jobs_before(task: &Task, until: Time, shortest_job: Time) -> u64 {
 
 /// A time that the longest kernel of these steps surely takes.
 fn least_time(steps: &[Step], scenario: &Scenario, device: &Device) -> Time {
-    let mut longest = Time::ZERO;
-    each_step(steps, &mut |step, _| {
-        longest = longest.max(match (step, launched(step, scenario)) {
-            (Step::Graph { steps, .. } | Step::PriorityGraph { steps, .. }, _) => {
-                least_time(steps, scenario, device)
-            }
-            (_, Some(kernel)) => least_kernel_time(kernel, device),
-            _ => Time::ZERO,
-        });
-    });
-    longest
+    let done = walk::written(steps).filter(|it| it.times > 0);
+    let kernels = done.filter_map(|it| launched(it.step, scenario));
+    kernels
+        .map(|kernel| least_kernel_time(kernel, device))
+        .max()
+        .unwrap_or_default()
 }
 
 fn least_kernel_time(kernel: &Kernel, device: &Device) -> Time {

@@ -4,7 +4,7 @@ mod capture;
 mod rows;
 
 use rand::Rng;
-use smsched_sim::{Step, StreamKind};
+use smsched_sim::{Step, StreamKind, walk};
 
 pub(super) use rows::{Rows, Wanted};
 
@@ -12,7 +12,6 @@ use self::capture::Capture;
 use super::Stage;
 use crate::driver::{CopyBuffers, Graph};
 use crate::error::{Error, Result};
-use crate::plan::{operation, unrolled};
 
 const MOST_NODES: usize = 100_000;
 
@@ -34,10 +33,12 @@ impl<'a> Replayer<'a> {
         buffers: &mut CopyBuffers,
         rng: &mut impl Rng,
     ) -> Result<Self> {
-        let mut steps = unrolled(steps, MOST_NODES).ok_or_else(|| {
-            Error::Unsupported(format!("a graph can have at most {MOST_NODES} nodes"))
-        })?;
-        steps.retain(|step| operation(step).is_some());
+        let mut steps = Vec::from_iter(walk::unrolled(steps).take(MOST_NODES + 1));
+        if steps.len() > MOST_NODES {
+            let problem = format!("a graph can have at most {MOST_NODES} nodes");
+            return Err(Error::Unsupported(problem));
+        }
+        steps.retain(|step| step.operation().is_some());
         let rows = Rows::new(stage, &steps, wanted)?;
         let node_priority = matches!(step, Step::PriorityGraph { .. });
         let mut capture = Capture::new(stage, (!node_priority).then_some(stream), &rows)?;

@@ -5,19 +5,18 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use smsched_kernels::Arguments;
-use smsched_sim::{Device, PartitionSize, Priority, Scenario, Step, StreamKind};
+use smsched_sim::{Device, PartitionSize, Priority, Scenario, Step, StreamKind, walk};
 
 use super::{Library, LoadedKernel};
 use crate::Settings;
 use crate::driver::{Context, Event, Partition, Stream};
 use crate::error::{Error, Result};
-use crate::plan::each_step;
 
 pub(crate) struct Stage<'a> {
     pub(super) context: &'a Context,
     pub(crate) scenario: &'a Scenario,
     pub(crate) device: &'a Device,
-    pub(super) settings: &'a Settings,
+    pub(crate) settings: &'a Settings,
     pub(crate) kernels: Vec<LoadedKernel>,
     pub(super) events: Vec<Event>,
     pub(super) streams: Vec<Stream>,
@@ -38,8 +37,14 @@ impl<'a> Stage<'a> {
         settings: &'a Settings,
     ) -> Result<Self> {
         let mut triggers = vec![false; scenario.streams.len()];
-        for task in &scenario.tasks {
-            mark_dependent_launches(&task.steps, &mut triggers);
+        for it in scenario
+            .tasks
+            .iter()
+            .flat_map(|task| walk::written(&task.steps))
+        {
+            if let Step::DependentLaunch { stream, .. } = *it.step {
+                triggers[stream] |= it.times > 0;
+            }
         }
         let clustered = scenario.kernels.iter().any(|kernel| kernel.cluster > 1);
         if library.compute_capability < (9, 0) && (clustered || triggers.contains(&true)) {
@@ -144,27 +149,13 @@ pub(super) struct Launch {
 
 impl Launch {
     pub(super) fn of(step: &Step) -> Option<Self> {
-        match *step {
-            Step::Launch { kernel, stream } | Step::DependentLaunch { kernel, stream } => {
-                Some(Self {
-                    kernel,
-                    stream,
-                    dependent: matches!(step, Step::DependentLaunch { .. }),
-                })
-            }
-            _ => None,
-        }
+        let (kernel, stream) = step.launch()?;
+        Some(Self {
+            kernel,
+            stream,
+            dependent: matches!(step, Step::DependentLaunch { .. }),
+        })
     }
-}
-
-fn mark_dependent_launches(steps: &[Step], streams: &mut [bool]) {
-    each_step(steps, &mut |step, _| match step {
-        Step::DependentLaunch { stream, .. } => streams[*stream] = true,
-        Step::Graph { steps, .. } | Step::PriorityGraph { steps, .. } => {
-            mark_dependent_launches(steps, streams)
-        }
-        _ => {}
-    });
 }
 
 fn partition_sizes(scenario: &Scenario, device: &Device) -> Result<Vec<Option<u32>>> {

@@ -7,7 +7,8 @@ use std::{hint, ptr, thread};
 use rand::Rng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use smsched_kernels::Arguments;
-use smsched_sim::{Job, LateJobs, Step, Task, Time};
+use smsched_sim::walk::{self, Unrolled};
+use smsched_sim::{Job, LateJobs, Releases, Step, Task, Time};
 
 use super::Signals;
 use super::graph::{Replayer, Rows, Wanted};
@@ -15,7 +16,7 @@ use super::log::{Entry, Log, Trace};
 use super::stage::{Launch, Stage};
 use crate::driver::{CopyBuffers, Shape, thread_cpu_time};
 use crate::error::{Error, Result};
-use crate::plan::{BufferSizes, Capacity, Form, Releases, closing_waits, each_step, operation};
+use crate::plan::{BufferSizes, Capacity, Form, closing_waits};
 
 /// The most clusters of a warm-up launch: enough to bring the code to every SM.
 const WARM_UP_CLUSTERS: u32 = 1024;
@@ -24,6 +25,7 @@ pub(super) struct Worker<'a> {
     stage: &'a Stage<'a>,
     signals: &'a Signals,
     task: &'a Task,
+    steps: Unrolled<'a>,
     closing_waits: Vec<usize>,
     graphs: Vec<Replayer<'a>>,
     buffers: CopyBuffers,
@@ -46,28 +48,29 @@ impl<'a> Worker<'a> {
         let mut buffers = CopyBuffers::new(sizes.device, sizes.pinned, sizes.pageable)?;
         let mut rng = stage.rng_of(index);
         let mut graphs = Vec::new();
-        each_step(&task.steps, &mut |step, per_job| {
-            if let Step::Graph { stream, steps } | Step::PriorityGraph { stream, steps } = step {
+        for it in walk::on_host(&task.steps) {
+            if let Some((stream, nodes)) = it.step.graph() {
                 let wanted = Wanted {
                     room: &room,
-                    per_job,
+                    per_job: it.times,
                     words,
                 };
                 graphs.push(Replayer::new(
                     stage,
-                    (step, *stream, steps),
+                    (it.step, stream, nodes),
                     &wanted,
                     &mut buffers,
                     &mut rng,
-                ));
+                )?);
             }
-        });
+        }
         Ok(Self {
             stage,
             signals,
             task,
+            steps: walk::unrolled(&task.steps),
             closing_waits: closing_waits(&task.steps),
-            graphs: graphs.into_iter().collect::<Result<_>>()?,
+            graphs,
             buffers,
             log: Log::new(index, &room, words, detail)?,
             rng,
@@ -85,9 +88,7 @@ impl<'a> Worker<'a> {
     pub(super) fn run(&mut self) -> Result {
         self.stage.context.enter()?;
         self.warm_up()?;
-        let mut release_rng = self.rng.clone();
-        release_rng.jump();
-        let releases = Releases::new(self.task, self.stage.scenario.duration, release_rng);
+        let releases = (self.task).releases(self.stage.scenario.duration, self.stage.settings.seed);
         self.signals.warmed_up.fetch_add(1, Ordering::Release);
         self.start = loop {
             match self.signals.start.get() {
@@ -105,9 +106,7 @@ impl<'a> Worker<'a> {
 
     /// Makes each call once, because a first call loads code and maps memory.
     fn warm_up(&mut self) -> Result {
-        let mut steps = Vec::new();
-        each_step(&self.task.steps, &mut |step, _| steps.push(step));
-        for step in steps {
+        for step in walk::on_host(&self.task.steps).map(|it| it.step) {
             match (step, Launch::of(step)) {
                 (Step::Host(_), _) => {}
                 (_, Some(launch)) => self.launch_empty(launch)?,
@@ -154,7 +153,7 @@ impl<'a> Worker<'a> {
                 continue;
             }
             let begin = self.spin_until(release);
-            self.run_steps(&self.task.steps)?;
+            self.run_steps()?;
             self.close_job()?;
             if self.log.cut_short {
                 break;
@@ -173,20 +172,13 @@ impl<'a> Worker<'a> {
         streams.try_for_each(|&stream| self.stage.streams[stream].synchronize())
     }
 
-    fn run_steps(&mut self, steps: &[Step]) -> Result {
-        for step in steps {
+    fn run_steps(&mut self) -> Result {
+        self.steps.start(&self.task.steps);
+        while let Some(step) = self.steps.next() {
             if self.must_stop() {
                 break;
             }
             match step {
-                Step::Repeat { count, steps } => {
-                    for _ in 0..*count {
-                        self.run_steps(steps)?;
-                        if self.log.cut_short {
-                            break;
-                        }
-                    }
-                }
                 Step::Host(time) => {
                     let until = self.now() + time.draw(&mut self.rng);
                     self.spin_until(until);
@@ -198,7 +190,7 @@ impl<'a> Worker<'a> {
     }
 
     fn call_and_record(&mut self, step: &Step) -> Result {
-        let Some((kind, stream)) = operation(step) else {
+        let Some((kind, stream)) = step.operation() else {
             return self.call(step);
         };
         let called = self.now();

@@ -4,9 +4,13 @@ use std::slice;
 
 use crate::Step;
 
+/// How deep repeats and graphs may be nested.
+pub(super) const MAX_DEPTH: usize = 16;
+
 /// The steps in the order in which they are done, with repeats unrolled. A graph is one step.
 pub fn unrolled(steps: &[Step]) -> Unrolled<'_> {
-    let mut unrolled = Unrolled::default();
+    let frames = Vec::with_capacity(MAX_DEPTH + 1);
+    let mut unrolled = Unrolled { frames };
     unrolled.start(steps);
     unrolled
 }
@@ -73,7 +77,7 @@ struct Frame<'a> {
 }
 
 impl<'a> Unrolled<'a> {
-    /// Begins anew with these steps. It keeps its memory, so a second job allocates nothing.
+    /// Begins anew with these steps. One that [`unrolled`] gave never allocates again.
     pub fn start(&mut self, steps: &'a [Step]) {
         self.frames.clear();
         self.enter(steps, 1);

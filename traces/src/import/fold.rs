@@ -46,16 +46,9 @@ fn best_run(steps: &[Step]) -> Option<(usize, usize)> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use smsched_sim::walk;
 
     use super::*;
-
-    fn unfold(steps: &[Step]) -> Vec<Step> {
-        let each = |step: &Step| match step {
-            Step::Repeat { count, steps } => vec![unfold(steps); *count as usize].concat(),
-            other => vec![other.clone()],
-        };
-        steps.iter().flat_map(each).collect()
-    }
 
     #[test]
     fn an_inner_loop_folds_inside_an_outer_one() {
@@ -81,7 +74,7 @@ mod tests {
         #[test]
         fn folding_loses_nothing(streams in prop::collection::vec(0..3_usize, 0..60)) {
             let steps: Vec<_> = streams.into_iter().map(Step::Sync).collect();
-            prop_assert_eq!(unfold(&fold(&steps)), steps);
+            prop_assert_eq!(Vec::from_iter(walk::unrolled(&fold(&steps)).cloned()), steps);
         }
     }
 }

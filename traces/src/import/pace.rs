@@ -3,7 +3,7 @@
 //! A profiler slows the host between launches, and moves each kernel's time by a fraction of a
 //! microsecond. Where the host sets the job's time its gaps are scaled, and else its kernels shifted.
 
-use smsched_sim::{Device, Distribution, Options, Scenario, Step, Time, Work, simulate};
+use smsched_sim::{Device, Distribution, Options, Scenario, Step, Time, Work, simulate, walk};
 
 const JOBS: u64 = 15;
 /// The most by which gaps are scaled, and by which a kernel's time is shifted either way.
@@ -63,18 +63,11 @@ pub(super) fn fit(
 type Change = fn(&mut Scenario, usize, f64);
 
 fn scale_gaps(scenario: &mut Scenario, _: usize, factor: f64) {
-    fn scale(steps: &mut [Step], factor: f64) {
-        for step in steps {
-            match step {
-                Step::Host(times) => {
-                    *times = Distribution::Fixed(rounded(times.mean().scaled(factor)))
-                }
-                Step::Repeat { steps, .. } => scale(steps, factor),
-                _ => {}
-            }
+    walk::edit(&mut scenario.tasks[0].steps, &mut |step| {
+        if let Step::Host(times) = step {
+            *times = Distribution::Fixed(rounded(times.mean().scaled(factor)));
         }
-    }
-    scale(&mut scenario.tasks[0].steps, factor);
+    });
 }
 
 fn shift_kernels(scenario: &mut Scenario, kernels: usize, micros: f64) {

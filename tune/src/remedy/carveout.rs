@@ -4,8 +4,7 @@
 
 use smsched_sim::{Kernel, Scenario};
 
-use super::{Change, Edit};
-use crate::plan::Plan;
+use super::{Change, Changes, Edit};
 use crate::problem::Problem;
 use crate::wording::quoted;
 use crate::work;
@@ -16,7 +15,7 @@ pub(crate) struct Prefer {
     percent: u32,
 }
 
-pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
+pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     let device = problem.device;
     if device.sm.carveouts.len() < 2 {
         return Err(format!("{} has a fixed carve-out", quoted(&device.name)));
@@ -27,7 +26,7 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
     let bulk: Vec<usize> = problem.bulk.iter().map(|bulk| bulk.kernel).collect();
     let mut urgent = Vec::from_iter(problem.urgent_kernels.iter().copied());
     urgent.retain(|kernel| !bulk.contains(kernel));
-    let prefer = |kernels: &[usize], percent: &dyn Fn(&Kernel) -> u32| -> Plan {
+    let prefer = |kernels: &[usize], percent: &dyn Fn(&Kernel) -> u32| -> Changes {
         let change = |&kernel: &usize| {
             let (old, percent) = (problem.kernel(kernel), percent(problem.kernel(kernel)));
             (old.changeable && old.carveout != Some(percent))
@@ -46,7 +45,7 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
         }),
         prefer(&all, &|_| 100),
     ];
-    plans.retain(|plan| !plan.changes().is_empty());
+    plans.retain(|plan| !plan.is_empty());
     if plans.is_empty() {
         return Err("each kernel is marked `changeable = false`".into());
     }

@@ -5,8 +5,7 @@
 
 use smsched_sim::{Kernel, Scenario, Step, Work};
 
-use super::{Change, Edit, nudge};
-use crate::plan::Plan;
+use super::{Change, Changes, Edit, nudge};
 use crate::problem::{Bulk, Problem};
 use crate::wording::fresh;
 use crate::{room, steps, work};
@@ -33,7 +32,7 @@ pub(crate) struct Chunks {
     pub(crate) size: u32,
 }
 
-pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
+pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     let kernels = problem.divisible()?;
     let kernel = |bulk: &Bulk| problem.kernel(bulk.kernel);
     let each = |size: &dyn Fn(&Bulk) -> u32| kernels.iter().map(size).collect::<Vec<_>>();
@@ -90,8 +89,8 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
 }
 
 /// The plan with all its chunks a little larger, and a little smaller; none for one without chunks.
-pub(crate) fn near_chunk_sizes(problem: &Problem, plan: &Plan) -> Vec<Plan> {
-    let moved = |sign: f64| -> Plan {
+pub(crate) fn near_chunk_sizes(problem: &Problem, plan: &[Change]) -> Vec<Changes> {
+    let moved = |sign: f64| -> Changes {
         let moved = |change: &Change| match *change {
             Change::Chunks(Chunks {
                 kernel: index,
@@ -105,7 +104,7 @@ pub(crate) fn near_chunk_sizes(problem: &Problem, plan: &Plan) -> Vec<Plan> {
             }
             other => other,
         };
-        plan.changes().iter().map(moved).collect()
+        plan.iter().map(moved).collect()
     };
     [1.0, -1.0]
         .map(moved)

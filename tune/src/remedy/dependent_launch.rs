@@ -5,10 +5,8 @@ use std::collections::BTreeSet;
 
 use smsched_sim::{Scenario, Step};
 
-use super::{Change, Edit};
-use crate::plan::Plan;
+use super::{Change, Changes, Edit};
 use crate::problem::Problem;
-use crate::steps::launch_of;
 use crate::wording::quoted;
 
 const FIRST_CAPABILITY: (u32, u32) = (9, 0);
@@ -17,7 +15,7 @@ const NAMED_KERNELS: usize = 6;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Overlap;
 
-pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
+pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     let device = problem.device;
     if device.gpu.compute_capability < FIRST_CAPABILITY {
         let (major, minor) = device.gpu.compute_capability;
@@ -28,7 +26,7 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
     }
     let links = link(problem, &mut problem.scenario.clone());
     if !links.kernels.is_empty() {
-        Ok(vec![Plan::of(Change::DependentLaunch(Overlap))])
+        Ok(vec![vec![Change::DependentLaunch(Overlap)]])
     } else if links.met_unchangeable {
         Err("the urgent chain's kernels are marked `changeable = false`".into())
     } else {
@@ -89,7 +87,7 @@ impl Links {
 fn last_launch(step: &Step) -> Option<(usize, usize)> {
     match step {
         Step::Repeat { steps, .. } => last_launch(steps.last()?),
-        _ => launch_of(step),
+        _ => step.launch(),
     }
 }
 

@@ -5,8 +5,7 @@
 
 use smsched_sim::{Kernel, Profiled, Scenario, Work};
 
-use super::{Change, Edit, nudge};
-use crate::plan::Plan;
+use super::{Change, Changes, Edit, nudge};
 use crate::problem::{Bulk, Problem};
 use crate::{room, work};
 
@@ -16,7 +15,7 @@ pub(crate) struct GridCap {
     grid: u32,
 }
 
-pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
+pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     let mut plans = around_bulk(problem);
     match problem.changeable() {
         Ok(kernels) => plans.extend(room::grids(problem, &kernels).into_iter().map(|grids| {
@@ -31,7 +30,7 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
 
 /// Urgent persistent kernels in a grid that leaves out the SMs which a narrow bulk kernel holds,
 /// so that no block is displaced into a second wave.
-fn around_bulk(problem: &Problem) -> Vec<Plan> {
+fn around_bulk(problem: &Problem) -> Vec<Changes> {
     let sms = problem.device.gpu.sms();
     let grids = problem.bulk.iter().map(|it| problem.kernel(it.kernel).grid);
     let mut held: Vec<u32> = grids.filter(|grid| *grid < sms).collect();
@@ -46,10 +45,10 @@ fn around_bulk(problem: &Problem) -> Vec<Plan> {
             let suits = kernel.persistent && kernel.changeable && !problem.is_bulk(index);
             capped(problem, index, room::whole_clusters(kernel, grid)).filter(|_| suits)
         };
-        Plan::from_iter(problem.urgent_kernels.iter().filter_map(cap))
+        Changes::from_iter(problem.urgent_kernels.iter().filter_map(cap))
     };
     let plans = held.into_iter().take(4).map(plan);
-    plans.filter(|plan| !plan.changes().is_empty()).collect()
+    plans.filter(|plan| !plan.is_empty()).collect()
 }
 
 fn capped(problem: &Problem, kernel: usize, grid: u32) -> Option<Change> {

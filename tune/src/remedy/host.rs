@@ -2,10 +2,9 @@
 
 use smsched_sim::{Scenario, Step, SyncMode, Task};
 
-use super::{Change, Edit};
-use crate::plan::Plan;
+use super::{Change, Changes, Edit};
 use crate::problem::Problem;
-use crate::steps::{launch_of, launches};
+use crate::steps::launches;
 use crate::wording::identifier;
 
 /// The largest `CUDA_DEVICE_MAX_CONNECTIONS`.
@@ -23,9 +22,13 @@ pub(crate) enum Setting {
     OneThread,
 }
 
-pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
+pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     use Setting::{Graph, OneThread, Queues, Spin};
-    let changes = |change: &Change| Plan::of(*change).apply(problem) != *problem.scenario;
+    let changes = |change: &Change| {
+        let mut changed = problem.scenario.clone();
+        change.edit().apply(problem, &mut changed);
+        changed != *problem.scenario
+    };
     let mut useful = Vec::from([Spin, Queues, Graph, OneThread].map(Change::Host));
     useful.retain(changes);
     if useful.is_empty() {
@@ -49,7 +52,7 @@ fn node_stream(step: &Step) -> Option<usize> {
             let stream = node_stream(steps.first()?)?;
             (steps.iter().all(|it| node_stream(it) == Some(stream))).then_some(stream)
         }
-        _ => launch_of(step).map(|(_, stream)| stream),
+        _ => step.launch().map(|(_, stream)| stream),
     }
 }
 

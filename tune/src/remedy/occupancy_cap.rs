@@ -2,8 +2,7 @@
 
 use smsched_sim::{Kernel, Scenario};
 
-use super::{Change, Edit, nudge};
-use crate::plan::Plan;
+use super::{Change, Changes, Edit, nudge};
 use crate::problem::{Bulk, Problem};
 use crate::work;
 
@@ -16,7 +15,7 @@ pub(crate) struct Cap {
     per_sm: u32,
 }
 
-pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
+pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     let kernels = problem.narrow(
         &problem.changeable()?,
         |bulk| bulk.per_sm > 1,

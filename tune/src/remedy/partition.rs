@@ -2,8 +2,7 @@
 
 use smsched_sim::{Device, Partition, PartitionSize, Scenario, StreamKind};
 
-use super::{Change, Edit, nudge, own_streams};
-use crate::plan::Plan;
+use super::{Change, Changes, Edit, nudge, own_streams};
 use crate::problem::Problem;
 use crate::wording::{fresh, identifier, quoted};
 use crate::work;
@@ -16,7 +15,7 @@ pub(crate) struct Reserve {
     sms: u32,
 }
 
-pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
+pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     let device = problem.device;
     if device.partitions.is_none() {
         return Err(format!("{} has no green contexts", quoted(&device.name)));
@@ -31,7 +30,10 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
     let widest = problem.urgent_kernels.iter().map(sms_for).max();
     let shares = SHARES.map(|share| (f64::from(device.gpu.sms()) * share) as u32);
     let asked = widest.into_iter().chain([1]).chain(shares);
-    let plans: Vec<_> = (asked.filter_map(|sms| granted(device, sms)).map(Plan::of)).collect();
+    let plans: Vec<_> = (asked
+        .filter_map(|sms| granted(device, sms))
+        .map(|change| vec![change]))
+    .collect();
     if plans.is_empty() {
         return Err(format!("{} has too few SMs to split", quoted(&device.name)));
     }

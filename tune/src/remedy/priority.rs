@@ -2,8 +2,7 @@
 
 use smsched_sim::{Priority, Scenario};
 
-use super::{Change, Edit, own_streams};
-use crate::plan::Plan;
+use super::{Change, Changes, Edit, own_streams};
 use crate::problem::Problem;
 use crate::wording::{identifier, quoted};
 
@@ -11,7 +10,7 @@ use crate::wording::{identifier, quoted};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Raise;
 
-pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
+pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     let tasks = &problem.scenario.tasks;
     if tasks.iter().any(|task| task.process != tasks[0].process) {
         return Err("priority has no effect between processes".into());
@@ -22,7 +21,7 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
     if changed_levels(problem).is_empty() {
         return Err("no other work is as urgent as the urgent streams already".into());
     }
-    Ok(vec![Plan::of(Change::Priority(Raise))])
+    Ok(vec![vec![Change::Priority(Raise)]])
 }
 
 /// The streams that are new or get another level, with that level.

@@ -4,8 +4,7 @@
 
 use smsched_sim::{Distribution, Kernel, Scenario, Work};
 
-use super::{Change, Edit, nudge};
-use crate::plan::Plan;
+use super::{Change, Changes, Edit, nudge};
 use crate::problem::{Bulk, Problem};
 use crate::work;
 
@@ -23,7 +22,7 @@ pub(crate) struct Split {
     parts: u32,
 }
 
-pub(super) fn seeds(problem: &Problem) -> Result<Vec<Plan>, String> {
+pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     let wide = problem.narrow(
         &problem.divisible()?,
         |bulk| {

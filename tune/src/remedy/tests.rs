@@ -68,7 +68,7 @@ fn work_of(task: &Task, scenario: &Scenario) -> [f64; 3] {
 }
 
 fn plans(problem: &Problem) -> Vec<Plan> {
-    let of = |remedy: &Remedy| remedy.seeds(problem).unwrap_or_default();
+    let of = |remedy: &Remedy| Plan::seeds(*remedy, problem).unwrap_or_default();
     let mut plans: Vec<Plan> = Remedy::ALL.iter().flat_map(of).collect();
     let firsts = Vec::from_iter(
         Remedy::ALL
@@ -112,10 +112,8 @@ fn each_shorter_block_pays_the_fixed_cost_again() {
         Device::built_in("h100-sxm").unwrap(),
     );
     let problem = Problem::new(&before, &device, Some(Time::from_micros(4)), |_| 1.0);
-    let after = Remedy::ShorterBlocks
-        .set_to(10, &[1])
-        .unwrap()
-        .apply(&problem);
+    let changes = Remedy::ShorterBlocks.set_to(10, &[1]).unwrap();
+    let after = Plan::from_iter(changes).apply(&problem);
     let Work::BlockTime(times) = &after.kernels[1].work else {
         panic!("the work changed its kind");
     };

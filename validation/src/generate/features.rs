@@ -7,7 +7,6 @@ use smsched_sim::{
 
 use super::scheduling::Style;
 use super::{Draws, HIGH, repeated};
-use crate::steps;
 
 pub(super) type Feature = fn(&mut Scenario, &mut Draws);
 
@@ -67,8 +66,8 @@ pub(super) fn issued(round: &[Step]) -> usize {
 fn dependent_launch(scenario: &mut Scenario, draws: &mut Draws) {
     let round = round(scenario);
     let launches: Vec<Step> = round.drain(..issued(round)).collect();
-    let kernels = launches.iter().filter_map(steps::launched);
-    let chain = kernels.rev().map(|kernel| Step::DependentLaunch {
+    let kernels = launches.iter().filter_map(Step::launch);
+    let chain = kernels.rev().map(|(kernel, _)| Step::DependentLaunch {
         kernel,
         stream: HIGH,
     });

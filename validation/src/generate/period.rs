@@ -1,9 +1,10 @@
 //! Gives the control task a period that leaves no backlog, from a pessimistic estimate of one job.
 
-use smsched_sim::{Arrivals, Device, Distribution, Kernel, Scenario, Step, SyncMode, Time, Work};
+use smsched_sim::{
+    Arrivals, Device, Distribution, Kernel, Scenario, Step, SyncMode, Time, Work, walk,
+};
 
 use super::{HIGH, slots};
-use crate::steps;
 
 /// With the fewest jobs, this period gives the longest scenario: 0.7 s.
 const LONGEST_PERIOD: Time = Time::from_micros(3500);
@@ -75,10 +76,11 @@ fn longest_job(scenario: &Scenario, device: &Device) -> Option<Time> {
         _ => CALL,
     };
     // The copy engine stays with a stream for all the pieces that it has queued.
-    let pieces = (steps::counted(&scenario.tasks[0].steps).into_iter()).filter_map(|it| match it {
-        (Step::Copy(copy), count @ 2..) => Some(copy.bytes * count),
-        _ => None,
-    });
+    let pieces =
+        walk::written(&scenario.tasks[0].steps).filter_map(|it| match (it.step, it.times) {
+            (Step::Copy(copy), count @ 2..) => Some(copy.bytes * count),
+            _ => None,
+        });
     let pieces = Time::from_secs_f64(pieces.sum::<u64>() as f64 / PINNED_BYTES_A_SECOND);
     let time = |step: &Step| match step {
         Step::Launch { kernel, .. } => CALL + wait + whole(&scenario.kernels[*kernel]),
@@ -96,8 +98,8 @@ fn longest_job(scenario: &Scenario, device: &Device) -> Option<Time> {
         Step::Host(time) => longest(time),
         _ => CALL,
     };
-    let steps = steps::counted(&scenario.tasks.last()?.steps).into_iter();
-    Some(wake_up + steps.map(|(step, times)| time(step) * times).sum())
+    let steps = walk::written(&scenario.tasks.last()?.steps);
+    Some(wake_up + steps.map(|it| time(it.step) * it.times).sum())
 }
 
 fn longest_block(kernel: &Kernel) -> Time {

@@ -95,7 +95,10 @@ impl Reader<'_> {
             let end = release + Time::from_nanos(latency);
             Ok(Job::new(task, release, row.time("begin_ns")?, end))
         })?;
-        jobs.sort_by_key(|job| (job.task, job.release));
+        // Jitter can release a job before the one that it follows. One that was dropped has no begin.
+        let any_dropped = jobs.iter().any(|job| job.dropped);
+        let begin = |job: &Job| Some(job.begin).filter(|_| !any_dropped);
+        jobs.sort_by_key(|job| (job.task, begin(job), job.release));
         Ok(jobs)
     }
 

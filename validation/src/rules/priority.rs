@@ -146,12 +146,7 @@ impl<'a> Queues<'a> {
             let calls = calls.entry((queue, op.task)).or_default();
             calls.push((index, calls.last().map_or(end, |last| end.max(last.1))));
         }
-        let mut steps = subject
-            .scenario
-            .tasks
-            .iter()
-            .flat_map(|task| steps::counted(&task.steps));
-        let more_than_kernels = steps.any(|(step, _)| {
+        let more_than_kernels = steps::all(subject.scenario).any(|step| {
             matches!(
                 step,
                 Step::Copy(_)

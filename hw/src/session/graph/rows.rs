@@ -8,7 +8,7 @@ use smsched_sim::{OperationKind, Step};
 
 use crate::driver::DeviceMemory;
 use crate::error::Result;
-use crate::plan::{Capacity, Form, operation};
+use crate::plan::{Capacity, Form};
 use crate::session::stage::{Launch, Stage};
 
 pub(crate) struct Node {
@@ -51,7 +51,7 @@ impl Rows {
         };
         let mut word = 0;
         for step in steps {
-            let Some((kind, stream)) = operation(step) else {
+            let Some((kind, stream)) = step.operation() else {
                 continue;
             };
             let grid = grid(step);

@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use super::size::MAX_STEPS;
 use super::{bytes, distribution, index, needs_hopper};
 use crate::error::within;
+use crate::walk::MAX_DEPTH;
 use crate::wording::{nearest, quoted};
 use crate::{Device, Direction, Error, Scenario, Step, Transfer};
-
-const MAX_DEPTH: usize = 16;
 
 /// What the steps use.
 #[derive(Default)]
