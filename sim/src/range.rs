@@ -4,12 +4,12 @@
 //! squares of the factors' logarithms add up.
 
 mod demands;
-mod errors;
+mod fitted;
 mod host;
 mod rhythms;
 
 pub use self::demands::inferred_range;
-use self::errors::{BEYOND_KINDS, GUESS_REACH, ModelError, UNVALIDATED};
+use self::fitted::{FITTED, ModelError};
 use self::host::{HostNoise, HostTime, pageable_time};
 use crate::wording::quoted;
 use crate::{
@@ -253,7 +253,7 @@ impl Ranges {
         };
         let guessed = task.guessed_factors(percent);
         let doubts = [
-            (of_guess, guessed.map(|log| log * GUESS_REACH)),
+            (of_guess, guessed.map(|log| log * FITTED.guess.reach)),
             (Doubt::Model, self.model.at(delayed)),
             (Doubt::SampleSize, away(sampled)),
             (
@@ -269,13 +269,13 @@ impl Ranges {
             ),
             (
                 Doubt::Device,
-                [if self.is_validated { 0.0 } else { UNVALIDATED }; 2],
+                [f64::from(!self.is_validated) * FITTED.error.unvalidated; 2],
             ),
         ];
         let [down, up] = [0, 1].map(|end| {
             let others = (doubts[1..].iter()).fold(0.0_f64, |sum, it| sum.hypot(it.1[end]));
             match self.guess {
-                Some(Guess::Kind) => others.max(guessed[end] + BEYOND_KINDS * others),
+                Some(Guess::Kind) => others.max(guessed[end] + FITTED.guess.beyond_kinds * others),
                 _ => others.hypot(doubts[0].1[end]),
             }
         });

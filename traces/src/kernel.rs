@@ -5,7 +5,6 @@ mod counters;
 mod demand;
 mod kind;
 mod name;
-mod priors;
 
 pub(crate) use cluster::{cluster_from_grid, cluster_in_name};
 pub use counters::Counters;

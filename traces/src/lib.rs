@@ -22,6 +22,7 @@ mod import;
 mod inspect;
 mod kernel;
 mod limits;
+mod priors;
 mod read;
 mod trace;
 

@@ -1,24 +1,22 @@
 //! The runs in which a safe answer must hold too: it relies on no exact time.
 
+use std::sync::LazyLock;
+
+use serde::Deserialize;
 use smsched_sim::{Device, Scenario, Step, Task, Time, walk};
 
 use crate::work;
 
-/// So few warps that never stall have starved a reader on an H100, though others took more.
-const FEWEST_STARVING_WARPS: f64 = 2.0;
+/// `margins.toml` says what each value means.
+#[derive(Deserialize)]
+struct Margins {
+    fewest_starving_warps: f64,
+    shifts: Vec<(f64, f64)>,
+}
 
-/// Factors on block times and on host times, under all of which the deadlines must hold.
-/// Those that fail most often come first.
-const SHIFTS: [(f64, f64); 8] = [
-    (1.1, 1.1),
-    (1.1, 0.9),
-    (0.9, 1.1),
-    (1.1, 1.0),
-    (1.0, 1.1),
-    (0.9, 1.0),
-    (1.0, 0.9),
-    (0.9, 0.9),
-];
+static MARGINS: LazyLock<Margins> = LazyLock::new(|| {
+    toml::from_str(include_str!("../margins.toml")).expect("the tuner's tests read this table")
+});
 
 /// It bounds the work where there are many bulk tasks.
 const MOST_TRIED_ALONE: usize = 4;
@@ -26,14 +24,14 @@ const MOST_TRIED_ALONE: usize = 4;
 /// The device for the runs with shifted times: slower where the model is known to be too hopeful.
 pub(crate) fn doubted(device: &Device) -> Device {
     let mut device = device.clone();
-    device.issue.starving_warps = FEWEST_STARVING_WARPS;
+    device.issue.starving_warps = MARGINS.fewest_starving_warps;
     device
 }
 
-/// The scenario under each of [`SHIFTS`] that makes a difference to it.
+/// The scenario under each shift that makes a difference to it.
 pub(crate) fn shifted(scenario: &Scenario) -> Vec<Scenario> {
     let mut all = Vec::new();
-    for shifted in SHIFTS.map(|shift| scaled(scenario, shift)) {
+    for shifted in MARGINS.shifts.iter().map(|&shift| scaled(scenario, shift)) {
         if shifted != *scenario && !all.contains(&shifted) {
             all.push(shifted);
         }

@@ -1,5 +1,6 @@
 //! The same kernels with their guessed demands at either end of what is plausible.
 
+use super::fitted::FITTED;
 use crate::contention::Fill;
 use crate::sensitivity::longest_period;
 use crate::{
@@ -7,17 +8,6 @@ use crate::{
     TileSchedule, Work, simulate,
 };
 
-/// How many times the odds of a share that is typical of a kind may be off.
-const ODDS: f64 = 2.0;
-/// The shares of compute and of memory of a kernel that is bound by the one, and by the other.
-const BOUND_BY_COMPUTE: (f64, f64) = (0.96, 0.03);
-const BOUND_BY_MEMORY: (f64, f64) = (0.3, 0.88);
-/// What a thread of the latter has in flight: a vector each way.
-const BYTES_PER_WAIT: f64 = 32.0;
-/// How far the blocks of the former differ, where no wait for memory drives them apart.
-const LEAST_UNEVEN: f64 = 0.007;
-/// The issue slots that a kernel takes while it saturates another pipe.
-const FEWEST_SLOTS: f64 = 0.75;
 /// A block's demands are restated as those of a grid of this many waves.
 const WAVES: u32 = 16;
 const SHARE_OF_DURATION: f64 = 0.25;
@@ -73,28 +63,31 @@ fn move_to(end: End, kernel: &mut Kernel, device: &Device) {
     let Work::Profiled(profiled) = &mut whole.work else {
         return;
     };
-    let pipes = &mut whole.traits.pipes;
+    let (pipes, ends) = (&mut whole.traits.pipes, &FITTED.guess);
     match (guess, end) {
         (Guess::Pipes, End::Light) => {
-            (pipes.special, pipes.issue) = (pipes.issue, pipes.issue * FEWEST_SLOTS)
+            (pipes.special, pipes.issue) = (pipes.issue, pipes.issue * ends.fewest_slots)
         }
         (Guess::Pipes, End::Heavy) => {}
         (Guess::Kind, _) if whole.grid > Fill::of(kernel, u32::MAX, device).blocks => {
             (profiled.compute, profiled.memory) = match end {
-                End::Light => BOUND_BY_COMPUTE,
-                End::Heavy => BOUND_BY_MEMORY,
+                End::Light => ends.bound_by_compute,
+                End::Heavy => ends.bound_by_memory,
             };
             *pipes = Pipes::default();
             if end == End::Light {
-                whole.traits.uneven = whole.traits.uneven.min(LEAST_UNEVEN);
+                whole.traits.uneven = whole.traits.uneven.min(ends.least_uneven);
             }
             let seconds = profiled.time_alone.as_secs_f64();
             let threads = f64::from(whole.grid) * f64::from(whole.block);
             let bytes = profiled.memory * device.memory.bandwidth * seconds / threads;
-            profiled.round_trips = Some((bytes / BYTES_PER_WAIT).max(1.0));
+            profiled.round_trips = Some((bytes / ends.bytes_per_wait).max(1.0));
         }
         _ => {
-            let odds = if end == End::Heavy { ODDS } else { 1.0 / ODDS };
+            let odds = match end {
+                End::Light => 1.0 / ends.odds,
+                End::Heavy => ends.odds,
+            };
             for share in [&mut profiled.compute, &mut profiled.memory] {
                 *share *= odds / (1.0 - *share + *share * odds);
             }

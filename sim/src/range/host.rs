@@ -1,18 +1,7 @@
 //! How far a job's time on the host has been from the profile's, nine times in ten.
 
+use super::fitted::FITTED;
 use crate::{Device, Direction, Scenario, Source, Step, StreamKind, SyncMode, Time, Work, walk};
-
-/// How much longer p99 of a short job was than predicted: on a busier host than the profile's, and
-/// on the profile's own where blocks take fixed times. At p50 it is this share of that.
-const OTHER_HOST_NOISE: Time = Time::from_micros(45);
-const OWN_HOST_NOISE: Time = Time::from_micros(25);
-const NOISE_AT_MEDIAN: f64 = 0.25;
-/// The same for the time that a job spends on the host, as a share of that.
-const HOST_SHARE: f64 = 0.3;
-/// The shares by which blocking waits and pageable copies were shorter and longer: on other hosts,
-/// and on the profile's own at another time. Those of three H100 hosts were up to 4 and 2.4 times apart.
-const OTHER_HOST_SWING: [f64; 2] = [0.75, 0.5];
-const OWN_HOST_SWING: [f64; 2] = [0.35, 0.5];
 
 /// What a typical job spends on the host.
 #[derive(Clone, Copy, Debug)]
@@ -57,9 +46,9 @@ impl HostNoise {
         let is_calm = (scenario.kernels.iter()).all(|it| matches!(it.work, Work::BlockTime(_)))
             && (scenario.streams.iter()).all(|it| it.kind != StreamKind::Default);
         let at_tail = if is_own_host && is_calm {
-            OWN_HOST_NOISE
+            Time::from_micros(FITTED.host.own_noise_us)
         } else {
-            OTHER_HOST_NOISE
+            Time::from_micros(FITTED.host.other_noise_us)
         };
         Self {
             is_own_host,
@@ -71,22 +60,23 @@ impl HostNoise {
     /// By how much a job that spends `on_host` there may be shorter and longer at this percentile,
     /// which lies so far beyond the median.
     pub(super) fn at(&self, percent: f64, on_host: HostTime, beyond_median: Time) -> [Time; 2] {
+        let fitted = &FITTED.host;
         let tail = ((50.0 / (100.0 - percent)).ln() / 50_f64.ln()).clamp(0.0, 1.0);
-        let share = NOISE_AT_MEDIAN + (1.0 - NOISE_AT_MEDIAN) * tail;
+        let share = fitted.noise_at_median + (1.0 - fitted.noise_at_median) * tail;
         let noise = self
             .at_tail
             .scaled(share)
-            .max(on_host.all.scaled(HOST_SHARE * share));
-        let quicker = on_host.all.scaled(HOST_SHARE) * u64::from(!self.is_own_host);
-        // The tail of blocking waits reaches to about four times their median.
-        let swinging = on_host.copying + on_host.waking + beyond_median.min(on_host.waking * 3);
+            .max(on_host.all.scaled(fitted.noise_share * share));
+        let quicker = on_host.all.scaled(fitted.noise_share) * u64::from(!self.is_own_host);
+        let waking = on_host.waking + beyond_median.min(on_host.waking * fitted.waking_tail);
+        let swinging = on_host.copying + waking;
         let [shorter, longer] = if self.is_own_host {
-            OWN_HOST_SWING
+            fitted.own_swing
         } else {
-            OTHER_HOST_SWING
+            fitted.other_swing
         };
         [
-            noise.scaled(NOISE_AT_MEDIAN).max(quicker) + swinging.scaled(shorter),
+            noise.scaled(fitted.noise_at_median).max(quicker) + swinging.scaled(shorter),
             noise + swinging.scaled(longer),
         ]
     }

@@ -2,7 +2,7 @@
 //!
 //! The calls themselves are left out, since the device profile says what they cost. So are the
 //! stalls and the overhead that the trace records. PyTorch's profiler also slows the code between
-//! calls, by shares that were measured on four eager models on an H100's host.
+//! calls, by the shares in `priors.toml`.
 
 use std::collections::HashMap;
 
@@ -10,15 +10,9 @@ use smsched_sim::{Device, Time};
 
 use super::moves::Move;
 use super::part::Part;
+use crate::priors::PRIORS;
 use crate::trace::{Call, CallKind, Format, Trace};
 
-/// The share of a gap that PyTorch's profiler adds, with and without `ProfilerActivity.CPU`.
-const ADDED_WITH_OPERATORS: f64 = 0.46;
-const ADDED_WITHOUT_OPERATORS: f64 = 0.26;
-/// It adds time for each operator, so a long gap is mostly the program's own.
-const MOST_ADDED: Time = Time::from_micros(200);
-/// Code that runs for the first time under PyTorch's profiler is slower by up to this.
-const COLD_START: Time = Time::from_millis(1);
 /// Gaps at one place in a program count as equal within this factor of their median, or this time.
 const ALIKE_FACTOR: u64 = 2;
 const ALIKE_TIME: Time = Time::from_micros(5);
@@ -47,11 +41,12 @@ pub(super) fn gaps(part: &Part<'_>, moves: &[Move<'_>], device: &Device) -> Vec<
 
 fn added_by_profiler(trace: &Trace, gap: Time) -> Time {
     let share = match trace.format {
-        Format::Kineto if trace.host_operators => ADDED_WITH_OPERATORS,
-        Format::Kineto => ADDED_WITHOUT_OPERATORS,
+        Format::Kineto if trace.host_operators => PRIORS.profiler.with_operators,
+        Format::Kineto => PRIORS.profiler.without_operators,
         _ => 0.0,
     };
-    gap.scaled(share).min(MOST_ADDED)
+    gap.scaled(share)
+        .min(Time::from_micros(PRIORS.profiler.most_added_us))
 }
 
 /// Gives the gaps at each `place` in the program their mean, so that loops fold and the total
@@ -61,6 +56,7 @@ pub(super) fn even_out<P: std::hash::Hash + Eq>(
     gaps: &mut [Time],
     places: impl Iterator<Item = P>,
 ) {
+    let cold_start = Time::from_micros(PRIORS.profiler.cold_start_us);
     let mut by_place = HashMap::<P, Vec<usize>>::new();
     places
         .enumerate()
@@ -73,7 +69,7 @@ pub(super) fn even_out<P: std::hash::Hash + Eq>(
             gap.max(median) <= (gap.min(median) * ALIKE_FACTOR).max(gap.min(median) + ALIKE_TIME)
         };
         let first = &mut gaps[indexes[0]];
-        if trace.format == Format::Kineto && (median..median + COLD_START).contains(first) {
+        if trace.format == Format::Kineto && (median..median + cold_start).contains(first) {
             *first = median;
         }
         let usual: Vec<_> = indexes

@@ -10,6 +10,7 @@ use crate::Counters;
 use crate::kernel::{
     Kind, Names, Sample, Seen, cluster_from_grid, cluster_in_name, is_from_library,
 };
+use crate::priors::PRIORS;
 use crate::trace::{Launch, What};
 
 /// Launches of one shape are one kernel where their durations lie this close together.
@@ -17,9 +18,6 @@ const SAME_TIME: Time = Time::from_nanos(400);
 const SAME_SHARE: f64 = 0.06;
 /// A shorter overlap within a stream comes from timestamps that are rounded to microseconds.
 const ROUNDING: Time = Time::from_micros(1);
-/// A persistent kernel's one wave takes most of the GPU, for longer than one tile of work would.
-const PERSISTENT_FILL: f64 = 0.75;
-const PERSISTENT_TIME: Time = Time::from_micros(10);
 
 /// How an activity is launched in the scenario.
 #[derive(Clone, Copy)]
@@ -192,7 +190,8 @@ fn kernel(
         .occupancy(kernel.block, kernel.registers, kernel.shared_memory)
         .blocks_per_sm;
     let fill = f64::from(kernel.grid) / (f64::from(per_sm) * f64::from(device.gpu.sms()));
-    let long_wave = (PERSISTENT_FILL..=1.0).contains(&fill) && duration >= PERSISTENT_TIME;
+    let long_wave = (PRIORS.persistent.fill..=1.0).contains(&fill)
+        && duration >= Time::from_micros(PRIORS.persistent.time_us);
     kernel.persistent = long_wave || (fill <= 1.0 && kind == Kind::Communication);
     let seen = Seen {
         kernel: &kernel,

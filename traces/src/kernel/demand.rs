@@ -5,10 +5,7 @@ use smsched_sim::{Device, Guess, Kernel, Pipes, Profiled, Time, Traits, Work};
 
 use super::Kind;
 use super::counters::{Metric, Sample};
-use super::priors::PRIORS;
-
-/// Below this share, it matters little which pipe a kernel uses.
-const NOTABLE_COMPUTE: f64 = 0.5;
+use crate::priors::PRIORS;
 
 /// A kernel's launch on an idle GPU.
 pub(crate) struct Seen<'a> {
@@ -35,7 +32,7 @@ impl Seen<'_> {
         // A name may be silent, as Triton's are, where the counters tell the kind. That holds for
         // its demands only: the guesses at tiles and clusters follow the habits of libraries.
         let tensor = counters.and_then(|it| it.get(Metric::Tensor));
-        if self.kind == Kind::Unknown && tensor.is_some_and(|share| share > NOTABLE_COMPUTE) {
+        if self.kind == Kind::Unknown && tensor.is_some_and(|share| share > PRIORS.pipes.notable) {
             let kind = Kind::TensorMatrix;
             return Self { kind, ..*self }.with_demands(counters);
         }
@@ -116,7 +113,8 @@ impl Seen<'_> {
         if let Some(issue) = get(Metric::Issue) {
             let [special, fp64, tensor] = told.map(Option::unwrap_or_default);
             // The FP32 and integer units are so near the issue slots that they count as those.
-            let is_told = special.max(fp64 + tensor).max(l1.unwrap_or(0.0)) > 0.9 * sm;
+            let is_told =
+                special.max(fp64 + tensor).max(l1.unwrap_or(0.0)) > PRIORS.pipes.explains_sm * sm;
             busy[..4].copy_from_slice(&[if is_told { issue } else { sm }, special, fp64, tensor]);
         } else if traits.pipes.l1 > traits.pipes.issue.max(traits.pipes.tensor) {
             busy[0] = sm * PRIORS.kind[&Kind::Unknown].pipes().issue;
@@ -154,7 +152,7 @@ impl Seen<'_> {
             compute: compute * denser,
             memory: memory * denser,
             traits,
-            guess: (is_open && sm > NOTABLE_COMPUTE).then_some(Guess::Pipes),
+            guess: (is_open && sm > PRIORS.pipes.notable).then_some(Guess::Pipes),
         })
     }
 
@@ -163,9 +161,13 @@ impl Seen<'_> {
         f64::from(self.kernel.grid) / f64::from(slots.max(1))
     }
 
+    fn has_few_waves(&self) -> bool {
+        self.waves() < PRIORS.size.many_waves
+    }
+
     /// The blocks of a kernel with this share of memory's peak fare differently there.
     fn drift(&self, memory: f64) -> f64 {
-        match self.waves() < 4.0 {
+        match self.has_few_waves() {
             true => 0.0,
             false => PRIORS.uneven.least + PRIORS.uneven.at_peak * memory.min(1.0),
         }
@@ -175,7 +177,7 @@ impl Seen<'_> {
     fn unevenness(&self, active: f64) -> f64 {
         let (priors, micros) = (&PRIORS.uneven, self.duration.as_micros_f64());
         let block = micros / self.waves();
-        if self.waves() < 4.0 || block < priors.shortest_block_us {
+        if self.has_few_waves() || block < priors.shortest_block_us {
             return 0.0;
         }
         let tail = ((1.0 - active) * micros - priors.idle_us) / block;
@@ -204,13 +206,13 @@ impl Seen<'_> {
         let [least, saturating] = waits.bytes_per_thread;
         let per_thread = least * (saturating / least).powf(saturation);
         let for_data = bytes / at_once.max(f64::from(kernel.block) * per_thread);
-        let first = if self.waves() < 4.0 {
+        let first = if self.has_few_waves() {
             first
         } else {
             first * (1.0 - saturation)
         };
         let hits = &mut demand.traits.hits;
-        if self.waves() < 4.0 {
+        if self.has_few_waves() {
             *hits += (waits.first_hits - *hits).max(0.0) * first / (first + for_data).max(1.0);
         }
         (first + for_data).max(1.0)

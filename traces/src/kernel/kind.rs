@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::name::function_name;
-use super::priors::PRIORS;
+use crate::priors::PRIORS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "kebab-case")]
