@@ -1,25 +1,18 @@
 //! Text from bytes, in the encodings that editors and spreadsheets save.
 
-/// The text of a file that is in UTF-8, UTF-16 or Latin-1, without its byte-order mark.
-///
-/// UTF-16 is known by its mark, or by the zero byte beside a first character that is ASCII. What
-/// is not valid UTF-8 is taken as Latin-1, which agrees with Windows-1252 on `µ` and on accents.
-pub fn decode_text(bytes: &[u8]) -> String {
-    match bytes {
-        [0xEF, 0xBB, 0xBF, rest @ ..] => String::from_utf8_lossy(rest).into_owned(),
-        [0xFF, 0xFE, rest @ ..] | rest @ [1..=0x7F, 0, ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] | rest @ [0, 1..=0x7F, ..] => utf16(rest, u16::from_be_bytes),
-        _ => match std::str::from_utf8(bytes) {
-            Ok(text) => text.to_owned(),
-            Err(_) => bytes.iter().copied().map(char::from).collect(),
-        },
-    }
-}
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
-    char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit))
-        .map(|letter| letter.unwrap_or(char::REPLACEMENT_CHARACTER))
-        .collect()
+/// The text of a file that is in UTF-8, UTF-16 or Windows-1252, without its byte-order mark.
+///
+/// A mark decides. Without one, UTF-16 has a zero byte beside a first character that is ASCII.
+pub fn decode_text(bytes: &[u8]) -> String {
+    let unmarked = match bytes {
+        [1..=0x7F, 0, ..] => UTF_16LE,
+        [0, 1..=0x7F, ..] => UTF_16BE,
+        _ if str::from_utf8(bytes).is_ok() => UTF_8,
+        _ => WINDOWS_1252,
+    };
+    unmarked.decode(bytes).0.into_owned()
 }
 
 #[cfg(test)]

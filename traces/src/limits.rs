@@ -8,8 +8,6 @@ pub(crate) const EXPANSION: u64 = 300;
 pub(crate) const EXPANSION_FROM: u64 = 64 << 20;
 /// The bytes of one JSON event or one CSV row.
 pub(crate) const RECORD_BYTES: usize = 16 << 20;
-/// The bytes of a UTF-16 file, which is decoded whole.
-pub(crate) const UTF16_BYTES: u64 = 256 << 20;
 /// The depth of JSON arrays and objects.
 pub(crate) const NESTING: usize = 128;
 /// GPU operations and the host calls that bear on them, together.

@@ -1,4 +1,4 @@
-//! A file as a stream of bytes: decompressed, within the limits, and with its progress told.
+//! A file as a stream of bytes: decompressed, decoded, within the limits, and with its progress told.
 
 use std::cell::Cell;
 use std::fs::File;
@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
 use crate::error::{Error, Result};
@@ -42,7 +43,7 @@ impl<'a> Source<'a> {
         };
         let mut bytes = BufReader::with_capacity(BUFFER_BYTES, counted);
         let gzipped = bytes.fill_buf()?.starts_with(b"\x1f\x8b");
-        let mut rest: Box<dyn Read> = match gzipped {
+        let bytes: Box<dyn Read> = match gzipped {
             true => Box::new(Inflated {
                 decoder: MultiGzDecoder::new(bytes),
                 stored,
@@ -50,7 +51,15 @@ impl<'a> Source<'a> {
             }),
             false => Box::new(bytes),
         };
-        let head = head_as_utf8(&mut rest)?;
+        // Spreadsheets and PowerShell write UTF-16. A file without a byte-order mark passes unchanged.
+        let mut rest = Box::new(
+            DecodeReaderBytesBuilder::new()
+                .utf8_passthru(true)
+                .strip_bom(true)
+                .build(bytes),
+        );
+        let mut head = Vec::new();
+        rest.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
         // SQLite would take a relative path that starts with `file:` for a URI.
         let plain = path
             .canonicalize()
@@ -77,24 +86,6 @@ impl<'a> Source<'a> {
         io::copy(&mut self.into_stream(), &mut copy)?;
         read(copy.path())
     }
-}
-
-/// The stream's first bytes; or all of them, recoded, where a spreadsheet or PowerShell wrote UTF-16.
-fn head_as_utf8(stream: &mut impl Read) -> Result<Vec<u8>> {
-    let mut head = Vec::new();
-    stream.take(HEAD_BYTES).read_to_end(&mut head)?;
-    if head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff") {
-        stream.take(limits::UTF16_BYTES).read_to_end(&mut head)?;
-        if head.len() as u64 > limits::UTF16_BYTES {
-            let reason = format!(
-                "it is UTF-16 text of more than {} MiB",
-                limits::UTF16_BYTES >> 20
-            );
-            return Err(Error::unusable(reason, "save it as UTF-8"));
-        }
-        head = smsched_sim::decode_text(&head).as_bytes().to_vec();
-    }
-    Ok(head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&head).to_vec())
 }
 
 fn check_size(bytes: u64) -> io::Result<()> {
