@@ -40,7 +40,7 @@ recordings() {
     recorded=validation/recordings
     draw h100-remedies.overrun.latency-control.png latency.png validate $recorded/h100-remedies/overrun.toml
     draw h100-mechanisms.urgent-chain.sms.png sms.png validate $recorded/h100-mechanisms/urgent-chain.toml
-    draw h100-picture.overrun.sms.png overrun.png validate validation/further-recordings/h100-picture
+    draw h100-picture.overrun.sms.png overrun.png validate $recorded/h100-picture
     draw h100-scheduling.png agreement.png validate $recorded/h100-scheduling
 }
 

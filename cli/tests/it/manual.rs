@@ -103,7 +103,8 @@ fn scripts(page: &str) -> Vec<String> {
 
 #[test]
 fn the_readme_counts_the_fixes_that_held_on_a_fresh_seed() {
-    let rows = include_str!("../../examples/verify_tuning/results/seed-1796.csv").lines();
+    let rows =
+        include_str!("../../../validation/studies/verify_tuning/results/seed-1796.csv").lines();
     let fixes = Vec::from_iter(rows.filter(|row| row.split(',').nth(2) == Some("recommended")));
     let held = fixes.iter().filter(|row| row.ends_with(",true")).count();
     let claim = format!("in {held} of {} generated problems", fixes.len());

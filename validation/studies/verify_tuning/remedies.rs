@@ -10,17 +10,17 @@ const DURATION: Time = Time::from_millis(1200);
 const CURES: [(&str, &str, &[Remedy]); 6] = [
     (
         "overrun",
-        include_str!("../../scenarios/overrun.toml"),
+        include_str!("../../../cli/scenarios/overrun.toml"),
         &[Chunks, ShorterBlocks, GridCap, OccupancyCap, Partition],
     ),
     (
         "wrong-priority",
-        include_str!("../../scenarios/wrong-priority.toml"),
+        include_str!("../../../cli/scenarios/wrong-priority.toml"),
         &[Priority],
     ),
     (
         "carve-out",
-        include_str!("../../scenarios/carve-out.toml"),
+        include_str!("../../../cli/scenarios/carve-out.toml"),
         &[Carveout],
     ),
     ("chain", include_str!("chain.toml"), &[DependentLaunch]),
@@ -31,7 +31,7 @@ const CURES: [(&str, &str, &[Remedy]); 6] = [
     ),
     (
         "persistent-gemm",
-        include_str!("../../scenarios/persistent-gemm.toml"),
+        include_str!("../../../cli/scenarios/persistent-gemm.toml"),
         &[GridCap],
     ),
 ];

@@ -110,7 +110,10 @@ mod tests {
 
     #[test]
     fn the_readme_gives_the_present_error_on_real_pairs() {
-        let half = concat!(env!("CARGO_MANIFEST_DIR"), "/../traces/pytorch/set-aside");
+        let half = concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/../../traces/pytorch/set-aside"
+        );
         let counters =
             ["counters", "counters-mobilenet"].map(|name| format!("--ncu={half}/{name}.csv.gz"));
         let args = Args::parse_from(["programs", half, &counters[0], &counters[1], "--no-ranges"]);
