@@ -1,5 +1,6 @@
 //! Recordings: a scenario's runs as plain CSV files.
 
+mod archive;
 mod columns;
 mod folder;
 mod layout;

@@ -1,15 +1,18 @@
-//! A folder of recordings, on disk or built in, and the limit on what is read from it.
+//! A folder of recordings, on disk, in an archive or built in, and the limit on what is read from it.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
 use smsched_sim::decode_text;
 
+use super::archive::{self, Member, Source};
 use crate::Error;
 
+/// The files of an archive by this name count as those of the folder that it lies in.
+pub(super) const PACKED: &str = "recordings.zip";
 /// The most bytes that one file may hold, after decompression: some 30 million blocks.
 const LARGEST_FILE: u64 = 1 << 30;
 
@@ -19,24 +22,61 @@ const BUILT_IN: &[(&str, Embedded)] = include!(concat!(env!("OUT_DIR"), "/record
 #[derive(Debug)]
 pub(super) struct Folder {
     pub(super) path: PathBuf,
-    pub(super) files: BTreeSet<String>,
-    embedded: Option<Embedded>,
+    pub(super) files: BTreeMap<String, Place>,
+}
+
+/// Where a file's bytes are.
+#[derive(Debug)]
+pub(super) enum Place {
+    Disk,
+    Embedded(&'static [u8]),
+    Packed(Member),
 }
 
 impl Folder {
-    pub(super) fn built_in() -> impl Iterator<Item = Self> {
-        BUILT_IN.iter().map(|&(suite, files)| Self {
-            path: suite.into(),
-            files: files.iter().map(|&(name, _)| name.to_owned()).collect(),
-            embedded: Some(files),
+    pub(super) fn built_in() -> impl Iterator<Item = Result<Self, Error>> {
+        BUILT_IN.iter().map(|&(suite, embedded)| {
+            let files = embedded
+                .iter()
+                .map(|&(name, bytes)| (name.to_owned(), Place::Embedded(bytes)));
+            let mut folder = Self {
+                path: suite.into(),
+                files: files.collect(),
+            };
+            if let Some(&Place::Embedded(bytes)) = folder.files.get(PACKED) {
+                folder.add_packed(Ok(Cursor::new(bytes)))?;
+            }
+            Ok(folder)
         })
+    }
+
+    /// The folders in the zip file at `path`.
+    pub(super) fn in_archive(path: &Path) -> Result<Vec<Self>, Error> {
+        let folder = |(inner, members): (PathBuf, BTreeMap<String, Member>)| Self {
+            path: path.iter().chain(&inner).collect(),
+            files: members
+                .into_iter()
+                .map(|(name, member)| (name, Place::Packed(member)))
+                .collect(),
+        };
+        let listing = archive::list(path, File::open(path))?;
+        Ok(listing.into_iter().map(folder).collect())
+    }
+
+    /// A file beside the archive goes before one of the same name in it.
+    fn add_packed(&mut self, source: io::Result<impl Source + 'static>) -> Result<(), Error> {
+        let mut listing = archive::list(&self.path.join(PACKED), source)?;
+        for (name, member) in listing.remove(Path::new("")).unwrap_or_default() {
+            self.files.entry(name).or_insert(Place::Packed(member));
+        }
+        Ok(())
     }
 
     /// The folder at `path`, and the paths of the folders in it. Hidden entries are left out, and
     /// so are links to folders, which could form a loop.
     pub(super) fn open(path: &Path) -> Result<(Self, Vec<PathBuf>), Error> {
         let failed = |error| Error::in_file(path, format!("cannot list this folder: {error}"));
-        let (mut files, mut folders) = (BTreeSet::new(), Vec::new());
+        let (mut files, mut folders) = (BTreeMap::new(), Vec::new());
         for entry in fs::read_dir(path).map_err(failed)? {
             let entry = entry.map_err(failed)?;
             let name = entry.file_name().to_string_lossy().into_owned();
@@ -46,24 +86,28 @@ impl Folder {
             if entry.file_type().map_err(failed)?.is_dir() {
                 folders.push(entry.path());
             } else if entry.path().is_file() {
-                files.insert(name);
+                files.insert(name, Place::Disk);
             }
         }
         folders.sort();
-        let folder = Self {
+        let mut folder = Self {
             path: path.to_owned(),
             files,
-            embedded: None,
         };
+        if folder.files.contains_key(PACKED) {
+            folder.add_packed(File::open(path.join(PACKED)))?;
+        }
         Ok((folder, folders))
     }
 
     /// The file that goes by this name, though compressed or in another letter case.
     pub(super) fn find(&self, name: &str) -> Option<&String> {
         let spellings = [name.to_owned(), format!("{name}.gz")];
-        let exact = spellings.iter().find_map(|name| self.files.get(name));
+        let exact = spellings
+            .iter()
+            .find_map(|name| Some(self.files.get_key_value(name)?.0));
         let alike = |file: &&String| spellings.iter().any(|name| name.eq_ignore_ascii_case(file));
-        exact.or_else(|| self.files.iter().find(alike))
+        exact.or_else(|| self.files.keys().find(alike))
     }
 
     /// The path and text of the file that goes by this name, if there is one.
@@ -72,10 +116,14 @@ impl Folder {
             return Ok(None);
         };
         let path = self.path.join(name);
-        let mut embedded = self.embedded.into_iter().flatten();
-        let bytes = match embedded.find(|(file, _)| file == name) {
-            Some(&(_, bytes)) => unpacked(bytes, LARGEST_FILE),
-            None => File::open(&path).and_then(|file| unpacked(BufReader::new(file), LARGEST_FILE)),
+        let bytes = match &self.files[name] {
+            Place::Disk => {
+                File::open(&path).and_then(|file| unpacked(BufReader::new(file), LARGEST_FILE))
+            }
+            Place::Embedded(bytes) => unpacked(*bytes, LARGEST_FILE),
+            Place::Packed(member) => {
+                member.read(|file| unpacked(BufReader::new(file), LARGEST_FILE))
+            }
         };
         let bytes =
             bytes.map_err(|error| Error::in_file(&path, format!("cannot read it: {error}")))?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use smsched_sim::{Device, Scenario};
 
-use super::folder::Folder;
+use super::folder::{Folder, PACKED};
 use super::{Layout, Recording, layout, read};
 use crate::{Error, Expected, expected};
 
@@ -25,7 +25,7 @@ impl Suite {
     pub fn built_in() -> Result<Vec<Self>, Error> {
         let mut found = Found::default();
         for folder in Folder::built_in() {
-            found.add(&folder.path.clone(), recordings_in(folder, None)?);
+            found.add(folder?, None)?;
         }
         Ok(found.into_suites())
     }
@@ -55,16 +55,20 @@ impl Suite {
         all.is_none_or(|all| all.len() <= self.recordings.len())
     }
 
-    /// The recordings at `paths`. Each is a folder, which is searched with all below it, or any
-    /// one file of a recording. A path with no recording is an error.
+    /// The recordings at `paths`. Each is a folder or a zip file, which is searched with all below
+    /// it, or any one file of a recording. A path with no recording is an error.
     pub fn find(paths: &[PathBuf]) -> Result<Vec<Self>, Error> {
         let mut found = Found::default();
         for path in paths {
-            let metadata = (path.metadata())
-                .map_err(|error| Error::in_file(path, format!("cannot open it: {error}")))?;
-            let count = match metadata.is_dir() {
-                true => found.search(path)?,
-                false => found.pick(path)?,
+            let is_zip = path
+                .extension()
+                .is_some_and(|it| it.eq_ignore_ascii_case("zip"));
+            let count = match path.metadata() {
+                Ok(metadata) if metadata.is_dir() => found.search(path)?,
+                Ok(_) if is_zip => found.unpack(path)?,
+                Ok(_) => found.pick(path)?,
+                Err(_) if is_packed(path) => found.pick(path)?,
+                Err(error) => return Err(Error::in_file(path, format!("cannot open it: {error}"))),
             };
             if count == 0 {
                 return Err(Error::in_file(
@@ -130,37 +134,46 @@ impl StoredRecording {
 struct Found(BTreeMap<PathBuf, BTreeMap<PathBuf, StoredRecording>>);
 
 impl Found {
-    fn add(&mut self, suite: &Path, recordings: Vec<StoredRecording>) -> usize {
+    /// Adds the recordings in `folder`, or only the one that the file `only` belongs to, and counts them.
+    fn add(&mut self, folder: Folder, only: Option<&str>) -> Result<usize, Error> {
+        let recordings = recordings_in(folder, only)?;
         let count = recordings.len();
         for recording in recordings {
             // A scenario with a folder of its own is judged with those in the folders beside it.
-            let parent = suite.parent().filter(|path| !path.as_os_str().is_empty());
             let suite = match recording.runs[0].is_folder() {
-                true => parent.unwrap_or(Path::new(".")),
-                false => suite,
+                true => folder_of(&recording.folder.path),
+                false => &recording.folder.path,
             };
             let suite = self.0.entry(suite.to_owned()).or_default();
             suite.insert(recording.scenario_path(), recording);
         }
-        count
+        Ok(count)
     }
 
     fn search(&mut self, path: &Path) -> Result<usize, Error> {
         let (mut count, mut pending) = (0, vec![path.to_owned()]);
         while let Some(path) = pending.pop() {
             let (folder, below) = Folder::open(&path)?;
-            count += self.add(&path, recordings_in(folder, None)?);
+            count += self.add(folder, None)?;
             pending.extend(below);
         }
         Ok(count)
     }
 
+    fn unpack(&mut self, archive: &Path) -> Result<usize, Error> {
+        let mut folders = Folder::in_archive(archive)?;
+        // What is expected of a packed suite, and its profile, may lie beside it.
+        if archive.ends_with(PACKED)
+            && let Some(top) = folders.iter_mut().find(|it| it.path == archive)
+        {
+            *top = Folder::open(folder_of(archive))?.0;
+        }
+        folders.into_iter().map(|it| self.add(it, None)).sum()
+    }
+
     fn pick(&mut self, file: &Path) -> Result<usize, Error> {
-        let parent = file.parent().filter(|path| !path.as_os_str().is_empty());
-        let parent = parent.unwrap_or(Path::new("."));
         let name = file.file_name().unwrap_or_default().to_string_lossy();
-        let recordings = recordings_in(Folder::open(parent)?.0, Some(&name))?;
-        Ok(self.add(parent, recordings))
+        self.add(Folder::open(folder_of(file))?.0, Some(&name))
     }
 
     fn into_suites(self) -> Vec<Suite> {
@@ -172,6 +185,17 @@ impl Found {
     }
 }
 
+fn folder_of(path: &Path) -> &Path {
+    let parent = path.parent().filter(|it| !it.as_os_str().is_empty());
+    parent.unwrap_or(Path::new("."))
+}
+
+/// Whether a file that is not on disk is in its folder's archive.
+fn is_packed(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    Folder::open(folder_of(file)).is_ok_and(|(folder, _)| folder.files.contains_key(&*name))
+}
+
 /// Every recording in `folder`, or only the one that the file `only` belongs to.
 fn recordings_in(
     folder: impl Into<Arc<Folder>>,
@@ -180,7 +204,7 @@ fn recordings_in(
     let folder = folder.into();
     let mut runs: BTreeMap<String, BTreeSet<Layout>> = BTreeMap::new();
     let wanted = only.map(|file| scenario_of(&folder, file));
-    for file in &folder.files {
+    for file in folder.files.keys() {
         let Some(layout) = layout_of(&folder, file, layout::JOBS) else {
             continue;
         };

@@ -1,12 +1,15 @@
 //! Writing, finding and reading recordings.
 
 use std::fs;
-use std::io::Read;
+use std::io::{Read, Write};
+use std::path::Path;
 
 use flate2::{Compression, read::GzEncoder};
 use smsched_sim::{Direction, OperationKind, Origin, Time};
 use smsched_validation::{Layout, Suite, recording_files};
 use tempfile::TempDir;
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
 
 use crate::sample::{self, read_changed, read_one};
 
@@ -223,6 +226,56 @@ fn a_suite_holds_repeats_compressed_files_and_folders() {
         expected.map(|(name, runs)| (name.into(), vec![run.clone(); runs]))
     );
     assert_eq!(read_one(&path.join("a.blocks.csv")).unwrap().runs.len(), 3);
+}
+
+/// Packs the sample as the recording `a`, with this before each file's name.
+fn pack(archive: &Path, prefix: &str) {
+    let (recording, layout) = (sample::read(), Layout::suite("a"));
+    let files = recording_files(&recording.scenario, &recording.runs[0], &layout).into_iter();
+    let others = [
+        (layout.scenario_file(), recording.scenario.to_toml().into()),
+        ("._a.jobs.csv".into(), b"what macOS adds".to_vec()),
+    ];
+    let mut zip = ZipWriter::new(fs::File::create(archive).unwrap());
+    for (name, bytes) in files.map(|it| (it.name, it.bytes)).chain(others) {
+        zip.start_file(format!("{prefix}{name}"), SimpleFileOptions::default())
+            .unwrap();
+        zip.write_all(&bytes).unwrap();
+    }
+    zip.finish().unwrap();
+}
+
+#[test]
+fn an_archive_reads_as_its_files_do_however_it_was_packed() {
+    let root = TempDir::new().unwrap();
+    let archive = root.path().join("Mine.ZIP");
+    for prefix in ["", "./", "suite/", r"runs\suite\"] {
+        pack(&archive, prefix);
+        assert_eq!(read_one(&archive).unwrap().runs, sample::read().runs);
+    }
+    let bytes = fs::read(&archive).unwrap();
+    fs::write(&archive, &bytes[..bytes.len() / 2]).unwrap();
+    let error = read_one(&archive).unwrap_err().to_string();
+    assert!(
+        error.contains("Mine.ZIP: cannot open it as a zip"),
+        "{error}"
+    );
+}
+
+#[test]
+fn a_packed_suite_is_one_with_the_files_beside_it() {
+    let root = TempDir::new().unwrap();
+    let (folder, archive) = (root.path(), root.path().join("recordings.zip"));
+    pack(&archive, "");
+    fs::write(folder.join("expected.txt"), "not TOML").unwrap();
+    for path in [folder.into(), archive, folder.join("a.toml")] {
+        assert_eq!(read_one(&path).unwrap().runs, sample::read().runs);
+        assert!(Suite::find(&[path]).unwrap()[0].expected().is_err());
+    }
+    let missing = read_one(&folder.join("b.toml")).unwrap_err().to_string();
+    assert!(missing.contains("b.toml: cannot open it"), "{missing}");
+    fs::write(folder.join("a.toml"), "not TOML").unwrap();
+    assert!(read_one(folder).is_err());
 }
 
 #[test]
