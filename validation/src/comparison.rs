@@ -118,10 +118,12 @@ impl Comparison {
     pub fn new(recording: &Recording, model: &Run) -> Self {
         let scenario = &recording.scenario;
         let mut figures = Vec::new();
+        let modelled = model.summaries(scenario);
+        let recorded = Vec::from_iter(recording.runs.iter().map(|run| run.summaries(scenario)));
         for (index, task) in scenario.tasks.iter().enumerate() {
-            let latencies = |run: &Run| run.summary(scenario, index).latency;
-            let (predicted, measured) = (latencies(model), recording.latencies(index));
-            let repeats: Vec<Latencies> = recording.runs.iter().take(2).map(latencies).collect();
+            let repeats = Vec::from_iter(recorded.iter().map(|run| &run[index].latency));
+            let measured = Latencies::from_iter(repeats.iter().flat_map(|it| it.sorted()).copied());
+            let predicted = &modelled[index].latency;
             let jobs = measured.sorted().len() / recording.runs.len().max(1);
             figures.extend(metrics(task, jobs).iter().filter_map(|&metric| {
                 let of_run = |run: usize| metric.of(repeats.get(run)?);
@@ -129,7 +131,7 @@ impl Comparison {
                 Some(Figure {
                     task: task.name.clone(),
                     metric,
-                    predicted: metric.of(&predicted).unwrap_or_default(),
+                    predicted: metric.of(predicted).unwrap_or_default(),
                     measured: metric.of(&measured)?,
                     repeat_error: pair.map(|(first, second)| second.ratio(first) - 1.0),
                 })

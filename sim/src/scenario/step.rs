@@ -158,7 +158,7 @@ impl Transfer {
 }
 
 /// From where to where a copy goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Direction {
     /// From the host to the device.

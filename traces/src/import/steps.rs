@@ -1,6 +1,6 @@
 //! A workload's moves as a task's steps.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
 use smsched_sim::{Device, Direction, Distribution, Step, Time, Transfer};
 
@@ -36,7 +36,8 @@ pub(super) fn of(
         events: Events::new(events, task),
         waits_left: HashMap::new(),
         recorded: HashMap::new(),
-        latest: BTreeMap::new(),
+        latest: HashMap::new(),
+        by_end: BTreeSet::new(),
         unnamed_wait: false,
         guessed: 0,
     };
@@ -104,8 +105,9 @@ struct Writer<'a> {
     /// By the call that records an event: the waits for it still to come, and the event.
     waits_left: HashMap<usize, usize>,
     recorded: HashMap<usize, usize>,
-    /// By the scenario's stream: the place in the part of its last operation so far.
-    latest: BTreeMap<usize, usize>,
+    /// By the scenario's stream: when its last operation so far ended. And those in order of time.
+    latest: HashMap<usize, Time>,
+    by_end: BTreeSet<(Time, usize)>,
     /// Whether a stream was told to wait since the last launch, with no word of which or for what.
     unnamed_wait: bool,
     guessed: usize,
@@ -137,16 +139,22 @@ impl Writer<'_> {
                 stream,
                 steps: fold(&self.nodes(&each.issued)),
             });
-            self.latest
-                .insert(stream, each.issued[each.issued.len() - 1]);
+            self.note_last(stream, each.issued[each.issued.len() - 1]);
             return steps;
         }
         for &index in &each.issued {
             steps.push(self.operation(index, each.kind()));
-            self.latest
-                .insert(self.stream_of(self.part.activities[index]), index);
+            self.note_last(self.stream_of(self.part.activities[index]), index);
         }
         steps
+    }
+
+    fn note_last(&mut self, stream: usize, index: usize) {
+        let end = self.part.activities[index].end;
+        if let Some(earlier) = self.latest.insert(stream, end) {
+            self.by_end.remove(&(earlier, stream));
+        }
+        self.by_end.insert((end, stream));
     }
 
     fn operation(&self, index: usize, call: CallKind) -> Step {
@@ -271,12 +279,8 @@ impl Writer<'_> {
 
     /// Of the streams whose work so far had ended by `time`, the one that ended last, and when.
     fn last_done(&self, time: Time, except: Option<usize>) -> Option<(Time, usize)> {
-        let ends = self
-            .latest
-            .iter()
-            .map(|(&stream, &index)| (self.part.activities[index].end, stream));
-        ends.filter(|&(end, stream)| end <= time && Some(stream) != except)
-            .max()
+        let mut ended = self.by_end.range(..=(time, usize::MAX)).copied();
+        ended.rfind(|&(_, stream)| Some(stream) != except)
     }
 
     /// A sync that names no stream waited for the one that had last become idle when it returned.

@@ -34,6 +34,12 @@ impl<'a> Calls<'a> {
         self.0.entry(op.task).or_default().push((op, reached));
     }
 
+    /// The same for a call that need not follow its task's last one here.
+    fn join(&mut self, op: &'a Operation, reached: Reached) {
+        let calls = self.0.entry(op.task).or_default();
+        calls.push((op, calls.last().map_or(reached, |last| reached.and(last.1))));
+    }
+
     /// Each task's last call that certainly came before `op`.
     fn before(&self, op: &Operation) -> impl Iterator<Item = (&'a Operation, Reached)> {
         self.0.values().filter_map(|calls| {
@@ -49,6 +55,8 @@ pub(super) fn check(subject: &Subject) -> Result<(), String> {
     let mut replay = Replay {
         subject,
         streams: vec![Calls::default(); subject.scenario.streams.len()],
+        blocking: Calls::default(),
+        legacy: Calls::default(),
         events: vec![Calls::default(); subject.scenario.events.len()],
         all_records: vec![Calls::default(); subject.scenario.events.len()],
     };
@@ -67,6 +75,9 @@ pub(super) fn check(subject: &Subject) -> Result<(), String> {
 struct Replay<'a> {
     subject: &'a Subject<'a>,
     streams: Vec<Calls<'a>>,
+    /// All blocking streams as one, and the legacy default stream: each follows the other.
+    blocking: Calls<'a>,
+    legacy: Calls<'a>,
     events: Vec<Calls<'a>>,
     /// Those not yet replayed too.
     all_records: Vec<Calls<'a>>,
@@ -84,22 +95,26 @@ impl Replay<'_> {
         if let OperationKind::Record(event) = op.kind {
             self.events[event].push(op, reached);
         }
+        match self.subject.scenario.streams[op.stream].kind {
+            StreamKind::Blocking => self.blocking.join(op, reached),
+            StreamKind::Default => self.legacy.push(op, reached),
+            _ => {}
+        }
         self.streams[op.stream].push(op, reached);
         Ok(())
     }
 
     /// What the earlier work of `op`'s stream has reached, with that of the streams tied to it.
     fn ahead_of(&self, op: &Operation) -> Reached {
-        use StreamKind::{Blocking, Default};
-        let streams = &self.subject.scenario.streams;
-        let tied = |&other: &usize| {
-            let kinds = (streams[op.stream].kind, streams[other].kind);
-            other == op.stream
-                || matches!(kinds, (Default, Blocking | Default) | (Blocking, Default))
+        let tied = match self.subject.scenario.streams[op.stream].kind {
+            StreamKind::Blocking => Some(&self.legacy),
+            StreamKind::Default => Some(&self.blocking),
+            _ => None,
         };
-        let earlier = (0..streams.len())
-            .filter(tied)
-            .flat_map(|other| self.streams[other].before(op));
+        let earlier = tied
+            .into_iter()
+            .chain([&self.streams[op.stream]])
+            .flat_map(|calls| calls.before(op));
         earlier
             .map(|call| call.1)
             .fold(Reached::default(), Reached::and)

@@ -126,11 +126,44 @@ fn may_lack_a_kernel_slot(subject: &Subject, from: Time, until: Time) -> bool {
 /// Operations in call order, each with the latest end of any so far.
 type Calls = Vec<(usize, Time)>;
 
+/// The latest end among some operations, whose it is, and the latest of any other task.
+#[derive(Clone, Copy, Default)]
+struct Latest {
+    end: Time,
+    task: usize,
+    of_others: Time,
+}
+
+impl Latest {
+    fn with(self, end: Time, task: usize) -> Self {
+        let (end, task, of_others) = match end > self.end {
+            true => (end, task, self.without(task)),
+            false if task == self.task => return self,
+            false => (self.end, self.task, self.of_others.max(end)),
+        };
+        Self {
+            end,
+            task,
+            of_others,
+        }
+    }
+
+    fn without(self, task: usize) -> Time {
+        if task == self.task {
+            self.of_others
+        } else {
+            self.end
+        }
+    }
+}
+
 /// What may stand in each hardware queue.
 struct Queues<'a> {
     subject: &'a Subject<'a>,
     /// By queue and task. Those under no queue may hold up every one.
     calls: BTreeMap<(Option<usize>, usize), Calls>,
+    /// By queue: the calls of all tasks in order of time, each with the latest ends so far.
+    of_all_tasks: BTreeMap<Option<usize>, Vec<(Time, Latest)>>,
     /// True where the run leaves out copies, events or graphs that the scenario has.
     incomplete: bool,
 }
@@ -139,12 +172,21 @@ impl<'a> Queues<'a> {
     fn new(subject: &'a Subject<'a>) -> Self {
         let operations = &subject.run.operations;
         let mut calls: BTreeMap<_, Calls> = BTreeMap::new();
+        let mut by_time = Vec::new();
         for (index, end) in latest_ends(subject).into_iter().enumerate() {
             let op = &operations[index];
             let in_graph = op.graph.is_some() || op.kind == OperationKind::Graph;
             let queue = queue_of(subject, op.stream).filter(|_| !in_graph);
             let calls = calls.entry((queue, op.task)).or_default();
             calls.push((index, calls.last().map_or(end, |last| end.max(last.1))));
+            by_time.push((op.called, queue, end, op.task));
+        }
+        by_time.sort_unstable();
+        let mut of_all_tasks: BTreeMap<_, Vec<(Time, Latest)>> = BTreeMap::new();
+        for (called, queue, end, task) in by_time {
+            let calls = of_all_tasks.entry(queue).or_default();
+            let before = calls.last().copied().unwrap_or_default().1;
+            calls.push((called, before.with(end, task)));
         }
         let more_than_kernels = steps::all(subject.scenario).any(|step| {
             matches!(
@@ -159,6 +201,7 @@ impl<'a> Queues<'a> {
         Self {
             subject,
             calls,
+            of_all_tasks,
             incomplete: more_than_kernels && operations.iter().all(|op| op.kernel().is_some()),
         }
     }
@@ -172,16 +215,18 @@ impl<'a> Queues<'a> {
         }
         let own = queue_of(self.subject, op.stream);
         let may_share = |queue: Option<usize>| own.is_none() || queue.is_none() || queue == own;
-        let may_be_ahead = |&(other, _): &(usize, Time)| match operations[other].task == op.task {
-            true => other < index,
-            false => operations[other].called <= op.returned,
-        };
-        (self
-            .calls
-            .iter()
-            .filter(|((queue, _), _)| may_share(*queue)))
-        .filter_map(|(_, calls)| calls[..calls.partition_point(may_be_ahead)].last())
-        .fold(op.returned, |ready, &(_, end)| ready.max(end))
+        let mut ready = op.returned;
+        for (&queue, all) in self.of_all_tasks.iter().filter(|it| may_share(*it.0)) {
+            if let Some((_, latest)) = all[..all.partition_point(|it| it.0 <= op.returned)].last() {
+                ready = ready.max(latest.without(op.task));
+            }
+            if let Some(calls) = self.calls.get(&(queue, op.task))
+                && let Some(&(_, end)) = calls[..calls.partition_point(|it| it.0 < index)].last()
+            {
+                ready = ready.max(end);
+            }
+        }
+        ready
     }
 }
 
@@ -212,4 +257,24 @@ fn latest_ends(subject: &Subject) -> Vec<Time> {
         }
     }
     ends
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn the_latest_end_leaves_out_just_the_task_that_asks(
+            ends in prop::collection::vec((0..9_u64, 0..3_usize), 0..12),
+            asking in 0..3_usize,
+        ) {
+            let add = |latest: Latest, &(end, task)| latest.with(Time::from_nanos(end), task);
+            let latest = ends.iter().fold(Latest::default(), add);
+            let of_others = ends.iter().filter(|it| it.1 != asking).map(|it| it.0).max();
+            prop_assert_eq!(latest.without(asking).nanos(), of_others.unwrap_or(0));
+        }
+    }
 }
