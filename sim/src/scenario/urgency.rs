@@ -34,3 +34,35 @@ impl Scenario {
         self.tasks.iter().map(is_urgent).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Of a task with a small kernel, and one whose kernel fills the GPU.
+    fn urgent(small: &str, large: &str) -> Vec<bool> {
+        let scenario = Scenario::parse(&format!(
+            "device = 'h100-sxm'\nduration = '1s'\nstream.s = {{}}\n\
+             kernel.small = {{ grid = 8, block = 256, block_time = '1ms' }}\n\
+             kernel.large = {{ grid = 8000, block = 256, block_time = '1ms' }}\n\
+             [task.a]\nsteps = [{{ launch = 'small', stream = 's' }}]\n{small}\n\
+             [task.b]\nsteps = [{{ launch = 'large', stream = 's', repeat = 2 }}]\n{large}\n"
+        ));
+        (scenario.unwrap()).urgent_tasks(&Device::built_in("h100-sxm").unwrap())
+    }
+
+    #[test]
+    fn a_period_makes_a_task_urgent_only_where_none_has_a_deadline() {
+        assert_eq!(urgent("period = '5ms'", ""), [true, false]);
+        assert_eq!(urgent("period = '5ms'", "deadline = '9ms'"), [false, true]);
+    }
+
+    #[test]
+    fn a_task_that_fills_the_gpu_is_urgent_only_with_the_shortest_deadline() {
+        assert_eq!(
+            urgent("deadline = '2ms'", "deadline = '9ms'"),
+            [true, false]
+        );
+        assert_eq!(urgent("deadline = '9ms'", "deadline = '2ms'"), [true, true]);
+    }
+}

@@ -5,7 +5,9 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use flate2::{Compression, read::GzEncoder};
-use smsched_sim::{Direction, OperationKind, Origin, Time};
+use smsched_sim::{
+    Device, Direction, LateJobs, OperationKind, Options, Origin, Run, Time, simulate,
+};
 use smsched_validation::{Layout, Suite, recording_files};
 use tempfile::TempDir;
 use zip::ZipWriter;
@@ -174,6 +176,28 @@ fn what_cannot_be_read_right_is_refused_with_its_cause() {
 fn a_time_just_before_the_start_counts_as_the_start() {
     let read = read_changed(|_, text| text.replace(",400,", ",-400,").into());
     assert_eq!(read.unwrap().runs[0].operations[0].called, Time::ZERO);
+}
+
+#[test]
+fn jobs_that_jitter_released_out_of_turn_keep_their_numbers() {
+    let mut scenario = sample::read().scenario;
+    scenario.duration = Time::from_millis(20);
+    let task = &mut scenario.tasks[0];
+    (task.period, task.jitter) = (Some(Time::from_millis(1)), Time::from_millis(3));
+    (task.jobs, task.late) = (None, LateJobs::Queue);
+    scenario.tasks.truncate(1);
+    let device = Device::built_in("h100-sxm").unwrap();
+    let run = simulate(&scenario, &device, &Options::default())
+        .unwrap()
+        .run;
+    let folder = TempDir::new().unwrap();
+    sample::write(folder.path(), &scenario, &run, &Layout::folder());
+    let releases = |run: &Run| Vec::from_iter(run.jobs.iter().map(|job| job.release.nanos()));
+    assert!(!releases(&run).is_sorted());
+    assert_eq!(
+        releases(&read_one(folder.path()).unwrap().runs[0]),
+        releases(&run)
+    );
 }
 
 #[test]
