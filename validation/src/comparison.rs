@@ -1,6 +1,6 @@
 //! The model's error on one recording.
 
-use smsched_sim::{Latencies, Run, Scenario, Task, Time, Work};
+use smsched_sim::{Latencies, Run, Scenario, Step, Task, Time, Work};
 
 use crate::{Recording, steps};
 
@@ -57,12 +57,9 @@ pub enum Class {
 impl Class {
     /// The class of `scenario`.
     pub fn of(scenario: &Scenario) -> Self {
-        let steps = scenario
-            .tasks
-            .iter()
-            .flat_map(|task| steps::counted(&task.steps));
-        let mut launched = steps.filter_map(|(step, _)| steps::launched(step));
-        if launched.any(|kernel| !matches!(scenario.kernels[kernel].work, Work::BlockTime(_))) {
+        let mut launches = steps::all(scenario).filter_map(Step::launch);
+        if launches.any(|(kernel, _)| !matches!(scenario.kernels[kernel].work, Work::BlockTime(_)))
+        {
             Self::Contending
         } else if scenario.tasks.iter().all(|task| task.jobs == Some(1)) {
             Self::SingleJob
@@ -121,10 +118,12 @@ impl Comparison {
     pub fn new(recording: &Recording, model: &Run) -> Self {
         let scenario = &recording.scenario;
         let mut figures = Vec::new();
+        let modelled = model.summaries(scenario);
+        let recorded = Vec::from_iter(recording.runs.iter().map(|run| run.summaries(scenario)));
         for (index, task) in scenario.tasks.iter().enumerate() {
-            let latencies = |run: &Run| run.summary(scenario, index).latency;
-            let (predicted, measured) = (latencies(model), recording.latencies(index));
-            let repeats: Vec<Latencies> = recording.runs.iter().take(2).map(latencies).collect();
+            let repeats = Vec::from_iter(recorded.iter().map(|run| &run[index].latency));
+            let measured = Latencies::from_iter(repeats.iter().flat_map(|it| it.sorted()).copied());
+            let predicted = &modelled[index].latency;
             let jobs = measured.sorted().len() / recording.runs.len().max(1);
             figures.extend(metrics(task, jobs).iter().filter_map(|&metric| {
                 let of_run = |run: usize| metric.of(repeats.get(run)?);
@@ -132,7 +131,7 @@ impl Comparison {
                 Some(Figure {
                     task: task.name.clone(),
                     metric,
-                    predicted: metric.of(&predicted).unwrap_or_default(),
+                    predicted: metric.of(predicted).unwrap_or_default(),
                     measured: metric.of(&measured)?,
                     repeat_error: pair.map(|(first, second)| second.ratio(first) - 1.0),
                 })
@@ -160,7 +159,7 @@ impl Comparison {
 }
 
 fn metrics(task: &Task, jobs: usize) -> &'static [Metric] {
-    let waited_for = task.period.is_some() || task.deadline.is_some() || task.jobs == Some(1);
+    let waited_for = !task.is_background() || task.jobs == Some(1);
     match (waited_for, jobs) {
         (false, _) => &[Metric::Background],
         (true, ..JOBS_FOR_P99) => &[Metric::P50],
