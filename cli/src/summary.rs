@@ -34,17 +34,12 @@ pub(crate) fn range_text(range: LatencyRange) -> String {
     format!("{} to {}", range.low, range.high)
 }
 
-/// Whether a task is bulk work: it loops with no pause, and has no deadline.
-pub(crate) fn is_bulk(task: &Task) -> bool {
-    task.period.is_none() && task.deadline.is_none()
-}
-
 /// The indices of the tasks: those with a deadline first, and bulk work last.
 pub(crate) fn by_urgency(scenario: &Scenario) -> Vec<usize> {
     let mut order: Vec<usize> = (0..scenario.tasks.len()).collect();
     order.sort_by_key(|&index| {
         let task = &scenario.tasks[index];
-        (task.deadline.unwrap_or(Time::MAX), is_bulk(task))
+        (task.deadline.unwrap_or(Time::MAX), task.is_background())
     });
     order
 }
@@ -66,7 +61,7 @@ fn remarks(task: &Task, summary: &TaskSummary) -> String {
     if summary.jobs == 0 {
         return "no job ran".into();
     }
-    if is_bulk(task) {
+    if task.is_background() {
         return format!("throughput {} jobs/s", rate(summary.throughput));
     }
     let mut remarks = Vec::new();

@@ -110,7 +110,7 @@ fn warnings(answer: &Predicted) -> Vec<String> {
         };
         let released = answer.prediction.run.jobs_by_task(scenario);
         let few_jobs = (scenario.tasks.iter().enumerate())
-            .filter(|(index, task)| !summary::is_bulk(task) && !fails_for_it(*index))
+            .filter(|(index, task)| !task.is_background() && !fails_for_it(*index))
             .filter_map(|(index, task)| answer.goal.few_jobs(task, released[index].len()));
         warnings.extend(few_jobs);
     }

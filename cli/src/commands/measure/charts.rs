@@ -5,7 +5,7 @@ use smsched_sim::{Detail, Options, Run, Time, simulate};
 
 use super::output::Output;
 use crate::files::run_files::TaskChart;
-use crate::summary::{by_urgency, is_bulk};
+use crate::summary::by_urgency;
 use crate::{Loaded, Result};
 
 const TASKS_CHARTED: usize = 8;
@@ -23,7 +23,7 @@ pub(super) fn draw(
     let mut tasks = by_urgency(scenario);
     let urgent = tasks
         .iter()
-        .filter(|&&task| !is_bulk(&scenario.tasks[task]))
+        .filter(|&&task| !scenario.tasks[task].is_background())
         .count();
     tasks.truncate(urgent.clamp(1, TASKS_CHARTED));
     let job = tasks

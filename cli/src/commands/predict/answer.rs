@@ -73,7 +73,7 @@ impl Predicted {
         let scenario = &self.input.scenario;
         let mut tasks = summary::by_urgency(scenario);
         tasks.retain(|&task| self.jobs_run(task).next().is_some());
-        let is_urgent = |task: &usize| !summary::is_bulk(&scenario.tasks[*task]);
+        let is_urgent = |task: &usize| !scenario.tasks[*task].is_background();
         if tasks.iter().any(is_urgent) {
             tasks.retain(is_urgent);
         }

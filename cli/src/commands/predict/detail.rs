@@ -3,7 +3,7 @@
 //! One seed gives one run, so the jobs of the first say how much the second can afford to record.
 
 use smsched_reports::sm_chart_span;
-use smsched_sim::{Detail, Job, Run, Scenario, Step, Time};
+use smsched_sim::{Detail, Job, Run, Scenario, Step, Time, walk};
 
 use super::{Predicted, simulate_until};
 use crate::{Result, Watcher};
@@ -90,13 +90,8 @@ pub(super) fn affordable_time(scenario: &Scenario, jobs: &[Job]) -> Time {
 }
 
 fn operations_in(steps: &[Step]) -> f64 {
-    let count = |step: &Step| match step {
-        Step::Repeat { count, steps } => *count as f64 * operations_in(steps),
-        Step::Graph { steps, .. } | Step::PriorityGraph { steps, .. } => 1.0 + operations_in(steps),
-        Step::Host(_) | Step::Sync(_) | Step::SyncEvent(_) | Step::SyncDevice => 0.0,
-        _ => 1.0,
-    };
-    steps.iter().map(count).sum()
+    let operations = walk::written(steps).filter(|it| it.step.operation().is_some());
+    operations.map(|it| it.times as f64).sum()
 }
 
 #[cfg(test)]

@@ -6,7 +6,6 @@ use smsched_validation::{Class, Recording};
 
 use crate::Result;
 use crate::files::{Folder, safe_names};
-use crate::summary::is_bulk;
 
 /// What the model must record to be drawn beside the recorded blocks.
 pub(super) fn detail(recording: &Recording) -> Detail {
@@ -40,7 +39,7 @@ pub(super) fn write(
     let mut charts = Vec::new();
     let names = safe_names(scenario.tasks.iter().map(|task| task.name.as_str()));
     for ((index, task), name) in scenario.tasks.iter().enumerate().zip(names) {
-        if !is_bulk(task) && task.jobs != Some(1) {
+        if !task.is_background() && task.jobs != Some(1) {
             let file = format!("{stem}.latency-{name}.png");
             folder.write(&file, latency_chart(scenario, index, &[model, &pooled]))?;
             charts.push((format!("latency of {}", task.name), file));
@@ -69,7 +68,7 @@ fn window(recording: &Recording) -> Option<(&Run, Window)> {
         .scenario
         .tasks
         .iter()
-        .position(|task| !is_bulk(task));
+        .position(|task| !task.is_background());
     Some((run, task.and_then(covered).unwrap_or(Window::Whole)))
 }
 

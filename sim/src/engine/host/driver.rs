@@ -10,7 +10,7 @@
 
 use super::luck::{Cost, Luck};
 use crate::engine::world::{Action, Op};
-use crate::{HostCosts, Step, SyncMode, Time};
+use crate::{HostCosts, Step, SyncMode, Time, walk};
 
 pub(super) struct Driver<'a> {
     costs: &'a HostCosts,
@@ -114,10 +114,7 @@ impl<'a> Driver<'a> {
 }
 
 fn nodes(steps: &[Step]) -> u64 {
-    let count = |step: &Step| match step {
-        Step::Repeat { count, steps } => count.saturating_mul(nodes(steps)),
-        Step::Record { .. } | Step::Wait { .. } => 0,
-        _ => 1,
-    };
-    steps.iter().map(count).fold(0, u64::saturating_add)
+    walk::written(steps)
+        .filter(|it| !matches!(it.step, Step::Record { .. } | Step::Wait { .. }))
+        .fold(0, |sum, it| sum.saturating_add(it.times))
 }
