@@ -143,7 +143,7 @@ struct TaskEvidence {
 impl Ranges {
     /// For a `prediction` that these options gave. Where demands are inferred, this simulates the
     /// scenario twice more, as [`inferred_range`] does. Where tasks compete at one priority, it
-    /// tries three other rhythms.
+    /// looks for other rhythms in six more.
     ///
     /// # Errors
     /// As for [`simulate`](crate::simulate).

@@ -7,10 +7,11 @@
 use crate::sensitivity::{GOLDEN_RATIO, longest_period};
 use crate::walk::{self, Written};
 use crate::{
-    Detail, Device, Distribution, Error, Latencies, Options, Prediction, Scenario, Step, Time,
-    Work, simulate,
+    Detail, Device, Distribution, Error, Latencies, Options, Prediction, Scenario, Step,
+    TaskSummary, Time, Work, simulate,
 };
 
+/// This many runs start the tasks at other times, and as many start them as stated with other draws.
 const TRIED: u32 = 3;
 const PERIODS_TRIED: u64 = 100;
 /// A rhythm counts as another where a task's mean latency differs by this share, and by more than
@@ -29,26 +30,21 @@ pub(super) fn factors(
     if !has_rhythms(scenario, device) {
         return Ok(factors);
     }
-    let options = Options {
+    let mut options = Options {
         detail: Detail::JOBS,
         ..options.clone()
     };
     let stated = prediction.run.summaries(scenario);
-    for attempt in 1..=TRIED {
+    for attempt in 1..=2 * TRIED {
         let mut other = scenario.clone();
         other.duration = (longest_period(scenario) * PERIODS_TRIED).min(scenario.duration);
-        for ((task, summary), number) in other.tasks.iter_mut().zip(&stated).zip(1..) {
-            if task.period.is_none() {
-                let share = (f64::from(attempt * number) * GOLDEN_RATIO).fract();
-                task.offset += summary
-                    .latency
-                    .mean()
-                    .min(other.duration)
-                    .scaled(share / 8.0);
+        if attempt > TRIED {
+            options.seed = options.seed.wrapping_add(1);
+        } else {
+            stagger(&mut other, &stated, attempt);
+            if attempt > 1 {
+                fray_waves(&mut other, device.dispatch.wave_spread);
             }
-        }
-        if attempt > 1 {
-            fray_waves(&mut other, device.dispatch.wave_spread);
         }
         let found = simulate(&other, device, &options)?.run.summaries(scenario);
         for (([least, most], found), jobs) in factors
@@ -83,6 +79,17 @@ fn has_rhythms(scenario: &Scenario, device: &Device) -> bool {
     ranks
         .windows(2)
         .any(|pair| pair[0].0 == pair[1].0 && pair[0].1 != pair[1].1)
+}
+
+/// Starts each looping task later, by a part of its job that differs from attempt to attempt.
+fn stagger(scenario: &mut Scenario, stated: &[TaskSummary], attempt: u32) {
+    for ((task, summary), number) in scenario.tasks.iter_mut().zip(stated).zip(1..) {
+        if task.period.is_none() {
+            let share = (f64::from(attempt * number) * GOLDEN_RATIO).fract();
+            let job = summary.latency.mean().min(scenario.duration);
+            task.offset += job.scaled(share / 8.0);
+        }
+    }
 }
 
 /// Has the blocks of a wave end one by one, where the model ends them at one instant.
