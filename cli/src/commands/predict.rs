@@ -18,7 +18,7 @@ pub use self::answer::Predicted;
 use super::seeded;
 use crate::goal::require_deadline;
 use crate::watcher::Progress;
-use crate::{Activity, GoalOptions, Input, Loaded, Result, Watcher, summary};
+use crate::{Activity, GoalOptions, Input, Loaded, Result, Watcher};
 
 /// The options of [`predict`].
 #[derive(Clone, Debug, Default)]
