@@ -1,31 +1,34 @@
 //! The earliest of a fixed number of times, which change one at a time.
 
 /// A tournament tree. Of equal times, the lowest index wins.
-pub(super) struct Earliest(Vec<(f64, u32)>);
+///
+/// A node is a time's bits above its index, so that one comparison without a branch settles a match.
+pub(super) struct Earliest(Vec<u128>);
+
+fn node(time: f64, index: usize) -> u128 {
+    u128::from(time.max(0.0).to_bits()) << 64 | index as u128
+}
 
 impl Earliest {
     pub(super) fn among(count: usize) -> Self {
-        Self(vec![(f64::INFINITY, 0); 2 * count.next_power_of_two()])
+        Self(vec![node(f64::INFINITY, 0); 2 * count.next_power_of_two()])
     }
 
     /// The earliest time and its index. The time is infinite where none is set.
     #[inline]
     pub(super) fn get(&self) -> (f64, usize) {
-        (self.0[1].0, self.0[1].1 as usize)
+        (f64::from_bits((self.0[1] >> 64) as u64), self.0[1] as usize)
     }
 
     #[inline]
     pub(super) fn set(&mut self, index: usize, time: f64) {
-        let mut node = self.0.len() / 2 + index;
-        self.0[node] = (time, index as u32);
-        while node > 1 {
-            let (left, right) = (self.0[node & !1], self.0[node | 1]);
-            let winner = if right.0 < left.0 { right } else { left };
-            node /= 2;
-            if self.0[node] == winner {
-                break;
-            }
-            self.0[node] = winner;
+        let (mut at, mut winner) = (self.0.len() / 2 + index, node(time, index));
+        while at > 1 {
+            self.0[at] = winner;
+            let other = self.0[at ^ 1];
+            winner = std::hint::select_unpredictable(other < winner, other, winner);
+            at /= 2;
         }
+        self.0[1] = winner;
     }
 }
