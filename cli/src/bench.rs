@@ -1,15 +1,21 @@
 //! The GPU as commands use it: opened when first needed, and followed by a watcher.
 
-mod child;
+mod children;
+mod mps;
+mod parent;
 
+use std::process::Command;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use smsched_hw::{Error as GpuError, Gpu, Settings};
-use smsched_sim::{Detail, Device, Run, Scenario};
+use smsched_hw::{Company, Error as GpuError, Gpu, Settings, calibrate_sharing};
+use smsched_sim::{Detail, Device, Run, Scenario, Sharing};
 
+use self::mps::Daemon;
+use self::parent::Parent;
 use crate::watcher::Progress;
 use crate::{Activity, Calibrated, Error, Result, Watcher};
 
@@ -18,18 +24,27 @@ const TICK: Duration = Duration::from_millis(50);
 
 pub(crate) struct Bench<'a> {
     gpu: Option<Gpu>,
+    daemon: Option<Daemon>,
+    /// In a child: the process whose tasks it runs.
+    pub(crate) as_process: Option<usize>,
     pub(crate) watcher: &'a dyn Watcher,
 }
 
 impl<'a> Bench<'a> {
     pub(crate) fn new(watcher: &'a dyn Watcher) -> Self {
-        Self { gpu: None, watcher }
+        Self {
+            gpu: None,
+            daemon: None,
+            as_process: None,
+            watcher,
+        }
     }
 
     /// Fails at once where there is no GPU.
     pub(crate) fn opened(watcher: &'a dyn Watcher) -> Result<Self> {
-        let gpu = Some(Gpu::open().map_err(failure)?);
-        Ok(Self { gpu, watcher })
+        let mut bench = Self::new(watcher);
+        bench.gpu()?;
+        Ok(bench)
     }
 
     /// Runs any scenario, and gives the warnings too. A stop cuts the run short, and is no error.
@@ -42,19 +57,30 @@ impl<'a> Bench<'a> {
     ) -> Result<(Run, Vec<String>)> {
         let (watcher, mut settings) = (self.watcher, Settings::default());
         (settings.seed, settings.detail) = (seed, detail.clone());
-        if scenario.host.connections != Gpu::connections()
-            && let Some(program) = watcher.program()
+        let is_mps = scenario.host.sharing == Sharing::Mps;
+        if let Some(process) = self.as_process {
+            let parent = Parent::listen(settings.stop.clone());
+            settings.company = Some(Company::new(process, Arc::new(parent)));
+        } else if let Some(program) = watcher.program()
+            && (is_mps
+                || scenario.is_time_sliced()
+                || scenario.host.connections != Gpu::connections())
         {
-            // Two contexts would share the GPU by time slices, and one may be all that it allows.
+            // This program's context may be all that the GPU allows.
             self.gpu = None;
+            if is_mps && self.daemon.is_none() {
+                self.daemon = Some(Daemon::find_or_start()?);
+            }
+            let daemon = self.daemon.as_ref().filter(|_| is_mps);
             return watched(scenario, &settings, watcher, || {
-                child::measure(&program, scenario, device, &settings, watcher)
+                children::measure(&program, daemon, (scenario, device), &settings)
             });
         }
         let gpu = self.gpu()?;
         let measurement = watched(scenario, &settings, watcher, || {
             gpu.measure(scenario, device, &settings).map_err(failure)
         })?;
+        settings.company.inspect(|_| Parent::report());
         let warnings = measurement.warnings.iter().map(ToString::to_string);
         Ok((measurement.run, warnings.collect()))
     }
@@ -64,12 +90,22 @@ impl<'a> Bench<'a> {
         let progress = on_gpu(watcher, "calibrating");
         let profile = gpu.calibrate(&mut |share| progress.step(share));
         let stop = || watcher.proceed().err().unwrap_or(Error::Interrupted);
-        let profile = profile.map_err(failure)?.ok_or_else(stop)?;
-        let facts = gpu.facts();
+        let mut profile = profile.map_err(failure)?.ok_or_else(stop)?;
+        let facts = gpu.facts().clone();
+        drop(progress);
+        if watcher.program().is_some() {
+            let mut execute = |scenario: &_, device: &_, detail| {
+                let run = self.measure(scenario, device, 1, &detail);
+                Ok(run.map_err(|error| GpuError::Host(error.to_string()))?.0)
+            };
+            // A GPU that allows only one process takes no turns, and keeps the assumed costs.
+            profile = calibrate_sharing(profile.clone(), &mut execute).unwrap_or(profile);
+            watcher.proceed()?;
+        }
         Ok(Calibrated {
             profile,
-            gpu: facts.name.clone(),
-            driver: facts.driver.clone(),
+            gpu: facts.name,
+            driver: facts.driver,
             file: None,
         })
     }
@@ -94,12 +130,19 @@ fn watched<T>(
             while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
                 let share = start.elapsed().as_secs_f64() / scenario.duration.as_secs_f64();
                 let stops = progress.step(share.min(1.0)).is_break();
-                settings.stop.store(stops, Relaxed);
+                settings.stop.fetch_or(stops, Relaxed);
             }
         });
         let _running = running;
         work()
     })
+}
+
+/// Keeps the terminal's Ctrl-C from a child, which this program then stops in good order.
+fn apart(command: &mut Command) -> &mut Command {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    command
 }
 
 fn on_gpu<'a>(watcher: &'a dyn Watcher, label: &'static str) -> Progress<'a> {

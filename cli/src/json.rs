@@ -16,7 +16,7 @@ impl<K: Serialize, V: Serialize> Serialize for Keyed<K, V> {
 
 /// A label for people, such as "wake-up", as a name in JSON.
 pub(crate) fn key(label: &str) -> String {
-    label.replace([' ', '-'], "_")
+    label.replace("'s", "").replace([' ', '-'], "_")
 }
 
 /// Whether an answer's JSON leaves out `error`, as it does after a stop.

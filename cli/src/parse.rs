@@ -1,6 +1,6 @@
 //! Options' values, as people write them. Times, remedies and a sweep's values have `FromStr`.
 
-use smsched_sim::{Priority, Time, parse_bytes};
+use smsched_sim::{Priority, Sharing, Time, parse_bytes};
 use smsched_validation::Tolerance;
 
 use crate::{Deadline, Error, Result, limits};
@@ -99,4 +99,13 @@ fn decimal(text: &str) -> Option<f64> {
 
 fn expect<T>(value: Option<T>, advice: &str) -> Result<T> {
     value.ok_or_else(|| Error::input(advice))
+}
+
+/// How processes share the GPU: `time-slicing` or `mps`.
+pub fn sharing(text: &str) -> Result<Sharing> {
+    match &*text.to_lowercase().replace([' ', '-', '_'], "") {
+        "timeslicing" => Ok(Sharing::TimeSlicing),
+        "mps" => Ok(Sharing::Mps),
+        _ => Err(Error::input("expected `time-slicing` or `mps`")),
+    }
 }

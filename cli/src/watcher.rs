@@ -27,8 +27,8 @@ pub trait Watcher: Sync {
         Ok(())
     }
 
-    /// The `smsched` program, to measure a scenario with other `connections` than this process has.
-    /// With none, such a scenario is refused.
+    /// The `smsched` program, to measure separate processes, or other `connections` than this process
+    /// has. With none, the first run as threads, with a warning, and the second is refused.
     fn program(&self) -> Option<PathBuf> {
         None
     }

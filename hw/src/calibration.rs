@@ -11,12 +11,13 @@ mod dispatch;
 mod host;
 mod lab;
 mod layout;
+mod sharing;
 #[cfg(test)]
 mod tests;
 
 use std::ops::ControlFlow;
 
-use smsched_sim::Device;
+use smsched_sim::{Detail, Device, Run, Scenario};
 
 use self::lab::{Executor, Lab};
 use crate::error::{Error, Result};
@@ -73,6 +74,21 @@ impl Gpu {
         };
         calibrate(device, Self::connections(), &mut execute, watch)
     }
+}
+
+/// Adds what taking turns with another process costs to a profile from [`Gpu::calibrate`].
+/// `execute` must run a scenario's tasks in separate processes, each with a [`Company`](crate::Company).
+pub fn calibrate_sharing(
+    device: Device,
+    execute: &mut dyn FnMut(&Scenario, &Device, Detail) -> Result<Run>,
+) -> Result<Device> {
+    let mut lab = Lab {
+        device,
+        connections: Gpu::connections(),
+        execute,
+    };
+    sharing::turns(&mut lab)?;
+    Ok(lab.device)
 }
 
 fn calibrate(

@@ -1,12 +1,12 @@
 //! Where a measurement may not be what its scenario states.
 
 use smsched_kernels::REGISTER_STEP;
-use smsched_sim::{Device, Kernel, Scenario, Time, Warning, WarningKind};
+use smsched_sim::{Device, Kernel, Scenario, Time, Warning, WarningKind, Work};
 
-use crate::Facts;
 use crate::clock::ClockMap;
 use crate::error::Result;
 use crate::session::{LoadedKernel, Quality, Stage};
+use crate::{Facts, Settings};
 
 /// Several times what an exchange over PCIe takes.
 const LARGEST_CLOCK_DOUBT: Time = Time::from_micros(3);
@@ -20,10 +20,16 @@ fn doubt(message: String) -> Warning {
     Warning::new(WarningKind::Measurement, message)
 }
 
-pub(crate) fn about_setup(scenario: &Scenario, device: &Device, facts: &Facts) -> Vec<Warning> {
+pub(crate) fn about_setup(
+    scenario: &Scenario,
+    device: &Device,
+    settings: &Settings,
+    facts: &Facts,
+) -> Vec<Warning> {
     let mut messages = Vec::new();
     let named = device.products.is_empty() || device.products.contains(&facts.name);
-    if !named || device.gpu.sms() != facts.sms {
+    // An MPS client is told only of the SMs of its share.
+    if !named || (device.gpu.sms() != facts.sms && scenario.clients.is_empty()) {
         messages.push(format!(
             "the scenario is for `{}`, with {} SMs, but it ran on an {}, with {}; to compare it \
              with the model, use that GPU's profile",
@@ -34,7 +40,7 @@ pub(crate) fn about_setup(scenario: &Scenario, device: &Device, facts: &Facts) -
         ));
     }
     let tasks = &scenario.tasks;
-    if tasks.iter().any(|task| task.process != tasks[0].process) {
+    if settings.company.is_none() && scenario.processes().all.len() > 1 {
         messages.push("the tasks ran as threads of one process, not in separate processes".into());
     }
     let cores = std::thread::available_parallelism().map_or(usize::MAX, usize::from);
@@ -73,6 +79,10 @@ pub(crate) fn about_stage(stage: &Stage) -> Result<Vec<Warning>> {
             kernel.name,
             100.0 * scale
         ));
+    }
+    let mut kernels = stage.scenario.kernels.iter();
+    if stage.has_share() && kernels.any(|it| matches!(it.work, Work::Profiled(_))) {
+        messages.push("a client with a share cannot time its kernels on the whole GPU, so they may run longer than their `time_alone`".into());
     }
     let expected = stage.device.grant(&stage.scenario.partitions)?;
     for (index, partition) in stage.partitions.iter().enumerate() {
@@ -115,8 +125,8 @@ fn kernel_differences(
 }
 
 pub(crate) fn about_records(stage: &Stage, quality: &Quality) -> Vec<Warning> {
-    let tasks = stage.scenario.tasks.iter().zip(&quality.full_at);
-    let room = tasks.filter_map(|(task, &full_at)| Some(about_room(&task.name, full_at?)));
+    let full = quality.full_at.iter();
+    let room = full.map(|&(task, time)| about_room(&stage.scenario.tasks[task].name, time));
     let uses_clock = stage.settings.detail.operations_until > Time::ZERO;
     room.chain(about_clock(&quality.clock).filter(|_| uses_clock))
         .collect()

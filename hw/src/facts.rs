@@ -40,4 +40,6 @@ pub struct Facts {
     pub memory: u64,
     /// Its memory's bytes a second in theory, from the memory's clock and width.
     pub peak_bandwidth: f64,
+    /// Whether it shares the host's memory, as a Jetson's does.
+    pub is_integrated: bool,
 }

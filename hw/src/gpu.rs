@@ -9,7 +9,7 @@ use crate::clock::ClockReader;
 use crate::driver::{self, Context};
 use crate::error::{Error, Result};
 use crate::session::{self, Library, Stage};
-use crate::{Facts, doubts};
+use crate::{Company, Facts, doubts};
 
 /// How to measure.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,8 @@ pub struct Settings {
     /// Once this is set, threads issue nothing more and wait for the work that they have issued.
     /// The run holds the jobs that had ended, and is marked as cut short.
     pub stop: Arc<AtomicBool>,
+    /// With this, only one process's tasks run. Without, all do, as threads of this program.
+    pub company: Option<Company>,
 }
 
 /// What a GPU did with a scenario.
@@ -101,7 +103,8 @@ impl Gpu {
         if wanted != present {
             return Err(Error::Connections { wanted, present });
         }
-        warnings.extend(doubts::about_setup(scenario, device, &self.facts));
+        warnings.extend(doubts::about_setup(scenario, device, settings, &self.facts));
+        settings.meet();
         self.context.enter()?;
         let stage = Stage::new(&self.context, &mut self.library, scenario, device, settings)?;
         warnings.extend(doubts::about_stage(&stage)?);

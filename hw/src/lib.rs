@@ -15,6 +15,7 @@
 
 mod calibration;
 mod clock;
+mod company;
 mod doubts;
 #[allow(unsafe_code)]
 mod driver;
@@ -24,6 +25,8 @@ mod gpu;
 mod plan;
 mod session;
 
+pub use calibration::calibrate_sharing;
+pub use company::{Company, Meeting};
 pub use error::Error;
 pub use facts::Facts;
 pub use gpu::{Gpu, Measurement, Settings};

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
-use smsched_sim::{Run, Time, walk};
+use smsched_sim::{Run, Time};
 
 pub(crate) use library::{Library, LoadedKernel};
 pub(crate) use stage::Stage;
@@ -46,24 +46,27 @@ impl Signals {
 /// How good a run's records are.
 pub(crate) struct Quality {
     pub(crate) clock: ClockMap,
-    /// For each task, when its room for records ran out.
-    pub(crate) full_at: Vec<Option<Time>>,
+    /// The tasks whose room for records ran out, and when.
+    pub(crate) full_at: Vec<(usize, Time)>,
 }
 
 /// Runs the stage's scenario, and adds what happened to `run`.
 pub(crate) fn perform(stage: &Stage, clock: &ClockReader, run: &mut Run) -> Result<Quality> {
     let signals = Signals::default();
     let words = words_per_log(stage)?;
-    let workers =
-        (0..stage.scenario.tasks.len()).map(|task| Worker::new(stage, &signals, task, words));
+    let tasks = 0..stage.scenario.tasks.len();
+    let own = tasks.filter(|&task| stage.settings.runs(stage.processes.of_task[task]));
+    let workers = own.map(|task| Worker::new(stage, &signals, task, words));
     let mut workers = workers.collect::<Result<Vec<_>>>()?;
     let (before, start) = run_threads(stage, clock, &signals, &mut workers)?;
     stage.context.synchronize()?;
+    stage.settings.meet();
+    run.cpu_time = vec![Time::ZERO; stage.scenario.tasks.len()];
     let map = ClockMap::new(before, clock.read()?, clock.host_time(start));
     let mut full_at = Vec::new();
     for worker in workers {
         let (log, graphs) = worker.into_records();
-        full_at.push(log.full_at);
+        full_at.extend(log.full_at.map(|time| (log.task, time)));
         gather::add_task(run, stage.scenario, &log, &graphs, &map)?;
     }
     Ok(Quality {
@@ -74,9 +77,8 @@ pub(crate) fn perform(stage: &Stage, clock: &ClockReader, run: &mut Run) -> Resu
 
 /// An equal share of the memory for records, for each task and each graph.
 fn words_per_log(stage: &Stage) -> Result<u64> {
-    let tasks = &stage.scenario.tasks;
-    let steps = tasks.iter().flat_map(|task| walk::on_host(&task.steps));
-    let logs = (tasks.len() + steps.filter_map(|it| it.step.graph()).count()) as u64;
+    let graphs = stage.scenario.steps().filter_map(|it| it.step.graph());
+    let logs = (stage.scenario.tasks.len() + graphs.count()) as u64;
     let (free, _) = stage.context.memory()?;
     Ok(RECORD_MEMORY.min(free / 4) / 8 / logs.max(1))
 }
@@ -103,7 +105,8 @@ fn run_threads(
             clock.read()
         }));
         // Set even after a failure, since the threads wait for it.
-        let start = *signals.start.get_or_init(|| Instant::now() + NOTICE);
+        let agreed = before.as_ref().ok().and_then(|_| stage.settings.meet());
+        let start = *(signals.start).get_or_init(|| agreed.unwrap_or(Instant::now() + NOTICE));
         for thread in threads {
             thread
                 .join()

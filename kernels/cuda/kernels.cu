@@ -36,7 +36,7 @@ struct Arguments {
     u64 *tile_counter;
 };
 
-enum Body { WAIT, FMA, READ, MIXED };
+enum Body { WAIT, FMA, READ, MIXED, WAIT_IN_TURNS };
 enum Flag { TRIGGERS = 1, DEPENDS = 2, IN_GRAPH = 4 };
 const u32 SHARD_WORDS = 16;
 
@@ -108,6 +108,22 @@ __device__ __forceinline__ void spin(u64 from, u64 time) {
 #pragma unroll
         for (u32 look = 0; look < 16; look++)
             if (now() >= until) return;
+    }
+}
+
+// The same, counting only the time for which its process has the GPU. Another's turn shows as a leap
+// of the timer, which is longer than any nap.
+__device__ __forceinline__ void spin_in_turns(u64 from, u64 time) {
+    const u64 shortest_leap = 100000;
+    u64 until = from + time, last = from;
+#pragma unroll 1
+    for (u64 looks = time + 4096; looks != 0 && last < until; looks--) {
+#if __CUDA_ARCH__ >= 700
+        if (blockDim.x < 128 && last + 2000 < until) __nanosleep(min((until - last) / 4, 2000ull));
+#endif
+        const u64 at = now();
+        if (at - last > shortest_leap) until += at - last;
+        last = at;
     }
 }
 
@@ -348,6 +364,7 @@ extern "C" __global__ void __maxnreg__(255) block(const Arguments a) {
 #endif
     u32 result = 0;
     if (body() == WAIT && leads) spin(begin, drawn_time(a, ticket));
+    if (body() == WAIT_IN_TURNS && leads) spin_in_turns(begin, drawn_time(a, ticket));
     if (body() == FMA) result = __float_as_uint(multiply_add(threadIdx.x, a.turns));
     if (body() == READ) result = read_range(a);
     if (body() == MIXED) result = chains() ? work_in_mix(a) : read_and_compute(a);

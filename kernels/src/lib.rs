@@ -43,6 +43,8 @@ pub enum Body {
     Read,
     /// Rounds of reading and arithmetic, and then a wait.
     Mixed,
+    /// As `Wait`, but the time of other processes' turns does not count.
+    WaitInTurns,
 }
 
 /// PTX for a GPU of this compute capability, whose [`BLOCK_ENTRY`] runs `body` and is allocated

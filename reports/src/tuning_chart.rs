@@ -1,7 +1,7 @@
 //! Latency against throughput, for everything that the tuner tried.
 
 use smsched_sim::Time;
-use smsched_tune::{Advice, Outcome, Tuning};
+use smsched_tune::{Advice, Outcome, Remedy, Tuning};
 
 use crate::caption;
 use crate::figure::{Axis, Figure, Key, Marker, Point, Stroke};
@@ -90,7 +90,13 @@ fn style(index: usize) -> (Colour, Marker) {
 fn keys(tuning: &Tuning, options: &[Advice]) -> Vec<Key> {
     let key = |(index, advice): (usize, &Advice)| {
         let (colour, marker) = style(index);
-        Key::marker(&advice.name(), colour, marker)
+        let is_way_to_share = advice.remedies == [Remedy::Sharing];
+        let name = if is_way_to_share {
+            &advice.summary
+        } else {
+            &advice.name()
+        };
+        Key::marker(name, colour, marker)
     };
     let mut keys: Vec<Key> = options.iter().enumerate().map(key).collect();
     keys.push(Key::marker("Untuned", INK, Marker::Cross));

@@ -7,10 +7,12 @@ mod costs;
 mod driver_kernels;
 mod formats;
 mod grant;
+mod instances;
 mod limits;
 mod occupancy;
 mod profile;
 mod quantiles;
+mod sharing;
 
 use std::collections::BTreeMap;
 
@@ -18,8 +20,11 @@ pub(crate) use carveout::Carveout;
 pub use costs::{CopyCosts, DispatchCosts, HostCosts, IssueCosts, MemorySystem};
 pub(crate) use driver_kernels::Kernels;
 pub use limits::{Limits, Partitioning, SmLimits};
+pub(crate) use occupancy::Footprint;
 pub use occupancy::Occupancy;
 pub use quantiles::{AfterPause, Quantiles};
+pub(crate) use sharing::Held;
+pub use sharing::SharingCosts;
 
 /// A GPU and its host, as the model sees them.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,6 +52,8 @@ pub struct Device {
     pub issue: IssueCosts,
     /// How device memory behaves under load.
     pub memory: MemorySystem,
+    /// What sharing it between processes takes.
+    pub sharing: SharingCosts,
     /// Where each constant comes from, by its key in a profile file, such as `host.launch`.
     pub sources: BTreeMap<String, Source>,
 }
@@ -66,6 +73,7 @@ impl Device {
             copy: CopyCosts::default(),
             issue: IssueCosts::default(),
             memory: MemorySystem::default(),
+            sharing: SharingCosts::default(),
             sources: BTreeMap::new(),
         }
     }

@@ -2,12 +2,10 @@
 
 use crate::wording::{listed, quoted};
 use crate::{
-    Goal, LateJobs, Part, Prediction, Scenario, Task, TaskExplanation, TileSchedule, Time, Warning,
-    WarningKind, Work, walk,
+    Goal, Host, LateJobs, Part, Prediction, Scenario, Task, TaskExplanation, TileSchedule, Time,
+    Warning, WarningKind, Work, walk,
 };
 
-/// The largest value of `CUDA_DEVICE_MAX_CONNECTIONS`.
-const MOST_CONNECTIONS: usize = 32;
 /// A cost is worth a warning from this share of a job on.
 const NOTABLE_SHARE: f64 = 0.05;
 
@@ -118,13 +116,13 @@ fn shared_queues(scenario: &Scenario, prediction: &Prediction) -> Option<Warning
                 .collect::<Vec<_>>(),
         )
     });
-    let streams = scenario.streams.len();
-    let advice = match streams <= MOST_CONNECTIONS {
+    let (streams, most) = (scenario.streams.len(), Host::MOST_CONNECTIONS);
+    let advice = match streams <= most as usize {
         true => format!(
             "set CUDA_DEVICE_MAX_CONNECTIONS={streams} (`connections` under `[host]`) to give each its own"
         ),
         false => format!(
-            "set CUDA_DEVICE_MAX_CONNECTIONS={MOST_CONNECTIONS} (`connections` under `[host]`), and use no more streams than that"
+            "set CUDA_DEVICE_MAX_CONNECTIONS={most} (`connections` under `[host]`), and use no more streams than that"
         ),
     };
     Some(Warning::new(

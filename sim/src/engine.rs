@@ -1,7 +1,7 @@
 //! The discrete-event model. Each layer owns its state, and uses only those below it:
 //!
 //! ```text
-//! host --calls--> streams --ready kernels--> gpu --> blocks
+//! host --calls--> streams --ready kernels--> turns --> gpu --> blocks
 //!                         --ready copies---> copies
 //!                 all of them work on the world
 //! ```
@@ -18,15 +18,16 @@ mod host;
 mod streams;
 #[cfg(test)]
 mod tests;
+mod turns;
 mod world;
 
 use std::ops::ControlFlow;
 
-use self::blocks::{Dispatcher, Plan, Scheduler};
+use self::blocks::{Dispatcher, Plan, Scheduler, Solos};
 use self::copies::CopyEngines;
-use self::gpu::Gpu;
 use self::host::Host;
 use self::streams::Streams;
+use self::turns::Turns;
 use self::world::{Action, Notice, OpId, Outcome, Timer, Waiter, World};
 use crate::device::Kernels;
 use crate::{Device, Error, Options, Part, Prediction, Scenario, Time, doubts};
@@ -70,7 +71,7 @@ pub fn simulate_watched(
     let kernels = Kernels::of(scenario, device);
     let plan = Plan::new(scenario, &kernels.all, device, options.exact)?;
     let mut prediction =
-        Engine::<Dispatcher>::new(scenario, device, &kernels, &plan, options).run(watch)?;
+        Engine::<Solos<Dispatcher>>::new(scenario, device, &kernels, &plan, options).run(watch)?;
     warnings.append(&mut prediction.warnings);
     warnings.extend(doubts::about(scenario, &prediction));
     prediction.warnings = warnings;
@@ -79,9 +80,10 @@ pub fn simulate_watched(
 
 struct Engine<'a, S> {
     host: Host<'a>,
-    streams: Streams<'a>,
+    /// Those of each process.
+    streams: Vec<Streams<'a>>,
     copies: CopyEngines,
-    gpu: Gpu<S>,
+    turns: Turns<S>,
     world: World<'a>,
 }
 
@@ -94,11 +96,12 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         options: &Options,
     ) -> Self {
         let mut world = World::new(scenario, device, options);
+        let processes = 0..world.processes.all.len();
         Self {
+            streams: Vec::from_iter(processes.map(|it| Streams::new(&world, it, kernels))),
             host: Host::new(&mut world, options.seed),
-            streams: Streams::new(scenario, kernels),
             copies: CopyEngines::default(),
-            gpu: Gpu::new(&world, plan),
+            turns: Turns::new(&world, plan),
             world,
         }
     }
@@ -123,7 +126,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
 
     /// Handles what happens next, and says whether there was anything.
     fn step(&mut self) -> bool {
-        if !self.gpu.advance(&mut self.world) {
+        if !(self.turns.running()).is_some_and(|gpu| gpu.advance(&mut self.world)) {
             let Some((time, timer)) = self.world.timers.pop() else {
                 return false;
             };
@@ -137,19 +140,25 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
                 Notice::Ended(id, outcome) => self.end_kernel(id, &outcome),
             }
         }
-        while let Some(id) = self.gpu.take_noticed(&mut self.world) {
+        while let Some(id) = (self.turns.running()).and_then(|it| it.take_noticed(&mut self.world))
+        {
             self.finish(id);
         }
         true
     }
 
     fn fire(&mut self, timer: Timer) {
-        let (world, streams) = (&mut self.world, &mut self.streams);
+        let world = &mut self.world;
         match timer {
-            Timer::Thread(task) => self.host.run_thread(world, streams, task),
+            Timer::Thread(task) => {
+                let streams = &mut self.streams[world.processes.of_task[task]];
+                self.host.run_thread(world, streams, task);
+            }
+            Timer::Turn => self.turns.fire(world),
             Timer::Ready(id) => self.become_ready(id),
             Timer::CopyEnded(id) => {
-                (self.copies).end(world, id, |op, id| streams.queues.is_first(op, id));
+                let queues = &self.streams[world.process_of(id)].queues;
+                (self.copies).end(world, id, |op, id| queues.is_first(op, id));
                 self.end_transfer(id);
             }
             Timer::Filled(id) => self.end_transfer(id),
@@ -164,7 +173,11 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         let Some(queue) = op.queue.filter(|_| !matches!(op.action, Action::Join)) else {
             return self.start(id);
         };
-        while let Some(id) = self.streams.queues.take_ready(&mut self.world, queue) {
+        let process = self.world.process_of(id);
+        while let Some(id) = self.streams[process]
+            .queues
+            .take_ready(&mut self.world, queue)
+        {
             self.start(id);
         }
     }
@@ -174,25 +187,28 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         let world = &mut self.world;
         world.ops[id].path.spend(Part::Launch, world.now);
         match world.ops[id].action {
-            Action::Kernel { .. } => self.gpu.start(world, id),
+            Action::Kernel { .. } => self.turns.start(world, id),
             Action::Copy(copy) => self.copies.start(world, id, &copy),
             Action::Fill => {
-                (world.timers).set(world.now + world.device.copy.latency, Timer::Filled(id))
+                let end = world.now + world.device.copy.latency;
+                world.keep_busy(id, end);
+                world.timers.set(end, Timer::Filled(id));
             }
             Action::Graph {
                 steps,
                 node_priority,
-            } => self.streams.start_graph(world, id, steps, node_priority),
+            } => self.streams[world.process_of(id)].start_graph(world, id, steps, node_priority),
             Action::Mark | Action::Join => self.finish(id),
         }
     }
 
     fn end_kernel(&mut self, id: OpId, outcome: &Outcome) {
         let obstacle = self.world.ops[id].obstacle();
-        if self.gpu.end(&mut self.world, id, outcome) {
+        if (self.turns.of(&self.world, id)).end(&mut self.world, id, outcome) {
             self.finish(id);
         }
-        self.gpu.free_slot(&mut self.world, id, obstacle);
+        (self.turns.of(&self.world, id)).free_slot(&mut self.world, id, obstacle);
+        self.turns.note_end(&mut self.world);
     }
 
     fn end_transfer(&mut self, id: OpId) {
@@ -203,19 +219,20 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
     /// Ends an operation whose path reaches up to now, and tells all that waited for it.
     fn finish(&mut self, id: OpId) {
         let world = &mut self.world;
+        let streams = &mut self.streams[world.process_of(id)];
         let waiters = std::mem::take(world.ops.waiters(id));
         for &waiter in &waiters {
             match waiter {
-                Waiter::Op(next) => self.streams.unblock(world, id, next),
+                Waiter::Op(next) => streams.unblock(world, id, next),
                 Waiter::Dependent(next) => {
                     streams::resume_dependent(world, id, next);
-                    self.gpu.resume(world, next);
+                    self.turns.of(world, next).resume(world, next);
                 }
                 Waiter::Thread(task) => self.host.wake(world, task, id),
             }
         }
         *world.ops.waiters(id) = waiters;
-        self.streams.retire(world, id);
+        streams.retire(world, id);
     }
 
     fn into_prediction(self, cut_short: bool) -> Prediction {
@@ -232,7 +249,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
         Prediction {
             tasks: self.host.explanations(&run.summaries(scenario)),
             gpu: usage.finish(now, device),
-            shared_queues: self.streams.queues.shared(),
+            shared_queues: (self.streams.iter().flat_map(|it| it.queues.shared())).collect(),
             warnings: self.host.warnings(scenario),
             run,
         }

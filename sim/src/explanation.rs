@@ -50,6 +50,10 @@ impl Cause {
                 "It waits {} for {other} in a device-wide wait: cudaDeviceSynchronize waits for every thread's work, and cudaStreamSynchronize would not.",
                 times("wait")
             ),
+            (Part::OtherProcess, _) => format!(
+                "It waits {} for another process's turn, with {other}: under time slicing priority and spare SMs count for nothing, and a process gives up its turn whenever it waits for the GPU.",
+                times("turn")
+            ),
             (Part::HardwareQueue, _) => format!(
                 "It waits {} behind {other}: the two streams share a hardware queue, which takes no notice of priority.",
                 times("operation")

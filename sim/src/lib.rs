@@ -85,11 +85,12 @@ mod text;
 mod time;
 mod units;
 mod warning;
-mod wording;
+#[doc(hidden)]
+pub mod wording;
 
 pub use device::{
     AfterPause, CopyCosts, Device, DispatchCosts, HostCosts, IssueCosts, Limits, MemorySystem,
-    Occupancy, Partitioning, Quantiles, SmLimits, Source,
+    Occupancy, Partitioning, Quantiles, SharingCosts, SmLimits, Source,
 };
 pub use document::MAX_FILE_BYTES;
 pub use engine::{simulate, simulate_watched};
@@ -102,9 +103,10 @@ pub use prediction::{
 pub use range::{Doubt, LatencyRange, Ranges, inferred_range};
 pub use run::{Block, Detail, Job, Operation, OperationKind, Origin, Run};
 pub use scenario::{
-    Arrivals, BlockWork, Comments, Direction, Distribution, Guess, Host, Kernel, LateJobs,
-    Partition, PartitionSize, Pipes, Priority, Profiled, Releases, SCENARIO_SCHEMA, Scenario, Step,
-    Stream, StreamKind, SyncMode, Task, TileSchedule, Traits, Transfer, Work, walk,
+    Arrivals, BlockWork, Client, Comments, Direction, Distribution, Guess, Host, Kernel, LateJobs,
+    Partition, PartitionSize, Pipes, Priority, Processes, Profiled, Releases, SCENARIO_SCHEMA,
+    Scenario, Sharing, Step, Stream, StreamKind, SyncMode, Task, TileSchedule, Traits, Transfer,
+    Work, walk,
 };
 pub use sensitivity::phase_warnings;
 pub use statistics::{Latencies, TaskSummary};

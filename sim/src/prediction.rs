@@ -10,7 +10,8 @@ pub struct Options {
     pub seed: u64,
     /// How much of the run to record.
     pub detail: Detail,
-    /// Turns off the one shortcut that approximates: the grouping of very short contending blocks.
+    /// Turns off the shortcuts that approximate: very short contending blocks go in groups, and a
+    /// kernel that has the GPU to itself takes as long as it did before.
     pub exact: bool,
 }
 
@@ -109,10 +110,12 @@ pub enum Part {
     Contention,
     /// The work had ended, and the thread did not know yet.
     WakeUp,
+    /// Another process had its turn on the GPU, or the GPU switched between the two.
+    OtherProcess,
 }
 
 impl Part {
-    pub(crate) const COUNT: usize = 9;
+    pub(crate) const COUNT: usize = 10;
 
     /// Every part, in the order in which a job meets them.
     pub const ALL: &[Self] = &[
@@ -120,6 +123,7 @@ impl Part {
         Self::HostWork,
         Self::Launch,
         Self::HardwareQueue,
+        Self::OtherProcess,
         Self::BehindKernel,
         Self::WaitingForRoom,
         Self::Running,
@@ -139,6 +143,7 @@ impl Part {
             Self::Running => "running",
             Self::Contention => "contention",
             Self::WakeUp => "wake-up",
+            Self::OtherProcess => "waiting for another process's turn",
         }
     }
 }

@@ -23,7 +23,8 @@ const DEVIATIONS: f64 = 1.645;
 const LOGISTIC_SLOPE: f64 = 1.79;
 /// Guessed demands are compared at a percentile that their short runs can tell.
 const HIGHEST_COMPARED: f64 = 90.0;
-const DELAYS: [Part; 4] = [
+const DELAYS: [Part; 5] = [
+    Part::OtherProcess,
     Part::HardwareQueue,
     Part::BehindKernel,
     Part::WaitingForRoom,
@@ -153,11 +154,25 @@ impl Ranges {
         options: &Options,
         prediction: &Prediction,
     ) -> Result<Self, Error> {
-        let mut ranges = Self::as_stated(scenario, device, prediction);
+        let mut ranges = Self::in_one_rhythm(scenario, device, options, prediction)?;
         let factors = rhythms::factors(scenario, device, options, prediction)?;
         for (task, factors) in ranges.tasks.iter_mut().zip(factors) {
             task.rhythms = factors;
         }
+        Ok(ranges)
+    }
+
+    /// The same without the search for other rhythms.
+    ///
+    /// # Errors
+    /// As for [`simulate`](crate::simulate).
+    pub fn in_one_rhythm(
+        scenario: &Scenario,
+        device: &Device,
+        options: &Options,
+        prediction: &Prediction,
+    ) -> Result<Self, Error> {
+        let mut ranges = Self::as_stated(scenario, device, prediction);
         if let Some(ends) = inferred_range(scenario, device, options)? {
             let [light, heavy] = ends.map(|it| it.run.summaries(scenario));
             let (jobs, until) = (

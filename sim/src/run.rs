@@ -35,6 +35,51 @@ impl Run {
             cpu_time: Vec::new(),
         }
     }
+
+    /// One run from those of a scenario's processes, which had one clock and no task in common.
+    pub fn merged(parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut all = Self::new(Origin::Unknown);
+        for mut part in parts {
+            let earlier = all.operations.len();
+            part.renumber_operations(|index| earlier + index);
+            all.origin = part.origin;
+            all.cut_short |= part.cut_short;
+            all.blocks_run += part.blocks_run;
+            all.jobs.append(&mut part.jobs);
+            all.operations.append(&mut part.operations);
+            all.blocks.append(&mut part.blocks);
+            (all.cpu_time).resize(all.cpu_time.len().max(part.cpu_time.len()), Time::ZERO);
+            (all.cpu_time.iter_mut().zip(part.cpu_time)).for_each(|(sum, time)| *sum += time);
+        }
+        all.sort_by_task();
+        all.blocks.sort_by_key(|block| block.operation);
+        all
+    }
+
+    /// Puts jobs and operations in their order, given that those of each task are in theirs.
+    pub(crate) fn sort_by_task(&mut self) {
+        self.jobs.sort_by_key(|job| job.task);
+        let mut order: Vec<usize> = (0..self.operations.len()).collect();
+        order.sort_by_key(|&index| {
+            let operation = &self.operations[index];
+            (operation.task, operation.graph.unwrap_or(index))
+        });
+        let mut place = vec![0; order.len()];
+        for (new, &old) in order.iter().enumerate() {
+            place[old] = new;
+        }
+        self.operations = order.iter().map(|&old| self.operations[old]).collect();
+        self.renumber_operations(|old| place[old]);
+    }
+
+    fn renumber_operations(&mut self, new: impl Fn(usize) -> usize) {
+        for operation in &mut self.operations {
+            operation.graph = operation.graph.map(&new);
+        }
+        for block in &mut self.blocks {
+            block.operation = new(block.operation);
+        }
+    }
 }
 
 /// Where a run came from.

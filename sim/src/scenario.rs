@@ -3,6 +3,7 @@
 mod check;
 mod distribution;
 mod kernel;
+mod processes;
 mod read;
 mod releases;
 mod step;
@@ -14,6 +15,7 @@ mod write;
 
 pub use distribution::Distribution;
 pub use kernel::{BlockWork, Kernel, Profiled, Work};
+pub use processes::{Client, Processes, Sharing};
 pub use read::SCENARIO_SCHEMA;
 pub use releases::Releases;
 pub use step::{Direction, Step, Transfer};
@@ -37,8 +39,10 @@ pub struct Scenario {
     pub device: String,
     /// No job is released at or after this. Released jobs run to their end.
     pub duration: Time,
-    /// Settings of the whole process.
+    /// Settings of every process.
     pub host: Host,
+    /// The processes that ask MPS for a share or a priority.
+    pub clients: Vec<Client>,
     /// Green contexts, all from one split of the SMs.
     pub partitions: Vec<Partition>,
     /// The kernels that steps launch.
@@ -51,6 +55,8 @@ pub struct Scenario {
     pub timed_events: BTreeSet<usize>,
     /// The host threads.
     pub tasks: Vec<Task>,
+    /// Set for a stored file whose processes share a stream or an event, as the first release let them.
+    ignores_processes: bool,
 }
 
 impl Scenario {
@@ -60,12 +66,14 @@ impl Scenario {
             device: device.into(),
             duration,
             host: Host::default(),
+            clients: Vec::new(),
             partitions: Vec::new(),
             kernels: Vec::new(),
             streams: Vec::new(),
             events: Vec::new(),
             timed_events: BTreeSet::new(),
             tasks: Vec::new(),
+            ignores_processes: false,
         }
     }
 
@@ -87,13 +95,18 @@ impl Scenario {
         self.tasks.len() - 1
     }
 
+    /// Each step of each task once, as [`walk::written`] gives them.
+    pub fn steps(&self) -> impl Iterator<Item = walk::Written<'_>> {
+        self.tasks.iter().flat_map(|it| walk::written(&it.steps))
+    }
+
     /// The index of the task with this name.
     pub fn task_named(&self, name: &str) -> Option<usize> {
         self.tasks.iter().position(|task| task.name == name)
     }
 }
 
-/// Settings of the whole process.
+/// Settings of every process.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Host {
@@ -101,6 +114,13 @@ pub struct Host {
     pub sync: SyncMode,
     /// The number of hardware queues: `CUDA_DEVICE_MAX_CONNECTIONS`.
     pub connections: u32,
+    /// How separate processes share the GPU.
+    pub sharing: Sharing,
+}
+
+impl Host {
+    /// The most that `CUDA_DEVICE_MAX_CONNECTIONS` can be.
+    pub const MOST_CONNECTIONS: u32 = 32;
 }
 
 impl Default for Host {
@@ -108,6 +128,7 @@ impl Default for Host {
         Self {
             sync: SyncMode::Spin,
             connections: 8,
+            sharing: Sharing::default(),
         }
     }
 }

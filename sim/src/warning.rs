@@ -38,7 +38,7 @@ pub enum WarningKind {
     Priority,
     /// A partition gets another size than it asks for.
     PartitionSize,
-    /// Tasks belong to separate processes.
+    /// Something that the scenario relies on does not work between processes.
     SeparateProcesses,
     /// Something is defined and never used.
     Unused,

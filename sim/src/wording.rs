@@ -1,4 +1,4 @@
-//! Pieces of the sentences in errors and warnings.
+//! Pieces of the sentences in errors and warnings. They are for smsched's own crates.
 
 /// The most characters of a user's text that a message repeats.
 const LONGEST_QUOTE: usize = 60;
@@ -6,7 +6,7 @@ const LONGEST_QUOTE: usize = 60;
 const LONGEST_LIST: usize = 20;
 
 /// A user's text in backticks, cut where it is long.
-pub(crate) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     format!("`{}`", shortened(text))
 }
 
@@ -40,7 +40,7 @@ pub(crate) fn grouped(number: u64) -> String {
 }
 
 /// The names in backticks, with commas between them.
-pub(crate) fn listed(names: &[&str]) -> String {
+pub fn listed(names: &[&str]) -> String {
     let shown: Vec<_> = names.iter().take(LONGEST_LIST).map(|n| quoted(n)).collect();
     match names.len() - shown.len() {
         0 => shown.join(", "),
@@ -49,7 +49,7 @@ pub(crate) fn listed(names: &[&str]) -> String {
 }
 
 /// What to say to someone who wrote `wrong` where one of `names` belongs.
-pub(crate) fn suggestion(wrong: &str, names: &[&str]) -> String {
+pub fn suggestion(wrong: &str, names: &[&str]) -> String {
     match nearest(wrong, names) {
         Some(name) => format!("did you mean {}?", quoted(name)),
         None if names.is_empty() => "there is none to choose from".to_owned(),

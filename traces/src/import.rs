@@ -11,7 +11,9 @@ mod pace;
 mod part;
 mod steps;
 
-use smsched_sim::{Device, Priority, Scenario, Step, Stream, Task, Time, Warning, WarningKind};
+use smsched_sim::{
+    Client, Device, Priority, Scenario, Sharing, Step, Stream, Task, Time, Warning, WarningKind,
+};
 
 use crate::error::{Error, Result};
 use crate::kernel::numbered;
@@ -99,6 +101,10 @@ pub struct Import<'a> {
     pub time_alone: Option<Time>,
     /// Whether workloads from separate traces run in separate processes.
     pub separate_processes: bool,
+    /// With this, each workload runs in a process of its own.
+    pub sharing: Option<Sharing>,
+    /// The share of the SMs, from 0 to 1, that each background process may use. It needs MPS.
+    pub background_share: Option<f64>,
 }
 
 /// A scenario that was made from traces.
@@ -126,6 +132,8 @@ impl<'a> Import<'a> {
             duration: None,
             time_alone: None,
             separate_processes: false,
+            sharing: None,
+            background_share: None,
         }
     }
 
@@ -146,10 +154,7 @@ impl<'a> Import<'a> {
         let mut warnings = kernels.warnings(&self.counters);
         let processes = self.processes(&parts);
         for ((index, part), process) in parts.iter().enumerate().zip(processes) {
-            let name = numbered(
-                if index == 0 { "urgent" } else { "background" },
-                index.saturating_sub(1),
-            );
+            let name = task_name(index);
             let default = if index == 0 {
                 Priority::High
             } else {
@@ -184,6 +189,7 @@ impl<'a> Import<'a> {
             comments.task(&task, part);
             scenario.add_task(task);
         }
+        self.share(&mut scenario)?;
         if let Err(error) = scenario.check(device) {
             let reason = format!(
                 "the imported scenario cannot run on {}: {error}",
@@ -229,6 +235,26 @@ impl<'a> Import<'a> {
         Ok(parts)
     }
 
+    fn share(&self, scenario: &mut Scenario) -> Result<()> {
+        scenario.host.sharing = self.sharing.unwrap_or_default();
+        let Some(share) = self.background_share else {
+            return Ok(());
+        };
+        if self.sharing != Some(Sharing::Mps) || self.background.is_empty() {
+            let reason = "`--background-share` holds only for background work under MPS";
+            return Err(Error::unusable(
+                reason,
+                "give `--sharing mps` and a background",
+            ));
+        }
+        for task in &scenario.tasks[1..] {
+            let mut client = Client::new(&task.name);
+            client.sm_share = Some((share * 1e6).round() / 1e4);
+            scenario.clients.push(client);
+        }
+        Ok(())
+    }
+
     /// Each part's process, where they have several.
     fn processes(&self, parts: &[Part<'_>]) -> Vec<Option<String>> {
         let process = |(index, part): (usize, &Part<'_>)| {
@@ -237,6 +263,7 @@ impl<'a> Import<'a> {
                 .position(|other| other.shares_trace(part))
                 .unwrap_or(index);
             match parts[sibling].key.process == part.key.process {
+                _ if self.sharing.is_some() => task_name(index),
                 true if self.separate_processes => format!("trace-{}", sibling + 1),
                 true => "main".to_owned(),
                 false => format!("pid-{}", part.key.process),
@@ -248,6 +275,13 @@ impl<'a> Import<'a> {
             .into_iter()
             .map(|name| several.then_some(name))
             .collect()
+    }
+}
+
+fn task_name(index: usize) -> String {
+    match index {
+        0 => "urgent".into(),
+        _ => numbered("background", index - 1),
     }
 }
 

@@ -99,10 +99,9 @@ impl<'a> Judge<'a> {
         let mut forgiving = at(lower);
         // Ranges take further runs. Every chunk size is charted with its range.
         if forgiving.strain() <= HOPELESS || self.chunk_size(plan).is_some() {
-            let ranges = self
-                .ranges(&scenario, &prediction)
-                .ok()?
-                .ignoring_sample_size();
+            let (device, options) = (self.problem.device, seeded(self.settings.seed));
+            let ranges = Ranges::in_one_rhythm(&scenario, device, &options, &prediction);
+            let ranges = ranges.ok()?.ignoring_sample_size();
             outcome = outcome.with_ranges(&ranges, self.settings.percentile);
             forgiving = forgiving.with_ranges(&ranges, lower);
         }
@@ -166,16 +165,6 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn ranges(&self, scenario: &Scenario, prediction: &Prediction) -> Result<Ranges, Error> {
-        let options = seeded(self.settings.seed);
-        Ok(Ranges::new(
-            scenario,
-            self.problem.device,
-            &options,
-            prediction,
-        )?)
-    }
-
     fn finalist(
         &self,
         plan: &Plan,
@@ -183,8 +172,15 @@ impl<'a> Judge<'a> {
         prediction: Prediction,
     ) -> Result<Finalist, Error> {
         let percentile = self.settings.percentile;
-        let predicted = (self.reference.outcome(ran, &prediction.run, percentile))
-            .with_ranges(&self.ranges(ran, &prediction)?, percentile);
+        let predicted = self.reference.outcome(ran, &prediction.run, percentile);
+        // Another rhythm cannot save a plan that misses, and looking for one takes six runs.
+        let ranges = match predicted.strain() > 1.0 {
+            true => Ranges::in_one_rhythm,
+            false => Ranges::new,
+        };
+        let options = seeded(self.settings.seed);
+        let ranges = ranges(ran, self.problem.device, &options, &prediction)?;
+        let predicted = predicted.with_ranges(&ranges, percentile);
         let scenario = plan.apply(&self.problem);
         Ok(Finalist {
             plan: plan.clone(),
@@ -197,6 +193,7 @@ impl<'a> Judge<'a> {
                     .map(|it| it.edit().adjustment(&self.problem))
                     .collect(),
                 summary: plan.summary(&self.problem),
+                asks: plan.asks(&self.problem),
                 code: plan.code(&self.problem),
                 chunk_size: self.chunk_size(plan),
                 verdict: self.verdict(plan, &scenario, &predicted),

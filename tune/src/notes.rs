@@ -1,6 +1,6 @@
 //! Sentences on what holds a scenario back, on what the options risk, and on why nothing meets the goal.
 
-use smsched_sim::{Resource, Time};
+use smsched_sim::{Part, Resource, Time};
 
 use crate::caution::{Caution, SURE};
 use crate::judge::{Finalist, Judge, Trial};
@@ -31,6 +31,7 @@ pub(crate) fn about(
     if !untuned.advice.verdict.is_feasible() {
         notes.extend(bandwidth(untuned, finalists));
     }
+    notes.extend(turns(judge, untuned));
     notes.extend(uneven_loss(&best.advice.predicted));
     notes.extend(narrowing(best));
     notes
@@ -115,6 +116,14 @@ fn narrowing(best: &Finalist) -> Option<String> {
     })
 }
 
+fn turns(judge: &Judge, untuned: &Finalist) -> Option<String> {
+    let cause = (untuned.causes.first()).filter(|it| it.part == Part::OtherProcess)?;
+    Some(format!(
+        "Under time slicing each wait for the GPU can cost a turn of {}, and a job loses {} to that. Fewer waits help, and priority does not.",
+        judge.problem.device.sharing.turn, cause.time
+    ))
+}
+
 fn uneven_loss(outcome: &Outcome) -> Option<String> {
     let (task, kept) = outcome.worst_off()?;
     (kept < outcome.throughput.min(1.0) - NOTABLE_SHARE).then(|| {
@@ -137,6 +146,7 @@ fn too_slow_alone(judge: &Judge, best: &Finalist) -> Option<String> {
         let mut alone = scenario.clone();
         alone.tasks = vec![task.clone()];
         alone.partitions.clear();
+        alone.clients.clear();
         alone.streams.iter_mut().for_each(|it| it.partition = None);
         judge.outcome_of(&alone, judge.problem.device, judge.settings.seed)
     });

@@ -26,11 +26,23 @@ impl FromIterator<Change> for Plan {
 impl Plan {
     /// Where to start a search with one remedy, the likeliest first; or why it cannot be used.
     pub(crate) fn seeds(remedy: Remedy, problem: &Problem) -> Result<Vec<Self>, String> {
-        Ok(remedy
-            .seeds(problem)?
-            .into_iter()
-            .map(Self::from_iter)
-            .collect())
+        let seeds = remedy.seeds(problem)?.into_iter();
+        Ok(seeds.map(Self::from_iter).collect())
+    }
+
+    /// Whether the two differ in no more than their numbers and their kernels.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        let alternative = |plan: &Self| plan.0.iter().find_map(Change::alternative);
+        self.remedies() == other.remedies() && alternative(self) == alternative(other)
+    }
+
+    pub(crate) fn is_enabler(&self, problem: &Problem) -> bool {
+        self.0.iter().all(|change| change.is_enabler(problem))
+    }
+
+    /// What it asks of the deployment.
+    pub(crate) fn asks(&self, problem: &Problem) -> Option<String> {
+        self.0.iter().find_map(|change| change.edit().asks(problem))
     }
 
     pub(crate) fn changes(&self) -> &[Change] {

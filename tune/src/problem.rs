@@ -78,10 +78,13 @@ impl<'a> Problem<'a> {
         let total = lanes.values().sum::<f64>().max(f64::MIN_POSITIVE);
         let mut kernels: Vec<_> = kernels.into_values().collect();
         kernels.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let processes = self.scenario.processes();
+        let share = |stream: usize| processes.all[processes.of_stream[stream]].sm_share;
         let bulk = kernels.iter().map(|(_, launch)| Bulk {
             kernel: launch.kernel,
             sms: (self.scenario.streams[launch.stream].partition)
                 .and_then(|partition| granted.get(partition).copied())
+                .or_else(|| Some(self.device.sms_of_share(share(launch.stream)?)))
                 .unwrap_or(self.device.gpu.sms()),
             per_sm: work::blocks_per_sm(self.kernel(launch.kernel), self.device),
             share: lanes[&launch.lane] / total,

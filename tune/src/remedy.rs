@@ -10,11 +10,13 @@ mod occupancy_cap;
 mod own_streams;
 mod partition;
 mod priority;
+mod sharing;
 mod shorter_blocks;
 #[cfg(test)]
 mod tests;
 
 use std::fmt;
+use std::mem::{Discriminant, discriminant};
 use std::str::FromStr;
 
 use smsched_sim::Scenario;
@@ -46,6 +48,8 @@ pub enum Remedy {
     GridCap,
     /// More and shorter blocks.
     ShorterBlocks,
+    /// One process, time slicing, or MPS with a priority or a share.
+    Sharing,
 }
 
 impl Remedy {
@@ -60,6 +64,7 @@ impl Remedy {
         Self::Chunks,
         Self::GridCap,
         Self::ShorterBlocks,
+        Self::Sharing,
     ];
 
     /// Its name on the command line and in JSON.
@@ -74,6 +79,7 @@ impl Remedy {
             Self::Chunks => "chunks",
             Self::GridCap => "grid-cap",
             Self::ShorterBlocks => "shorter-blocks",
+            Self::Sharing => "sharing",
         }
     }
 
@@ -89,20 +95,13 @@ impl Remedy {
             Self::Chunks => chunks::seeds(problem),
             Self::GridCap => grid_cap::seeds(problem),
             Self::ShorterBlocks => shorter_blocks::seeds(problem),
+            Self::Sharing => sharing::seeds(problem),
         }?;
         seeds.retain(|changes| !changes.is_empty());
         if seeds.is_empty() {
             return Err("the bulk kernels are too small for it to change anything".into());
         }
         Ok(seeds)
-    }
-
-    /// Whether it mostly lets another remedy work, at no cost of its own.
-    pub(crate) fn is_enabler(self) -> bool {
-        matches!(
-            self,
-            Self::Priority | Self::Carveout | Self::Host | Self::DependentLaunch
-        )
     }
 
     /// The changes that set its one number to `value` for `kernels`; none where it has no such number.
@@ -148,6 +147,7 @@ impl FromStr for Remedy {
 /// remainder copies them, and tasks are merged last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Change {
+    Sharing(sharing::Way),
     Priority(priority::Raise),
     Partition(partition::Reserve),
     OccupancyCap(occupancy_cap::Cap),
@@ -167,12 +167,34 @@ impl Change {
         self.parts().0
     }
 
+    /// Whether it mostly lets another remedy work, at no cost of its own.
+    pub(crate) fn is_enabler(&self, problem: &Problem) -> bool {
+        match self {
+            Self::Priority(_) | Self::Carveout(_) | Self::Host(_) | Self::DependentLaunch(_) => {
+                true
+            }
+            Self::Sharing(way) => {
+                *way == sharing::Way::ClientPriority && problem.scenario.is_time_sliced()
+            }
+            _ => false,
+        }
+    }
+
+    /// What sets it apart from the remedy's other changes, where each is an option of its own.
+    pub(crate) fn alternative(&self) -> Option<Discriminant<sharing::Way>> {
+        match self {
+            Self::Sharing(way) => Some(discriminant(way)),
+            _ => None,
+        }
+    }
+
     pub(crate) fn edit(&self) -> &dyn Edit {
         self.parts().1
     }
 
     fn parts(&self) -> (Remedy, &dyn Edit) {
         match self {
+            Self::Sharing(edit) => (Remedy::Sharing, edit),
             Self::Priority(edit) => (Remedy::Priority, edit),
             Self::Partition(edit) => (Remedy::Partition, edit),
             Self::OccupancyCap(edit) => (Remedy::OccupancyCap, edit),
@@ -198,6 +220,11 @@ pub(crate) trait Edit {
 
     /// The CUDA calls or settings that make it.
     fn code(&self, problem: &Problem) -> String;
+
+    /// What it asks of the deployment, if it asks more than an edit.
+    fn asks(&self, _problem: &Problem) -> Option<String> {
+        None
+    }
 
     /// The one kernel that it changes, if it is such a change.
     fn kernel(&self) -> Option<usize> {

@@ -3,7 +3,6 @@
 mod line;
 mod rank;
 
-use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
@@ -34,7 +33,11 @@ pub fn tune(
         .filter(|it| settings.remedies.contains(it))
     {
         match Plan::seeds(remedy, &judge.problem) {
-            Ok(seeds) => available.push((remedy, seeds)),
+            Ok(seeds) => available.extend(
+                seeds
+                    .chunk_by(Plan::is_like)
+                    .map(|it| (remedy, it.to_vec())),
+            ),
             Err(reason) => unavailable.push((remedy, reason)),
         }
     }
@@ -45,8 +48,18 @@ pub fn tune(
 
     let mut finalists: Vec<Finalist> = lines.iter().map(|line| line.best.clone()).collect();
     rank_with_whole_winner(&judge, &mut finalists);
-    let mut listed = BTreeSet::new();
-    finalists.retain(|it| listed.insert(it.advice.remedies.clone()));
+    // Who has one process and did not ask for the ways to share is shown only the best.
+    let compares = settings.remedies != Remedy::ALL || scenario.processes().all.len() > 1;
+    let mut listed: Vec<Plan> = Vec::new();
+    finalists.retain(|it| {
+        let is_like = |other: &Plan| match compares {
+            true => other.is_like(&it.plan),
+            false => other.remedies() == it.advice.remedies,
+        };
+        let is_new = !listed.iter().any(is_like);
+        listed.push(it.plan.clone());
+        is_new
+    });
     // A combination that fails is worth showing only where nothing succeeds.
     if finalists
         .first()
@@ -105,13 +118,16 @@ fn search(
 
     // A remedy that is enough by itself needs no company.
     let enablers: Vec<&Plan> = (alone.iter())
-        .filter(|(remedy, _, line)| remedy.is_enabler() && !line.is_safe())
+        .filter(|(.., line)| !line.is_safe())
         .flat_map(|(_, seeds, _)| *seeds)
+        .filter(|seed| seed.is_enabler(&judge.problem))
         .collect();
     let safe = alone.iter().filter(|(.., line)| line.is_safe());
     let best_kept = safe.map(|(.., line)| line.kept()).fold(0.0, f64::max);
     let may_gain = |remedy: Remedy, line: &Line| match remedy {
         _ if line.is_safe() && !rank::is_clearly_below(&line.best.advice, 1.0) => false,
+        // Other remedies are tried on top of it instead.
+        Remedy::Sharing => false,
         // Its runs have many times the blocks, and company doesn't make its blocks any cheaper.
         Remedy::ShorterBlocks => line.kept() >= best_kept,
         _ => true,

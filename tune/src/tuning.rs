@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use smsched_sim::{Scenario, Warning};
+use smsched_sim::{Scenario, Sharing, Warning};
 
 use crate::{Outcome, Remedy, Settings};
 
@@ -88,8 +88,10 @@ pub struct Advice {
     pub changes: Vec<Adjustment>,
     /// The change, in one line.
     pub summary: String,
-    /// The CUDA calls and settings that make it, as C++ with comments.
+    /// The CUDA calls and settings that make it, as C++ with comments, or for `sharing` a shell's.
     pub code: String,
+    /// What it asks of the deployment, where that is more than an edit.
+    pub asks: Option<String>,
     /// The changed scenario.
     pub scenario: Scenario,
     /// The size of the heaviest chunked kernel's launches.
@@ -191,6 +193,18 @@ pub enum Adjustment {
     Graph,
     /// Urgent tasks with the same releases and deadline share one thread.
     OneThread,
+    /// Urgent tasks queue all their work, and wait only at its end.
+    FewerSyncs,
+    /// The urgent and the bulk work share the GPU in another way.
+    #[non_exhaustive]
+    Sharing {
+        /// How, as separate processes; none as one.
+        sharing: Option<Sharing>,
+        /// The processes that yield to the others.
+        below_normal: Vec<String>,
+        /// The percentage of the SMs that each of those may use.
+        sm_share: Option<u32>,
+    },
 }
 
 /// Whether an option meets the goal, or the first reason why not. The closest to it sort first.

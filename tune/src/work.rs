@@ -51,3 +51,8 @@ pub(crate) fn scale(work: &mut Work, factor: f64) {
         _ => {}
     }
 }
+
+/// The fewest SMs that hold all its blocks at once.
+pub(crate) fn sms_for(kernel: &Kernel, device: &Device) -> u32 {
+    kernel.grid.div_ceil(blocks_per_sm(kernel, device))
+}

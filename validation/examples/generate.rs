@@ -11,7 +11,7 @@ use smsched_sim::Device;
 use smsched_validation::{Mix, generate};
 
 const USAGE: &str =
-    "usage: generate scheduling|contention|programs|libraries SEED COUNT DEVICE FOLDER";
+    "usage: generate scheduling|contention|programs|libraries|processes SEED COUNT DEVICE FOLDER";
 
 fn main() -> ExitCode {
     match write_scenarios(&env::args().skip(1).collect::<Vec<_>>()) {

@@ -1,8 +1,8 @@
 //! The model's error on one recording.
 
-use smsched_sim::{Latencies, Run, Scenario, Step, Task, Time, Work};
+use smsched_sim::{Latencies, Run, Scenario, Task, Time, Work};
 
-use crate::{Recording, steps};
+use crate::Recording;
 
 /// With fewer jobs in a run, its p99 is little more than its slowest job.
 const JOBS_FOR_P99: usize = 20;
@@ -57,7 +57,7 @@ pub enum Class {
 impl Class {
     /// The class of `scenario`.
     pub fn of(scenario: &Scenario) -> Self {
-        let mut launches = steps::all(scenario).filter_map(Step::launch);
+        let mut launches = scenario.steps().filter_map(|it| it.step.launch());
         if launches.any(|(kernel, _)| !matches!(scenario.kernels[kernel].work, Work::BlockTime(_)))
         {
             Self::Contending

@@ -7,9 +7,10 @@ mod draws;
 mod features;
 mod libraries;
 mod period;
+mod processes;
 mod scheduling;
 
-use smsched_sim::{Device, Partition, PartitionSize, Scenario, Step};
+use smsched_sim::{Device, Partition, PartitionSize, Scenario, Sharing, Step};
 
 use draws::Draws;
 
@@ -28,6 +29,8 @@ pub enum Mix {
     /// share a hardware queue, graphs with node priority, uploads in pieces, and persistent kernels
     /// that take tiles from a counter.
     Libraries,
+    /// As `Scheduling`, with the bulk work in processes of its own, which take turns or use MPS.
+    Processes,
 }
 
 impl Mix {
@@ -37,6 +40,7 @@ impl Mix {
         Self::Contention,
         Self::Programs,
         Self::Libraries,
+        Self::Processes,
     ];
 
     /// Its name, as the start of a file's.
@@ -46,6 +50,7 @@ impl Mix {
             Self::Contention => "contention",
             Self::Programs => "programs",
             Self::Libraries => "libraries",
+            Self::Processes => "processes",
         }
     }
 }
@@ -53,14 +58,22 @@ impl Mix {
 /// The scenario with this index in the series that `seed` names, for `device`.
 ///
 /// Its task `control` has 200 to 300 jobs in at most 0.7 s, with a period that leaves no backlog.
+/// Under time slicing it has 100 in at most 2.5 s.
 /// There is none for a device too small to hold ordinary kernels.
 pub fn generate(seed: u64, index: u64, mix: Mix, device: &Device) -> Option<Scenario> {
     let mut draws = Draws::new(seed, index, mix);
     // These are drawn once, so that redrawing what takes too long doesn't make any of them rare.
-    let style = scheduling::Style::draw(&mut draws, device);
+    let style = match scheduling::Style::draw(&mut draws, device) {
+        scheduling::Style::Partition if mix == Mix::Processes => scheduling::Style::Full,
+        style => style,
+    };
     let features = match mix {
         Mix::Libraries => libraries::choose(&mut draws),
         _ => features::choose(&mut draws, style, device),
+    };
+    let sharing = match index % 2 {
+        1 if device.has_mps() => Sharing::Mps,
+        _ => Sharing::TimeSlicing,
     };
     (0..1000).find_map(|_| {
         let mut scenario = match mix {
@@ -71,6 +84,9 @@ pub fn generate(seed: u64, index: u64, mix: Mix, device: &Device) -> Option<Scen
             features
                 .iter()
                 .for_each(|add| add(&mut scenario, &mut draws));
+        }
+        if mix == Mix::Processes {
+            processes::separate(&mut scenario, sharing, &mut draws);
         }
         scenario.check(device).ok()?;
         period::fit(scenario, device)

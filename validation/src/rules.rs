@@ -10,11 +10,12 @@ mod limits;
 mod order;
 mod partitions;
 mod priority;
+mod processes;
 
 use std::collections::BTreeSet;
 use std::fmt;
 
-use smsched_sim::{Device, Job, Operation, Origin, Run, Scenario, Time, printable};
+use smsched_sim::{Device, Job, Operation, Origin, Processes, Run, Scenario, Time, printable};
 
 /// A rule that every run keeps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,6 +36,10 @@ pub enum Rule {
     Priority,
     /// Partitions keep to disjoint SMs, and to as many as they were granted.
     Partitions,
+    /// Under time slicing, kernels of two processes never run at once.
+    Turns,
+    /// An MPS client keeps to its share of the SMs.
+    Shares,
 }
 
 impl Rule {
@@ -47,6 +52,8 @@ impl Rule {
             Self::StreamOrder => "stream order",
             Self::Priority => "priority",
             Self::Partitions => "partitions",
+            Self::Turns => "turns",
+            Self::Shares => "shares",
         }
     }
 }
@@ -86,13 +93,15 @@ pub fn clock_tolerance(origin: &Origin) -> Time {
 /// or read never does.
 pub fn check_rules(scenario: &Scenario, device: &Device, run: &Run, clock: Time) -> Vec<Violation> {
     type Check = fn(&Subject) -> Result<(), String>;
-    const CHECKS: [(Rule, Check); 6] = [
+    const CHECKS: [(Rule, Check); 8] = [
         (Rule::Limits, limits::check),
         (Rule::BlocksOnce, blocks::check),
         (Rule::WithinJob, jobs::check),
         (Rule::StreamOrder, order::check),
         (Rule::Priority, priority::check),
         (Rule::Partitions, partitions::check),
+        (Rule::Turns, processes::check_turns),
+        (Rule::Shares, processes::check_shares),
     ];
     let subject = Subject::new(scenario, device, run, clock);
     let broken = |(rule, check): (Rule, Check)| {
@@ -107,6 +116,8 @@ struct Subject<'a> {
     scenario: &'a Scenario,
     device: &'a Device,
     run: &'a Run,
+    processes: Processes,
+    is_time_sliced: bool,
     clock: Time,
     /// The tolerance between the host's clock and the GPU's, which is only fitted to it.
     host_clock: Time,
@@ -130,6 +141,8 @@ impl<'a> Subject<'a> {
             scenario,
             device,
             run,
+            processes: scenario.processes(),
+            is_time_sliced: scenario.is_time_sliced(),
             clock,
             host_clock: clock * 10,
             recorded_until: match launched == run.blocks_run && !run.cut_short {
@@ -139,6 +152,17 @@ impl<'a> Subject<'a> {
             jobs_by_task,
             priority_graphs: crate::steps::priority_graphs(scenario, run),
         }
+    }
+
+    fn process_of(&self, op: &Operation) -> usize {
+        self.processes.of_task[op.task]
+    }
+
+    /// Work of one group competes for the same SMs, which it numbers alike. A process that takes
+    /// turns has the GPU to itself, and one with a share has its own numbers.
+    fn group_of(&self, op: &Operation) -> Option<usize> {
+        let has_share = |it: &usize| self.processes.all[*it].sm_share.is_some();
+        Some(self.process_of(op)).filter(|it| self.is_time_sliced || has_share(it))
     }
 
     /// None where the run was cut short before that job's end.

@@ -5,12 +5,6 @@ use std::collections::BTreeSet;
 use smsched_sim::walk::{self, Written};
 use smsched_sim::{OperationKind, Run, Scenario, Step};
 
-/// Every task's steps, as they are written.
-pub(crate) fn all(scenario: &Scenario) -> impl Iterator<Item = &Step> {
-    let tasks = scenario.tasks.iter();
-    tasks.flat_map(|task| walk::written(&task.steps).map(|it| it.step))
-}
-
 /// The blocks that the jobs of `run` launch, by their steps.
 pub(crate) fn blocks_due(scenario: &Scenario, run: &Run) -> u64 {
     let blocks = |Written { step, times, .. }| {

@@ -5,12 +5,16 @@ use smsched_sim::{Detail, Device, Run, Scenario};
 use crate::{Calibrated, Error, Result, Watcher};
 
 pub(crate) struct Bench<'a> {
+    pub(crate) as_process: Option<usize>,
     pub(crate) watcher: &'a dyn Watcher,
 }
 
 impl<'a> Bench<'a> {
     pub(crate) fn new(watcher: &'a dyn Watcher) -> Self {
-        Self { watcher }
+        Self {
+            as_process: None,
+            watcher,
+        }
     }
 
     pub(crate) fn opened(_: &'a dyn Watcher) -> Result<Self> {

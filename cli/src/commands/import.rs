@@ -112,6 +112,7 @@ fn workloads<'a>(options: &ImportOptions, traces: &'a BTreeMap<&PathBuf, Trace>)
     (import.deadline, import.duration) = (settings.deadline, settings.duration);
     import.time_alone = settings.time_alone;
     import.separate_processes = settings.separate_processes;
+    (import.sharing, import.background_share) = (settings.sharing, settings.background_share);
     import
 }
 

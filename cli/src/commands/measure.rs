@@ -65,6 +65,9 @@ pub struct MeasureOptions {
     /// Let --out replace an earlier recording
     #[cfg_attr(feature = "cli", arg(long, requires = "out"))]
     pub force: bool,
+    /// How `measure` runs one of a scenario's processes in a child.
+    #[cfg_attr(feature = "cli", arg(long, hide = true))]
+    as_process: Option<usize>,
 }
 
 impl MeasureOptions {
@@ -100,7 +103,9 @@ pub fn measure(options: &MeasureOptions, watcher: &dyn Watcher) -> Result<Measur
         return batch(options, watcher);
     }
     let loaded = options.load(options.scenarios.first(), watcher)?;
-    let measured = one(options, &mut Bench::new(watcher), &loaded, None)?;
+    let mut bench = Bench::new(watcher);
+    bench.as_process = options.as_process;
+    let measured = one(options, &mut bench, &loaded, None)?;
     Ok(Measurements {
         scenarios: vec![(loaded.name, Ok(measured))],
         is_batch: false,

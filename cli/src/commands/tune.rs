@@ -26,7 +26,7 @@ pub struct TuneOptions {
     #[cfg_attr(feature = "cli", command(flatten))]
     pub input: Input,
     /// Try only these: priority, chunks, shorter-blocks, grid-cap, occupancy-cap, partition,
-    /// carveout, dependent-launch, host
+    /// carveout, dependent-launch, host, sharing
     #[cfg_attr(
         feature = "cli",
         arg(long, value_name = "REMEDY,...", value_delimiter = ',')
@@ -92,7 +92,7 @@ impl Tuned {
     /// The recommendation, which may be to change nothing, and then the other options.
     pub fn options(&self) -> impl Iterator<Item = &Advice> {
         let best = self.tuning.best();
-        let others = (self.tuning.options.iter()).filter(|it| it.remedies != best.remedies);
+        let others = (self.tuning.options.iter()).filter(move |it| *it != best);
         [best].into_iter().chain(others)
     }
 

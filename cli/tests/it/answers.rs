@@ -294,13 +294,58 @@ fn a_partition_gets_the_size_that_the_driver_grants_or_is_refused() {
 }
 
 #[test]
-fn separate_processes_get_equal_priorities_and_a_warning_of_what_is_not_modelled() {
+fn separate_processes_take_turns_whatever_their_priority() {
     let apart = predict("two-processes", &[]);
-    assert_warns(&apart, &["priority", "the same", "time slic", "MPS"]);
-    let one_process = ("process = \"server\"", "process = ' Trainer'");
-    let equal = predict("two-processes", &[one_process, ("\"high\"", "0")]);
+    assert_warns(&apart, &["priority", "time slic", "MPS"]);
+    let equal = predict("two-processes", &[("\"high\"", "0")]);
     assert_eq!(apart["tasks"], equal["tasks"]);
-    let urgent = predict("two-processes", &[one_process]);
-    assert!(!urgent["warnings"].to_string().contains("process"));
-    assert!(latency(&urgent, "server", "p50") < latency(&apart, "server", "p50") / 2.0);
+    // Half a turn for the first kernel, and a whole one for each of the other two.
+    assert_within(latency(&apart, "server", "p50"), 5600.0..=6800.0);
+    let cause = main_cause(&apart, "server");
+    assert_eq!(cause["part"], "waiting_for_another_process_turn");
+    assert_eq!(
+        (&cause["kernel"], &cause["count"]),
+        (&json!("train"), &json!(3))
+    );
+    let one = predict(
+        "two-processes",
+        &[("process = \"server\"", "process = ' Trainer'")],
+    );
+    assert!(!one["warnings"].to_string().contains("process"));
+    assert!(latency(&one, "server", "p50") < 1500.0);
+}
+
+#[test]
+fn the_ways_to_share_stand_side_by_side_and_only_a_share_meets_the_deadline() {
+    let answer = Sandbox::new().json("tune --example two-processes --only sharing");
+    let options = answer["options"].as_array().unwrap();
+    let changes = Vec::from_iter(options.iter().map(|it| it["change"].as_str().unwrap()));
+    assert!(changes[0].starts_with("MPS, bulk held to 8"), "{changes:?}");
+    for other in ["MPS", "MPS, bulk below normal", "one process"] {
+        let option = options.iter().find(|it| it["change"] == other).unwrap();
+        assert_eq!(option["meets_goal"], false);
+        assert!(option["asks"].is_string());
+    }
+    for line in [
+        "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=8",
+        "nvidia-cuda-mps-control -d",
+        "echo quit",
+    ] {
+        assert_has(options[0]["code"].as_str().unwrap(), line);
+    }
+}
+
+#[test]
+fn under_time_slicing_fewer_waits_help_and_priority_does_not() {
+    let sandbox = Sandbox::new();
+    let flags = "--example two-processes --deadline 3.5ms --only host,priority";
+    let answer = sandbox.json(&format!("tune {flags}"));
+    assert_has(answer["options"][0]["change"].as_str().unwrap(), "one wait");
+    assert_eq!(answer["unavailable"][0]["remedy"], "priority");
+    let older = sandbox.run("tune --example two-processes --only sharing --device gtx-1080-ti");
+    let text = String::from_utf8_lossy(&older.get_output().stdout);
+    assert!(
+        text.contains("one process") && !text.contains("MPS"),
+        "{text}"
+    );
 }

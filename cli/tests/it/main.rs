@@ -8,6 +8,7 @@ mod library;
 mod manual;
 mod measure;
 mod predict;
+mod processes;
 mod released;
 mod support;
 mod sweep;

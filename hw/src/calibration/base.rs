@@ -8,14 +8,10 @@ use crate::error::Result;
 /// The built-in profile of this GPU, or else of the nearest architecture, with the limits that the
 /// driver reports.
 pub(super) fn for_gpu(facts: &Facts) -> Result<Device> {
-    let mut device = Device::built_in(&facts.name).or_else(|_| nearest(facts))?;
-    for source in device
-        .sources
-        .values_mut()
-        .filter(|source| **source == Source::Measured)
-    {
-        *source = Source::Assumed;
-    }
+    let mut device = (Device::built_in(&facts.name).or_else(|_| nearest(facts))?).unmeasured();
+    // On Tegra, MPS came with CUDA 12.5.
+    device.sharing.mps &=
+        cfg!(target_os = "linux") && (!facts.is_integrated || facts.cuda >= (12, 5));
     if device.gpu.sms() != facts.sms {
         let size = device.gpu.gpcs[0];
         device.gpu.gpcs = (0..facts.sms)
@@ -41,8 +37,9 @@ pub(super) fn for_gpu(facts: &Facts) -> Result<Device> {
     sm.carveouts.push(facts.shared_memory_per_sm);
     sm.shared_memory_per_block = facts.shared_memory_per_block;
     sm.shared_memory_reserve = facts.shared_memory_reserve;
-    // Integrated GPUs report no memory clock.
-    if facts.peak_bandwidth > 0.0 {
+    // An integrated GPU reports no memory clock, or its own: 1.3 GHz on an AGX Orin, whose LPDDR5
+    // runs at 3.2. NVIDIA's figure in the profile then stands.
+    if facts.peak_bandwidth > 0.0 && !facts.is_integrated {
         device.memory.bandwidth = super::lab::rounded(facts.peak_bandwidth);
     }
     for key in ["gpu.clock_mhz", "gpu.top_priority"] {

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use smsched_sim::{AfterPause, Device, Options, Quantiles, Source, Time, simulate};
 
-use super::calibrate;
+use super::{calibrate, calibrate_sharing};
 
 #[test]
 fn it_recovers_the_constants_of_a_simulated_gpu() {
@@ -38,6 +38,11 @@ fn it_recovers_the_constants_of_a_simulated_gpu() {
     truth.host.blocking_wake_up = AfterPause::new([Quantiles::new([micros(90.0); 8]); 5]);
     (truth.memory.start_trips, truth.memory.graph_start_trips) = (3.0, 1.5);
 
+    let sharing = &mut truth.sharing;
+    (sharing.turn, sharing.switch) = (micros(1000.0), micros(200.0));
+    (sharing.suspend, sharing.registers) = (micros(30.0), micros(70.0));
+    sharing.shared_memory = micros(50.0);
+
     let mut execute = |scenario: &_, _: &_, detail| {
         let mut options = Options::default();
         options.detail = detail;
@@ -46,6 +51,7 @@ fn it_recovers_the_constants_of_a_simulated_gpu() {
     let found = calibrate(start, 8, &mut execute, &mut |_| ControlFlow::Continue(()))
         .unwrap()
         .unwrap();
+    let found = calibrate_sharing(found, &mut execute).unwrap();
 
     let figures = |device: &Device| {
         let (dispatch, copy, memory) = (&device.dispatch, &device.copy, &device.memory);
@@ -61,6 +67,11 @@ fn it_recovers_the_constants_of_a_simulated_gpu() {
             dispatch.timing_gap,
             dispatch.warp_interval,
             device.host.lock_handover,
+            device.sharing.turn,
+            device.sharing.switch,
+            device.sharing.suspend,
+            device.sharing.registers,
+            device.sharing.shared_memory,
             copy.handover,
             copy.gap,
             copy.latency,

@@ -113,6 +113,7 @@ impl Context {
             shared_memory_reserve: get(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK)?,
             l2_cache: get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?,
             memory: self.memory()?.1,
+            is_integrated: get(CU_DEVICE_ATTRIBUTE_INTEGRATED)? != 0,
             // Data moves on both edges of the clock.
             peak_bandwidth: 2.0 * memory_hertz * bus_bytes,
         })

@@ -31,7 +31,7 @@ pub(super) fn add_task(
     clock: &ClockMap,
 ) -> Result {
     run.jobs.extend(&log.jobs);
-    run.cpu_time.push(log.cpu_time);
+    run.cpu_time[log.task] = log.cpu_time;
     run.blocks_run += log.blocks_run;
     run.cut_short |= log.cut_short;
     let launches = log.memory.read(0, log.words_used)?;

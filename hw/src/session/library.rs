@@ -40,6 +40,8 @@ pub(crate) struct LoadedKernel {
 
 pub(crate) struct Library {
     pub(super) compute_capability: (u32, u32),
+    /// Whether a block's stated time leaves out the turns of other processes.
+    pub(super) takes_turns: bool,
     functions: HashMap<Variant, Arc<Function>>,
     buffer: Option<DeviceMemory>,
 }
@@ -48,6 +50,7 @@ impl Library {
     pub(crate) fn new(compute_capability: (u32, u32)) -> Self {
         Self {
             compute_capability,
+            takes_turns: false,
             functions: HashMap::new(),
             buffer: None,
         }
@@ -100,7 +103,10 @@ impl Library {
         program: &BlockProgram,
         shape: Shape,
     ) -> Result<Arc<Function>> {
-        let (body, mix) = (program.body, program.mix);
+        let (body, mix) = match program.body {
+            Body::Wait if self.takes_turns => (Body::WaitInTurns, program.mix),
+            body => (body, program.mix),
+        };
         if self.functions.len() >= MOST_FUNCTIONS {
             self.functions.clear();
         }

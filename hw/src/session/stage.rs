@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use smsched_kernels::Arguments;
-use smsched_sim::{Device, PartitionSize, Priority, Scenario, Step, StreamKind, walk};
+use smsched_sim::{Device, PartitionSize, Priority, Processes, Scenario, Step, StreamKind};
 
 use super::{Library, LoadedKernel};
 use crate::Settings;
@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 pub(crate) struct Stage<'a> {
     pub(super) context: &'a Context,
     pub(crate) scenario: &'a Scenario,
+    pub(super) processes: Processes,
     pub(crate) device: &'a Device,
     pub(crate) settings: &'a Settings,
     pub(crate) kernels: Vec<LoadedKernel>,
@@ -37,11 +38,7 @@ impl<'a> Stage<'a> {
         settings: &'a Settings,
     ) -> Result<Self> {
         let mut triggers = vec![false; scenario.streams.len()];
-        for it in scenario
-            .tasks
-            .iter()
-            .flat_map(|task| walk::written(&task.steps))
-        {
+        for it in scenario.steps() {
             if let Step::DependentLaunch { stream, .. } = *it.step {
                 triggers[stream] |= it.times > 0;
             }
@@ -55,6 +52,7 @@ impl<'a> Stage<'a> {
         let mut stage = Self {
             context,
             scenario,
+            processes: scenario.processes(),
             device,
             settings,
             kernels: Vec::new(),
@@ -70,14 +68,19 @@ impl<'a> Stage<'a> {
 
     fn populate(&mut self, library: &mut Library) -> Result {
         for (index, stream) in self.scenario.streams.iter().enumerate() {
-            let stream = self.stream_like(index, stream.kind)?;
-            self.streams.push(stream);
+            // Another process's stream would take one of this one's hardware queues.
+            self.streams
+                .push(match self.settings.runs(self.processes.of_stream[index]) {
+                    true => self.stream_like(index, stream.kind)?,
+                    false => Stream::DEFAULT,
+                });
         }
         for event in 0..self.scenario.events.len() {
             let timing = self.scenario.timed_events.contains(&event);
             self.events
                 .push(Event::new(self.scenario.host.sync, timing)?);
         }
+        library.takes_turns = self.settings.company.is_some() && self.scenario.is_time_sliced();
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.settings.seed);
         for (index, kernel) in self.scenario.kernels.iter().enumerate() {
             let loaded = library.load(self.context, kernel, 1.0, self.device, &mut rng)?;
@@ -85,6 +88,13 @@ impl<'a> Stage<'a> {
             self.trim(index, library, &mut rng)?;
         }
         Ok(())
+    }
+
+    /// Whether this program is an MPS client that may use only some SMs.
+    pub(crate) fn has_share(&self) -> bool {
+        let company = self.settings.company.as_ref();
+        let client = company.and_then(|it| self.processes.all.get(it.process));
+        client.is_some_and(|it| it.sm_share.is_some_and(|share| share < 100.0))
     }
 
     /// A new stream with the priority and partition of the scenario's stream `index`.

@@ -27,7 +27,7 @@ impl Stage<'_> {
         rng: &mut impl Rng,
     ) -> Result {
         let kernel = &self.scenario.kernels[index];
-        let Work::Profiled(profiled) = kernel.work else {
+        let (Work::Profiled(profiled), false) = (&kernel.work, self.has_share()) else {
             return Ok(());
         };
         let launches = if profiled.time_alone < SHORT { 3 } else { 1 };

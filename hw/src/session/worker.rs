@@ -196,7 +196,7 @@ impl<'a> Worker<'a> {
         let called = self.now();
         let trace = match (step, Launch::of(step)) {
             (_, Some(launch)) => self.launch(launch, called)?,
-            (Step::Graph { .. } | Step::PriorityGraph { .. }, _) => {
+            _ if step.graph().is_some() => {
                 self.call(step)?;
                 self.count_replay(step, called)
             }

@@ -28,11 +28,19 @@ const PROFILES: &[(&str, &str)] = profiles![
 
 impl Device {
     /// The built-in profile with this name, or for the GPU that `nvidia-smi` calls so.
-    /// Case, spaces and hyphens do not matter.
+    /// Case, spaces and hyphens do not matter. A name such as `h100-sxm MIG 3g.40gb` gives one
+    /// MIG instance of that GPU.
     ///
     /// # Errors
     /// There is no such profile. The error names the nearest.
     pub fn built_in(name: &str) -> Result<Self, Error> {
+        let is_apart = |letter: char| letter.is_whitespace() || "-_:".contains(letter);
+        if let Some((gpu, instance)) = name.to_lowercase().rsplit_once("mig")
+            && gpu.ends_with(is_apart)
+        {
+            let instance = Self::built_in(gpu)?.instance(instance.trim_matches(is_apart));
+            return instance.map_err(|error| error.under("device"));
+        }
         let wanted = essence(name);
         if let Some(index) = PROFILES
             .iter()

@@ -1,7 +1,7 @@
 //! Every constant of a profile, on one line each. Reading, writing and checking all follow this.
 
 use super::formats::{
-    ByPause, Bytes, Capability, Count, Delay, Format, Granularity, Level, List, Number, Rate,
+    ByPause, Bytes, Capability, Count, Delay, Flag, Format, Granularity, Level, List, Number, Rate,
     Spread,
 };
 use crate::document::Value;
@@ -77,6 +77,12 @@ pub(super) const OPTIONAL: &[&str] = &[
     "memory.imbalance",
     "memory.cache_latency",
     "memory.sm_bytes_per_cycle",
+    "sharing.turn",
+    "sharing.switch",
+    "sharing.suspend",
+    "sharing.registers",
+    "sharing.shared_memory",
+    "sharing.mps",
 ];
 
 /// A section's constants stand together, in the order in which a file has them.
@@ -171,4 +177,11 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     memory.spread: Number(0.0, 0.9), "How far one round trip differs from the mean";
     memory.start_trips: Number(0.0, 100.0), "The round trips that starting a kernel takes";
     memory.graph_start_trips: Number(0.0, 100.0), "The same in a graph";
+
+    sharing.turn: Delay, "How long a process keeps the GPU while another waits";
+    sharing.switch: Delay, "From one process to the next, where neither has blocks to move";
+    sharing.suspend: Delay, "What suspending any running blocks adds, and again restoring them";
+    sharing.registers: Delay, "What either takes besides for all the registers of every SM";
+    sharing.shared_memory: Delay, "The same for all their shared memory";
+    sharing.mps: Flag, "Whether the driver offers MPS";
 };

@@ -77,6 +77,21 @@ impl Format<i32> for Level {
     }
 }
 
+/// True or false.
+pub(super) struct Flag;
+
+impl Format<bool> for Flag {
+    fn read(&self, value: Value<'_>) -> Result<bool, Error> {
+        value.flag()
+    }
+    fn write(&self, value: &bool) -> String {
+        value.to_string()
+    }
+    fn check(&self, _: &bool) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
 /// A time of at most a second.
 pub(super) struct Delay;
 

@@ -4,7 +4,7 @@ use super::constants::{CONSTANTS, Constant, OPTIONAL};
 use super::formats::require;
 use crate::document::{self, Table, VERSION, Value, is_word};
 use crate::error::within;
-use crate::{Device, Error, Quantiles, Source};
+use crate::{Device, Error, Quantiles, Source, Time};
 
 const HEAD_KEYS: [&str; 5] = ["version", "name", "base", "products", "validated"];
 const SOURCES: [Source; 3] = [Source::Measured, Source::Documented, Source::Assumed];
@@ -58,6 +58,14 @@ impl Device {
         text
     }
 
+    /// The same constants for another GPU, of which those that were measured are only assumed.
+    #[must_use]
+    pub fn unmeasured(mut self) -> Self {
+        let sources = self.sources.values_mut();
+        (sources.filter(|it| **it == Source::Measured)).for_each(|it| *it = Source::Assumed);
+        self
+    }
+
     /// Refuses constants that are out of range or contradict each other. The fields are public,
     /// so a run checks them again.
     pub(crate) fn check(&self) -> Result<(), Error> {
@@ -66,6 +74,10 @@ impl Device {
         }
         within("the number of SMs", self.gpu.sms().into(), 1, MAX_SMS)
             .map_err(|error| error.under("gpcs").under("gpu"))?;
+        require(self.sharing.turn >= Time::from_micros(10), || {
+            "a turn must be at least 10 µs".into()
+        })
+        .map_err(|error| error.under("turn").under("sharing"))?;
         self.check_sm().map_err(|error| error.under("sm"))
     }
 
@@ -142,17 +154,9 @@ fn read(root: Table<'_>) -> Result<Device, Error> {
     Ok(device)
 }
 
-/// What was measured on the base's GPU is only assumed of this one.
 fn read_base(value: Value<'_>) -> Result<Device, Error> {
-    let mut base = Device::built_in(&value.text()?).map_err(|error| value.blame(error))?;
-    for source in base
-        .sources
-        .values_mut()
-        .filter(|it| **it == Source::Measured)
-    {
-        *source = Source::Assumed;
-    }
-    Ok(base)
+    let base = Device::built_in(&value.text()?).map_err(|error| value.blame(error))?;
+    Ok(base.unmeasured())
 }
 
 fn read_section(device: &mut Device, table: Table<'_>, section: &[Constant]) -> Result<(), Error> {

@@ -187,6 +187,11 @@ impl<'a> Value<'a> {
         self.whole(self.magnitude(wanted)?.0)
     }
 
+    /// Any number of percent: `12.5` or `"12.5%"`.
+    pub(crate) fn percentage(self) -> Result<f64, Error> {
+        Ok(self.magnitude("a percentage")?.0.shifted(0))
+    }
+
     /// A whole number of either sign.
     pub(crate) fn integer(self, wanted: &str) -> Result<i32, Error> {
         let text = self.scalar(wanted)?.trim().replace('−', "-");

@@ -23,6 +23,7 @@ mod ring;
 mod shape;
 mod sm;
 mod sms;
+mod solo;
 #[cfg(test)]
 mod twin;
 mod warps;
@@ -30,10 +31,12 @@ mod working;
 
 pub(super) use dispatcher::Dispatcher;
 pub(super) use plan::Plan;
+pub(super) use solo::Solos;
 #[cfg(test)]
 pub(super) use twin::Twin;
 
 use super::world::{Notice, OpId, Outbox, Outcome};
+use crate::device::Held;
 use crate::{Obstacle, Time};
 
 /// A kernel that is ready to place its blocks.
@@ -49,6 +52,8 @@ pub(super) struct Request {
     pub(super) obstacle: Obstacle,
     /// Whether its blocks take their places, but wait to be resumed before they work.
     pub(super) parked: bool,
+    /// Whether it may be a dependent launch, or have one behind it.
+    pub(super) may_overlap: bool,
     /// The operation under which its blocks are recorded, if they are.
     pub(super) record: Option<usize>,
 }
@@ -57,11 +62,18 @@ pub(super) struct Request {
 pub(super) trait Scheduler<'a> {
     fn new(plan: &'a Plan<'a>) -> Self;
 
-    /// Takes a ready kernel, and gives the number by which [`Scheduler::resume`] knows it.
-    fn submit(&mut self, request: Request, now: Time, out: &mut Outbox) -> usize;
+    /// Takes a ready kernel, and gives the number by which [`Scheduler::resume`] knows it, where
+    /// it may be parked.
+    fn submit(&mut self, request: Request, now: Time, out: &mut Outbox) -> Option<usize>;
 
     /// Lets a parked launch's blocks work.
     fn resume(&mut self, launch: usize, now: Time);
+
+    /// Whether every launch has ended.
+    fn is_empty(&self) -> bool;
+
+    /// What the blocks hold at `now`, up to which it has advanced.
+    fn held(&mut self, now: Time, out: &mut Outbox) -> Held;
 
     /// By how much the present load lengthens a round trip to memory.
     fn memory_delay(&self) -> Time;

@@ -51,6 +51,8 @@ impl<'a> CopyEngines {
             if costs.waits_in_the_driver(&copy) {
                 self.pass_engine_on(world, engine, id);
             }
+        } else {
+            world.keep_busy(id, end);
         }
     }
 

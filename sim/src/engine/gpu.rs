@@ -8,17 +8,31 @@
 //! That takes a grid whose blocks end much faster than they can be placed. Other kernels still
 //! start, in any partition, but what follows them waits for that grid's last block.
 //! Recordings: `flood-*`.
+//!
+//! **Rule: MPS clients share the block scheduler as streams do, and priority works across them.**
+//! A client that is below normal yields to any stream of one that is not. Recordings: `mps-*`.
 
 use std::collections::VecDeque;
 
 use super::blocks::{Plan, Request, Scheduler};
-use super::world::{Action, OpId, Outcome, World};
-use crate::{Device, Obstacle, Part, Resource, Scenario, Time};
+use super::world::{Action, Delay, OpId, Outcome, World};
+use crate::device::Held;
+use crate::{Obstacle, Part, Resource, Step, Time, walk};
+
+/// More than any two levels of stream priority differ by.
+const BELOW_NORMAL: i32 = 1 << 10;
 
 pub(super) struct Gpu<S> {
     scheduler: S,
     /// Each stream's priority, as the driver grants it.
     priorities: Vec<i32>,
+    /// For each task, whether it has dependent launches.
+    overlaps: Vec<bool>,
+    /// Its number among those that take turns.
+    index: usize,
+    /// How far the scheduler's clock is behind, and when it last stopped.
+    lag: Time,
+    stopped: Time,
     /// The resident kernels and their priorities, oldest first.
     resident: Vec<(OpId, i32)>,
     waiting: VecDeque<OpId>,
@@ -29,10 +43,23 @@ pub(super) struct Gpu<S> {
 }
 
 impl<'a, S: Scheduler<'a>> Gpu<S> {
-    pub(super) fn new(world: &World, plan: &'a Plan<'a>) -> Self {
+    pub(super) fn new(world: &World, plan: &'a Plan<'a>, index: usize) -> Self {
+        let (scenario, processes) = (world.scenario, &world.processes);
+        let priority = |(stream, &process): (&crate::Stream, &usize)| {
+            let is_below_normal = processes.all[process].is_below_normal;
+            world.device.priority(stream.priority) + BELOW_NORMAL * i32::from(is_below_normal)
+        };
+        let overlaps = |task: &crate::Task| {
+            walk::written(&task.steps).any(|it| matches!(it.step, Step::DependentLaunch { .. }))
+        };
+        let streams = scenario.streams.iter().zip(&processes.of_stream);
         Self {
             scheduler: S::new(plan),
-            priorities: priorities(world.scenario, world.device),
+            priorities: streams.map(priority).collect(),
+            overlaps: scenario.tasks.iter().map(overlaps).collect(),
+            index,
+            lag: Time::ZERO,
+            stopped: Time::ZERO,
             resident: Vec::new(),
             waiting: VecDeque::new(),
             claimed: None,
@@ -42,20 +69,42 @@ impl<'a, S: Scheduler<'a>> Gpu<S> {
 
     /// Ends and places blocks up to the next timer or notice, and says whether any were due.
     pub(super) fn advance(&mut self, world: &mut World) -> bool {
-        let Some(instant) = (self.scheduler).advance(world.timers.next_time(), &mut world.out)
-        else {
+        let horizon = world.timers.next_time() - self.lag;
+        let Some(instant) = self.scheduler.advance(horizon, &mut world.out) else {
             return false;
         };
         // It may have reached only the start of a bucket of ends, which can lie in the past.
-        world.now = world.now.max(instant);
+        world.now = world.now.max(instant + self.lag);
         world.memory_delay = self.scheduler.memory_delay();
         true
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.resident.is_empty()
+    }
+
+    /// Stops its blocks for another process's turn, and says what they hold.
+    pub(super) fn suspend(&mut self, world: &mut World) -> Held {
+        (self.stopped, world.memory_delay) = (world.now, Time::ZERO);
+        self.scheduler.held(world.now - self.lag, &mut world.out)
+    }
+
+    /// Lets them go on. Its kernels blame `obstacle` for the pause.
+    pub(super) fn restore(&mut self, world: &mut World, obstacle: Obstacle) {
+        let pause = world.now - self.stopped;
+        let delay = Delay::new(Part::OtherProcess, obstacle, None, pause);
+        for &id in self.resident.iter().map(|it| &it.0).chain(&self.waiting) {
+            world.ops[id].path.add(delay, world.now);
+        }
+        self.lag += pause;
+        (world.out.recorder).begin_turn(self.index, world.now - self.lag, self.lag);
+        world.memory_delay = self.scheduler.memory_delay();
     }
 
     /// Lets a dependent launch's blocks work, if it has come this far.
     pub(super) fn resume(&mut self, world: &mut World, id: OpId) {
         if let Some(launch) = world.ops[id].launch {
-            self.scheduler.resume(launch, world.now);
+            self.scheduler.resume(launch, world.now - self.lag);
             world.memory_delay = self.scheduler.memory_delay();
         }
     }
@@ -91,12 +140,14 @@ impl<'a, S: Scheduler<'a>> Gpu<S> {
             priority: self.priorities[op.home],
             obstacle: op.obstacle(),
             parked: op.parked,
+            may_overlap: self.overlaps[op.task],
             record: op.record.filter(|&record| {
                 kernel < world.scenario.kernels.len() && world.out.recorder.wants_blocks_of(record)
             }),
         };
         self.resident.push((id, request.priority));
-        world.ops[id].launch = Some(self.scheduler.submit(request, world.now, &mut world.out));
+        world.ops[id].launch =
+            (self.scheduler).submit(request, world.now - self.lag, &mut world.out);
         world.memory_delay = self.scheduler.memory_delay();
     }
 
@@ -109,9 +160,15 @@ impl<'a, S: Scheduler<'a>> Gpu<S> {
         op.path.spend(Part::Running, world.now);
         let obstacle = op.obstacle();
         if let Some(record) = op.record {
+            let start = world.out.recorder.when(outcome.first_start);
+            // Its blocks share the time for which it was suspended.
+            let mean_block = match world.now - self.lag - outcome.first_start {
+                own if own == world.now - start => outcome.mean_block,
+                own => outcome.mean_block.scaled((world.now - start).ratio(own)),
+            };
             let recorded = world.out.recorder.recorded(record);
-            recorded.span = Some((outcome.first_start, world.now));
-            recorded.mean_block = obstacle.kernel.map_or(Time::ZERO, |_| outcome.mean_block);
+            recorded.span = Some((start, world.now));
+            recorded.mean_block = obstacle.kernel.map_or(Time::ZERO, |_| mean_block);
         }
         if obstacle.kernel.is_some() {
             world.out.recorder.count_blocks(outcome.blocks);
@@ -149,24 +206,4 @@ impl<'a, S: Scheduler<'a>> Gpu<S> {
             self.make_resident(world, next);
         }
     }
-}
-
-/// Priority has no effect between processes, so with several every stream counts as equal.
-fn priorities(scenario: &Scenario, device: &Device) -> Vec<i32> {
-    let one_process = scenario
-        .tasks
-        .windows(2)
-        .all(|pair| pair[0].process == pair[1].process);
-    let granted = |priority| {
-        if one_process {
-            device.priority(priority)
-        } else {
-            0
-        }
-    };
-    scenario
-        .streams
-        .iter()
-        .map(|stream| granted(stream.priority))
-        .collect()
 }

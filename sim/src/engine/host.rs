@@ -40,6 +40,7 @@ enum Phase<'a> {
 }
 
 struct Thread<'a> {
+    process: usize,
     phase: Phase<'a>,
     steps: Unrolled<'a>,
     releases: Releases<'a>,
@@ -66,11 +67,12 @@ struct Thread<'a> {
 }
 
 impl<'a> Thread<'a> {
-    fn new(task: &'a Task, duration: Time, seed: u64) -> Self {
+    fn new(task: &'a Task, process: usize, duration: Time, seed: u64) -> Self {
         let mut seeds = Random::seed_from_u64(task.seed(seed));
         // The first stream of draws is the one that the releases take.
         let [_, costs, launches] = [(); 3].map(|()| Random::from_rng(&mut seeds));
         Self {
+            process,
             launches,
             began_beside_others: false,
             waits_through: None,
@@ -94,8 +96,11 @@ impl<'a> Thread<'a> {
 
 pub(super) struct Host<'a> {
     threads: Vec<Thread<'a>>,
-    driver: Driver<'a>,
-    lock: DefaultStreamLock,
+    /// Each process has its own.
+    drivers: Vec<Driver<'a>>,
+    locks: Vec<DefaultStreamLock>,
+    /// How many threads of any process are in a job.
+    busy_threads: u32,
     early_waits: EarlyWaits,
 }
 
@@ -104,11 +109,14 @@ impl<'a> Host<'a> {
         let scenario = world.scenario;
         (0..scenario.tasks.len())
             .for_each(|task| world.timers.set(Time::ZERO, Timer::Thread(task)));
-        let thread = |task| Thread::new(task, scenario.duration, seed);
+        let thread = |(task, &process)| Thread::new(task, process, scenario.duration, seed);
+        let (tasks, processes) = (scenario.tasks.iter(), &world.processes);
+        let each = || processes.all.iter();
         Self {
-            threads: scenario.tasks.iter().map(thread).collect(),
-            driver: Driver::new(&world.device.host),
-            lock: DefaultStreamLock::default(),
+            threads: tasks.zip(&processes.of_task).map(thread).collect(),
+            drivers: each().map(|_| Driver::new(&world.device.host)).collect(),
+            locks: each().map(|_| DefaultStreamLock::default()).collect(),
+            busy_threads: 0,
             early_waits: EarlyWaits::new(scenario),
         }
     }
@@ -141,8 +149,9 @@ impl<'a> Host<'a> {
         match std::mem::replace(&mut thread.phase, Phase::Working) {
             Phase::BetweenJobs => self.begin_job(world, task),
             Phase::Released => {
-                thread.began_beside_others = self.driver.busy_threads > 0;
-                self.driver.busy_threads += 1;
+                thread.began_beside_others = self.busy_threads > 0;
+                self.busy_threads += 1;
+                self.drivers[thread.process].busy_threads += 1;
                 self.next_step(world, streams, task);
             }
             Phase::Working => self.next_step(world, streams, task),
@@ -182,7 +191,7 @@ impl<'a> Host<'a> {
                 continue;
             }
             let begin = if release > world.now {
-                release + self.driver.lateness(&mut thread.luck)
+                release + self.drivers[thread.process].lateness(&mut thread.luck)
             } else {
                 world.now
             };
@@ -203,7 +212,8 @@ impl<'a> Host<'a> {
         }
         match step {
             Some(Step::Host(work)) => {
-                let time = work.draw(&mut thread.luck.rng) + self.driver.lateness(&mut thread.luck);
+                let time = work.draw(&mut thread.luck.rng)
+                    + self.drivers[thread.process].lateness(&mut thread.luck);
                 thread.phase = Phase::Computing(world.usage.time_for(task, world.now));
                 world.timers.set(world.now + time, Timer::Thread(task));
             }
@@ -225,16 +235,17 @@ impl<'a> Host<'a> {
             .out
             .recorder
             .job(Job::new(task, release, begin, world.now));
-        let is_beside_others = thread.began_beside_others || self.driver.busy_threads > 1;
+        let is_beside_others = thread.began_beside_others || self.busy_threads > 1;
         thread.paths.add(number, &thread.path, is_beside_others);
         thread.in_jobs += world.now - begin;
-        self.driver.busy_threads -= 1;
+        self.busy_threads -= 1;
+        self.drivers[thread.process].busy_threads -= 1;
         self.begin_job(world, task);
     }
 
     /// Wakes the threads that waited for this one's call to return.
     fn unlock(&mut self, world: &mut World<'a>, task: usize) {
-        let Some((work, woken)) = self.lock.give_up(task) else {
+        let Some((work, woken)) = self.locks[self.threads[task].process].give_up(task) else {
             return;
         };
         let (reason, awake) = (
@@ -268,7 +279,7 @@ impl<'a> Host<'a> {
         }
         if let Some(default) = streams.default {
             let (is_exclusive, work) = (op.stream == default, op.obstacle());
-            if !self.lock.take(Claim {
+            if !self.locks[thread.process].take(Claim {
                 task,
                 is_exclusive,
                 work,
@@ -284,7 +295,7 @@ impl<'a> Host<'a> {
             OperationKind::Graph => 2,
             _ => 0,
         };
-        let call = self.driver.call(
+        let call = self.drivers[thread.process].call(
             &op,
             world.now,
             thread.last_calls[code].map(|last| called - last),

@@ -12,7 +12,7 @@ pub(super) use self::order::{place_dependents, resume_dependent};
 use self::queues::Queues;
 use super::world::{Action, Op, OpId, Path, World};
 use crate::device::Kernels;
-use crate::{OperationKind, Part, Scenario, Step, StreamKind, Time};
+use crate::{OperationKind, Part, Step, StreamKind, Time};
 
 pub(super) struct Streams<'a> {
     kernels: &'a Kernels,
@@ -41,11 +41,14 @@ pub(super) enum Awaited {
 }
 
 impl<'a> Streams<'a> {
-    pub(super) fn new(scenario: &Scenario, kernels: &'a Kernels) -> Self {
-        let streams = &scenario.streams;
+    /// Those of one process.
+    pub(super) fn new(world: &World, process: usize, kernels: &'a Kernels) -> Self {
+        let (scenario, streams) = (world.scenario, &world.scenario.streams);
+        let mut owned = streams.iter().zip(&world.processes.of_stream);
         Self {
             kernels,
-            default: streams.iter().position(|it| it.kind == StreamKind::Default),
+            default: owned
+                .position(|(it, &owner)| it.kind == StreamKind::Default && owner == process),
             queues: Queues::new(scenario),
             latest: Latest::new(scenario),
             graph_latest: Latest::new(scenario),
@@ -125,6 +128,8 @@ impl<'a> Streams<'a> {
         let id = world.ops.insert(op);
         if let Some(queue) = queue {
             self.queues.push(queue, stream, id);
+            let process = world.process_of(id);
+            world.drained_since[process] = None;
         }
         self.append(world, id);
     }

@@ -7,8 +7,6 @@ mod recorder;
 mod timers;
 mod usage;
 
-use std::collections::VecDeque;
-
 pub(super) use notices::{Notice, Outbox, Outcome};
 pub(super) use operations::{Action, Op, OpId, Operations, Waiter};
 pub(super) use path::{Delay, Path, Paths};
@@ -16,18 +14,23 @@ pub(super) use recorder::Recorder;
 pub(super) use timers::{Timer, Timers};
 
 use self::usage::Usage;
-use crate::{Device, Options, Origin, Scenario, Time};
+use crate::{Device, Options, Origin, Processes, Scenario, Time};
 
 pub(super) type Random = rand_xoshiro::Xoshiro256PlusPlus;
 
 pub(super) struct World<'a> {
     pub(super) scenario: &'a Scenario,
     pub(super) device: &'a Device,
+    pub(super) processes: Processes,
     pub(super) now: Time,
     pub(super) timers: Timers,
     pub(super) ops: Operations<'a>,
     /// By how much the present load lengthens a round trip to memory.
     pub(super) memory_delay: Time,
+    /// For each process with nothing in its hardware queues, when the GPU took the last of it.
+    pub(super) drained_since: Vec<Option<Time>>,
+    /// For each process, until when it has work that is about to start, or that needs no engine.
+    pub(super) busy_until: Vec<Time>,
     pub(super) out: Outbox,
     pub(super) usage: Usage,
 }
@@ -39,19 +42,30 @@ impl<'a> World<'a> {
             validated: device.validated,
             seed: options.seed,
         };
+        let processes = scenario.processes();
         Self {
             scenario,
             device,
+            drained_since: vec![None; processes.all.len()],
+            busy_until: vec![Time::ZERO; processes.all.len()],
+            processes,
             now: Time::ZERO,
             timers: Timers::default(),
             ops: Operations::default(),
             memory_delay: Time::ZERO,
-            out: Outbox {
-                notices: VecDeque::new(),
-                recorder: Recorder::new(origin, &options.detail),
-            },
+            out: Outbox::new(origin, &options.detail),
             usage: Usage::new(scenario.tasks.len()),
         }
+    }
+
+    pub(super) fn process_of(&self, id: OpId) -> usize {
+        self.processes.of_task[self.ops[id].task]
+    }
+
+    /// Takes note that an operation keeps its process's queues busy up to this time.
+    pub(super) fn keep_busy(&mut self, id: OpId, until: Time) {
+        let process = self.process_of(id);
+        self.busy_until[process] = self.busy_until[process].max(until);
     }
 
     /// Counts more or fewer running kernels and copies, of this operation's task.

@@ -7,7 +7,7 @@
 use crate::sensitivity::{GOLDEN_RATIO, longest_period};
 use crate::walk::{self, Written};
 use crate::{
-    Detail, Device, Distribution, Error, Latencies, Options, Prediction, Scenario, Step,
+    Detail, Device, Distribution, Error, Job, Latencies, Options, Prediction, Scenario, Step,
     TaskSummary, Time, Work, simulate,
 };
 
@@ -35,9 +35,17 @@ pub(super) fn factors(
         ..options.clone()
     };
     let stated = prediction.run.summaries(scenario);
+    let duration = (longest_period(scenario) * PERIODS_TRIED).min(scenario.duration);
+    let same_jobs = |jobs: &Vec<&Job>| -> Latencies {
+        let same = jobs
+            .iter()
+            .filter(|it| !it.dropped && it.release < duration);
+        same.map(|job| job.latency()).collect()
+    };
+    let same = Vec::from_iter(prediction.run.jobs_by_task(scenario).iter().map(same_jobs));
     for attempt in 1..=2 * TRIED {
         let mut other = scenario.clone();
-        other.duration = (longest_period(scenario) * PERIODS_TRIED).min(scenario.duration);
+        other.duration = duration;
         if attempt > TRIED {
             options.seed = options.seed.wrapping_add(1);
         } else {
@@ -47,15 +55,8 @@ pub(super) fn factors(
             }
         }
         let found = simulate(&other, device, &options)?.run.summaries(scenario);
-        for (([least, most], found), jobs) in factors
-            .iter_mut()
-            .zip(found)
-            .zip(prediction.run.jobs_by_task(scenario))
-        {
-            let same = jobs
-                .iter()
-                .filter(|job| !job.dropped && job.release < other.duration);
-            let factor = factor(&same.map(|job| job.latency()).collect(), &found.latency);
+        for (([least, most], found), same) in factors.iter_mut().zip(found).zip(&same) {
+            let factor = factor(same, &found.latency);
             (*least, *most) = (least.min(factor), most.max(factor));
         }
     }
@@ -64,14 +65,21 @@ pub(super) fn factors(
 
 /// Whether two tasks launch kernels with stated times at one priority on the same SMs.
 fn has_rhythms(scenario: &Scenario, device: &Device) -> bool {
-    let mut ranks = Vec::new();
+    let (mut ranks, processes) = (Vec::new(), scenario.processes());
+    let is_sliced = scenario.is_time_sliced();
     for (index, task) in scenario.tasks.iter().enumerate() {
         for Written { step, .. } in walk::written(&task.steps) {
             if let Step::Launch { kernel, stream } = *step
                 && matches!(scenario.kernels[kernel].work, Work::BlockTime(_))
             {
                 let stream = &scenario.streams[stream];
-                ranks.push(((stream.partition, device.priority(stream.priority)), index));
+                let process = processes.of_task[index];
+                let client = (
+                    is_sliced.then_some(process),
+                    processes.all[process].is_below_normal,
+                );
+                let rank = (client, stream.partition, device.priority(stream.priority));
+                ranks.push((rank, index));
             }
         }
     }

@@ -4,6 +4,7 @@
 
 mod advice;
 mod kernel;
+mod processes;
 mod size;
 mod step;
 
@@ -15,8 +16,8 @@ pub(super) use step::never_recorded;
 use crate::error::within;
 use crate::wording::quoted;
 use crate::{
-    Arrivals, Device, Distribution, Error, Priority, Scenario, Stream, StreamKind, Task, Time,
-    Warning,
+    Arrivals, Device, Distribution, Error, Host, Priority, Scenario, Stream, StreamKind, Task,
+    Time, Warning,
 };
 
 const MAX_TIME: Time = Time::from_millis(3_600_000);
@@ -28,8 +29,6 @@ const MAX_STREAMS: u64 = 4_096;
 const MAX_EVENTS: u64 = 1_000_000;
 const MAX_TASKS: u64 = 1_024;
 const MAX_PARTITIONS: u64 = 1_024;
-/// The most that `CUDA_DEVICE_MAX_CONNECTIONS` can be.
-const MAX_CONNECTIONS: u64 = 32;
 
 impl Scenario {
     /// Checks that this can run on `device`, and returns what is doubtful about it.
@@ -43,7 +42,7 @@ impl Scenario {
             "the number of connections",
             self.host.connections.into(),
             1,
-            MAX_CONNECTIONS,
+            Host::MOST_CONNECTIONS.into(),
         )
         .map_err(|error| error.under("connections").under("host"))?;
         self.check_names()?;
@@ -51,14 +50,17 @@ impl Scenario {
         for it in &self.kernels {
             kernel::check(it, device).map_err(|error| error.under(&it.name).under("kernel"))?;
         }
-        let mut default = None;
-        for it in &self.streams {
-            (self.check_stream(it, &mut default)).map_err(|e| e.under(&it.name).under("stream"))?;
+        let processes = self.processes();
+        let mut defaults = vec![None; processes.all.len()];
+        for (it, &process) in self.streams.iter().zip(&processes.of_stream) {
+            (self.check_stream(it, &mut defaults[process]))
+                .map_err(|e| e.under(&it.name).under("stream"))?;
         }
         for it in &self.tasks {
             check_releases(it).map_err(|error| error.under(&it.name).under("task"))?;
         }
         let usage = step::check(self, device, &granted)?;
+        processes::check(self, device)?;
         size::check(self, device)?;
         Ok(advice::warnings(self, device, &granted, &usage))
     }
@@ -83,11 +85,12 @@ impl Scenario {
             self.streams.iter().map(|it| &it.name),
             MAX_STREAMS,
         )?;
+        names("process", self.clients.iter().map(|it| &it.name), MAX_TASKS)?;
         names("event", self.events.iter(), MAX_EVENTS)?;
         names("task", self.tasks.iter().map(|it| &it.name), MAX_TASKS)
     }
 
-    /// `default` is the default stream, once one has been seen.
+    /// `default` is the default stream of its process, once one has been seen.
     fn check_stream<'a>(
         &self,
         stream: &'a Stream,

@@ -5,15 +5,18 @@ mod names;
 mod schema;
 mod step;
 
+use std::collections::BTreeSet;
+
 use names::Names;
 pub use schema::SCENARIO_SCHEMA;
 use step::StepReader;
 
-use super::words::{ARRIVALS, LATE_JOBS, STREAM_KINDS, SYNC_MODES};
+use super::words::{ARRIVALS, CLIENT_PRIORITIES, LATE_JOBS, SHARINGS, STREAM_KINDS, SYNC_MODES};
 use crate::document::{self, Table, Value};
+use crate::wording::{quoted, suggestion};
 use crate::{
-    Arrivals, Distribution, Error, Host, LateJobs, Partition, PartitionSize, Priority, Scenario,
-    Stream, StreamKind, Task,
+    Arrivals, Client, Distribution, Error, Host, LateJobs, Partition, PartitionSize, Priority,
+    Scenario, Stream, StreamKind, Task,
 };
 
 const ROOT_KEYS: &[&str] = &[
@@ -22,12 +25,14 @@ const ROOT_KEYS: &[&str] = &[
     "duration",
     "events",
     "host",
+    "process",
     "partition",
     "kernel",
     "stream",
     "task",
 ];
-const HOST_KEYS: &[&str] = &["sync", "connections"];
+const HOST_KEYS: &[&str] = &["sync", "connections", "sharing"];
+const PROCESS_KEYS: &[&str] = &["sm_share", "priority"];
 const PARTITION_KEYS: &[&str] = &["sms"];
 const STREAM_KEYS: &[&str] = &["priority", "partition", "kind"];
 const TASK_KEYS: &[&str] = &[
@@ -62,6 +67,15 @@ fn scenario(root: Table<'_>) -> Result<Scenario, Error> {
     scenario.tasks = sections(root, "task", |name, table| task(name, table, &mut steps))?;
     scenario.timed_events = std::mem::take(&mut steps.timed);
     scenario.events = steps.into_events()?;
+    let processes = BTreeSet::from_iter(scenario.tasks.iter().flat_map(|it| &it.process));
+    let processes = Vec::from_iter(processes.into_iter().map(String::as_str));
+    let clients = sections(root, "process", |name, it| client(name, it, &processes))?;
+    scenario.clients = clients;
+    // The first release wrote `version` and knew no `sharing`.
+    let sharing = root.read("host", |it| it.table()?.get("sharing"))?;
+    scenario.ignores_processes = root.get("version")?.is_some()
+        && sharing.flatten().is_none()
+        && scenario.shared_between_processes().is_some();
     Ok(scenario)
 }
 
@@ -86,6 +100,25 @@ fn host(value: Value<'_>) -> Result<Host, Error> {
         connections: table
             .read("connections", Value::count)?
             .unwrap_or(default.connections),
+        sharing: table
+            .read("sharing", |it| it.choice(SHARINGS))?
+            .unwrap_or(default.sharing),
+    })
+}
+
+fn client(name: &str, table: Table<'_>, processes: &[&str]) -> Result<Client, Error> {
+    let name = name.trim().to_lowercase();
+    if !processes.contains(&&*name) {
+        let error = table.error(format!("no task has `process` set to {}", quoted(&name)));
+        return Err(error.help(suggestion(&name, processes)));
+    }
+    table.allow(PROCESS_KEYS)?;
+    Ok(Client {
+        name,
+        sm_share: table.read("sm_share", Value::percentage)?,
+        is_below_normal: table
+            .read("priority", |it| it.choice(CLIENT_PRIORITIES))?
+            .unwrap_or(false),
     })
 }
 

@@ -1,12 +1,20 @@
 //! The words that stand for choices in a scenario file.
 
-use crate::{Arrivals, Direction, Guess, LateJobs, StreamKind, SyncMode, TileSchedule};
+use crate::{Arrivals, Direction, Guess, LateJobs, Sharing, StreamKind, SyncMode, TileSchedule};
 
 pub(super) const SYNC_MODES: &[(&str, SyncMode)] = &[
     ("spin", SyncMode::Spin),
     ("yield", SyncMode::Yield),
     ("blocking", SyncMode::Blocking),
 ];
+
+pub(super) const SHARINGS: &[(&str, Sharing)] = &[
+    ("time-slicing", Sharing::TimeSlicing),
+    ("mps", Sharing::Mps),
+];
+
+/// Whether a client is below normal.
+pub(super) const CLIENT_PRIORITIES: &[(&str, bool)] = &[("normal", false), ("below-normal", true)];
 
 pub(super) const STREAM_KINDS: &[(&str, StreamKind)] = &[
     ("non-blocking", StreamKind::NonBlocking),

@@ -7,11 +7,14 @@ pub use comments::Comments;
 use comments::comment_lines;
 use step::StepWriter;
 
-use super::words::{ARRIVALS, GUESSES, LATE_JOBS, STREAM_KINDS, SYNC_MODES, TILE_SCHEDULES};
+use super::words::{
+    ARRIVALS, CLIENT_PRIORITIES, GUESSES, LATE_JOBS, SHARINGS, STREAM_KINDS, SYNC_MODES,
+    TILE_SCHEDULES,
+};
 use crate::document::{VERSION, array, bytes, key, string, time};
 use crate::{
-    Distribution, Guess, Host, Kernel, PartitionSize, Pipes, Priority, Scenario, Stream,
-    StreamKind, Task, TileSchedule, Time, Traits, Work,
+    Client, Distribution, Guess, Host, Kernel, PartitionSize, Pipes, Priority, Scenario, Sharing,
+    Stream, StreamKind, Task, TileSchedule, Time, Traits, Work,
 };
 
 /// Keys and their values as TOML. A key without a value has its default, and is left out.
@@ -39,8 +42,12 @@ impl Scenario {
             ("duration", Some(time(self.duration))),
             ("events", steps.events_unless_implied()),
         ]);
-        if self.host != Host::default() {
-            text += &format!("\n[host]\n{}", lines(host(&self.host)));
+        let is_shared = self.host.sharing == Sharing::Mps || self.is_time_sliced();
+        if self.host != Host::default() || is_shared {
+            text += &format!("\n[host]\n{}", lines(host(&self.host, is_shared)));
+        }
+        for it in &self.clients {
+            text += &section("process", &it.name, client(it));
         }
         for it in &self.partitions {
             text += &section("partition", &it.name, vec![("sms", Some(sms(it.size)))]);
@@ -120,10 +127,19 @@ fn when(flag: bool) -> Option<String> {
     flag.then(|| true.to_string())
 }
 
-fn host(host: &Host) -> Entries {
+fn host(host: &Host, is_shared: bool) -> Entries {
     vec![
         ("sync", Some(word(SYNC_MODES, host.sync))),
         ("connections", Some(host.connections.to_string())),
+        ("sharing", is_shared.then(|| word(SHARINGS, host.sharing))),
+    ]
+}
+
+fn client(client: &Client) -> Entries {
+    let priority = word(CLIENT_PRIORITIES, client.is_below_normal);
+    vec![
+        ("sm_share", client.sm_share.map(|it| format!("\"{it}%\""))),
+        ("priority", Some(priority)),
     ]
 }
 

@@ -55,7 +55,7 @@ fn what_may_surprise_gets_a_warning() {
             "process = \"app\"\nperiod",
             "period",
             SeparateProcesses,
-            "no effect between processes",
+            "used from two processes",
         ),
         ("launch = \"gemm\"", "launch = \"bulk\"", Unused, "`gemm`"),
         ("offset = \"1ms\"", "offset = \"1s\"", Unused, "`control`"),

@@ -4,7 +4,9 @@ use std::fs;
 use std::path::Path;
 
 /// From the top down.
-const LAYERS: [&str; 6] = ["host", "streams", "copies", "gpu", "blocks", "world"];
+const LAYERS: [&str; 7] = [
+    "host", "streams", "copies", "turns", "gpu", "blocks", "world",
+];
 
 fn source(path: &Path) -> String {
     match fs::read_dir(path) {

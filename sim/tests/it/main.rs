@@ -8,6 +8,7 @@ mod goals;
 mod grouping;
 mod layers;
 mod occupancy;
+mod processes;
 mod profiles;
 mod ranges;
 mod reading;

@@ -235,7 +235,7 @@ fn streams_of_one_trace_become_an_urgent_task_and_a_background_loop() {
 }
 
 #[test]
-fn separate_processes_are_predicted_with_a_warning_that_they_are_not_modelled() {
+fn separate_processes_are_predicted_with_a_warning_that_priority_does_nothing() {
     let traces = [(); 2].map(|()| read(two_streams().text()).unwrap());
     for separate in [false, true] {
         let mut import = Import::new(Workload::new(&traces[0], "a"));
@@ -251,4 +251,18 @@ fn separate_processes_are_predicted_with_a_warning_that_they_are_not_modelled() 
             separate
         );
     }
+}
+
+#[test]
+fn a_way_to_share_gives_each_workload_its_process_and_the_background_its_share() {
+    let trace = read(two_streams().text()).unwrap();
+    let mut import = Import::new(Workload::new(&trace, "a"));
+    import.background.push(Workload::new(&trace, "b"));
+    import.background_share = Some(0.75);
+    let error = import.scenario(&h100(), "h100-sxm").unwrap_err();
+    assert!(error.to_string().contains("--sharing mps"), "{error}");
+    import.sharing = Some(smsched_sim::Sharing::Mps);
+    let all = finish(&import).scenario.processes().all;
+    let shares = Vec::from_iter(all.iter().map(|it| (&*it.name, it.sm_share)));
+    assert_eq!(shares, [("urgent", None), ("background", Some(75.0))]);
 }

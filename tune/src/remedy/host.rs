@@ -1,6 +1,6 @@
 //! `host`: changes on the CPU's side, for latency that is not the block scheduler's doing.
 
-use smsched_sim::{Scenario, Step, SyncMode, Task};
+use smsched_sim::{Host, Scenario, Step, SyncMode, Task, walk};
 
 use super::{Change, Changes, Edit};
 use crate::Adjustment;
@@ -8,8 +8,7 @@ use crate::problem::Problem;
 use crate::steps::launches;
 use crate::wording::identifier;
 
-/// The largest `CUDA_DEVICE_MAX_CONNECTIONS`.
-const MOST_CONNECTIONS: u32 = 32;
+const MOST_CONNECTIONS: u32 = Host::MOST_CONNECTIONS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Setting {
@@ -17,6 +16,8 @@ pub(crate) enum Setting {
     Spin,
     /// As many hardware queues as the driver has.
     Queues,
+    /// Under time slicing, urgent tasks with one stream wait only at their end, and so keep their turn.
+    FewerSyncs,
     /// Urgent launches that follow each other in a stream become one call.
     Graph,
     /// Urgent tasks with the same releases and deadline become one, which keeps the first's name.
@@ -24,13 +25,13 @@ pub(crate) enum Setting {
 }
 
 pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
-    use Setting::{Graph, OneThread, Queues, Spin};
+    use Setting::{FewerSyncs, Graph, OneThread, Queues, Spin};
     let changes = |change: &Change| {
         let mut changed = problem.scenario.clone();
         change.edit().apply(problem, &mut changed);
         changed != *problem.scenario
     };
-    let mut useful = Vec::from([Spin, Queues, Graph, OneThread].map(Change::Host));
+    let mut useful = Vec::from([Spin, Queues, FewerSyncs, Graph, OneThread].map(Change::Host));
     useful.retain(changes);
     if useful.is_empty() {
         return Err(
@@ -77,6 +78,21 @@ fn into_graphs(steps: &[Step]) -> Vec<Step> {
     steps.chunk_by(together).map(merge).collect()
 }
 
+fn remove_syncs(steps: &mut Vec<Step>) {
+    steps.retain_mut(|step| match step {
+        Step::Sync(_) | Step::SyncDevice => false,
+        Step::Copy(copy) => {
+            (copy.blocking, copy.pageable) = (false, false);
+            true
+        }
+        Step::Repeat { steps, .. } => {
+            remove_syncs(steps);
+            !steps.is_empty()
+        }
+        _ => true,
+    });
+}
+
 /// The urgent tasks that one thread could run, as groups of their indices.
 fn same_releases(problem: &Problem) -> Vec<Vec<usize>> {
     let tasks = &problem.scenario.tasks;
@@ -115,6 +131,18 @@ impl Edit for Setting {
                 scenario.host.connections = MOST_CONNECTIONS;
             }
             Self::Queues => {}
+            Self::FewerSyncs if scenario.is_time_sliced() => {
+                for task in problem.tasks_mut(scenario, true) {
+                    let mut streams =
+                        walk::on_host(&task.steps).filter_map(|it| it.step.operation());
+                    let first = streams.next().map(|it| it.1);
+                    if first.is_some() && streams.all(|it| Some(it.1) == first) {
+                        drop(streams);
+                        remove_syncs(&mut task.steps);
+                    }
+                }
+            }
+            Self::FewerSyncs => {}
             Self::Graph => {
                 for task in problem.tasks_mut(scenario, true) {
                     task.steps = into_graphs(&task.steps);
@@ -130,6 +158,7 @@ impl Edit for Setting {
             Self::Queues => Adjustment::Connections {
                 count: MOST_CONNECTIONS,
             },
+            Self::FewerSyncs => Adjustment::FewerSyncs,
             Self::Graph => Adjustment::Graph,
             Self::OneThread => Adjustment::OneThread,
         }
@@ -139,6 +168,7 @@ impl Edit for Setting {
         match self {
             Self::Spin => "spinning waits".into(),
             Self::Queues => format!("{MOST_CONNECTIONS} hardware queues"),
+            Self::FewerSyncs => "one wait, at the urgent job's end".into(),
             Self::Graph => "urgent launches in a graph".into(),
             Self::OneThread => "one submitting thread".into(),
         }
@@ -155,6 +185,12 @@ impl Edit for Setting {
                 "// Before any CUDA call, or in the process's environment.\n\
                  setenv(\"CUDA_DEVICE_MAX_CONNECTIONS\", \"{MOST_CONNECTIONS}\", 1);"
             ),
+            Self::FewerSyncs => {
+                "// Each wait gives up the process's turn. Queue the whole job, with pinned memory, and wait once.\n\
+                // This assumes that the host needs no result in between; a kernel can make such a decision instead.\n\
+                cudaStreamSynchronize(stream);"
+                    .into()
+            }
             Self::Graph => {
                 "// Once, for each run of urgent launches and copies with no wait between them:\n\
                 cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal);\n\

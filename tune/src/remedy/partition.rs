@@ -23,10 +23,10 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     if problem.bulk.is_empty() || problem.urgent_kernels.is_empty() {
         return Err("there are no urgent and bulk kernels to keep apart".into());
     }
-    let sms_for = |&kernel: &usize| {
-        let kernel = problem.kernel(kernel);
-        kernel.grid.div_ceil(work::blocks_per_sm(kernel, device))
-    };
+    if problem.scenario.processes().all.len() > 1 {
+        return Err("one process cannot reserve SMs against another; MPS can cap them".into());
+    }
+    let sms_for = |&kernel: &usize| work::sms_for(problem.kernel(kernel), device);
     let widest = problem.urgent_kernels.iter().map(sms_for).max();
     let shares = SHARES.map(|share| (f64::from(device.gpu.sms()) * share) as u32);
     let asked = widest.into_iter().chain([1]).chain(shares);

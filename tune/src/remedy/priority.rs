@@ -12,9 +12,8 @@ use crate::wording::{identifier, quoted};
 pub(crate) struct Raise;
 
 pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
-    let tasks = &problem.scenario.tasks;
-    if tasks.iter().any(|task| task.process != tasks[0].process) {
-        return Err("priority has no effect between processes".into());
+    if problem.scenario.is_time_sliced() {
+        return Err("priority has no effect between processes under time slicing".into());
     }
     if problem.device.gpu.top_priority == 0 {
         return Err(format!("{} has one level", quoted(&problem.device.name)));
@@ -83,6 +82,9 @@ impl Edit for Raise {
             format!("\ncudaStreamCreateWithPriority(&{name}, cudaStreamNonBlocking, {level});")
         };
         let calls: String = changed_levels(problem).into_iter().map(create).collect();
+        if calls.is_empty() {
+            return calls;
+        }
         format!("// Lower is more urgent. Urgent work shares no stream with bulk work.{calls}")
     }
 }

@@ -15,6 +15,8 @@ const CLEAR_LATENCY_GAIN: f64 = 0.08;
 /// that no task is starved for a small gain.
 const FAIR_SPREAD: f64 = 0.05;
 const UNFAIRNESS_COST: f64 = 0.03;
+/// What an option must gain to be worth a change to the deployment, where an edit would do.
+const DEPLOYMENT_COST: f64 = 0.05;
 
 /// Lower is better. Among equals the smaller numbers win, which lie further from a cliff.
 pub(super) fn of_trial(trial: &Trial) -> (bool, i64, i64, usize, i64, &Plan) {
@@ -36,8 +38,9 @@ pub(super) fn of_advice(advice: &Advice) -> (Verdict, i64, i64, usize, Vec<Remed
         Verdict::Meets | Verdict::Likely | Verdict::TooCostly => 0,
         _ => latency(advice.predicted.strain()),
     };
+    let asks = i64::from(advice.asks.is_some());
     let (loss, remedies) = (
-        loss(&advice.predicted, advice.risk),
+        loss(&advice.predicted, advice.risk) + asks * (DEPLOYMENT_COST / THROUGHPUT_STEP) as i64,
         advice.remedies.clone(),
     );
     (

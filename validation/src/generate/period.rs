@@ -11,11 +11,14 @@ const LONGEST_PERIOD: Time = Time::from_micros(3500);
 const USUAL_DURATION: Time = Time::from_millis(450);
 const FEWEST_JOBS: u64 = 200;
 const MOST_JOBS: u64 = 300;
+/// The jobs and the longest period under time slicing.
+const WITH_TURNS: (u64, Time) = (100, Time::from_millis(25));
 
 // Round, generous figures of recent GPUs. The profile's own would change the scenarios of a seed
 // at every calibration.
 const CALL: Time = Time::from_micros(10);
 const BLOCKING_WAKE_UP: Time = Time::from_micros(200);
+const TURN: Time = Time::from_micros(2600);
 const PINNED_BYTES_A_SECOND: f64 = 20e9;
 const PAGEABLE_BYTES_A_SECOND: f64 = 5e9;
 /// A read of 16 bytes a thread, on an SM whose other blocks leave it hardly an issue slot.
@@ -26,6 +29,7 @@ const CONTENDING_BLOCK: Time = Time::from_micros(200);
 /// `scenario` with its period, jitter and duration; none where it would take too long.
 pub(super) fn fit(mut scenario: Scenario, device: &Device) -> Option<Scenario> {
     let job = longest_job(&scenario, device)?;
+    let is_sliced = scenario.is_time_sliced();
     let control = scenario.tasks.last_mut()?;
     // Jitter brings two releases as close as 0.7 periods. Random arrivals need more room.
     let (room, jitter) = match control.arrivals {
@@ -37,8 +41,13 @@ pub(super) fn fit(mut scenario: Scenario, device: &Device) -> Option<Scenario> {
     control.period = Some(period);
     control.jitter = period.scaled(jitter);
     let jobs = (USUAL_DURATION.ratio(period) as u64).clamp(FEWEST_JOBS, MOST_JOBS);
+    let (jobs, longest) = if is_sliced {
+        WITH_TURNS
+    } else {
+        (jobs, LONGEST_PERIOD)
+    };
     scenario.duration = period * jobs;
-    (period <= LONGEST_PERIOD).then_some(scenario)
+    (period <= longest).then_some(scenario)
 }
 
 fn longest_job(scenario: &Scenario, device: &Device) -> Option<Time> {
@@ -59,7 +68,7 @@ fn longest_job(scenario: &Scenario, device: &Device) -> Option<Time> {
                 .div_ceil(slots(kernel, sms, device).max(1))
                 .into()
     };
-    let wait = if !granted.is_empty() {
+    let wait = if !granted.is_empty() || scenario.is_time_sliced() {
         Time::ZERO
     } else if device.priority(scenario.streams[HIGH].priority) == 0 {
         bulk.iter().map(whole).sum()
@@ -75,6 +84,8 @@ fn longest_job(scenario: &Scenario, device: &Device) -> Option<Time> {
         SyncMode::Blocking => BLOCKING_WAKE_UP,
         _ => CALL,
     };
+    let others = scenario.processes().all.len() as u64 - 1;
+    let wake_up = wake_up + TURN * (others * u64::from(scenario.is_time_sliced()));
     // The copy engine stays with a stream for all the pieces that it has queued.
     let pieces =
         walk::written(&scenario.tasks[0].steps).filter_map(|it| match (it.step, it.times) {

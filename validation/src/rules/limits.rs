@@ -19,16 +19,17 @@ pub(super) fn check(subject: &Subject) -> Result<(), String> {
     }
     check_resident_kernels(subject)?;
     let noted_late = Holdups::of(subject).noted_late;
-    let mut stays: BTreeMap<u32, Vec<(Time, Time, usize)>> = BTreeMap::new();
+    let mut stays: BTreeMap<_, Vec<(Time, Time, usize)>> = BTreeMap::new();
     for block in &subject.run.blocks {
-        if let Some(kernel) = subject.run.operations[block.operation].kernel() {
+        let op = &subject.run.operations[block.operation];
+        if let Some(kernel) = op.kernel() {
             stays
-                .entry(block.sm)
+                .entry((subject.group_of(op), block.sm))
                 .or_default()
                 .push((block.start, block.end - noted_late, kernel));
         }
     }
-    (stays.into_iter()).try_for_each(|(sm, stays)| check_sm(subject, sm, stays))
+    (stays.into_iter()).try_for_each(|((_, sm), stays)| check_sm(subject, sm, stays))
 }
 
 /// Arrivals as +1 and departures as -1, in order of time. Each stay is shortened by `clock`.
@@ -50,11 +51,15 @@ fn check_resident_kernels(subject: &Subject) -> Result<(), String> {
         .operations
         .iter()
         .filter(|op| op.kernel().is_some());
-    let stays = kernels.filter_map(|op| op.span.map(|(start, end)| (start, end, ())));
-    let (mut resident, limit) = (0, subject.device.gpu.resident_kernels);
-    for (time, change, ()) in changes(stays, subject.clock) {
-        resident += change;
-        if resident > limit.into() {
+    let stays = kernels.filter_map(|op| {
+        op.span
+            .map(|(start, end)| (start, end, subject.group_of(op)))
+    });
+    let (mut of_groups, limit) = (BTreeMap::new(), subject.device.gpu.resident_kernels);
+    for (time, change, group) in changes(stays, subject.clock) {
+        let resident: &mut i64 = of_groups.entry(group).or_default();
+        *resident += change;
+        if *resident > limit.into() {
             let at = instant(time);
             return Err(format!(
                 "{resident} kernels are resident at {at}, of at most {limit}"

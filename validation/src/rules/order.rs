@@ -55,8 +55,8 @@ pub(super) fn check(subject: &Subject) -> Result<(), String> {
     let mut replay = Replay {
         subject,
         streams: vec![Calls::default(); subject.scenario.streams.len()],
-        blocking: Calls::default(),
-        legacy: Calls::default(),
+        blocking: vec![Calls::default(); subject.processes.all.len()],
+        legacy: vec![Calls::default(); subject.processes.all.len()],
         events: vec![Calls::default(); subject.scenario.events.len()],
         all_records: vec![Calls::default(); subject.scenario.events.len()],
     };
@@ -75,9 +75,9 @@ pub(super) fn check(subject: &Subject) -> Result<(), String> {
 struct Replay<'a> {
     subject: &'a Subject<'a>,
     streams: Vec<Calls<'a>>,
-    /// All blocking streams as one, and the legacy default stream: each follows the other.
-    blocking: Calls<'a>,
-    legacy: Calls<'a>,
+    /// For each process, all blocking streams as one, and the legacy default stream: each follows the other.
+    blocking: Vec<Calls<'a>>,
+    legacy: Vec<Calls<'a>>,
     events: Vec<Calls<'a>>,
     /// Those not yet replayed too.
     all_records: Vec<Calls<'a>>,
@@ -96,8 +96,8 @@ impl Replay<'_> {
             self.events[event].push(op, reached);
         }
         match self.subject.scenario.streams[op.stream].kind {
-            StreamKind::Blocking => self.blocking.join(op, reached),
-            StreamKind::Default => self.legacy.push(op, reached),
+            StreamKind::Blocking => self.blocking[self.subject.process_of(op)].join(op, reached),
+            StreamKind::Default => self.legacy[self.subject.process_of(op)].push(op, reached),
             _ => {}
         }
         self.streams[op.stream].push(op, reached);
@@ -107,8 +107,8 @@ impl Replay<'_> {
     /// What the earlier work of `op`'s stream has reached, with that of the streams tied to it.
     fn ahead_of(&self, op: &Operation) -> Reached {
         let tied = match self.subject.scenario.streams[op.stream].kind {
-            StreamKind::Blocking => Some(&self.legacy),
-            StreamKind::Default => Some(&self.blocking),
+            StreamKind::Blocking => Some(&self.legacy[self.subject.process_of(op)]),
+            StreamKind::Default => Some(&self.blocking[self.subject.process_of(op)]),
             _ => None,
         };
         let earlier = tied

@@ -10,14 +10,15 @@ use smsched_sim::{Direction, Operation, OperationKind, Step, StreamKind, Time};
 
 use super::holdups::Holdups;
 use super::{Subject, instant};
-use crate::steps;
 
 /// How long the scheduler may take to act on a ready kernel, beyond an idle GPU's launch delay.
 /// It covers the hand-over from a copy engine and from another stream's event.
 const REACTION: Time = Time::from_micros(20);
 
 /// The starts of blocks in order of time, with their launches, by partition and priority.
-type Starts = BTreeMap<(Option<usize>, i32), Vec<(Time, usize)>>;
+type Starts = BTreeMap<Rank, Vec<(Time, usize)>>;
+/// A group and a partition; whether the client is below normal, and the stream's priority.
+type Rank = ([Option<usize>; 2], (bool, i32));
 
 pub(super) fn check(subject: &Subject) -> Result<(), String> {
     let operations = &subject.run.operations;
@@ -67,9 +68,14 @@ fn leaves_gpcs_out(subject: &Subject, op: &Operation) -> bool {
     subject.device.gpu.gpcs.iter().any(|&sms| sms < cluster)
 }
 
-fn rank(subject: &Subject, op: &Operation) -> (Option<usize>, i32) {
+fn rank(subject: &Subject, op: &Operation) -> Rank {
     let stream = &subject.scenario.streams[subject.stream_of(op)];
-    (stream.partition, subject.device.priority(stream.priority))
+    let client = &subject.processes.all[subject.process_of(op)];
+    let priority = (
+        client.is_below_normal,
+        subject.device.priority(stream.priority),
+    );
+    ([subject.group_of(op), stream.partition], priority)
 }
 
 /// Every known start of a block, and each launch's last. A launch's span gives its first.
@@ -188,15 +194,12 @@ impl<'a> Queues<'a> {
             let before = calls.last().copied().unwrap_or_default().1;
             calls.push((called, before.with(end, task)));
         }
-        let more_than_kernels = steps::all(subject.scenario).any(|step| {
-            matches!(
-                step,
-                Step::Copy(_)
-                    | Step::Memset { .. }
-                    | Step::Wait { .. }
-                    | Step::Graph { .. }
-                    | Step::PriorityGraph { .. }
-            )
+        let more_than_kernels = subject.scenario.steps().any(|it| {
+            it.step.graph().is_some()
+                || matches!(
+                    it.step,
+                    Step::Copy(_) | Step::Memset { .. } | Step::Wait { .. }
+                )
         });
         Self {
             subject,

@@ -30,6 +30,7 @@ static CHECKED: LazyLock<Vec<(Expected, Vec<Recording>)>> = LazyLock::new(|| {
         "h100-rules",
         "h100-mechanisms",
         "h100-driver",
+        "h100-sharing",
     ]
     .map(checked)
     .into()

@@ -20,7 +20,14 @@ fn a_seed_and_an_index_name_one_scenario() {
 #[test]
 fn scenarios_are_short_and_survive_being_written() {
     for &mix in Mix::ALL {
-        let scenarios = series(mix, 100);
+        let all = series(mix, 100).into_iter();
+        let (sliced, scenarios): (Vec<_>, Vec<_>) = all.partition(Scenario::is_time_sliced);
+        assert_eq!(sliced.len(), if mix == Mix::Processes { 50 } else { 0 });
+        assert!(
+            sliced
+                .iter()
+                .all(|it| it.duration <= Time::from_millis(2500))
+        );
         for scenario in &scenarios {
             let jobs = scenario
                 .duration
@@ -66,6 +73,14 @@ fn the_programs_mix_has_every_feature() {
 fn the_libraries_mix_has_every_feature() {
     let text: String = (series(Mix::Libraries, 30).iter().map(Scenario::to_toml)).collect();
     for feature in ["timing", "pool7", "node_priority", "copy", "dynamic"] {
+        assert!(text.contains(feature), "{feature}");
+    }
+}
+
+#[test]
+fn the_processes_mix_has_every_feature() {
+    let text: String = (series(Mix::Processes, 30).iter().map(Scenario::to_toml)).collect();
+    for feature in ["time-slicing", "mps", "sm_share", "below-normal", "batch2"] {
         assert!(text.contains(feature), "{feature}");
     }
 }

@@ -3,14 +3,17 @@
 use std::env;
 use std::fmt::Debug;
 use std::ops::ControlFlow;
+use std::process::Command;
 use std::str::FromStr;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use smsched_hw::{Gpu, Settings};
-use smsched_sim::{Device, Time};
+use smsched_sim::{Device, Run, Scenario, Sharing, Time};
 use smsched_validation::Mix;
+use tempfile::TempDir;
 
 use crate::hunt::{Executor, Hunt};
+use crate::sample;
 
 /// Two tests on one GPU would measure each other.
 static TURN: Mutex<()> = Mutex::new(());
@@ -58,11 +61,47 @@ fn on_gpu<T>(gpu: &mut Gpu, device: Device, test: impl FnOnce(&Hunt, Executor) -
     test(&hunt, &mut |scenario, detail| {
         settings.seed += 1;
         settings.detail = detail.clone();
+        if scenario.processes().all.len() > 1 || scenario.host.sharing == Sharing::Mps {
+            return in_processes(scenario, &hunt.device, &settings);
+        }
         match gpu.measure(scenario, &hunt.device, &settings) {
             Ok(measurement) => measurement.run,
             Err(error) => panic!("{error}\n{}", scenario.to_toml()),
         }
     })
+}
+
+/// Separate processes take the program, which `SMSCHED_PROGRAM` names unless it is on the path.
+fn in_processes(scenario: &Scenario, device: &Device, settings: &Settings) -> Run {
+    let folder = TempDir::new().unwrap();
+    let path = |name| folder.path().join(name);
+    std::fs::write(path("s.toml"), scenario.to_toml()).unwrap();
+    std::fs::write(path("device.txt"), device.to_toml()).unwrap();
+    let output = Command::new(setting("SMSCHED_PROGRAM", "smsched".to_owned()))
+        .args([
+            "measure",
+            "--no-plots",
+            &format!("--seed={}", settings.seed),
+        ])
+        .arg(format!(
+            "--blocks={}ns",
+            settings.detail.blocks_until.nanos()
+        ))
+        .args([
+            path("s.toml"),
+            "--device".into(),
+            path("device.txt"),
+            "--out".into(),
+            path("out"),
+        ])
+        .output()
+        .expect("SMSCHED_PROGRAM");
+    assert!(
+        output.status.success(),
+        "{output:?}\n{}",
+        scenario.to_toml()
+    );
+    sample::read_one(&path("out")).unwrap().runs.remove(0)
 }
 
 fn hunt(mix: Mix) {
@@ -101,6 +140,12 @@ fn what_programs_do_takes_as_long_as_in_the_model() {
 #[ignore = "needs an NVIDIA GPU"]
 fn what_libraries_do_takes_as_long_as_in_the_model() {
     hunt(Mix::Libraries);
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn processes_share_the_gpu_as_in_the_model() {
+    hunt(Mix::Processes);
 }
 
 /// With the built-in profile, since a range is meant to cover another host too.

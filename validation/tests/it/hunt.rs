@@ -51,7 +51,8 @@ impl Hunt {
     fn scenarios(&self, mix: Mix) -> impl Iterator<Item = (String, Scenario)> {
         (0..self.cases).map(move |index| {
             let mut scenario = generate(self.seed, index, mix, &self.device).unwrap();
-            scenario.duration = self.duration;
+            // Turns make a period about five times as long.
+            scenario.duration = self.duration * if scenario.is_time_sliced() { 5 } else { 1 };
             (format!("{}-{}-{index}", mix.label(), self.seed), scenario)
         })
     }

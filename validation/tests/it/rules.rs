@@ -308,3 +308,35 @@ fn partitions_share_no_sm_and_dispatch_apart() {
     case.breaks(Rule::Partitions, "used 9 SMs");
     case.with(|case| case.run.blocks[17].sm = 1).holds();
 }
+
+#[test]
+fn processes_that_ran_side_by_side_or_past_their_share_break_a_rule() {
+    let predict = |sharing: &str| {
+        let scenario = Scenario::parse(&format!(
+            "device = 'h100-sxm'\nduration = '1ms'\nstream = {{ a = {{}}, b = {{}} }}\n\
+             kernel.k = {{ grid = 132, block = 256, block_time = '300us' }}\n\
+             task.a = {{ process = 'a', steps = [{{ launch = 'k', stream = 'a' }}] }}\n\
+             task.b = {{ process = 'b', steps = [{{ launch = 'k', stream = 'b' }}] }}\n{sharing}"
+        ));
+        let (scenario, mut options) = (scenario.unwrap(), smsched_sim::Options::default());
+        options.detail = smsched_sim::Detail::BLOCKS;
+        let run = smsched_sim::simulate(&scenario, &sample::h100(), &options);
+        (scenario, run.unwrap().run)
+    };
+    let broken = |scenario: &Scenario, run: &Run| {
+        let all = check_rules(scenario, &sample::h100(), run, Time::ZERO);
+        Vec::from_iter(all.iter().map(|it| it.rule))
+    };
+    let (_, side_by_side) = predict("host.sharing = 'mps'");
+    for (keys, rule) in [
+        ("", Rule::Turns),
+        (
+            "host.sharing = 'mps'\nprocess.a.sm_share = 50",
+            Rule::Shares,
+        ),
+    ] {
+        let (scenario, own) = predict(keys);
+        assert_eq!(broken(&scenario, &own), []);
+        assert_eq!(broken(&scenario, &side_by_side), [rule]);
+    }
+}

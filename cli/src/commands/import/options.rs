@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use smsched_sim::{Priority, Time};
+use smsched_sim::{Priority, Sharing, Time};
 
 /// The options of [`import`](crate::import).
 #[derive(Clone, Debug, Default)]
@@ -72,6 +72,13 @@ pub struct ImportSettings {
     /// Separate traces are of separate processes, and not of threads in one
     #[cfg_attr(feature = "cli", arg(long))]
     pub separate_processes: bool,
+    /// The urgent and the background work are separate processes: `time-slicing` or `mps`
+    #[cfg_attr(feature = "cli", arg(long, value_name = "HOW", value_parser = crate::parse::sharing))]
+    pub sharing: Option<Sharing>,
+    /// Under MPS, the share of the SMs that the background may use, such as `75%`
+    #[cfg_attr(feature = "cli", arg(long, value_name = "PERCENT", allow_hyphen_values = true,
+        value_parser = crate::parse::share))]
+    pub background_share: Option<f64>,
 }
 
 /// The parts of the traces to import.

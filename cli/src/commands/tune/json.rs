@@ -62,6 +62,7 @@ fn option(advice: &Advice) -> OptionJson<'_> {
         risk: advice.risk,
         change: &advice.summary,
         chunk_size: advice.chunk_size,
+        asks: advice.asks.as_deref(),
         code: &advice.code,
         outcomes: OutcomesJson::new(&advice.predicted, advice.measured.as_ref()),
     }
@@ -75,6 +76,7 @@ struct OptionJson<'a> {
     risk: Option<f64>,
     change: &'a str,
     chunk_size: Option<u32>,
+    asks: Option<&'a str>,
     code: &'a str,
     #[serde(flatten)]
     outcomes: OutcomesJson<'a>,

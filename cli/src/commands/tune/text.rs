@@ -5,6 +5,7 @@ use std::fmt;
 use smsched_tune::{Tuning, Verdict};
 
 use super::Tuned;
+use crate::answer::add_new;
 use crate::outcome;
 use crate::table::{Table, cut, percent, percentile_heading, short_name};
 
@@ -21,6 +22,12 @@ impl fmt::Display for Tuned {
         if !unavailable.is_empty() {
             paragraphs.push(format!("Unavailable:{unavailable}"));
         }
+        let mut asks = Vec::new();
+        add_new(
+            &mut asks,
+            tuning.options.iter().filter_map(|it| it.asks.as_deref()),
+        );
+        paragraphs.extend((!asks.is_empty()).then(|| asks.join("\n")));
         paragraphs.push([&[headline(tuning)], &tuning.notes[..]].concat().join("\n"));
         if tuning.feasible() {
             let lines = tuning

@@ -26,6 +26,7 @@ use super::sm::{Seats, Sm};
 use super::sms::Sms;
 use super::working::{Ended, Working};
 use super::{Outbox, Request, Scheduler};
+use crate::device::Held;
 use crate::{Obstacle, Time};
 
 /// [`Scheduler::advance`] returns after this many instants, so that a long kernel can be watched.
@@ -74,14 +75,14 @@ impl<'a> Scheduler<'a> for Dispatcher<'a> {
         }
     }
 
-    fn submit(&mut self, request: Request, now: Time, out: &mut Outbox) -> usize {
+    fn submit(&mut self, request: Request, now: Time, out: &mut Outbox) -> Option<usize> {
         let id = self.launches.insert(Launch::new(request, self.plan, now));
         let domain = self.launches[id].domain;
         if self.lines[domain].join(id, &mut self.launches, now) {
             self.changed[domain] = self.plan.domains.all[domain].sms.clone();
             self.dispatch(now, out);
         }
-        id
+        Some(id)
     }
 
     fn resume(&mut self, id: usize, now: Time) {
@@ -97,6 +98,14 @@ impl<'a> Scheduler<'a> for Dispatcher<'a> {
             self.fresh.push(cohort);
         }
         self.begin_work(now, begin);
+    }
+
+    fn is_empty(&self) -> bool {
+        self.launches.is_empty()
+    }
+
+    fn held(&mut self, _: Time, _: &mut Outbox) -> Held {
+        self.launches.held()
     }
 
     fn memory_delay(&self) -> Time {

@@ -24,6 +24,7 @@ pub(super) struct Launch<'a> {
     /// It refills places only while it has this many blocks; see [`Launch::may_shift`].
     settled_from: u32,
     pub(super) domain: usize,
+    arrival: Time,
     pub(super) unplaced: u32,
     pub(super) resident: u32,
     /// The blocks that its domain holds when it has that to itself.
@@ -81,6 +82,7 @@ impl<'a> Launch<'a> {
                 _ => capacity,
             },
             domain,
+            arrival: now,
             unplaced: kernel.grid,
             resident: 0,
             capacity,
@@ -103,6 +105,11 @@ impl<'a> Launch<'a> {
             for_room: Time::ZERO,
             parked_time: 0,
         }
+    }
+
+    /// Of front launches that may use the same SMs, the lowest goes first.
+    pub(super) fn rank(&self) -> (i32, Time) {
+        (self.request.priority, self.arrival)
     }
 
     pub(super) fn obstacle(&self) -> Obstacle {

@@ -7,6 +7,7 @@ use super::plan::Plan;
 use super::sm::Sm;
 use super::sms::States;
 use super::{Notice, Outbox};
+use crate::device::Held;
 use crate::{Obstacle, Resource, Time};
 
 /// The launches in the scheduler, each under a small number that is reused after its end.
@@ -31,6 +32,22 @@ impl<'a> Launches<'a> {
     /// Those with blocks on the SMs.
     pub(super) fn running(&self) -> impl Iterator<Item = &Launch<'a>> {
         self.all.iter().filter(|launch| launch.resident > 0)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.free.len() == self.all.len()
+    }
+
+    pub(super) fn held(&self) -> Held {
+        self.running().fold(Held::default(), |held, launch| {
+            let (block, blocks) = (&launch.kernel.footprint, f64::from(launch.resident));
+            let (warps, shared) = (f64::from(block.warps), f64::from(block.shared_memory));
+            Held {
+                registers: held.registers + blocks * warps * f64::from(block.registers_per_warp),
+                shared_memory: held.shared_memory + blocks * shared,
+                shared_per_warp: held.shared_per_warp.max(shared / warps),
+            }
+        })
     }
 
     /// Takes note that `count` blocks of a launch have left their places.

@@ -4,13 +4,18 @@
 //!
 //! A partition's SMs are neighbours here. A stream without a partition may use every SM, and is
 //! taken to hold up no partition's kernels.
+//!
+//! **Rule: an MPS client that has reached its share holds up no other client.** Recordings:
+//! `mps-share*`. The GPU gives it whichever SMs are free, and here it keeps to the same ones: those
+//! that it finds free when the earlier clients are busy, and some of theirs.
 
 use std::ops::Range;
 
-use crate::walk::{self, Written};
+use crate::walk::Written;
+use crate::wording::quoted;
 use crate::{Device, Error, Scenario, Step};
 
-/// SMs that share one line of ready kernels: a partition, or the whole GPU.
+/// SMs that share one line of ready kernels: a partition, a client's share, or the whole GPU.
 #[derive(Clone, Debug)]
 pub(crate) struct Domain {
     pub(super) sms: Range<usize>,
@@ -31,7 +36,7 @@ pub(crate) struct Domains {
     pub(super) all: Vec<Domain>,
     /// Each stream's domain.
     pub(super) of_stream: Vec<usize>,
-    /// Whether some streams use the whole GPU while others use partitions.
+    /// Whether any SM is in two of them.
     pub(super) overlap: bool,
 }
 
@@ -39,16 +44,34 @@ impl Domains {
     pub(super) fn of(scenario: &Scenario, device: &Device) -> Result<Self, Error> {
         let gpcs = consecutive(&device.gpu.gpcs);
         let mut ranges = consecutive(&device.grant(&scenario.partitions)?);
-        let whole = ranges.len();
-        let of_stream: Vec<usize> = scenario
-            .streams
-            .iter()
-            .map(|stream| stream.partition.unwrap_or(whole))
-            .collect();
-        let uses_whole = of_stream.contains(&whole);
-        if uses_whole {
-            ranges.push(0..device.gpu.sms() as usize);
+        let (processes, all) = (scenario.processes(), device.gpu.sms() as usize);
+        let capped = (processes.all.iter().enumerate()).filter_map(|(process, client)| {
+            Some((
+                process,
+                device.sms_of_share(client.sm_share.filter(|&it| it < 100.0)?),
+            ))
+        });
+        let (capped, caps): (Vec<_>, Vec<_>) = capped.unzip();
+        let (mut shares, mut taken) = (vec![None; processes.all.len()], 0);
+        for ((process, &cap), free) in capped
+            .into_iter()
+            .zip(&caps)
+            .zip(device.sms_found_free(&caps))
+        {
+            taken += free as usize;
+            shares[process] = Some(ranges.len());
+            let first = taken.saturating_sub(cap as usize);
+            ranges.push(first..first + cap as usize);
         }
+        let whole = ranges.len();
+        let of_stream = Vec::from_iter(
+            (scenario.streams.iter().zip(&processes.of_stream))
+                .map(|(stream, &process)| stream.partition.or(shares[process]).unwrap_or(whole)),
+        );
+        if of_stream.contains(&whole) {
+            ranges.push(0..all);
+        }
+        let overlap = ranges.windows(2).any(|pair| pair[1].start < pair[0].end);
         let domain = |sms: Range<usize>| {
             let within = gpcs
                 .iter()
@@ -58,7 +81,6 @@ impl Domains {
                 sms,
             }
         };
-        let overlap = uses_whole && of_stream.iter().any(|&domain| domain != whole);
         Ok(Self {
             all: ranges.into_iter().map(domain).collect(),
             overlap,
@@ -66,28 +88,31 @@ impl Domains {
         })
     }
 
-    /// For each of the scenario's kernels, and then for any other, the most SMs that it may use.
-    pub(super) fn widest_for_kernels(
-        &self,
-        scenario: &Scenario,
-        device: &Device,
-    ) -> impl Iterator<Item = usize> + use<> {
+    /// For each of the scenario's kernels, the most SMs that it may use.
+    pub(super) fn widest_for_kernels(&self, scenario: &Scenario) -> Result<Vec<usize>, Error> {
         let mut widest = vec![0; scenario.kernels.len()];
-        for task in &scenario.tasks {
-            for Written { step, .. } in walk::written(&task.steps) {
-                if let Step::Launch { kernel, stream } | Step::DependentLaunch { kernel, stream } =
-                    *step
-                {
-                    widest[kernel] = self.all[self.of_stream[stream]]
-                        .sms
-                        .len()
-                        .max(widest[kernel]);
-                }
+        for Written { step, graph, .. } in scenario.steps() {
+            let Some((index, stream)) = step.launch() else {
+                continue;
+            };
+            let home = match graph {
+                Some(&Step::Graph { stream, .. }) => stream,
+                _ => stream,
+            };
+            let (kernel, domain) = (&scenario.kernels[index], &self.all[self.of_stream[home]]);
+            let most = domain.gpcs.iter().map(Range::len).max().unwrap_or(0);
+            if most < kernel.cluster as usize {
+                let cause = format!(
+                    "a cluster of {} blocks can never be placed: stream {} has at most {most} SMs in one GPC",
+                    kernel.cluster,
+                    quoted(&scenario.streams[home].name)
+                );
+                let error = Error::new(cause).help("use smaller clusters, or give it more SMs");
+                return Err(error.under("cluster").under(&kernel.name).under("kernel"));
             }
+            widest[index] = widest[index].max(domain.sms.len());
         }
-        widest
-            .into_iter()
-            .chain(std::iter::repeat(device.gpu.sms() as usize))
+        Ok(widest)
     }
 }
 

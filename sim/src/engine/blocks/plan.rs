@@ -4,12 +4,17 @@ use super::partitions::Domains;
 use super::shape::Shape;
 use super::sm::Sm;
 use crate::contention::{Demand, Fill, Memory};
+use crate::device::Footprint;
 use crate::{Device, Distribution, Error, Kernel, Profiled, Scenario, TileSchedule, Time, Work};
 
 /// Blocks on neighbouring SMs share a draw where they would otherwise end less than this many
 /// picoseconds apart, or this share of their time.
 const GROUP_RESOLUTION: f64 = 200e3;
 const GROUP_SHARE: f64 = 0.004;
+/// A longer kernel is seldom left alone, and simulating it ahead could not be watched.
+const LONGEST_PASSED: Time = Time::from_millis(10);
+/// A smaller grid costs little, and its time varies too much for a few runs to stand for it.
+const SMALLEST_PASSED: u32 = 128;
 
 /// How long a kernel's blocks take. Demands are boxed so that many kernels' plans fit the CPU's cache.
 #[derive(Clone, Debug)]
@@ -93,6 +98,9 @@ pub(super) struct KernelPlan {
     pub(super) grid: u32,
     pub(super) cluster: u32,
     pub(super) shape: Shape,
+    pub(super) footprint: Footprint,
+    /// Whether one of its launches may [stand for another](super::solo).
+    pub(super) may_pass: bool,
     /// The blocks that an empty SM holds.
     pub(super) occupancy: u32,
     pub(super) timing: Timing,
@@ -115,11 +123,17 @@ impl KernelPlan {
                 (Timing::Contending(contending.into()), time)
             }
         };
+        let waves = (kernel.grid).div_ceil((kernel.blocks_per_sm(device) * sms as u32).max(1));
         debug_assert_eq!(Sm::empty(device).room(&shape), kernel.blocks_per_sm(device));
         Self {
             grid: kernel.grid,
             cluster: kernel.cluster,
             shape,
+            footprint: device.footprint(kernel.block, kernel.registers, kernel.shared_memory),
+            may_pass: !exact
+                && matches!(timing, Timing::Contending(_))
+                && kernel.grid >= SMALLEST_PASSED
+                && unhindered * u64::from(waves) < LONGEST_PASSED,
             occupancy: kernel.blocks_per_sm(device),
             timing,
             unhindered,
@@ -160,9 +174,10 @@ impl<'a> Plan<'a> {
     ) -> Result<Self, Error> {
         let memory = Memory::of(device);
         let domains = Domains::of(scenario, device)?;
+        let widest = domains.widest_for_kernels(scenario)?.into_iter();
         let mut kernels: Vec<_> = kernels
             .iter()
-            .zip(domains.widest_for_kernels(scenario, device))
+            .zip(widest.chain(std::iter::repeat(device.gpu.sms() as usize)))
             .map(|kernel| KernelPlan::of(kernel, device, &memory, exact))
             .collect();
         // Pieces of one size never fragment a ring.

@@ -13,6 +13,7 @@ use super::sm::{Seats, Sm};
 use super::sms::States;
 use super::working::Working;
 use super::{Outbox, Request, Scheduler};
+use crate::device::Held;
 use crate::{Block, Obstacle, Time};
 
 #[derive(Clone, Copy)]
@@ -54,11 +55,11 @@ impl<'a> Scheduler<'a> for Twin<'a> {
         }
     }
 
-    fn submit(&mut self, request: Request, now: Time, out: &mut Outbox) -> usize {
+    fn submit(&mut self, request: Request, now: Time, out: &mut Outbox) -> Option<usize> {
         let id = self.launches.insert(Launch::new(request, self.plan, now));
         self.lines[self.launches[id].domain].join(id, &mut self.launches, now);
         self.dispatch(now, 0, out);
-        id
+        Some(id)
     }
 
     fn resume(&mut self, id: usize, now: Time) {
@@ -72,6 +73,14 @@ impl<'a> Scheduler<'a> for Twin<'a> {
             self.launches[id].parked_time += u128::from((begin - block.start).picos());
         }
         self.begin_work(blocks, now, begin);
+    }
+
+    fn is_empty(&self) -> bool {
+        self.launches.is_empty()
+    }
+
+    fn held(&mut self, _: Time, _: &mut Outbox) -> Held {
+        self.launches.held()
     }
 
     fn memory_delay(&self) -> Time {
@@ -195,7 +204,7 @@ impl<'a> Twin<'a> {
                 .iter()
                 .filter_map(Line::front)
                 .filter(|id| !stuck.contains(id));
-            let Some(id) = fronts.min_by_key(|&id| self.launches[id].request.priority) else {
+            let Some(id) = fronts.min_by_key(|&id| self.launches[id].rank()) else {
                 break;
             };
             let mut placed = Vec::new();

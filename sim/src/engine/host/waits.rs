@@ -32,7 +32,11 @@ impl<'a> Host<'a> {
             thread.awaited += 1;
         });
         if thread.awaited == 0 {
-            let wake_up = (self.driver).wake_up(SyncMode::Spin, Time::ZERO, &mut thread.luck);
+            let wake_up = (self.drivers[thread.process]).wake_up(
+                SyncMode::Spin,
+                Time::ZERO,
+                &mut thread.luck,
+            );
             let seen = last_end.map_or(Time::ZERO, |end| end + wake_up);
             let until = seen.max(world.now + world.device.host.idle_sync);
             self.go_on(world, task, Part::WakeUp, until);
@@ -61,8 +65,10 @@ impl<'a> Host<'a> {
         };
         let waited = world.now - thread.waiting_since;
         let wake_up = match mode {
-            SyncMode::Blocking => self.driver.interrupt(world.now, waited, &mut thread.luck),
-            _ => self.driver.wake_up(mode, waited, &mut thread.luck),
+            SyncMode::Blocking => {
+                self.drivers[thread.process].interrupt(world.now, waited, &mut thread.luck)
+            }
+            _ => self.drivers[thread.process].wake_up(mode, waited, &mut thread.luck),
         };
         if mode == SyncMode::Blocking {
             thread.asleep += waited + wake_up - world.device.host.blocking_cpu;

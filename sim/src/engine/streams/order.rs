@@ -108,6 +108,9 @@ impl<'a> Streams<'a> {
         }
         world.ops[next].blockers -= 1;
         set_ready_timer(world, next);
+        if world.ops[next].blockers == 0 {
+            world.keep_busy(next, world.ops[next].path.until());
+        }
     }
 
     /// From one operation's end to the moment when the next may go ahead.

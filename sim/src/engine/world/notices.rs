@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::{Delay, OpId, Recorder};
-use crate::Time;
+use crate::{Detail, Origin, Time};
 
 /// What became of a launch.
 #[derive(Clone, Copy, Debug)]
@@ -30,4 +30,18 @@ pub(in crate::engine) enum Notice {
 pub(in crate::engine) struct Outbox {
     pub(in crate::engine) notices: VecDeque<Notice>,
     pub(in crate::engine) recorder: Recorder,
+}
+
+impl Outbox {
+    pub(super) fn new(origin: Origin, detail: &Detail) -> Self {
+        Self {
+            notices: VecDeque::new(),
+            recorder: Recorder::new(origin, detail),
+        }
+    }
+
+    /// For a launch that is simulated apart from the run.
+    pub(in crate::engine) fn scratch() -> Self {
+        Self::new(Origin::Unknown, &Detail::BLOCKS)
+    }
 }

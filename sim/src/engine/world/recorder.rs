@@ -5,6 +5,11 @@ use crate::{Block, Detail, Job, Operation, Origin, Run, Time};
 pub(in crate::engine) struct Recorder {
     detail: Detail,
     run: Run,
+    /// For each process that has had to wait for a turn: the times on its own clock at which it went
+    /// on, and by how much that clock was then behind.
+    lags: Vec<Vec<(Time, Time)>>,
+    /// The process whose turn it is.
+    process: usize,
 }
 
 impl Recorder {
@@ -12,6 +17,8 @@ impl Recorder {
         Self {
             detail: detail.clone(),
             run: Run::new(origin),
+            lags: Vec::new(),
+            process: 0,
         }
     }
 
@@ -35,7 +42,32 @@ impl Recorder {
         self.run.operations[operation].called < self.detail.blocks_until
     }
 
-    pub(in crate::engine) fn blocks(&mut self, block: Block, count: usize) {
+    /// Takes note that a process goes on at `own` on its clock, which is `lag` behind.
+    pub(in crate::engine) fn begin_turn(&mut self, process: usize, own: Time, lag: Time) {
+        self.process = process;
+        if self.detail.operations_until > Time::ZERO {
+            (self.lags).resize(self.lags.len().max(process + 1), Vec::new());
+            self.lags[process].push((own, lag));
+        }
+    }
+
+    /// When the clock of the process whose turn it is showed this time.
+    pub(in crate::engine) fn when(&self, own: Time) -> Time {
+        let lags = self.lags.get(self.process).map_or(&[][..], Vec::as_slice);
+        let earlier = &lags[..lags.partition_point(|&(from, _)| from < own)];
+        own + earlier.last().map_or(Time::ZERO, |&(_, lag)| lag)
+    }
+
+    /// Records the blocks of another recorder, whose time zero is `from`.
+    pub(in crate::engine) fn take_blocks(&mut self, other: Self, from: Time) {
+        for mut block in other.run.blocks {
+            (block.start, block.end) = (from + block.start, from + block.end);
+            self.blocks(block, 1);
+        }
+    }
+
+    pub(in crate::engine) fn blocks(&mut self, mut block: Block, count: usize) {
+        (block.start, block.end) = (self.when(block.start), self.when(block.end));
         let (from, to, most) =
             self.detail
                 .block_window
@@ -53,23 +85,7 @@ impl Recorder {
     /// Puts everything in the order that [`Run`] states.
     pub(in crate::engine) fn finish(self) -> Run {
         let mut run = self.run;
-        run.jobs.sort_by_key(|job| job.task);
-        let mut order: Vec<usize> = (0..run.operations.len()).collect();
-        order.sort_by_key(|&index| {
-            let operation = &run.operations[index];
-            (operation.task, operation.graph.unwrap_or(index))
-        });
-        let mut place = vec![0; order.len()];
-        for (new, &old) in order.iter().enumerate() {
-            place[old] = new;
-        }
-        run.operations = order.iter().map(|&old| run.operations[old]).collect();
-        for operation in &mut run.operations {
-            operation.graph = operation.graph.map(|graph| place[graph]);
-        }
-        for block in &mut run.blocks {
-            block.operation = place[block.operation];
-        }
+        run.sort_by_task();
         run.blocks
             .sort_unstable_by_key(|block| (block.operation, block.start, block.sm, block.end));
         for launch in run.blocks.chunk_by_mut(|a, b| a.operation == b.operation) {

@@ -14,6 +14,8 @@ pub(in crate::engine) enum Timer {
     Ready(OpId),
     CopyEnded(OpId),
     Filled(OpId),
+    /// A process's turn, or the switch to the next, may be over.
+    Turn,
 }
 
 /// Timers by their time, and at one instant in the order in which they were set.

@@ -23,7 +23,7 @@ pub(super) fn warnings(
         .into_iter())
     .chain(priorities.map(of_kind(WarningKind::Priority)))
     .chain(rounded(scenario, granted).map(of_kind(WarningKind::PartitionSize)))
-    .chain(separate_processes(scenario).map(of_kind(WarningKind::SeparateProcesses)))
+    .chain(separate_processes(scenario, device).map(of_kind(WarningKind::SeparateProcesses)))
     .chain(unused(scenario, usage).map(of_kind(WarningKind::Unused)))
     .collect()
 }
@@ -31,7 +31,7 @@ pub(super) fn warnings(
 fn unvalidated(device: &Device) -> Option<String> {
     (!device.validated).then(|| {
         format!(
-            "the profile {} was not validated on hardware, so its times may be off; on that GPU, `smsched calibrate` measures a profile, and `measure` and `validate` check it",
+            "the profile {} was not validated on hardware, and unvalidated times may be off; on that GPU, `smsched calibrate` measures a profile, and `measure` and `validate` check it",
             quoted(&device.name)
         )
     })
@@ -58,7 +58,8 @@ fn no_advantage(
     granted: &[u32],
     usage: &Usage,
 ) -> Vec<String> {
-    let is_urgent = scenario.urgent_tasks(device);
+    let (is_urgent, processes) = (scenario.urgent_tasks(device), scenario.processes());
+    let is_sliced = scenario.is_time_sliced();
     let tasks = |urgent: bool| {
         let all = scenario.tasks.iter().zip(&usage.streams).zip(&is_urgent);
         all.filter_map(move |(task, &it)| (it == urgent).then_some(task))
@@ -67,6 +68,10 @@ fn no_advantage(
     let bulk: BTreeSet<usize> = tasks(false)
         .flat_map(|(_, streams)| streams)
         .copied()
+        .filter(|&stream| {
+            let client = &processes.all[processes.of_stream[stream]];
+            !is_sliced && !client.is_below_normal && client.sm_share.is_none()
+        })
         .collect();
     let nothing_to_overtake = demand(scenario, device, granted, usage, &bulk) <= 1.0;
     // The most urgent bulk stream in each partition, and outside all of them.
@@ -145,17 +150,17 @@ fn rounded(scenario: &Scenario, granted: &[u32]) -> impl Iterator<Item = String>
     })
 }
 
-fn separate_processes(scenario: &Scenario) -> Option<String> {
-    let first = scenario.tasks.first()?;
-    let other = scenario
-        .tasks
-        .iter()
-        .find(|task| task.process != first.process)?;
-    Some(format!(
-        "tasks {} and {} are in separate processes: stream priority has no effect between processes, so the model gives all streams the same; time slicing and MPS are not modelled, so for figures that hold, move the tasks into one process",
-        quoted(&first.name),
-        quoted(&other.name)
-    ))
+fn separate_processes(scenario: &Scenario, device: &Device) -> Option<String> {
+    if scenario.ignores_processes {
+        return Some("a stream or an event is used from two processes, which CUDA does not allow, so all tasks count as threads of one process; give each process its own".into());
+    }
+    let has_priority = |stream: &Stream| device.priority(stream.priority) != 0;
+    (scenario.is_time_sliced() && scenario.streams.iter().any(has_priority)).then(|| {
+        format!(
+            "the tasks are in separate processes, which take turns of {} by time slicing: stream priority has no effect between processes, and each wait for the GPU can cost a turn; `smsched tune --only sharing` compares MPS and one process",
+            device.sharing.turn
+        )
+    })
 }
 
 fn unused(scenario: &Scenario, usage: &Usage) -> impl Iterator<Item = String> {

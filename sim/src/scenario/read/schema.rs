@@ -36,6 +36,7 @@ mod tests {
         assert_eq!(keys(&schema), ROOT_KEYS);
         for (table, known) in [
             ("host", HOST_KEYS),
+            ("process", PROCESS_KEYS),
             ("partition", PARTITION_KEYS),
             ("kernel", KERNEL_KEYS),
             ("block_work", BLOCK_WORK_KEYS),
@@ -62,6 +63,8 @@ mod tests {
     fn the_schema_has_the_words_that_the_reader_knows() {
         for (place, known) in [
             ("host/properties/sync", words(SYNC_MODES)),
+            ("host/properties/sharing", words(SHARINGS)),
+            ("process/properties/priority", words(CLIENT_PRIORITIES)),
             ("stream/properties/kind", words(STREAM_KINDS)),
             ("task/properties/arrivals", words(ARRIVALS)),
             ("task/properties/late", words(LATE_JOBS)),

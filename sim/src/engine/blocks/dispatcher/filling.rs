@@ -27,7 +27,7 @@ impl Dispatcher<'_> {
                 .zip(&self.changed)
                 .filter(|(_, changed)| changed.start < changed.end);
             let front = fronts.filter_map(|(line, _)| line.front());
-            match front.min_by_key(|&id| self.launches[id].request.priority) {
+            match front.min_by_key(|&id| self.launches[id].rank()) {
                 Some(id) => self.place(id, now, out),
                 None => break,
             }
