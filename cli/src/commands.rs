@@ -1,6 +1,7 @@
 //! The commands, one module each.
 
 pub(crate) mod calibrate;
+pub(crate) mod capture;
 pub(crate) mod example;
 pub(crate) mod import;
 pub(crate) mod inspect;

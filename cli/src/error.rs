@@ -35,6 +35,9 @@ pub enum Error {
     /// SIGTERM.
     #[error("terminated")]
     Terminated,
+    /// The program that [`capture`](crate::capture) ran has failed, with this exit code.
+    #[error("the program ended with exit code {0}")]
+    Program(u8),
 }
 
 impl Error {
@@ -60,7 +63,7 @@ impl Error {
             Self::Input(_) => Some("input"),
             Self::Output(..) => Some("output"),
             Self::NoGpu(_) => Some("no_gpu"),
-            Self::GoalNotMet(_) | Self::Interrupted | Self::Terminated => None,
+            Self::GoalNotMet(_) | Self::Interrupted | Self::Terminated | Self::Program(_) => None,
         }
     }
 
@@ -78,6 +81,7 @@ impl Error {
             // What a shell reports for a process that the signal ended.
             Self::Interrupted => 130,
             Self::Terminated => 143,
+            Self::Program(code) => *code,
         }
     }
 }

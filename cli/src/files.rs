@@ -96,6 +96,17 @@ pub(crate) fn write(
     Staged::new(path, fill)?.put_in_place(existing, &mut unfinished_files())
 }
 
+/// Fails where `path` cannot be written, so that a command can ask before work that it cannot repeat.
+pub(crate) fn check_writable(path: &Path) -> Result {
+    if path.is_dir() {
+        return Err(Error::in_file(path, "it is a folder; give a file's name"));
+    }
+    if path.exists() && !path.is_file() {
+        return Ok(());
+    }
+    (temporary_beside(path).map(drop)).map_err(|cause| Error::output(path, cause))
+}
+
 /// A whole file under a temporary name, which is removed unless it is put in place.
 struct Staged {
     path: PathBuf,

@@ -48,6 +48,7 @@ pub use smsched_validation as validation;
 
 pub use answer::Answer;
 pub use commands::calibrate::{CalibrateOptions, Calibrated, calibrate};
+pub use commands::capture::{CaptureOptions, Captured, capture};
 pub use commands::example::{Example, Examples, example, examples};
 pub use commands::import::{ImportOptions, ImportSettings, Imported, TraceParts, import};
 pub use commands::inspect::{InspectOptions, Inspected, inspect};

@@ -3,7 +3,7 @@
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use smsched::{
-    Answer, CalibrateOptions, ImportOptions, InspectOptions, MeasureOptions, OccupancyOptions,
+    Answer, CalibrateOptions, CaptureOptions, ImportOptions, InspectOptions, MeasureOptions, OccupancyOptions,
     PredictOptions, Result, SweepOptions, TuneOptions, ValidateOptions, Watcher,
 };
 
@@ -58,9 +58,14 @@ enum Command {
         smsched calibrate -o my-gpu.toml\n  \
         smsched predict loop.toml --device my-gpu.toml")]
     Calibrate(Flags<CalibrateOptions>),
+    /// Run a CUDA program unchanged, and trace it and its children for `inspect` and `import`
+    #[command(after_help = "Examples:\n  \
+        smsched capture -o app.json.gz -- ./app --camera 0\n  \
+        smsched capture -o app.json.gz --delay 20s --duration 2s -- python serve.py")]
+    Capture(Flags<CaptureOptions>),
     /// Say what a profiler file holds, and who waited for whom
     ///
-    /// It reads PyTorch profiler JSON, Nsight Systems SQLite and CSV, and nvprof CSV, gzipped or not.
+    /// It reads captures, PyTorch profiler JSON, Nsight Systems SQLite and CSV, and nvprof CSV, gzipped or not.
     #[command(
         after_help = "Example:\n  smsched inspect trace.json.gz --from 10ms --to 30ms --out out"
     )]
@@ -108,6 +113,17 @@ impl<T: Args> Flags<T> {
     fn show<A: Answer>(&self, command: impl Fn(&T, &dyn Watcher) -> Result<A>) -> Result {
         terminal::show(&self.call(command)?, self.json)
     }
+
+    /// For a command whose file or program may have standard output.
+    fn show_aside<A: Answer>(&self, command: impl Fn(&T, &dyn Watcher) -> Result<A>) -> Result {
+        if self.json {
+            return self.show(command);
+        }
+        let answer = self.call(command)?;
+        terminal::warn(answer.warnings());
+        terminal::note(&answer);
+        answer.outcome()
+    }
 }
 
 impl Cli {
@@ -127,12 +143,11 @@ impl Cli {
             Command::Measure(flags) => flags.call(smsched::measure)?.outcome(),
             Command::Calibrate(flags) => flags.show(smsched::calibrate),
             Command::Inspect(flags) => flags.show(smsched::inspect),
-            Command::Import(flags) if flags.json => flags.show(smsched::import),
-            // The scenario may have gone to standard output.
-            Command::Import(flags) => flags.call(smsched::import).map(|answer| {
-                terminal::warn(answer.warnings());
-                terminal::note(answer);
-            }),
+            Command::Capture(mut flags) => {
+                flags.options.divert_output = flags.json;
+                flags.show_aside(smsched::capture)
+            }
+            Command::Import(flags) => flags.show_aside(smsched::import),
             Command::Schema => terminal::print(smsched::sim::SCENARIO_SCHEMA),
             Command::Completions { shell } => {
                 // clap_complete panics where a write fails, so it gets a buffer.
