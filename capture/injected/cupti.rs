@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, mem, ptr, slice};
 
 use crate::log;
@@ -17,6 +18,9 @@ const CALLS: &str = "Launch Memcpy Memset EventRecord WaitEvent Synchronize Mall
 const MOST_CALLS: u32 = 4096;
 const RTLD_LAZY: c_int = 1;
 const RTLD_NOLOAD: c_int = 4;
+
+/// Whether any delay is over.
+pub(crate) static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
 
 unsafe extern "C" {
     fn dlopen(path: *const c_char, flags: c_int) -> *mut c_void;
@@ -65,7 +69,13 @@ impl Cupti {
     pub(crate) fn deliver_to_log(&self) -> Result<(), String> {
         let name = c"cuptiActivityRegisterCallbacks";
         let (lend, save) = (lend as *const (), save as *const ());
-        self.check(call!(self.0, name, fn(*const (), *const ()) -> u32, lend, save))
+        self.check(call!(
+            self.0,
+            name,
+            fn(*const (), *const ()) -> u32,
+            lend,
+            save
+        ))
     }
 
     pub(crate) fn trace(&self, kind: u32, on: bool) -> Result<(), String> {
@@ -93,13 +103,25 @@ impl Cupti {
 
     /// `forced` also hands over buffers with work that has not ended, which is then lost.
     pub(crate) fn flush(&self, forced: bool) {
-        call!(self.0, c"cuptiActivityFlushAll", fn(u32) -> u32, forced.into());
+        call!(
+            self.0,
+            c"cuptiActivityFlushAll",
+            fn(u32) -> u32,
+            forced.into()
+        );
     }
 
     fn call_name(&self, kind: u32, id: u32) -> String {
         let (domain, mut name) = (1 + u32::from(kind == kind::RUNTIME_CALL), ptr::null());
         let function = c"cuptiGetCallbackName";
-        call!(self.0, function, fn(u32, u32, *mut *const c_char) -> u32, domain, id, &mut name);
+        call!(
+            self.0,
+            function,
+            fn(u32, u32, *mut *const c_char) -> u32,
+            domain,
+            id,
+            &mut name
+        );
         text(name)
     }
 
@@ -109,13 +131,26 @@ impl Cupti {
             return Ok(());
         }
         let function = c"cuptiGetResultString";
-        call!(self.0, function, fn(u32, *mut *const c_char) -> u32, code, &mut name);
+        call!(
+            self.0,
+            function,
+            fn(u32, *mut *const c_char) -> u32,
+            code,
+            &mut name
+        );
         Err(format!("CUPTI refused to trace: {}", text(name)))
     }
 
     fn next_record(&self, buffer: *mut u8, filled: usize, mut record: *mut u8) -> Option<*mut u8> {
         let (function, next) = (c"cuptiActivityGetNextRecord", &raw mut record);
-        let result = call!(self.0, function, fn(*mut u8, usize, *mut *mut u8) -> u32, buffer, filled, next);
+        let result = call!(
+            self.0,
+            function,
+            fn(*mut u8, usize, *mut *mut u8) -> u32,
+            buffer,
+            filled,
+            next
+        );
         (result == Some(0)).then_some(record)
     }
 
@@ -139,7 +174,13 @@ unsafe extern "C" fn lend(buffer: *mut *mut c_void, size: *mut usize, most_recor
     unsafe { (*buffer, *size, *most_records) = (malloc(BUFFER_BYTES), BUFFER_BYTES, 0) };
 }
 
-unsafe extern "C" fn save(context: *mut c_void, stream: u32, buffer: *mut u8, _: usize, filled: usize) {
+unsafe extern "C" fn save(
+    context: *mut c_void,
+    stream: u32,
+    buffer: *mut u8,
+    _: usize,
+    filled: usize,
+) {
     let Ok(cupti) = Cupti::get() else { return };
     let (mut entries, mut kernels) = (Vec::new(), HashMap::new());
     let mut next = cupti.next_record(buffer, filled, ptr::null_mut());
@@ -147,13 +188,24 @@ unsafe extern "C" fn save(context: *mut c_void, stream: u32, buffer: *mut u8, _:
         next = cupti.next_record(buffer, filled, start);
         let end = next.unwrap_or(buffer.wrapping_add(filled));
         let record = unsafe { slice::from_raw_parts(start, end as usize - start as usize) };
+        let calls = [kind::DRIVER_CALL, kind::RUNTIME_CALL].map(u32::to_ne_bytes);
+        if !HAS_BEGUN.load(Ordering::Relaxed) && calls.iter().any(|it| record.starts_with(it)) {
+            continue;
+        }
         let name = cupti.name(record, &mut kernels).unwrap_or_default();
         log::add_entry(&mut entries, record, name.as_bytes());
     }
     log::write(&entries);
     unsafe { free(buffer.cast()) };
     let (function, mut lost) = (c"cuptiActivityGetNumDroppedRecords", 0);
-    call!(cupti.0, function, fn(*mut c_void, u32, *mut usize) -> u32, context, stream, &mut lost);
+    call!(
+        cupti.0,
+        function,
+        fn(*mut c_void, u32, *mut usize) -> u32,
+        context,
+        stream,
+        &mut lost
+    );
     if lost > 0 {
         log::problem("CUPTI dropped records, so some work is missing");
     }
@@ -168,7 +220,15 @@ fn demangled(name: *const c_char) -> String {
     }
     type Out = *mut c_void;
     let function = c"__cxa_demangle";
-    let made = call!(library, function, fn(*const c_char, Out, Out, Out) -> Out, name, none, none, none);
+    let made = call!(
+        library,
+        function,
+        fn(*const c_char, Out, Out, Out) -> Out,
+        name,
+        none,
+        none,
+        none
+    );
     made.filter(|it| !it.is_null()).map_or(plain, |made| {
         let name = text(made.cast());
         unsafe { free(made) };

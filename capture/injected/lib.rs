@@ -9,6 +9,7 @@ mod log;
 mod protocol;
 
 use std::ffi::{c_int, c_void};
+use std::sync::atomic::Ordering;
 use std::sync::{Mutex, Once};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{env, thread};
@@ -60,6 +61,8 @@ fn start() -> Result<(), String> {
     let cupti = Cupti::get()?;
     cupti.deliver_to_log()?;
     FACTS.into_iter().try_for_each(|it| cupti.trace(it, true))?;
+    // CUPTI takes no notice where single calls are turned on later. Those of a delay are not saved.
+    cupti.trace_calls(true)?;
     let mut tracing = false;
     follow_window(cupti, &mut tracing)?;
     unsafe { atexit(finish) };
@@ -83,7 +86,10 @@ fn follow_window(cupti: &Cupti, tracing: &mut bool) -> Result<(), String> {
     let has_come = |name| moment(name).map(|it| it <= SystemTime::now());
     let wanted = has_come(protocol::FROM) != Some(false) && has_come(protocol::UNTIL) != Some(true);
     if std::mem::replace(tracing, wanted) != wanted {
-        cupti.trace_calls(wanted)?;
+        cupti::HAS_BEGUN.store(true, Ordering::Relaxed);
+        if !wanted {
+            cupti.trace_calls(false)?;
+        }
         (WORK.into_iter()).try_for_each(|it| cupti.trace(it, wanted))?;
     }
     Ok(())

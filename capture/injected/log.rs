@@ -23,7 +23,11 @@ pub(crate) fn is_own() -> bool {
 }
 
 pub(crate) fn add_entry(entries: &mut Vec<u8>, record: &[u8], name: &[u8]) {
-    entries.extend([record, name].map(|it| (it.len() as u32).to_le_bytes()).as_flattened());
+    entries.extend(
+        [record, name]
+            .map(|it| (it.len() as u32).to_le_bytes())
+            .as_flattened(),
+    );
     entries.extend(record);
     entries.extend(name);
 }

@@ -28,8 +28,13 @@ pub(crate) fn of(record: &Record, facts: &Facts, origin: u64) -> Option<Value> {
             ("cuda_sync", None, sync(record, facts))
         }
         kind::RUNTIME_CALL | kind::DRIVER_CALL => {
-            let category = ["cuda_driver", "cuda_runtime"][usize::from(record.kind() == kind::RUNTIME_CALL)];
-            (category, Some(record.u32(28)), json!({ "correlation": record.u32(32) }))
+            let category =
+                ["cuda_driver", "cuda_runtime"][usize::from(record.kind() == kind::RUNTIME_CALL)];
+            (
+                category,
+                Some(record.u32(28)),
+                json!({ "correlation": record.u32(32) }),
+            )
         }
         kind::MARKER if record.u32(4) & MARKER_START != 0 => {
             end = *facts.range_ends.get(&record.u32(16))?;
@@ -85,7 +90,11 @@ fn kernel(record: &Record, facts: &Facts) -> Value {
 }
 
 fn transfer(record: &Record, facts: &Facts) -> Value {
-    let call = if record.kind() == kind::PEER_COPY { 60 } else { 44 };
+    let call = if record.kind() == kind::PEER_COPY {
+        60
+    } else {
+        44
+    };
     let mut arguments = on_stream(facts, [36, 40, call].map(|at| record.u32(at)));
     arguments["bytes"] = record.u64(8).into();
     arguments
@@ -99,7 +108,10 @@ fn copy_name(record: &Record) -> String {
         _ => "DtoD",
     };
     let is_pageable = [record.u8(5), record.u8(6)].contains(&PAGEABLE);
-    format!("Memcpy {direction}{}", if is_pageable { " (Pageable)" } else { "" })
+    format!(
+        "Memcpy {direction}{}",
+        if is_pageable { " (Pageable)" } else { "" }
+    )
 }
 
 /// A wait is for the latest record of its event before it.

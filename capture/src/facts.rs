@@ -36,8 +36,14 @@ pub(crate) struct Context {
 }
 
 impl Facts {
-    pub(crate) fn of(process: u32, records: impl Iterator<Item = io::Result<Record>>) -> io::Result<Self> {
-        let mut facts = Self { process, ..Self::default() };
+    pub(crate) fn of(
+        process: u32,
+        records: impl Iterator<Item = io::Result<Record>>,
+    ) -> io::Result<Self> {
+        let mut facts = Self {
+            process,
+            ..Self::default()
+        };
         for record in records {
             facts.add(record?);
         }

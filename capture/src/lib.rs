@@ -49,7 +49,9 @@ impl Capture {
         let folder = TempDir::with_prefix_in("smsched-", std::path::absolute(env::temp_dir())?)?;
         let library = folder.path().join(LIBRARY);
         fs::write(&library, INJECTED)?;
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let now = SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default();
         let moment = |after| now.saturating_add(after).as_nanos().to_string();
         command
             .env("CUDA_INJECTION64_PATH", &library)
@@ -93,7 +95,13 @@ impl Saved {
 
     /// What kept any process from being traced whole.
     pub fn problems(&self) -> Vec<String> {
-        let of = |it: &Facts| Vec::from_iter(it.problems.iter().map(|problem| format!("process {}: {problem}", it.process)));
+        let of = |it: &Facts| {
+            Vec::from_iter(
+                it.problems
+                    .iter()
+                    .map(|problem| format!("process {}: {problem}", it.process)),
+            )
+        };
         self.facts().flat_map(of).collect()
     }
 
@@ -101,7 +109,10 @@ impl Saved {
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let head = json!([{ "version": VERSION }]);
         let devices = Value::from_iter(self.facts().flat_map(|it| it.devices.clone()));
-        write!(out, "{{\"smschedCapture\":{head},\n\"deviceProperties\":{devices},\n\"traceEvents\":[")?;
+        write!(
+            out,
+            "{{\"smschedCapture\":{head},\n\"deviceProperties\":{devices},\n\"traceEvents\":["
+        )?;
         let origin = self.facts().filter_map(|it| it.first_time).min();
         let mut separator = "";
         for (path, facts) in &self.processes {

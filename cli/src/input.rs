@@ -8,6 +8,7 @@ use smsched_sim::{Device, Scenario, Time};
 
 pub use self::traces::TraceInput;
 use crate::files::Text;
+use crate::table::short_name;
 use crate::{Answer, Error, Example, Notice, Result, Watcher, example, import, profiles};
 
 /// Where a command's scenario comes from: one of a file, an example, text, or traces.
@@ -175,6 +176,27 @@ pub struct Loaded {
 }
 
 impl Loaded {
+    /// The index of the task that `--task` names.
+    pub(crate) fn task(&self, name: &str) -> Result<usize> {
+        let tasks = &self.scenario.tasks;
+        let alike = || {
+            tasks
+                .iter()
+                .position(|it| it.name.eq_ignore_ascii_case(name.trim()))
+        };
+        self.scenario
+            .task_named(name)
+            .or_else(alike)
+            .ok_or_else(|| {
+                let names = Vec::from_iter(tasks.iter().take(12).map(|it| short_name(&it.name)));
+                Error::Input(format!(
+                    "there is no task `{}`; there are: {}",
+                    short_name(name),
+                    names.join(", ")
+                ))
+            })
+    }
+
     /// A later error about this scenario, shown at its place in the file.
     pub(crate) fn failure(&self, error: &smsched_sim::Error) -> Error {
         self.source.failure(error)

@@ -1,7 +1,7 @@
 //! The parts that several commands' JSON has. Times are whole nanoseconds.
 
 use serde::{Serialize, Serializer};
-use smsched_sim::{Device, LatencyRange, Run, Scenario, Task, Time};
+use smsched_sim::{Device, Latencies, LatencyRange, Part, Run, Scenario, Task, Time};
 
 use crate::Error;
 
@@ -49,13 +49,38 @@ struct TaskJson<T> {
 }
 
 #[derive(Serialize)]
-struct LatencyJson {
+pub(crate) struct LatencyJson {
     mean: u64,
     p50: u64,
     p95: u64,
     p99: u64,
     p99_9: u64,
     max: u64,
+}
+
+impl LatencyJson {
+    pub(crate) fn new(latency: &Latencies) -> Self {
+        let [p50, p95, p99, p99_9] =
+            [50.0, 95.0, 99.0, 99.9].map(|it| latency.percentile(it).nanos());
+        Self {
+            mean: latency.mean().nanos(),
+            p50,
+            p95,
+            p99,
+            p99_9,
+            max: latency.max().nanos(),
+        }
+    }
+}
+
+/// Rounding the running total, and not each part, keeps the parts' sum exact.
+pub(crate) fn parts_json(parts: impl Iterator<Item = (Part, Time)>) -> Keyed<String, u64> {
+    let mut total = Time::ZERO;
+    Keyed(Vec::from_iter(parts.map(|(part, time)| {
+        let before = total.nanos();
+        total += time;
+        (key(part.label()), total.nanos() - before)
+    })))
 }
 
 #[derive(Serialize)]
@@ -74,7 +99,6 @@ impl<'a, T> RunJson<'a, T> {
         let summaries = run.summaries(scenario);
         let task = |(index, task): (usize, &'a Task)| {
             let summary = &summaries[index];
-            let at = |percentile| summary.latency.percentile(percentile).nanos();
             let (low, high) = summary.latency.confidence_interval(99.0);
             let fields = TaskJson {
                 jobs: summary.jobs,
@@ -82,14 +106,7 @@ impl<'a, T> RunJson<'a, T> {
                 deadline_ns: task.deadline.map(Time::nanos),
                 deadline_misses: summary.deadline_misses,
                 consecutive_misses: summary.consecutive_misses,
-                latency_ns: LatencyJson {
-                    mean: summary.latency.mean().nanos(),
-                    p50: at(50.0),
-                    p95: at(95.0),
-                    p99: at(99.0),
-                    p99_9: at(99.9),
-                    max: summary.latency.max().nanos(),
-                },
+                latency_ns: LatencyJson::new(&summary.latency),
                 p99_interval_ns: IntervalJson {
                     low: low.nanos(),
                     high: high.map(Time::nanos),

@@ -1,7 +1,7 @@
 //! Where a measurement may not be what its scenario states.
 
 use smsched_kernels::REGISTER_STEP;
-use smsched_sim::{Device, Kernel, Scenario, Time, Warning, WarningKind, Work};
+use smsched_sim::{Device, Kernel, Scenario, Step, Time, Warning, WarningKind, Work};
 
 use crate::clock::ClockMap;
 use crate::error::Result;
@@ -42,6 +42,12 @@ pub(crate) fn about_setup(
     let tasks = &scenario.tasks;
     if settings.company.is_none() && scenario.processes().all.len() > 1 {
         messages.push("the tasks ran as threads of one process, not in separate processes".into());
+    }
+    if scenario
+        .steps()
+        .any(|it| matches!(it.step, Step::Copy(copy) if copy.time.is_some()))
+    {
+        messages.push("copies ran at this GPU's own rate, and not in their stated `time`".into());
     }
     let cores = std::thread::available_parallelism().map_or(usize::MAX, usize::from);
     if tasks.len() > cores {

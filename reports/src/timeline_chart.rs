@@ -51,6 +51,8 @@ pub enum Doing {
     Transfer,
     /// It waits. The number is written above the wait.
     Wait(usize),
+    /// No stream's work, but the frame that the chart is about.
+    Frame,
 }
 
 impl Stretch {
@@ -96,6 +98,7 @@ pub fn timeline_chart(timeline: &Timeline) -> Vec<u8> {
         let colour = match stretch.doing {
             Doing::Kernel(kernel) => kernel.map_or(GREY, palette::series),
             Doing::Transfer => MUTED,
+            Doing::Frame => INK,
             Doing::Wait(number) => {
                 waits.push((number, row, from, to));
                 continue;

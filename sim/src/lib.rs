@@ -103,10 +103,10 @@ pub use prediction::{
 pub use range::{Doubt, LatencyRange, Ranges, inferred_range};
 pub use run::{Block, Detail, Job, Operation, OperationKind, Origin, Run};
 pub use scenario::{
-    Arrivals, BlockWork, Client, Comments, Direction, Distribution, Guess, Host, Kernel, LateJobs,
-    Partition, PartitionSize, Pipes, Priority, Processes, Profiled, Releases, SCENARIO_SCHEMA,
-    Scenario, Sharing, Step, Stream, StreamKind, SyncMode, Task, TileSchedule, Traits, Transfer,
-    Work, walk,
+    Arrivals, BlockWork, Client, Comments, Direction, Distribution, Framework, Guess, Host, Kernel,
+    LateJobs, Partition, PartitionSize, Pipes, Priority, Processes, Profiled, Releases,
+    SCENARIO_SCHEMA, Scenario, Sharing, Step, Stream, StreamKind, SyncMode, Task, TileSchedule,
+    Traits, Transfer, Work, walk,
 };
 pub use sensitivity::phase_warnings;
 pub use statistics::{Latencies, TaskSummary};

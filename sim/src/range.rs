@@ -135,6 +135,7 @@ struct TaskEvidence {
     on_host: HostTime,
     /// The share of its jobs that had to wait for the one before.
     queued: f64,
+    fit_error: f64,
     /// With the guessed demands at either end, and as they are stated over the same jobs.
     guessed: Option<([Latencies; 2], Latencies)>,
     /// The least and the most that another rhythm multiplies its latency by.
@@ -221,6 +222,7 @@ impl Ranges {
                     copying: pageable_time(&task.steps, device),
                 },
                 queued: queued.count() as f64 / jobs.len().max(1) as f64,
+                fit_error: task.fit_error.unwrap_or(0.0),
                 guessed: None,
                 rhythms: [1.0; 2],
             }
@@ -269,7 +271,12 @@ impl Ranges {
         let guessed = task.guessed_factors(percent);
         let doubts = [
             (of_guess, guessed.map(|log| log * FITTED.guess.reach)),
-            (Doubt::Model, self.model.at(delayed)),
+            (
+                Doubt::Model,
+                self.model
+                    .at(delayed)
+                    .map(|it| it.hypot(task.fit_error.ln_1p())),
+            ),
             (Doubt::SampleSize, away(sampled)),
             (
                 if self.host.is_own_host {

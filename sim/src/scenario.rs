@@ -116,6 +116,19 @@ pub struct Host {
     pub connections: u32,
     /// How separate processes share the GPU.
     pub sharing: Sharing,
+    /// What the program is written with. It matters only to advice.
+    pub framework: Framework,
+}
+
+/// What a program is written with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Framework {
+    /// CUDA's runtime, in C++.
+    #[default]
+    Cuda,
+    /// PyTorch.
+    PyTorch,
 }
 
 impl Host {
@@ -129,6 +142,7 @@ impl Default for Host {
             sync: SyncMode::Spin,
             connections: 8,
             sharing: Sharing::default(),
+            framework: Framework::default(),
         }
     }
 }
@@ -245,6 +259,8 @@ pub struct Task {
     pub late: LateJobs,
     /// The process that the thread belongs to. Tasks that name none share one.
     pub process: Option<String>,
+    /// The share by which the model missed the traced frames that it was fitted to. It widens the ranges.
+    pub fit_error: Option<f64>,
     /// What one job does, before it waits for all the work that it issued.
     pub steps: Vec<Step>,
 }
@@ -262,6 +278,7 @@ impl Task {
             deadline: None,
             late: LateJobs::Queue,
             process: None,
+            fit_error: None,
             steps,
         }
     }

@@ -4,11 +4,13 @@ use std::io;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
+pub(crate) const CAPTURE: &str = "capture one with:
+  smsched capture -o trace.json.gz -- ./program";
 pub(crate) const CAPTURE_PYTORCH: &str = "capture one with:
   with torch.profiler.profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]) as p: ...
   p.export_chrome_trace(\"trace.json\")";
 pub(crate) const CAPTURE_NSYS: &str = "capture one with:
-  nsys profile --trace=cuda --cuda-graph-trace=node --export=sqlite -o report ./program";
+  nsys profile --trace=cuda,nvtx --cuda-event-trace=true --cuda-graph-trace=node --export=sqlite -o report ./program";
 pub(crate) const CAPTURE_NVPROF: &str = "capture one with:
   nvprof --print-gpu-trace --csv --log-file trace.csv ./program";
 pub(crate) const CAPTURE_NCU: &str = "capture one with:

@@ -1,8 +1,11 @@
 //! From traces to a scenario.
 
+mod build;
 mod comments;
 mod events;
+mod fit;
 mod fold;
+mod frames;
 mod graph;
 mod host;
 mod kernels;
@@ -10,26 +13,18 @@ mod moves;
 mod pace;
 mod part;
 mod steps;
+mod streams;
 
-use smsched_sim::{
-    Client, Device, Priority, Scenario, Sharing, Step, Stream, Task, Time, Warning, WarningKind,
-};
+use smsched_sim::{Device, Priority, Scenario, Sharing, Time, Warning, WarningKind};
 
 use crate::error::{Error, Result};
-use crate::kernel::numbered;
 use crate::{Counters, Selection, Trace};
-use comments::Comments;
-use kernels::Kernels;
+pub use fit::Fit;
+use fit::{Choices, Fitter};
 use part::Part;
 
-/// The default period is this many times the urgent work's length in its trace, or more.
-const PERIODS_PER_LENGTH: u64 = 10;
-const SHORTEST_PERIOD: Time = Time::from_millis(10);
-const DEFAULT_JOBS: u64 = 200;
-/// A background job ends with a wait of some microseconds, which is negligible after this long.
-const SHORTEST_BACKGROUND_JOB: Time = Time::from_millis(50);
-/// Background jobs in a scenario: the last one outlasts the scenario by a tenth at most.
-const BACKGROUND_JOBS: f64 = 10.0;
+/// A fit that misses by more than this share is worth a warning.
+const POOR_FIT: f64 = 0.25;
 
 /// One program's work in a trace, which becomes one task.
 #[derive(Clone, Debug)]
@@ -41,8 +36,12 @@ pub struct Workload<'a> {
     pub label: String,
     /// The part to take. Of several GPUs or processes, the one with the most kernel time is taken.
     pub selection: Selection,
-    /// Its streams' priority. With none, the urgent work gets the top one and the background 0.
+    /// Its streams' priority. With none, the urgent work gets the top one and the background 0,
+    /// unless frames ran beside the background in a trace that has their priorities.
     pub priority: Option<Priority>,
+    /// The name of the NVTX or PyTorch ranges that are its jobs. With none, they are the
+    /// `ProfilerStep`s if there are several, and else all that is selected is one job.
+    pub job: Option<String>,
 }
 
 impl<'a> Workload<'a> {
@@ -53,13 +52,14 @@ impl<'a> Workload<'a> {
             label: label.into(),
             selection: Selection::default(),
             priority: None,
+            job: None,
         }
     }
 
-    /// The built-in profile of the GPU that it ran on.
+    /// The profile of the GPU that it ran on: a built-in one, or the nearest at its size.
     ///
     /// # Errors
-    /// Where the trace does not name the GPU, or no profile fits it.
+    /// Where the trace says too little of its GPU.
     pub fn device(&self) -> Result<Device> {
         let gpu = self.trace.gpu(Part::of(self, &[])?.key.gpu);
         gpu.profile().ok_or_else(|| {
@@ -89,13 +89,15 @@ pub struct Import<'a> {
     pub background: Vec<Workload<'a>>,
     /// Measured demands. Those of kernels that none of these has are inferred.
     pub counters: Vec<Counters>,
-    /// The time between urgent jobs. By default, ten times a job's length in the trace, or 10 ms.
+    /// The urgent frames in a trace of all the workloads together, to correct inferred demands by.
+    pub together: Option<Workload<'a>>,
+    /// The time between urgent jobs. By default that of the frames, or else ten times a job's length.
     pub period: Option<Time>,
-    /// The most by which a release is late. By default a quarter of the period, if that is a default too.
+    /// The most by which a release is late. By default the frames', or a quarter of a default period.
     pub jitter: Option<Time>,
     /// The urgent task's deadline.
     pub deadline: Option<Time>,
-    /// The scenario's duration. By default, 200 periods.
+    /// The scenario's duration. By default 200 periods, or 5 s with a background.
     pub duration: Option<Time>,
     /// The urgent job's latency on an idle GPU with no profiler, which says how much the profiler added.
     pub time_alone: Option<Time>,
@@ -117,6 +119,8 @@ pub struct Imported {
     pub toml: String,
     /// What was left out or guessed.
     pub warnings: Vec<Warning>,
+    /// How well it reproduces frames that ran beside the background.
+    pub fit: Option<Fit>,
 }
 
 impl<'a> Import<'a> {
@@ -126,6 +130,7 @@ impl<'a> Import<'a> {
             urgent,
             background: Vec::new(),
             counters: Vec::new(),
+            together: None,
             period: None,
             jitter: None,
             deadline: None,
@@ -144,64 +149,29 @@ impl<'a> Import<'a> {
     /// a reader's, these errors start with the workload's label.
     pub fn scenario(&self, device: &Device, device_key: &str) -> Result<Imported> {
         let parts = self.parts()?;
-        let period = self
-            .period
-            .unwrap_or_else(|| default_period(parts[0].length()));
-        let mut scenario =
-            Scenario::new(device_key, self.duration.unwrap_or(period * DEFAULT_JOBS));
-        let mut comments = Comments::new(self);
-        let kernels = Kernels::add(&parts, &self.counters, device, &mut scenario, &mut comments);
-        let mut warnings = kernels.warnings(&self.counters);
-        let processes = self.processes(&parts);
-        for ((index, part), process) in parts.iter().enumerate().zip(processes) {
-            let name = task_name(index);
-            let default = if index == 0 {
-                Priority::High
-            } else {
-                Priority::Level(0)
-            };
-            let first_stream = scenario.streams.len();
-            for number in 0..part.streams.len() {
-                let priority = part.workload.priority.unwrap_or(default);
-                scenario.add_stream(Stream::new(stream_name(&name, number), priority));
-            }
-            let program = steps::of(
-                part,
-                kernels.uses(index),
-                device,
-                (&name, first_stream),
-                &mut scenario.events,
-            );
-            let doubts = part.doubts(device).into_iter().chain(program.doubts);
+        let (choices, fit) = self.fitted(&parts, device)?;
+        let built = self.build(&parts, &choices, device, None)?;
+        let (mut scenario, mut comments, mut warnings) =
+            (built.scenario, built.comments, built.warnings);
+        scenario.device = device_key.into();
+        for part in &parts {
+            let doubts = part.doubts(device).into_iter();
             warnings.extend(doubts.map(|doubt| format!("{}: {doubt}", part.workload.label)));
-            let mut task = Task::new(name, program.steps);
-            task.process = process;
-            if index == 0 {
-                task.period = Some(period);
-                task.jitter = self
-                    .jitter
-                    .or(self.period.map(|_| Time::ZERO))
-                    .unwrap_or(period.scaled(0.25));
-                task.deadline = self.deadline;
-            } else {
-                task.steps = looped(task.steps, part.length(), scenario.duration);
-            }
-            comments.task(&task, part);
-            scenario.add_task(task);
         }
-        self.share(&mut scenario)?;
-        if let Err(error) = scenario.check(device) {
-            let reason = format!(
-                "the imported scenario cannot run on {}: {error}",
-                device.name
-            );
-            return Err(Error::unusable(
-                reason,
-                "check `--device` and the times that were given, or import a shorter window",
-            ));
+        if let Some(fit) = fit {
+            scenario.tasks[0].fit_error = Some((fit.error().min(10.0) * 1000.0).round() / 1000.0);
+            comments.fit(&fit, &choices);
+            warnings.extend((fit.error() > POOR_FIT).then(|| format!(
+                "the fitted scenario reproduces the frames poorly ({} on the GPU, for {}), so its ranges are wide; traces of each workload alone would help",
+                fit.predicted, fit.seen
+            )));
+            warnings.extend(choices.is_level.then(|| {
+                "the frames ran as though they had the background's priority, so they get that"
+                    .to_owned()
+            }));
         }
         if let Some(time) = self.time_alone {
-            let own = kernels.uses(0).values().map(|it| it.kernel + 1).max();
+            let own = built.urgent_kernels.values().map(|it| it.kernel + 1).max();
             warnings.extend(pace::fit(&mut scenario, own.unwrap_or(0), device, time));
         }
         let mut told = std::collections::HashSet::new();
@@ -209,103 +179,76 @@ impl<'a> Import<'a> {
         Ok(Imported {
             toml: comments.apply(&scenario, &warnings),
             scenario,
-            warnings: warnings
-                .into_iter()
-                .map(|message| Warning::new(WarningKind::Trace, message))
-                .collect(),
+            warnings: Vec::from_iter(
+                warnings
+                    .into_iter()
+                    .map(|it| Warning::new(WarningKind::Trace, it)),
+            ),
+            fit,
         })
     }
 
-    /// The urgent part first. It gets no stream that the background has chosen in the same trace.
+    /// The urgent part first. It gets no work that the background has chosen in the same trace.
     fn parts(&self) -> Result<Vec<Part<'_>>> {
-        let labelled = |workload, others: &[Part<'_>]| {
-            Part::of(workload, others).map_err(|error| match error {
-                Error::Unusable { reason, advice } => {
-                    Error::unusable(format!("{}: {reason}", workload.label), advice)
-                }
-                other => other,
-            })
-        };
-        let mut parts = self
-            .background
-            .iter()
-            .map(|workload| labelled(workload, &[]))
-            .collect::<Result<Vec<_>>>()?;
+        let background = self.background.iter().map(|it| labelled(it, &[]));
+        let mut parts = background.collect::<Result<Vec<_>>>()?;
         parts.insert(0, labelled(&self.urgent, &parts)?);
+        let (urgent, others) = parts.split_at_mut(1);
+        for other in others
+            .iter_mut()
+            .filter(|it| self.urgent.job.is_some() && it.shares_trace(&urgent[0]))
+        {
+            other.is_as_traced = true;
+        }
+        urgent[0].is_as_traced = others.iter().any(|it| it.is_as_traced);
         Ok(parts)
     }
 
-    fn share(&self, scenario: &mut Scenario) -> Result<()> {
-        scenario.host.sharing = self.sharing.unwrap_or_default();
-        let Some(share) = self.background_share else {
-            return Ok(());
+    fn fitted(&self, parts: &[Part<'_>], device: &Device) -> Result<(Choices, Option<Fit>)> {
+        let together = self
+            .together
+            .as_ref()
+            .map(|it| labelled(it, &[]))
+            .transpose()?;
+        let urgent = &parts[0];
+        let mut unknown = urgent.times();
+        let start = Choices {
+            durations: urgent.durations(),
+            ..Choices::default()
         };
-        if self.sharing != Some(Sharing::Mps) || self.background.is_empty() {
-            let reason = "`--background-share` holds only for background work under MPS";
-            return Err(Error::unusable(
-                reason,
-                "give `--sharing mps` and a background",
-            ));
-        }
-        for task in &scenario.tasks[1..] {
-            let mut client = Client::new(&task.name);
-            client.sm_share = Some((share * 1e6).round() / 1e4);
-            scenario.clients.push(client);
-        }
-        Ok(())
-    }
-
-    /// Each part's process, where they have several.
-    fn processes(&self, parts: &[Part<'_>]) -> Vec<Option<String>> {
-        let process = |(index, part): (usize, &Part<'_>)| {
-            let sibling = parts
-                .iter()
-                .position(|other| other.shares_trace(part))
-                .unwrap_or(index);
-            match parts[sibling].key.process == part.key.process {
-                _ if self.sharing.is_some() => task_name(index),
-                true if self.separate_processes => format!("trace-{}", sibling + 1),
-                true => "main".to_owned(),
-                false => format!("pid-{}", part.key.process),
-            }
+        unknown.retain(|_, times| urgent.is_as_traced && times.alone.is_none());
+        let seen = together.as_ref().or(urgent.is_as_traced.then_some(urgent));
+        let Some((seen, frames)) = seen.and_then(|it| Some((it, it.frames.as_ref()?))) else {
+            return Ok((start, None));
         };
-        let names: Vec<_> = parts.iter().enumerate().map(process).collect();
-        let several = names.iter().any(|name| *name != names[0]);
-        names
-            .into_iter()
-            .map(|name| several.then_some(name))
-            .collect()
+        let levels = |part: &Part<'_>| Vec::from_iter(part.traced_streams().map(|it| it.priority));
+        let is_open = urgent.workload.priority.is_none();
+        let draft = |choices: &Choices| {
+            let built = self
+                .build(parts, choices, device, Some(fit::period(frames)))
+                .ok()?;
+            Some((built.scenario, built.urgent_kernels))
+        };
+        let fitter = Fitter {
+            device,
+            trace: seen.trace,
+            frames,
+            unknown,
+            may_be_level: is_open && levels(seen).contains(&None),
+            draft: &draft,
+        };
+        let is_level =
+            is_open && together.is_some() && levels(seen).iter().all(|it| *it == Some(0));
+        let start = Choices { is_level, ..start };
+        Ok((fitter.fit(&start)).map_or((start, None), |(choices, fit)| (choices, Some(fit))))
     }
 }
 
-fn task_name(index: usize) -> String {
-    match index {
-        0 => "urgent".into(),
-        _ => numbered("background", index - 1),
-    }
-}
-
-/// A task's first stream has its name, and the next are `NAME-stream-2` and so on.
-fn stream_name(task: &str, index: usize) -> String {
-    match index {
-        0 => task.to_owned(),
-        _ => numbered(&format!("{task}-stream"), index),
-    }
-}
-
-fn default_period(length: Time) -> Time {
-    let step = SHORTEST_PERIOD.picos();
-    SHORTEST_PERIOD * (length * PERIODS_PER_LENGTH).picos().div_ceil(step).max(1)
-}
-
-/// The steps, repeated within one job so often that its closing wait is no pause to speak of.
-fn looped(steps: Vec<Step>, length: Time, duration: Time) -> Vec<Step> {
-    let job = duration
-        .scaled(1.0 / BACKGROUND_JOBS)
-        .max(SHORTEST_BACKGROUND_JOB)
-        .min(duration);
-    match job.ratio(length.max(Time::from_micros(5))).ceil() as u64 {
-        0 | 1 => steps,
-        count => vec![Step::Repeat { count, steps }],
-    }
+fn labelled<'a>(workload: &'a Workload<'a>, others: &[Part<'_>]) -> Result<Part<'a>> {
+    Part::of(workload, others).map_err(|error| match error {
+        Error::Unusable { reason, advice } => {
+            Error::unusable(format!("{}: {reason}", workload.label), advice)
+        }
+        other => other,
+    })
 }

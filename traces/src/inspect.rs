@@ -1,6 +1,8 @@
 //! What a trace holds, and who waited for whom.
 
 mod doubts;
+mod frames;
+mod path;
 mod usage;
 mod waits;
 
@@ -10,6 +12,8 @@ use serde::{Serialize, Serializer};
 use smsched_sim::Time;
 
 pub(crate) use doubts::{list_lacks, list_stalls};
+pub use frames::{Diagnosis, Frames};
+pub use path::Delay;
 pub use usage::{GpuSummary, StreamSummary};
 pub use waits::{Wait, WaitCause};
 
@@ -52,6 +56,8 @@ pub struct Inspection {
     pub top_kernels: Vec<KernelSummary>,
     /// The longest waits, the longest first.
     pub waits: Vec<Wait>,
+    /// The first few names of its NVTX or PyTorch ranges.
+    pub ranges: Vec<String>,
     /// What the file does not hold, and how to capture it.
     pub lacks: Vec<String>,
     /// What is doubtful, and stalls that a scenario would not model.
@@ -70,7 +76,7 @@ pub struct Shape {
     pub registers: u32,
     /// Bytes of static and dynamic shared memory for each block.
     pub shared_memory: u32,
-    /// The blocks that one SM holds, where the GPU has a built-in profile.
+    /// The blocks that one SM holds, where the file says enough of the GPU.
     pub blocks_per_sm: Option<u32>,
 }
 
@@ -148,6 +154,7 @@ impl Trace {
             streams: usage::streams(self, &selected, &lanes),
             top_kernels: self.top_kernels(launches()),
             waits: waits::longest(self, &selected, &lanes),
+            ranges: self.range_names(),
             lacks: list_lacks(self, &selected),
             warnings: list_stalls(self, &selected),
         })

@@ -11,4 +11,4 @@ pub use counters::Counters;
 pub(crate) use counters::{Metric, Sample};
 pub(crate) use demand::Seen;
 pub(crate) use kind::{Kind, is_from_library};
-pub(crate) use name::{Names, numbered, short_name};
+pub(crate) use name::{Names, numbered, short_name, symbol};

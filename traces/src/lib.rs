@@ -27,9 +27,10 @@ mod read;
 mod trace;
 
 pub use error::Error;
-pub use import::{Import, Imported, Workload};
+pub use import::{Fit, Import, Imported, Workload};
 pub use inspect::{
-    Bar, GpuSummary, Inspection, KernelSummary, Shape, StreamSummary, Wait, WaitCause,
+    Bar, Delay, Diagnosis, Frames, GpuSummary, Inspection, KernelSummary, Shape, StreamSummary,
+    Wait, WaitCause,
 };
 pub use kernel::Counters;
 pub use trace::{Selection, Trace};

@@ -58,6 +58,7 @@ pub(crate) struct Profiler {
     pub(crate) with_operators: f64,
     pub(crate) without_operators: f64,
     pub(crate) most_added_us: u64,
+    pub(crate) range_us: u64,
     pub(crate) cold_start_us: u64,
 }
 

@@ -13,7 +13,9 @@ use std::path::Path;
 
 use smsched_sim::spreadsheet::Number;
 
-use crate::error::{CAPTURE_NCU, CAPTURE_NSYS, CAPTURE_NVPROF, CAPTURE_PYTORCH, Error, Result};
+use crate::error::{
+    CAPTURE, CAPTURE_NCU, CAPTURE_NSYS, CAPTURE_NVPROF, CAPTURE_PYTORCH, Error, Result,
+};
 use crate::{Counters, Trace};
 use source::Source;
 use table::{Header, Table};
@@ -21,7 +23,7 @@ use table::{Header, Table};
 const SQLITE: &[u8] = b"SQLite format 3\0";
 
 impl Trace {
-    /// Reads PyTorch profiler JSON, Nsight Systems SQLite or CSV, or nvprof CSV, gzipped or not.
+    /// Reads a capture, PyTorch profiler JSON, Nsight Systems SQLite or CSV, or nvprof CSV, gzipped or not.
     ///
     /// The file is streamed: only GPU operations and CUDA calls are kept. `progress` is told the
     /// share done, from 0 to 1.
@@ -120,8 +122,8 @@ fn unknown_trace(head: &[u8]) -> Error {
             "make that with:\n  nsys stats --report cuda_gpu_trace --format csv:mem=B report.nsys-rep > trace.csv",
         ),
         () => Error::unusable(
-            "it is not PyTorch profiler JSON, Nsight Systems SQLite or CSV, or nvprof CSV",
-            format!("{CAPTURE_NSYS}\nor, in PyTorch, {CAPTURE_PYTORCH}"),
+            "it is not a capture, PyTorch profiler JSON, Nsight Systems SQLite or CSV, or nvprof CSV",
+            format!("{CAPTURE}\nor, in PyTorch, {CAPTURE_PYTORCH}"),
         ),
     }
 }

@@ -2,10 +2,14 @@
 
 mod builder;
 mod call;
+mod company;
+mod frames;
 mod selection;
 
 pub(crate) use builder::{Builder, Link, Span};
 pub(crate) use call::{Call, CallKind, Interruption};
+pub(crate) use company::Company;
+pub(crate) use frames::{Frame, PROFILER_STEP, Range};
 pub use selection::Selection;
 
 use std::collections::BTreeMap;
@@ -25,6 +29,8 @@ pub struct Trace {
     pub(crate) activities: Vec<Activity>,
     /// By start.
     pub(crate) calls: Vec<Call>,
+    /// By start.
+    pub(crate) ranges: Vec<Range>,
     /// Whether PyTorch's operators were recorded too, which slows the host further.
     pub(crate) host_operators: bool,
     /// What the reader found doubtful.
@@ -33,6 +39,7 @@ pub struct Trace {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
+    Capture,
     Kineto,
     NsysSqlite,
     NsysCsv,
@@ -42,6 +49,7 @@ pub(crate) enum Format {
 impl Format {
     pub(crate) fn name(self) -> &'static str {
         match self {
+            Self::Capture => "smsched capture",
             Self::Kineto => "PyTorch profiler JSON",
             Self::NsysSqlite => "Nsight Systems SQLite",
             Self::NsysCsv => "Nsight Systems CSV",
@@ -58,22 +66,13 @@ pub(crate) struct Gpu {
 }
 
 impl Gpu {
-    /// The built-in profile of this name, or else one of the same architecture and size.
+    /// The profile of its name, unless its architecture and size say otherwise.
     pub(crate) fn profile(&self) -> Option<Device> {
-        let alike = |device: &Device| {
-            Some(device.gpu.compute_capability) == self.compute_capability
-                && Some(device.gpu.sms()) == self.sms
-        };
-        let by_name = self
-            .name
-            .as_deref()
-            .and_then(|name| Device::built_in(name).ok());
-        by_name.or_else(|| {
-            let names = Device::built_in_names().into_iter();
-            names
-                .filter_map(|name| Device::built_in(name).ok())
-                .find(alike)
-        })
+        let name = self.name.as_deref().unwrap_or_default();
+        match self.compute_capability.zip(self.sms) {
+            Some((capability, sms)) => Some(Device::for_gpu(name, capability, sms)),
+            None => Device::built_in(name).ok(),
+        }
     }
 }
 
@@ -92,6 +91,27 @@ pub(crate) struct Stream {
     pub(crate) key: StreamKey,
     pub(crate) priority: Option<i32>,
     pub(crate) kind: Option<StreamKind>,
+    pub(crate) green: Option<Green>,
+}
+
+impl Stream {
+    /// Takes its kind from a `CUpti_ActivityStreamFlag`.
+    pub(crate) fn set_flag(&mut self, flag: Option<u32>) {
+        self.kind = match flag {
+            Some(1) => Some(StreamKind::Blocking),
+            Some(2) => Some(StreamKind::NonBlocking),
+            Some(3) => Some(StreamKind::Default),
+            _ => self.kind,
+        };
+    }
+}
+
+/// A green context.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Green {
+    pub(crate) id: u32,
+    /// 0 where the file does not say.
+    pub(crate) sms: u32,
 }
 
 /// One operation on the GPU.
@@ -126,6 +146,8 @@ pub(crate) enum What {
         bytes: u64,
         direction: Direction,
         pageable: bool,
+        /// Whether it is between two GPUs.
+        peer: bool,
     },
     Memset {
         bytes: u64,
@@ -143,7 +165,8 @@ pub(crate) struct Launch {
     /// Static and dynamic, in bytes.
     pub(crate) shared_memory: u32,
     /// Blocks in a cluster, where the file says.
-    pub(crate) cluster: Option<u32>,
+    pub(crate) cluster: Option<[u32; 3]>,
+    pub(crate) cooperative: bool,
     /// The preferred carve-out in percent, where the file says.
     pub(crate) carveout: Option<u32>,
 }
@@ -179,6 +202,7 @@ impl Trace {
     pub(crate) fn label(&self, activity: &Activity) -> String {
         match activity.what {
             What::Kernel(launch) => crate::kernel::short_name(&self.names[launch.name]),
+            What::Copy { peer: true, .. } => "copy between GPUs".into(),
             What::Copy { direction, .. } => match direction {
                 Direction::ToDevice => "copy to device".into(),
                 Direction::ToHost => "copy to host".into(),

@@ -159,10 +159,11 @@ impl<'a> Subject<'a> {
     }
 
     /// Work of one group competes for the same SMs, which it numbers alike. A process that takes
-    /// turns has the GPU to itself, and one with a share has its own numbers.
+    /// turns has the GPU to itself, and on a GPU each MPS client has its own numbers.
     fn group_of(&self, op: &Operation) -> Option<usize> {
+        let is_model = matches!(self.run.origin, Origin::Model { .. });
         let has_share = |it: &usize| self.processes.all[*it].sm_share.is_some();
-        Some(self.process_of(op)).filter(|it| self.is_time_sliced || has_share(it))
+        Some(self.process_of(op)).filter(|it| self.is_time_sliced || has_share(it) || !is_model)
     }
 
     /// None where the run was cut short before that job's end.

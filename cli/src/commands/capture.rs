@@ -87,7 +87,13 @@ pub fn capture(options: &CaptureOptions, watcher: &dyn Watcher) -> Result<Captur
         .map_err(|cause| Error::NoGpu(format!("cannot prepare the capture: {cause}")))?;
 
     // No bar may stand amid the program's output, but a signal must come through the watcher.
-    drop(Progress::of(watcher, Activity { on_gpu: true, ..Activity::new("") }));
+    drop(Progress::of(
+        watcher,
+        Activity {
+            on_gpu: true,
+            ..Activity::new("")
+        },
+    ));
     let mut child = (command.spawn())
         .map_err(|cause| Error::in_file(program, format_args!("cannot run it: {cause}")))?;
     wait(&mut child, until.saturating_add(GRACE), watcher);
@@ -97,11 +103,18 @@ pub fn capture(options: &CaptureOptions, watcher: &dyn Watcher) -> Result<Captur
         pass_on(stopped.as_ref(), &child);
         wait(&mut child, GRACE, &());
     }
-    let saved = capture.saved().map_err(|it| Error::output(&options.output, it));
+    let saved = capture
+        .saved()
+        .map_err(|it| Error::output(&options.output, it));
     let saved = saved.and_then(|saved| write(&saved, &options.output, existing).map(|()| saved));
     if !wait(&mut child, Duration::ZERO, &()) {
-        let _ = watcher.tell(Notice::Saved("The capture has ended. Waiting for the program."));
-        if stopped.is_none() && !wait(&mut child, Duration::MAX, watcher) && !wait(&mut child, GRACE, &()) {
+        let _ = watcher.tell(Notice::Saved(
+            "The capture has ended. Waiting for the program.",
+        ));
+        if stopped.is_none()
+            && !wait(&mut child, Duration::MAX, watcher)
+            && !wait(&mut child, GRACE, &())
+        {
             pass_on(watcher.proceed().err().as_ref(), &child);
         }
     }
@@ -122,7 +135,10 @@ pub fn capture(options: &CaptureOptions, watcher: &dyn Watcher) -> Result<Captur
 fn cupti(options: &CaptureOptions, program: &Path) -> Result<PathBuf> {
     match &options.cupti {
         Some(path) if path.is_file() => Ok(path.clone()),
-        Some(path) => Err(Error::in_file(path, "there is no such file; give libcupti.so itself")),
+        Some(path) => Err(Error::in_file(
+            path,
+            "there is no such file; give libcupti.so itself",
+        )),
         None => find_cupti(program).ok_or_else(|| Error::NoGpu(NO_CUPTI.into())),
     }
 }
@@ -140,8 +156,14 @@ fn wait(child: &mut Child, limit: Duration, watcher: &dyn Watcher) -> bool {
 }
 
 fn pass_on(stop: Option<&Error>, child: &Child) {
-    let signal = if matches!(stop, Some(Error::Terminated)) { "TERM" } else { "INT" };
-    let _ = Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status();
+    let signal = if matches!(stop, Some(Error::Terminated)) {
+        "TERM"
+    } else {
+        "INT"
+    };
+    let _ = Command::new("sh")
+        .args(["-c", &format!("kill -{signal} {}", child.id())])
+        .status();
 }
 
 fn exit_code(status: ExitStatus) -> u8 {
@@ -175,7 +197,8 @@ fn nothing_captured(saved: &Saved, exit_code: u8) -> Error {
         (None, 1.., _) => Error::Program(exit_code),
         (None, 0, 0) => Error::NoGpu(
             "nothing was captured, since the program never started CUDA\n\
-             help: check that it finds a GPU, and that it passes its environment on to its children".into(),
+             help: check that it finds a GPU, and that it passes its environment on to its children"
+                .into(),
         ),
         (None, 0, _) => Error::input(
             "no kernel ran while the program was traced\n\
@@ -197,7 +220,15 @@ impl Answer for Captured {
 
 impl fmt::Display for Captured {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { file, kernels, processes, .. } = self;
-        write!(f, "Wrote {file}. Kernels: {kernels}. Processes: {processes}.\nNext, give it to `smsched inspect`.")
+        let Self {
+            file,
+            kernels,
+            processes,
+            ..
+        } = self;
+        write!(
+            f,
+            "Wrote {file}. Kernels: {kernels}. Processes: {processes}.\nNext, give it to `smsched inspect`."
+        )
     }
 }

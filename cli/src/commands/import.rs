@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Serialize, Serializer};
 use smsched_sim::{Device, Scenario};
-use smsched_traces::{Counters, Import, Trace, Workload};
+use smsched_traces::{Counters, Fit, Import, Trace, Workload};
 
 pub use self::options::{ImportOptions, ImportSettings, TraceParts};
 use crate::files::{self, Existing};
+use crate::table::percent;
 use crate::trace_files::{label, read};
 use crate::{Answer, Error, Result, Watcher, profiles};
 
@@ -25,6 +26,8 @@ pub struct Imported {
     pub toml: String,
     /// Where that was written.
     pub file: Option<PathBuf>,
+    /// How well it reproduces frames that ran beside the background.
+    pub fit: Option<Fit>,
     warnings: Vec<String>,
 }
 
@@ -36,12 +39,17 @@ pub fn import(options: &ImportOptions, watcher: &dyn Watcher) -> Result<Imported
         refuse_to_replace_an_input(options, path)?;
     }
     let mut traces = BTreeMap::new();
-    for path in [&options.urgent].into_iter().chain(&options.background) {
+    for path in [&options.urgent]
+        .into_iter()
+        .chain(&options.background)
+        .chain(&options.together)
+    {
         if !traces.contains_key(path) {
             traces.insert(path, read(path, Trace::read, watcher)?);
         }
     }
     let mut import = workloads(options, &traces);
+    import.together = together(options, &traces, &mut import.urgent)?;
     let counters = (options.ncu.iter()).map(|path| read(path, Counters::read, watcher));
     import.counters = counters.collect::<Result<_>>()?;
     let (device, key) = device(options, &import)?;
@@ -55,16 +63,21 @@ pub fn import(options: &ImportOptions, watcher: &dyn Watcher) -> Result<Imported
         scenario: imported.scenario,
         toml: imported.toml,
         file: options.output.clone(),
+        fit: imported.fit,
         warnings: imported.warnings.iter().map(ToString::to_string).collect(),
     })
 }
 
 fn refuse_to_replace_an_input(options: &ImportOptions, path: &Path) -> Result {
     let output = path.canonicalize().ok();
+    let profile =
+        (options.settings.device.as_ref()).and_then(|it| profiles::path_of(it, Path::new("")));
     let mut inputs = [&options.urgent]
         .into_iter()
         .chain(&options.background)
-        .chain(&options.ncu);
+        .chain(&options.ncu)
+        .chain(&options.together)
+        .chain(&profile);
     if output.is_some() && inputs.any(|input| input.canonicalize().ok() == output) {
         let advice = "it is one of the inputs; write the scenario elsewhere";
         return Err(Error::in_file(path, advice));
@@ -91,7 +104,10 @@ fn workloads<'a>(options: &ImportOptions, traces: &'a BTreeMap<&PathBuf, Trace>)
         &parts.urgent_streams,
         window,
     ));
-    let chosen_within = !parts.background_streams.is_empty() || parts.background_process.is_some();
+    import.urgent.job.clone_from(&parts.job);
+    let chosen_within = parts.background_job.is_some()
+        || !parts.background_streams.is_empty()
+        || parts.background_process.is_some();
     let within = (options.background.is_empty() && chosen_within).then_some(&options.urgent);
     for path in options.background.iter().chain(within) {
         let (from, to) = if *path == options.urgent {
@@ -108,12 +124,38 @@ fn workloads<'a>(options: &ImportOptions, traces: &'a BTreeMap<&PathBuf, Trace>)
             window,
         ));
     }
+    (import.background.iter_mut()).for_each(|it| it.job.clone_from(&parts.background_job));
     (import.period, import.jitter) = (settings.period, settings.jitter);
     (import.deadline, import.duration) = (settings.deadline, settings.duration);
     import.time_alone = settings.time_alone;
     import.separate_processes = settings.separate_processes;
     (import.sharing, import.background_share) = (settings.sharing, settings.background_share);
     import
+}
+
+/// `--job` names the joint trace's frames. The urgent work's own trace need not have them.
+fn together<'a>(
+    options: &ImportOptions,
+    traces: &'a BTreeMap<&PathBuf, Trace>,
+    urgent: &mut Workload<'_>,
+) -> Result<Option<Workload<'a>>> {
+    let Some(path) = &options.together else {
+        return Ok(None);
+    };
+    if urgent.job.is_none() || options.background.is_empty() {
+        return Err(Error::input(
+            "`--together` needs `--job` for its frames, and a `--background` trace",
+        ));
+    }
+    let mut together = Workload::new(&traces[path], label(path));
+    together.job.clone_from(&urgent.job);
+    (urgent.job).take_if(|name| {
+        urgent
+            .trace
+            .inspect_frames(name, &urgent.selection)
+            .is_err()
+    });
+    Ok(Some(together))
 }
 
 /// The device, and what the scenario calls it.
@@ -162,13 +204,37 @@ impl fmt::Display for Imported {
         }
         write!(
             f,
-            " for {}. Tasks: {}. Kernels: {}. Streams: {}.\nNext, give it to `smsched predict`.",
+            " for {}. Tasks: {}. Kernels: {}. Streams: {}.\n{}Next, give it to `smsched predict`.",
             self.scenario.device,
             self.tasks().join(", "),
             self.scenario.kernels.len(),
             self.scenario.streams.len(),
+            self.fit.as_ref().map(fit_text).unwrap_or_default(),
         )
     }
+}
+
+fn fit_text(fit: &Fit) -> String {
+    let (
+        Fit {
+            frames,
+            seen,
+            predicted,
+            ..
+        },
+        error,
+    ) = (fit, percent(fit.error()));
+    format!(
+        "Fitted to {frames} frames: each had work on the GPU for {seen}, and has for {predicted} in the model, {error} off.\n"
+    )
+}
+
+#[derive(Serialize)]
+struct FitJson {
+    frames: usize,
+    seen_ns: u64,
+    predicted_ns: u64,
+    error: f64,
 }
 
 impl Serialize for Imported {
@@ -180,6 +246,7 @@ impl Serialize for Imported {
             tasks: Vec<&'a str>,
             kernels: usize,
             streams: usize,
+            fit: Option<FitJson>,
             warnings: &'a [String],
         }
         ImportedJson {
@@ -188,6 +255,12 @@ impl Serialize for Imported {
             tasks: self.tasks(),
             kernels: self.scenario.kernels.len(),
             streams: self.scenario.streams.len(),
+            fit: self.fit.map(|it| FitJson {
+                frames: it.frames,
+                seen_ns: it.seen.nanos(),
+                predicted_ns: it.predicted.nanos(),
+                error: it.error(),
+            }),
             warnings: &self.warnings,
         }
         .serialize(serializer)

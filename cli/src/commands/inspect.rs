@@ -1,19 +1,19 @@
 //! `smsched inspect`.
 
+mod charts;
+mod frames;
 mod text;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
-use smsched_reports::{Doing, Stretch, Timeline, timeline_chart};
 use smsched_sim::Time;
-use smsched_traces::{Bar, Inspection, Selection, Trace};
+use smsched_traces::{Frames, Inspection, Selection, Trace};
 
+use self::frames::Judged;
 use crate::files::{Existing, Folder};
-use crate::trace_files::{label, read};
-use crate::{Answer, Error, Result, Watcher};
-
-const CHART: &str = "timeline.png";
+use crate::trace_files::read;
+use crate::{Answer, Error, Result, Watcher, limits};
 
 /// The options of [`inspect`].
 #[derive(Clone, Debug, Default)]
@@ -40,7 +40,19 @@ pub struct InspectOptions {
     /// Only what starts before this time in the trace
     #[cfg_attr(feature = "cli", arg(long, value_name = "TIME"))]
     pub to: Option<Time>,
-    /// Write the timeline into this folder
+    /// Take each NVTX or PyTorch range of this name as a job, and say where its time went
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
+    pub job: Option<String>,
+    /// The latency that those jobs must keep to
+    #[cfg_attr(feature = "cli", arg(long, value_name = "TIME"))]
+    pub deadline: Option<Time>,
+    /// The percentile to hold to it, such as `99.9` or `max` [default: 99]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "P", value_parser = crate::parse::percentile))]
+    pub percentile: Option<f64>,
+    /// Exit with 1 unless they keep to it
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub check: bool,
+    /// Write the charts into this folder
     #[cfg_attr(feature = "cli", arg(long, value_name = "DIR"))]
     pub out: Option<PathBuf>,
 }
@@ -52,6 +64,10 @@ pub struct Inspected {
     /// What the chosen part of the trace holds.
     #[serde(flatten)]
     pub inspection: Inspection,
+    #[serde(flatten)]
+    judged: Option<Judged>,
+    #[serde(skip)]
+    is_checked: bool,
     #[serde(skip)]
     source: (PathBuf, Trace, Selection),
     #[serde(skip)]
@@ -59,11 +75,9 @@ pub struct Inspected {
 }
 
 impl Inspected {
-    /// The streams' work and the longest waits on a timeline, as a PNG.
-    pub fn chart(&self) -> Result<Vec<u8>> {
-        let (path, trace, selection) = &self.source;
-        let bars = (trace.timeline(selection)).map_err(|error| Error::in_file(path, error))?;
-        Ok(timeline_chart(&timeline(path, &self.inspection, &bars)))
+    /// The frames of `job`.
+    pub fn frames(&self) -> Option<&Frames> {
+        self.judged.as_ref().map(|it| &it.frames)
     }
 }
 
@@ -75,52 +89,50 @@ impl Answer for Inspected {
     fn written(&self) -> Option<&str> {
         self.written.as_deref()
     }
+
+    fn outcome(&self) -> Result {
+        (self.judged.as_ref().filter(|_| self.is_checked)).map_or(Ok(()), Judged::outcome)
+    }
 }
 
 /// Says what a profiler file holds, and who waited for whom.
 pub fn inspect(options: &InspectOptions, watcher: &dyn Watcher) -> Result<Inspected> {
-    let folder = Folder::claimed(&options.out, Existing::Refuse, &[CHART])?;
+    let percentile = limits::percentile(options.percentile)?;
+    if options.check && options.deadline.is_none() {
+        return Err(Error::input(
+            "there is no deadline to check; pass `--deadline TIME`",
+        ));
+    } else if options.deadline.is_some() && options.job.is_none() {
+        return Err(Error::input("a deadline needs jobs; pass `--job NAME`"));
+    }
+    let charts = &charts::NAMES[..if options.job.is_some() { 4 } else { 1 }];
+    let folder = Folder::claimed(&options.out, Existing::Refuse, charts)?;
     let (path, mut selection) = (&options.trace, Selection::default());
     let trace = read(path, Trace::read, watcher)?;
     (selection.gpu, selection.process) = (options.gpu, options.process);
     (selection.from, selection.to) = (options.from, options.to);
     selection.streams.clone_from(&options.streams);
+    let judge = |name: &str| {
+        let frames = trace.inspect_frames(name, &selection)?;
+        Ok::<_, smsched_traces::Error>(Judged::new(frames, name, options.deadline, percentile))
+    };
+    let judged = options.job.as_deref().map(judge).transpose();
+    let judged = judged.map_err(|error| Error::in_file(path, error))?;
+    let mut inspection =
+        (trace.inspect(&selection)).map_err(|error| Error::in_file(path, error))?;
+    (inspection.warnings).extend(judged.as_ref().and_then(Judged::warning));
     let mut answer = Inspected {
-        inspection: (trace.inspect(&selection)).map_err(|error| Error::in_file(path, error))?,
+        inspection,
+        judged,
+        is_checked: options.check,
         source: (path.clone(), trace, selection),
         written: None,
     };
     if let Some(folder) = folder {
-        folder.write(CHART, answer.chart()?)?;
+        for (name, chart) in charts.iter().zip(answer.charts()?) {
+            folder.write(name, chart)?;
+        }
         answer.written = Some(folder.commit(|_| false)?);
     }
     Ok(answer)
-}
-
-fn timeline(path: &Path, inspection: &Inspection, bars: &[Bar<'_>]) -> Timeline {
-    let top = &inspection.top_kernels;
-    let work = bars.iter().map(|bar| {
-        let rank = |name| top.iter().position(|kernel| kernel.full_name == name);
-        let doing = bar
-            .kernel
-            .map_or(Doing::Transfer, |name| Doing::Kernel(rank(name)));
-        Stretch::new(bar.stream, bar.start, bar.end, doing)
-    });
-    let waits = inspection.waits.iter().zip(1..).map(|(wait, rank)| {
-        Stretch::new(
-            wait.stream,
-            wait.start.max(inspection.start),
-            wait.start + wait.length,
-            Doing::Wait(rank),
-        )
-    });
-    let mut timeline = Timeline::default();
-    timeline.title = format!("Timeline of {}", label(path));
-    timeline.subtitle = text::overview(inspection).join(" ");
-    timeline.streams = (0..inspection.streams.len())
-        .map(|index| format!("stream {}", text::stream(inspection, index)))
-        .collect();
-    timeline.kernels = top.iter().map(|kernel| kernel.name.clone()).collect();
-    timeline.stretches = work.chain(waits).collect();
-    timeline
 }

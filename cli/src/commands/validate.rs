@@ -1,6 +1,7 @@
 //! `smsched validate`.
 
 mod answer;
+mod capture;
 mod charts;
 mod files;
 mod json;
@@ -30,9 +31,15 @@ use crate::{Error, Result, Watcher, profiles};
 #[cfg_attr(feature = "cli", derive(clap::Args))]
 #[non_exhaustive]
 pub struct ValidateOptions {
-    /// Folders of recordings, or any one file of a recording [default: the built-in recordings]
+    /// Folders of recordings, or any one file of a recording; with --job, a scenario and a trace [default: the built-in recordings]
     #[cfg_attr(feature = "cli", arg(value_name = "PATH"))]
     pub paths: Vec<PathBuf>,
+    /// Compare the scenario with the trace's NVTX or PyTorch ranges of this name
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
+    pub job: Option<String>,
+    /// The task that those are [default: the one of that name, or the most urgent]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME", requires = "job"))]
+    pub task: Option<String>,
     /// Take only the recordings whose suite or name contains this
     #[cfg_attr(feature = "cli", arg(long, value_name = "TEXT"))]
     pub only: Option<String>,
@@ -55,6 +62,9 @@ pub struct ValidateOptions {
 
 /// Compares the model with recordings from a GPU, and checks those against the scheduling rules.
 pub fn validate(options: &ValidateOptions, watcher: &dyn Watcher) -> Result<Validated> {
+    if let Some(job) = &options.job {
+        return capture::validate(options, job, watcher);
+    }
     let suites = find_suites(options)?;
     let validation = Validation {
         options,
@@ -65,14 +75,19 @@ pub fn validate(options: &ValidateOptions, watcher: &dyn Watcher) -> Result<Vali
         done: AtomicUsize::new(0),
         total: suites.iter().map(|suite| suite.recordings.len()).sum(),
     };
-    let suites = validation.all(&suites)?;
-    let page = options.out.as_ref().map(|out| out.join(files::PAGE));
-    Ok(Validated {
-        holds: suites.iter().all(SuiteReport::holds),
-        warnings: suites.iter().flat_map(SuiteReport::warnings).collect(),
-        written: page.map(|page| format!("Wrote {} and its charts.", page.display())),
-        suites,
-    })
+    Ok(Validated::of(validation.all(&suites)?, options))
+}
+
+impl Validated {
+    fn of(suites: Vec<SuiteReport>, options: &ValidateOptions) -> Self {
+        let page = options.out.as_ref().map(|out| out.join(files::PAGE));
+        Self {
+            holds: suites.iter().all(SuiteReport::holds),
+            warnings: suites.iter().flat_map(SuiteReport::warnings).collect(),
+            written: page.map(|page| format!("Wrote {} and its charts.", page.display())),
+            suites,
+        }
+    }
 }
 
 fn find_suites(options: &ValidateOptions) -> Result<Vec<Suite>> {
@@ -80,7 +95,17 @@ fn find_suites(options: &ValidateOptions) -> Result<Vec<Suite>> {
         true => Suite::built_in(),
         false => Suite::find(&options.paths),
     };
-    let mut suites = found.map_err(Error::input)?;
+    let is_trace = |it: &PathBuf| {
+        [".json", ".json.gz", ".sqlite"]
+            .iter()
+            .any(|end| it.to_string_lossy().ends_with(end))
+    };
+    let mut suites = found.map_err(|error| match options.paths.iter().any(is_trace) {
+        true => {
+            Error::input("to compare a scenario with a trace, name its frames with `--job NAME`")
+        }
+        false => Error::input(error),
+    })?;
     let only = options.only.as_deref().unwrap_or_default();
     for suite in suites.iter_mut().filter(|suite| !suite.name.contains(only)) {
         suite

@@ -27,6 +27,14 @@ pub struct TraceInput {
     #[cfg_attr(feature = "cli", arg(long, help_heading = HEADING, value_name = "CSV",
         conflicts_with_all = OTHER_INPUTS))]
     pub ncu: Vec<PathBuf>,
+    /// The name of the ranges that are urgent jobs
+    #[cfg_attr(feature = "cli", arg(long, help_heading = HEADING, value_name = "NAME",
+        conflicts_with_all = OTHER_INPUTS))]
+    pub job: Option<String>,
+    /// The name of the ranges that are the background's jobs
+    #[cfg_attr(feature = "cli", arg(long, help_heading = HEADING, value_name = "NAME",
+        conflicts_with_all = OTHER_INPUTS))]
+    pub background_job: Option<String>,
     /// The time between urgent jobs
     #[cfg_attr(feature = "cli", arg(long, help_heading = HEADING, value_name = "TIME",
         conflicts_with_all = OTHER_INPUTS))]
@@ -49,6 +57,8 @@ impl TraceInput {
             ncu: self.ncu.clone(),
             ..ImportOptions::default()
         };
+        (options.parts.job, options.parts.background_job) =
+            (self.job.clone(), self.background_job.clone());
         let settings = &mut options.settings;
         (settings.period, settings.jitter) = (self.period, self.jitter);
         (settings.time_alone, settings.duration) = (self.time_alone, overrides.duration);

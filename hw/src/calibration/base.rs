@@ -8,19 +8,17 @@ use crate::error::Result;
 /// The built-in profile of this GPU, or else of the nearest architecture, with the limits that the
 /// driver reports.
 pub(super) fn for_gpu(facts: &Facts) -> Result<Device> {
-    let mut device = (Device::built_in(&facts.name).or_else(|_| nearest(facts))?).unmeasured();
+    let mut device = Device::for_gpu(&facts.name, facts.compute_capability, facts.sms).unmeasured();
+    if !Device::built_in(&facts.name).is_ok_and(|named| named.name == device.name) {
+        let words = facts.name.split(|letter: char| !letter.is_alphanumeric());
+        device.name = Vec::from_iter(words.filter(|it| !it.is_empty()))
+            .join("-")
+            .to_lowercase();
+        (device.products, device.validated) = (vec![facts.name.clone()], false);
+    }
     // On Tegra, MPS came with CUDA 12.5.
     device.sharing.mps &=
         cfg!(target_os = "linux") && (!facts.is_integrated || facts.cuda >= (12, 5));
-    if device.gpu.sms() != facts.sms {
-        let size = device.gpu.gpcs[0];
-        device.gpu.gpcs = (0..facts.sms)
-            .step_by(size as usize)
-            .map(|first| size.min(facts.sms - first))
-            .collect();
-        device.sources.insert("gpu.gpcs".into(), Source::Assumed);
-        device.validated = false;
-    }
     if facts.cuda < (12, 4) {
         device.partitions = None;
     }
@@ -45,24 +43,5 @@ pub(super) fn for_gpu(facts: &Facts) -> Result<Device> {
     for key in ["gpu.clock_mhz", "gpu.top_priority"] {
         device.sources.insert(key.into(), Source::Documented);
     }
-    Ok(device)
-}
-
-fn nearest(facts: &Facts) -> Result<Device> {
-    let mut device = Device::built_in("gtx-1080-ti")?;
-    for name in Device::built_in_names() {
-        let other = Device::built_in(name)?;
-        let capability = other.gpu.compute_capability;
-        if device.gpu.compute_capability < capability && capability <= facts.compute_capability {
-            device = other;
-        }
-    }
-    let words = facts
-        .name
-        .split(|letter: char| !letter.is_alphanumeric())
-        .filter(|word| !word.is_empty());
-    device.name = words.collect::<Vec<_>>().join("-").to_lowercase();
-    device.products = vec![facts.name.clone()];
-    device.validated = false;
     Ok(device)
 }

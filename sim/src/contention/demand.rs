@@ -1,5 +1,6 @@
 //! What a block asks of its SM and of device memory, and what it then takes on an idle GPU.
 
+use super::memory::RoundTrip;
 use super::pipes::PIPES;
 use super::{Load, Memory, paces, picos};
 use crate::{BlockWork, Device, Kernel, Time, Work};
@@ -122,7 +123,6 @@ impl Demand {
     ) -> Self {
         let (traits, bytes) = (&kernel.traits, work.bytes as f64);
         let mut demand = Self::unsettled(kernel, work, fill, device);
-        let window = memory.window(0..device.gpu.sms() as usize);
         let per_sm = f64::from(fill.per_sm);
         // One wave's blocks start together, and so load memory together after that.
         let pause = match kernel.grid <= fill.blocks {
@@ -131,11 +131,8 @@ impl Demand {
         };
         // Longer trips mean more bytes in flight and so longer trips, but by less each time.
         for _ in 0..MOST_STEPS {
-            let mut on_sm = Load::default();
-            on_sm.add(&demand.load, per_sm);
-            let admitted = Memory::admitted(&on_sm, window) * f64::from(fill.blocks);
-            let miss = memory.miss(demand.load.bytes * admitted, demand.load.written * admitted);
-            let trip = memory.round_trip(miss, &on_sm, window);
+            let trip = demand.trip(fill, device, memory);
+            let miss = trip.miss;
             let blocks = std::iter::repeat_n(&demand, fill.per_sm as usize);
             let (mut rate, mut time) = (0.0, 0.0);
             paces(blocks, &trip, &device.issue, |_, pace| {
@@ -163,6 +160,39 @@ impl Demand {
             demand.deviation = (picos(device.dispatch.wave_spread) / demand.time_alone).min(0.5);
         }
         demand
+    }
+
+    fn trip(&self, fill: Fill, device: &Device, memory: &Memory) -> RoundTrip {
+        let (window, mut on_sm) = (memory.window(0..device.gpu.sms() as usize), Load::default());
+        on_sm.add(&self.load, fill.per_sm.into());
+        let admitted = Memory::admitted(&on_sm, window) * f64::from(fill.blocks);
+        let miss = memory.miss(self.load.bytes * admitted, self.load.written * admitted);
+        memory.round_trip(miss, &on_sm, window)
+    }
+
+    /// What a single wave takes. Its older blocks are served first, and the last ones then run with
+    /// too few neighbours to keep the SM busy.
+    pub(super) fn drained(&self, fill: Fill, device: &Device, memory: &Memory) -> f64 {
+        let (mut left, mut time) = (vec![1.0; fill.per_sm as usize], 0.0);
+        let mut times = Vec::new();
+        while !left.is_empty() {
+            times.clear();
+            let per_sm = left.len() as u32;
+            let blocks = fill.blocks * per_sm / fill.per_sm;
+            let trip = self.trip(Fill { blocks, per_sm }, device, memory);
+            let blocks = std::iter::repeat_n(self, left.len());
+            paces(blocks, &trip, &device.issue, |_, pace| {
+                times.push(pace.time)
+            });
+            let step = (left.iter().zip(&times))
+                .fold(f64::MAX, |least, (left, time)| least.min(left * time));
+            left.iter_mut()
+                .zip(&times)
+                .for_each(|(left, time)| *left -= step / time);
+            left.retain(|&share| share > SETTLED);
+            time += step;
+        }
+        time
     }
 
     fn unsettled(kernel: &Kernel, work: &BlockWork, fill: Fill, device: &Device) -> Self {

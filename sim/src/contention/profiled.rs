@@ -37,6 +37,12 @@ impl<'a> Alone<'a> {
             self.kernel.grid % self.full.blocks,
         );
         let full = wave(self.full);
+        if self.kernel.grid == self.full.blocks {
+            let time = full
+                .drained(self.full, self.device, &self.memory)
+                .max(full.time_alone);
+            return time - picos(self.device.dispatch.refill_gap);
+        }
         let last = match rest {
             0 => 0.0,
             _ => wave(Fill::with(rest, self.device)).time_alone,

@@ -164,7 +164,7 @@ impl CopyCosts {
     }
 
     /// What a copy to or from the host takes once it runs.
-    pub(crate) fn time_of(&self, copy: &Transfer) -> Time {
+    pub fn time_of(&self, copy: &Transfer) -> Time {
         let (pinned, pageable) = match copy.direction {
             Direction::ToHost => (self.to_host, self.pageable_to_host),
             _ => (self.to_device, self.pageable_to_device),
@@ -177,7 +177,7 @@ impl CopyCosts {
             }
             false => copy.bytes as f64 / pinned,
         };
-        self.latency + Time::from_secs_f64(seconds)
+        (copy.time).unwrap_or(self.latency + Time::from_secs_f64(seconds))
     }
 
     /// Whether even an asynchronous copy's call returns only when the copy has ended.

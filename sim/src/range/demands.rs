@@ -13,13 +13,6 @@ const WAVES: u32 = 16;
 const SHARE_OF_DURATION: f64 = 0.25;
 const FEWEST_PERIODS: u64 = 15;
 
-#[derive(Clone, Copy, PartialEq)]
-enum End {
-    /// Less of everything; for a kernel of unknown kind, no load on memory.
-    Light,
-    Heavy,
-}
-
 /// The predictions with every inferred demand low and high; none where nothing is inferred.
 /// Each covers a quarter of the duration, but at least 15 periods.
 ///
@@ -38,11 +31,11 @@ pub fn inferred_range(
         detail: Detail::JOBS,
         ..options.clone()
     };
-    let [light, heavy] = [End::Light, End::Heavy].map(|end| {
+    let [light, heavy] = [-1.0, 1.0].map(|lean| {
         let mut changed = scenario.clone();
         changed.duration = brief_duration(scenario);
         for kernel in &mut changed.kernels {
-            move_to(end, kernel, device);
+            kernel.lean(lean, device);
         }
         simulate(&changed, device, &options)
     });
@@ -54,8 +47,19 @@ pub(super) fn brief_duration(scenario: &Scenario) -> crate::Time {
     (enough.max(longest_period(scenario) * FEWEST_PERIODS)).min(scenario.duration)
 }
 
-/// Changes a kernel's guessed demands, and keeps its time alone.
-fn move_to(end: End, kernel: &mut Kernel, device: &Device) {
+impl Kernel {
+    /// Moves its guessed demands, and keeps its time alone. At -1 they are the lightest that are
+    /// plausible, and at 1 the heaviest.
+    pub fn lean(&mut self, lean: f64, device: &Device) {
+        if lean != 0.0 {
+            move_by(lean, self, device);
+        }
+    }
+}
+
+/// A light kernel of unknown kind puts no load on memory.
+fn move_by(lean: f64, kernel: &mut Kernel, device: &Device) {
+    let is_light = lean < 0.0;
     let Some(guess) = kernel.guessed() else {
         return;
     };
@@ -64,18 +68,18 @@ fn move_to(end: End, kernel: &mut Kernel, device: &Device) {
         return;
     };
     let (pipes, ends) = (&mut whole.traits.pipes, &FITTED.guess);
-    match (guess, end) {
-        (Guess::Pipes, End::Light) => {
+    match (guess, is_light) {
+        (Guess::Pipes, true) => {
             (pipes.special, pipes.issue) = (pipes.issue, pipes.issue * ends.fewest_slots)
         }
-        (Guess::Pipes, End::Heavy) => {}
+        (Guess::Pipes, false) => {}
         (Guess::Kind, _) if whole.grid > Fill::of(kernel, u32::MAX, device).blocks => {
-            (profiled.compute, profiled.memory) = match end {
-                End::Light => ends.bound_by_compute,
-                End::Heavy => ends.bound_by_memory,
+            (profiled.compute, profiled.memory) = match is_light {
+                true => ends.bound_by_compute,
+                false => ends.bound_by_memory,
             };
             *pipes = Pipes::default();
-            if end == End::Light {
+            if is_light {
                 whole.traits.uneven = whole.traits.uneven.min(ends.least_uneven);
             }
             let seconds = profiled.time_alone.as_secs_f64();
@@ -84,10 +88,7 @@ fn move_to(end: End, kernel: &mut Kernel, device: &Device) {
             profiled.round_trips = Some((bytes / ends.bytes_per_wait).max(1.0));
         }
         _ => {
-            let odds = match end {
-                End::Light => 1.0 / ends.odds,
-                End::Heavy => ends.odds,
-            };
+            let odds = ends.odds.powf(lean);
             for share in [&mut profiled.compute, &mut profiled.memory] {
                 *share *= odds / (1.0 - *share + *share * odds);
             }
@@ -95,7 +96,7 @@ fn move_to(end: End, kernel: &mut Kernel, device: &Device) {
         }
     }
     // At worst the tiles share out evenly, and no block ends early.
-    if end == End::Heavy {
+    if lean >= 1.0 {
         (profiled.tiles, profiled.tile_schedule) = (None, TileSchedule::Static);
     }
     kernel.traits = whole.traits;

@@ -24,6 +24,7 @@ const MAX_TIME: Time = Time::from_millis(3_600_000);
 const MAX_BYTES: u64 = 1 << 40;
 const MAX_SAMPLES: u64 = 1_000_000;
 const MAX_SPREAD: u64 = 100;
+const MAX_FIT_ERROR: f64 = 100.0;
 const MAX_KERNELS: u64 = 100_000;
 const MAX_STREAMS: u64 = 4_096;
 const MAX_EVENTS: u64 = 1_000_000;
@@ -155,6 +156,13 @@ fn check_releases(task: &Task) -> Result<(), Error> {
     time(task.offset).map_err(|error| error.under("offset"))?;
     within("the number of jobs", task.jobs.unwrap_or(1), 1, u64::MAX)
         .map_err(|e| e.under("jobs"))?;
+    if task
+        .fit_error
+        .is_some_and(|it| !(0.0..=MAX_FIT_ERROR).contains(&it))
+    {
+        let cause = format!("`fit_error` must be from 0 to {MAX_FIT_ERROR}");
+        return Err(Error::new(cause).under("fit_error"));
+    }
     let key = match task.period {
         None if task.jitter > Time::ZERO => "jitter",
         None if task.arrivals == Arrivals::Poisson => "arrivals",

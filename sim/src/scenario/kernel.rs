@@ -3,7 +3,7 @@
 use crate::{Distribution, Guess, TileSchedule, Time, Traits};
 
 /// A kernel launch's shape and work.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Kernel {
     /// Its name in the scenario.
@@ -24,6 +24,11 @@ pub struct Kernel {
     pub changeable: bool,
     /// True for a kernel whose grid is one wave of blocks that loop over the work.
     pub persistent: bool,
+    /// True for a cooperative launch: its blocks wait for each other, so all must fit at once.
+    pub cooperative: bool,
+    /// Its name in the source, where that is not its name in the scenario.
+    pub symbol: Option<String>,
+    pub(crate) sides: [Option<[u32; 3]>; 3],
     /// What each block does.
     pub work: Work,
     /// The character of that work, where it is [`Work::Profiled`] or [`Work::PerBlock`].
@@ -45,10 +50,29 @@ impl Kernel {
             cluster: 1,
             changeable: true,
             persistent: false,
+            cooperative: false,
+            symbol: None,
+            sides: [None; 3],
             work,
             traits: Traits::default(),
             guess: Guess::default(),
         }
+    }
+
+    /// The three dimensions of its grid, of its block and of its cluster. They matter only to
+    /// advice. One whose size was changed afterwards is flat.
+    pub fn dimensions(&self) -> [[u32; 3]; 3] {
+        let sizes = [self.grid, self.block, self.cluster];
+        std::array::from_fn(|at| {
+            let stated = self.sides[at].filter(|&it| volume(it) == sizes[at]);
+            stated.unwrap_or([sizes[at], 1, 1])
+        })
+    }
+
+    /// Sets those dimensions, and the sizes with them.
+    pub fn set_dimensions(&mut self, dimensions: [[u32; 3]; 3]) {
+        [self.grid, self.block, self.cluster] = dimensions.map(volume);
+        self.sides = dimensions.map(|sides| Some(sides).filter(|it| it[1..] != [1, 1]));
     }
 
     /// How much of its work is a guess; none where all of it was measured or stated.
@@ -58,6 +82,28 @@ impl Kernel {
             | Work::PerBlock(BlockWork { inferred, .. }) => inferred.then_some(self.guess),
             _ => None,
         }
+    }
+}
+
+fn volume(sides: [u32; 3]) -> u32 {
+    sides.into_iter().fold(1, u32::saturating_mul)
+}
+
+impl PartialEq for Kernel {
+    fn eq(&self, other: &Self) -> bool {
+        let plain = |it: &Self| {
+            let sizes = (it.dimensions(), it.registers, it.shared_memory, it.carveout);
+            (
+                sizes,
+                it.changeable,
+                it.persistent,
+                it.cooperative,
+                it.traits,
+                it.guess,
+            )
+        };
+        (&self.name, &self.symbol, &self.work, plain(self))
+            == (&other.name, &other.symbol, &other.work, plain(other))
     }
 }
 

@@ -11,7 +11,9 @@ use names::Names;
 pub use schema::SCENARIO_SCHEMA;
 use step::StepReader;
 
-use super::words::{ARRIVALS, CLIENT_PRIORITIES, LATE_JOBS, SHARINGS, STREAM_KINDS, SYNC_MODES};
+use super::words::{
+    ARRIVALS, CLIENT_PRIORITIES, FRAMEWORKS, LATE_JOBS, SHARINGS, STREAM_KINDS, SYNC_MODES,
+};
 use crate::document::{self, Table, Value};
 use crate::wording::{quoted, suggestion};
 use crate::{
@@ -31,12 +33,21 @@ const ROOT_KEYS: &[&str] = &[
     "stream",
     "task",
 ];
-const HOST_KEYS: &[&str] = &["sync", "connections", "sharing"];
+const HOST_KEYS: &[&str] = &["sync", "connections", "sharing", "framework"];
 const PROCESS_KEYS: &[&str] = &["sm_share", "priority"];
 const PARTITION_KEYS: &[&str] = &["sms"];
 const STREAM_KEYS: &[&str] = &["priority", "partition", "kind"];
 const TASK_KEYS: &[&str] = &[
-    "period", "arrivals", "jitter", "offset", "jobs", "deadline", "late", "process", "steps",
+    "period",
+    "arrivals",
+    "jitter",
+    "offset",
+    "jobs",
+    "deadline",
+    "late",
+    "process",
+    "fit_error",
+    "steps",
 ];
 const DISTRIBUTION_KEYS: &[&str] = &["uniform", "normal", "lognormal", "samples"];
 
@@ -103,6 +114,9 @@ fn host(value: Value<'_>) -> Result<Host, Error> {
         sharing: table
             .read("sharing", |it| it.choice(SHARINGS))?
             .unwrap_or(default.sharing),
+        framework: table
+            .read("framework", |it| it.choice(FRAMEWORKS))?
+            .unwrap_or_default(),
     })
 }
 
@@ -173,6 +187,7 @@ fn task<'a>(name: &str, table: Table<'a>, steps: &mut StepReader<'a>) -> Result<
             .read("late", |it| it.choice(LATE_JOBS))?
             .unwrap_or(LateJobs::Queue),
         process: table.read("process", |it| Ok(it.text()?.trim().to_lowercase()))?,
+        fit_error: table.read("fit_error", Value::number)?,
         steps: steps.list(table.require("steps", example)?)?,
     })
 }

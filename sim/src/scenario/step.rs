@@ -1,6 +1,6 @@
 //! The steps of a job.
 
-use crate::{Distribution, OperationKind};
+use crate::{Distribution, OperationKind, Time};
 
 /// One thing that a task's thread does. Each `usize` is an index into the [`Scenario`](crate::Scenario).
 #[derive(Clone, Debug, PartialEq)]
@@ -142,6 +142,8 @@ pub struct Transfer {
     pub pageable: bool,
     /// True where the call returns only when the copy has ended.
     pub blocking: bool,
+    /// What a copy to or from the host takes once it runs, in place of the device's own rate.
+    pub time: Option<Time>,
 }
 
 impl Transfer {
@@ -153,6 +155,7 @@ impl Transfer {
             stream,
             pageable: false,
             blocking: false,
+            time: None,
         }
     }
 }

@@ -1,6 +1,8 @@
 //! The words that stand for choices in a scenario file.
 
-use crate::{Arrivals, Direction, Guess, LateJobs, Sharing, StreamKind, SyncMode, TileSchedule};
+use crate::{
+    Arrivals, Direction, Framework, Guess, LateJobs, Sharing, StreamKind, SyncMode, TileSchedule,
+};
 
 pub(super) const SYNC_MODES: &[(&str, SyncMode)] = &[
     ("spin", SyncMode::Spin),
@@ -12,6 +14,9 @@ pub(super) const SHARINGS: &[(&str, Sharing)] = &[
     ("time-slicing", Sharing::TimeSlicing),
     ("mps", Sharing::Mps),
 ];
+
+pub(super) const FRAMEWORKS: &[(&str, Framework)] =
+    &[("cuda", Framework::Cuda), ("pytorch", Framework::PyTorch)];
 
 /// Whether a client is below normal.
 pub(super) const CLIENT_PRIORITIES: &[(&str, bool)] = &[("normal", false), ("below-normal", true)];

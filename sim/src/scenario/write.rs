@@ -8,13 +8,13 @@ use comments::comment_lines;
 use step::StepWriter;
 
 use super::words::{
-    ARRIVALS, CLIENT_PRIORITIES, GUESSES, LATE_JOBS, SHARINGS, STREAM_KINDS, SYNC_MODES,
-    TILE_SCHEDULES,
+    ARRIVALS, CLIENT_PRIORITIES, FRAMEWORKS, GUESSES, LATE_JOBS, SHARINGS, STREAM_KINDS,
+    SYNC_MODES, TILE_SCHEDULES,
 };
 use crate::document::{VERSION, array, bytes, key, string, time};
 use crate::{
-    Client, Distribution, Guess, Host, Kernel, PartitionSize, Pipes, Priority, Scenario, Sharing,
-    Stream, StreamKind, Task, TileSchedule, Time, Traits, Work,
+    Client, Distribution, Framework, Guess, Host, Kernel, PartitionSize, Pipes, Priority, Scenario,
+    Sharing, Stream, StreamKind, Task, TileSchedule, Time, Traits, Work,
 };
 
 /// Keys and their values as TOML. A key without a value has its default, and is left out.
@@ -132,6 +132,10 @@ fn host(host: &Host, is_shared: bool) -> Entries {
         ("sync", Some(word(SYNC_MODES, host.sync))),
         ("connections", Some(host.connections.to_string())),
         ("sharing", is_shared.then(|| word(SHARINGS, host.sharing))),
+        (
+            "framework",
+            (host.framework != Framework::Cuda).then(|| word(FRAMEWORKS, host.framework)),
+        ),
     ]
 }
 
@@ -168,29 +172,34 @@ fn task(task: &Task, steps: String) -> Entries {
             (task.late != default.late).then(|| word(LATE_JOBS, task.late)),
         ),
         ("process", task.process.as_deref().map(string)),
+        ("fit_error", task.fit_error.map(|it| format!("{it:?}"))),
         ("steps", Some(steps)),
     ]
 }
 
 fn kernel(kernel: &Kernel) -> Entries {
+    let [grid, block, cluster] = kernel.dimensions().map(|sides| match sides {
+        [x, 1, 1] => x.to_string(),
+        [x, y, 1] => format!("[{x}, {y}]"),
+        _ => format!("{sides:?}"),
+    });
     let mut entries = vec![
-        ("grid", Some(kernel.grid.to_string())),
-        ("block", Some(kernel.block.to_string())),
+        ("symbol", kernel.symbol.as_deref().map(string)),
+        ("grid", Some(grid)),
+        ("block", Some(block)),
         ("registers", Some(kernel.registers.to_string())),
         ("shared_memory", Some(bytes(kernel.shared_memory.into()))),
         (
             "carveout",
             kernel.carveout.map(|percent| percent.to_string()),
         ),
-        (
-            "cluster",
-            (kernel.cluster != 1).then(|| kernel.cluster.to_string()),
-        ),
+        ("cluster", (kernel.cluster != 1).then_some(cluster)),
         (
             "changeable",
             (!kernel.changeable).then(|| false.to_string()),
         ),
         ("persistent", when(kernel.persistent)),
+        ("cooperative", when(kernel.cooperative)),
     ];
     entries.extend(work(&kernel.work));
     entries.extend(traits(&kernel.traits));

@@ -3,6 +3,7 @@
 use smsched_sim::{Scenario, Task};
 
 use super::Import;
+use super::fit::{Choices, Fit};
 use super::part::Part;
 use crate::kernel::Kind;
 
@@ -20,17 +21,24 @@ pub(super) struct KernelNotes<'a> {
 }
 
 impl Comments {
-    pub(super) fn new(import: &Import<'_>) -> Self {
+    pub(super) fn new(import: &Import<'_>, has_rhythm: bool) -> Self {
         let mut comments = Self(smsched_sim::Comments::default());
         comments
             .0
             .head("Written by `smsched import`. Each value is measured, inferred or a default.\n");
         comments.0.head("");
         let given = |given: bool| if given { "given" } else { "default" };
+        let traced = |is_given: bool| {
+            if has_rhythm && import.period.is_none() && !is_given {
+                "measured"
+            } else {
+                given(is_given)
+            }
+        };
         comments.paragraph(&format!(
             "Period: {}. Jitter: {}. Duration: {}. Streams are non-blocking by default.",
-            given(import.period.is_some()),
-            given(import.jitter.is_some()),
+            traced(import.period.is_some()),
+            traced(import.jitter.is_some()),
             given(import.duration.is_some()),
         ));
         comments.paragraph(
@@ -50,6 +58,8 @@ impl Comments {
         let (start, length) = (part.activities[0].start, part.length());
         let priority = if part.workload.priority.is_some() {
             "given"
+        } else if part.is_as_traced && part.traced_streams().all(|it| it.priority.is_some()) {
+            "measured"
         } else {
             "a default"
         };
@@ -64,6 +74,15 @@ impl Comments {
             part.workload.label,
             part.key.gpu,
             streams.join(", "),
+        ));
+    }
+
+    pub(super) fn fit(&mut self, fit: &Fit, choices: &Choices) {
+        self.paragraph(&format!(
+            "Fitted to {} frames that ran beside the background: the `time_alone` of kernels that never \
+             ran alone, and a lean of {} of the inferred demands, from -1 (light) to 1 (heavy). A frame \
+             had work on the GPU for {}, and has for {} here. `fit_error` is that miss.",
+            fit.frames, choices.lean, fit.seen, fit.predicted
         ));
     }
 

@@ -4,45 +4,64 @@
 //! stalls and the overhead that the trace records. PyTorch's profiler also slows the code between
 //! calls, by the shares in `priors.toml`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use smsched_sim::{Device, Time};
 
 use super::moves::Move;
 use super::part::Part;
+use crate::inspect::extent;
 use crate::priors::PRIORS;
-use crate::trace::{Call, CallKind, Format, Trace};
+use crate::trace::{Call, CallKind, Company, Format, Trace};
 
 /// Gaps at one place in a program count as equal within this factor of their median, or this time.
 const ALIKE_FACTOR: u64 = 2;
 const ALIKE_TIME: Time = Time::from_micros(5);
+/// No ordinary call takes this long, even under a profiler.
+const SLOW_CALL: Time = Time::from_micros(50);
+/// Less of a job is not worth naming.
+const NOTABLE_SHARE: f64 = 0.03;
 /// A shorter gap is not worth a step.
 const SHORTEST: Time = Time::from_nanos(500);
 
 /// The host's time before each move.
 pub(super) fn gaps(part: &Part<'_>, moves: &[Move<'_>], device: &Device) -> Vec<Time> {
-    let trace = part.trace;
-    let mut lost = Lost::new(part, moves);
-    let mut clock = moves[0].start;
+    let (lost, mut clock) = (lost(part, moves), moves[0].start);
     let gap = |next: &Move<'_>| {
         let gap = next.start - clock - lost.between(clock, next.start);
-        clock = match next.call {
-            Some(_) => clock.max(next.end),
-            None => clock.max(next.start) + device.host.launch.at(gap, 50.0),
-        };
         if next.call.is_some() {
-            gap - added_by_profiler(trace, gap)
-        } else {
-            gap
+            clock = clock.max(next.end);
+            return gap - added_by_profiler(part.trace, gap);
         }
+        clock = (clock.max(next.start) + device.host.launch.at(gap, 50.0)).max(next.end);
+        gap
     };
     moves.iter().map(gap).collect()
+}
+
+/// The host's time in a marked frame before its first move, and after its work and its last wait.
+pub(super) fn edges(part: &Part<'_>, moves: &[Move<'_>]) -> [Time; 2] {
+    let Some(frames) = part.frames.as_ref().filter(|it| it.is_marked) else {
+        return [Time::ZERO; 2];
+    };
+    let (trace, range, lost) = (part.trace, frames.chosen.range, lost(part, moves));
+    let inside = |time| trace.calls.partition_point(|it| it.start < time);
+    let calls = trace.calls[inside(range.start)..inside(range.end)].iter();
+    let calls = calls.filter(|it| (it.process, it.thread) == (range.process, range.thread));
+    let done = calls
+        .map(|it| it.end)
+        .fold(extent(&part.activities).1, Time::max);
+    let marking = u64::from(trace.format == Format::Kineto) * PRIORS.profiler.range_us;
+    [(range.start, moves[0].start), (done, range.end)].map(|(from, to)| {
+        let gap = to - from - lost.between(from, to) - Time::from_micros(marking);
+        rounded(gap - added_by_profiler(trace, gap))
+    })
 }
 
 fn added_by_profiler(trace: &Trace, gap: Time) -> Time {
     let share = match trace.format {
         Format::Kineto if trace.host_operators => PRIORS.profiler.with_operators,
-        Format::Kineto => PRIORS.profiler.without_operators,
+        Format::Kineto | Format::Capture => PRIORS.profiler.without_operators,
         _ => 0.0,
     };
     gap.scaled(share)
@@ -83,53 +102,62 @@ pub(super) fn even_out<P: std::hash::Hash + Eq>(
             .scaled(1.0 / usual.len() as f64);
         usual.into_iter().for_each(|index| gaps[index] = mean);
     }
-    for gap in gaps {
-        *gap = if *gap < SHORTEST {
-            Time::ZERO
-        } else {
-            Time::from_nanos((gap.nanos() + 50) / 100 * 100)
-        };
+    gaps.iter_mut().for_each(|gap| *gap = rounded(*gap));
+}
+
+fn rounded(gap: Time) -> Time {
+    if gap < SHORTEST {
+        Time::ZERO
+    } else {
+        Time::from_nanos((gap.nanos() + 50) / 100 * 100)
     }
 }
 
-/// The stalls and profiler overhead of a workload's threads, as stretches that do not overlap.
-struct Lost {
-    stretches: Vec<(Time, Time)>,
-    passed: usize,
+/// The stalls and profiler overhead of a workload's threads.
+fn lost(part: &Part<'_>, moves: &[Move<'_>]) -> Company {
+    let threads: HashSet<_> = moves
+        .iter()
+        .filter_map(|each| each.call?.1.thread)
+        .collect();
+    let holds_up = |call: &&Call| {
+        matches!(call.kind, CallKind::Interruption(_))
+            && call.process == part.key.process
+            && call.thread.is_none_or(|thread| threads.contains(&thread))
+    };
+    Company::during(
+        part.trace
+            .calls
+            .iter()
+            .filter(holds_up)
+            .map(|it| (it.start, it.end)),
+    )
 }
 
-impl Lost {
-    fn new(part: &Part<'_>, moves: &[Move<'_>]) -> Self {
-        let threads: std::collections::HashSet<_> = moves
-            .iter()
-            .filter_map(|each| each.call?.1.thread)
-            .collect();
-        let holds_up = |call: &&Call| {
-            matches!(call.kind, CallKind::Interruption(_))
-                && call.process == part.key.process
-                && call.thread.is_none_or(|thread| threads.contains(&thread))
+/// Names what a job loses because the device profile says what its calls cost.
+pub(super) fn left_out(part: &Part<'_>, moves: &[Move<'_>]) -> Option<String> {
+    let (lost, mut slow, mut count) = (lost(part, moves), Time::ZERO, 0);
+    let (mut idle_from, mut gpu) = (Time::ZERO, part.activities.iter().peekable());
+    for each in moves.iter().filter(|it| it.call.is_some()) {
+        let Some(&first) = each.issued.first() else {
+            continue;
         };
-        let mut stretches: Vec<(Time, Time)> = Vec::new();
-        for call in part.trace.calls.iter().filter(holds_up) {
-            match stretches.last_mut() {
-                Some((_, end)) if call.start <= *end => *end = call.end.max(*end),
-                _ => stretches.push((call.start, call.end)),
-            }
+        while let Some(earlier) = gpu.next_if(|it| it.start < part.activities[first].start) {
+            idle_from = idle_from.max(earlier.end);
         }
-        Self {
-            stretches,
-            passed: 0,
+        let (from, to) = (
+            each.start.max(idle_from),
+            each.end.min(part.activities[first].start),
+        );
+        let time = to - from - lost.between(from, to);
+        if time > SLOW_CALL {
+            (slow, count) = (slow + time, count + 1);
         }
     }
-
-    /// `from` never goes back from one call to the next.
-    fn between(&mut self, from: Time, to: Time) -> Time {
-        self.passed += self.stretches[self.passed..].partition_point(|&(_, end)| end <= from);
-        let within = self.stretches[self.passed..]
-            .iter()
-            .take_while(|(start, _)| *start < to);
-        within
-            .map(|&(start, end)| end.min(to) - start.max(from))
-            .sum()
-    }
+    let (start, end) = (moves[0].start, extent(&part.activities).1);
+    let stalls = lost.between(start, end);
+    (slow + stalls > (end - start).scaled(NOTABLE_SHARE)).then(|| format!(
+        "its job leaves out {} of the {} that it took: {slow} in slow calls, such as a first launch (calls: {count}), and {stalls} in stalls and the profiler's own work",
+        slow + stalls,
+        end - start
+    ))
 }

@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, HashMap};
 use smsched_sim::{Device, Guess, Kernel, Scenario, TileSchedule, Time, Work};
 
 use super::comments::{Comments, KernelNotes};
+use super::fit::Choices;
 use super::part::Part;
 use crate::Counters;
 use crate::kernel::{
-    Kind, Names, Sample, Seen, cluster_from_grid, cluster_in_name, is_from_library,
+    Kind, Names, Sample, Seen, cluster_from_grid, cluster_in_name, is_from_library, symbol,
 };
 use crate::priors::PRIORS;
-use crate::trace::{Launch, What};
+use crate::trace::{Launch, What, volume};
 
 /// Launches of one shape are one kernel where their durations lie this close together.
 const SAME_TIME: Time = Time::from_nanos(400);
@@ -29,7 +30,7 @@ pub(super) struct Use {
 
 pub(super) struct Kernels {
     /// For each part, by the activity's place in it.
-    uses: Vec<HashMap<usize, Use>>,
+    pub(super) uses: Vec<HashMap<usize, Use>>,
     total: usize,
     measured: usize,
 }
@@ -47,6 +48,7 @@ impl Kernels {
     /// Adds the parts' kernels to the scenario, in order of first use.
     pub(super) fn add(
         parts: &[Part<'_>],
+        choices: &Choices,
         counters: &[Counters],
         device: &Device,
         scenario: &mut Scenario,
@@ -58,9 +60,19 @@ impl Kernels {
             measured: 0,
         };
         let mut names = Names::default();
-        for part in parts {
+        let mut first_stream = 0;
+        for (index, part) in parts.iter().enumerate() {
             let mut uses = HashMap::new();
-            for (launch, group) in groups(part, device) {
+            let durations = if index == 0 {
+                choices.durations.clone()
+            } else {
+                part.durations()
+            };
+            // A kernel's `time_alone` is that on the whole GPU.
+            let partition = scenario.streams[first_stream].partition;
+            let sms = partition.and_then(|it| Some(device.grant(&scenario.partitions).ok()?[it]));
+            first_stream += part.streams.len();
+            for (launch, group) in groups(part, &durations, device) {
                 let full_name = &part.trace.names[launch.name];
                 let mean = group
                     .iter()
@@ -70,7 +82,7 @@ impl Kernels {
                 let measured = counters.iter().find_map(|counters| {
                     counters.nearest(full_name, launch.blocks(), mean.as_micros_f64())
                 });
-                let kernel = kernel(
+                let mut kernel = kernel(
                     (names.fresh(full_name), full_name),
                     &launch,
                     mean,
@@ -78,6 +90,7 @@ impl Kernels {
                     measured,
                     device,
                 );
+                sms.inspect(|&sms| spread(&mut kernel, sms, device));
                 let kernel = scenario.add_kernel(kernel);
                 comments.kernel(
                     kernel,
@@ -105,10 +118,6 @@ impl Kernels {
         kernels
     }
 
-    pub(super) fn uses(&self, part: usize) -> &HashMap<usize, Use> {
-        &self.uses[part]
-    }
-
     pub(super) fn warnings(&self, counters: &[Counters]) -> Vec<String> {
         let (total, inferred) = (self.total, self.total - self.measured);
         let warning = match counters {
@@ -121,7 +130,11 @@ impl Kernels {
 }
 
 /// The part's launches, grouped by name, shape and time, in order of first use.
-fn groups(part: &Part<'_>, device: &Device) -> Vec<(Launch, Vec<Timed>)> {
+fn groups(
+    part: &Part<'_>,
+    durations: &HashMap<usize, Time>,
+    device: &Device,
+) -> Vec<(Launch, Vec<Timed>)> {
     let mut by_shape = BTreeMap::<Launch, Vec<Timed>>::new();
     let mut latest = HashMap::new();
     for (index, activity) in part.activities.iter().enumerate() {
@@ -134,7 +147,11 @@ fn groups(part: &Part<'_>, device: &Device) -> Vec<(Launch, Vec<Timed>)> {
         let dependent = overlap > ROUNDING && has_hopper_features(device);
         by_shape.entry(*launch).or_default().push(Timed {
             index,
-            time: activity.duration() - overlap,
+            time: durations
+                .get(&index)
+                .copied()
+                .unwrap_or(activity.duration())
+                - overlap,
             dependent,
             follows_counter: previous
                 .is_some_and(|it| matches!(it.what, What::Memset { bytes: ..=8 })),
@@ -175,17 +192,24 @@ fn kernel(
         launch.threads(),
         Work::FmaPerThread(0),
     );
+    kernel.set_dimensions([launch.grid, launch.block, [1; 3]]);
+    kernel.cooperative = launch.cooperative;
     kernel.registers = launch.registers.max(1);
     kernel.shared_memory = launch.shared_memory;
     kernel.carveout = launch.carveout;
     if has_hopper_features(device) {
         kernel.cluster = launch
             .cluster
+            .map(volume)
             .or_else(|| cluster_in_name(full_name, launch.blocks()))
             .or_else(|| cluster_from_grid(kind, launch, device))
             .unwrap_or(1);
     }
+    if let Some(sides) = launch.cluster.filter(|_| kernel.cluster > 1) {
+        kernel.set_dimensions([launch.grid, launch.block, sides]);
+    }
     kernel.changeable = !is_from_library(full_name);
+    kernel.symbol = Some(symbol(full_name)).filter(|it| kernel.changeable && *it != kernel.name);
     let per_sm = device
         .occupancy(kernel.block, kernel.registers, kernel.shared_memory)
         .blocks_per_sm;
@@ -211,6 +235,16 @@ fn kernel(
         }
     }
     kernel
+}
+
+/// Restates a kernel that was timed on `sms` SMs for the whole GPU, where it needs fewer waves.
+fn spread(kernel: &mut Kernel, sms: u32, device: &Device) {
+    let per_sm = kernel.blocks_per_sm(device).max(1);
+    let waves = |sms: u32| f64::from(kernel.grid.div_ceil(per_sm * sms.max(1)));
+    let factor = waves(device.gpu.sms()) / waves(sms);
+    if let Work::Profiled(work) = &mut kernel.work {
+        work.time_alone = Time::from_nanos(work.time_alone.scaled(factor).nanos().max(100));
+    }
 }
 
 /// Clusters and dependent launch.

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use smsched_sim::Time;
+use smsched_sim::{Direction, Time};
 
 use super::part::Part;
-use crate::trace::{Call, CallKind};
+use crate::trace::{Call, CallKind, What};
 
-/// With no launch call to go by, an operation this soon after its stream's last was already queued.
+/// With no launch call to go by, an operation was already queued if it starts this soon after its
+/// stream's last, or after another stream's kernel.
 const QUEUED: Time = Time::from_micros(5);
 
 pub(super) struct Move<'a> {
@@ -52,6 +53,9 @@ pub(super) fn of<'a>(part: &Part<'a>) -> Vec<Move<'a>> {
 fn issuing<'a>(part: &Part<'a>) -> Vec<Move<'a>> {
     let mut by_call = BTreeMap::<usize, Vec<usize>>::new();
     let mut moves = Vec::new();
+    let ends_other = |start: Time| {
+        (Time::from_nanos(1)..QUEUED).contains(&part.company.between(start - QUEUED, start))
+    };
     // For each stream: when its last operation was issued, and when that ended.
     let mut latest = HashMap::<usize, (Time, Time)>::new();
     for (index, activity) in part.activities.iter().enumerate() {
@@ -61,13 +65,25 @@ fn issuing<'a>(part: &Part<'a>) -> Vec<Move<'a>> {
                 by_call.entry(call).or_default().push(index);
                 part.trace.calls[call].start
             }
-            (None, Some(&(issued, end))) if activity.start - end < QUEUED => issued,
+            (None, Some(&(issued, end)))
+                if activity.start - end < QUEUED || ends_other(activity.start) =>
+            {
+                issued
+            }
             (None, _) => activity.start,
         };
+        let blocks = matches!(
+            activity.what,
+            What::Copy {
+                direction: Direction::ToHost,
+                pageable: true,
+                ..
+            }
+        );
         if activity.call.is_none() {
             moves.push(Move {
                 start: issued,
-                end: issued,
+                end: if blocks { activity.end } else { issued },
                 call: None,
                 issued: vec![index],
             });

@@ -65,7 +65,10 @@ type Change = fn(&mut Scenario, usize, f64);
 fn scale_gaps(scenario: &mut Scenario, _: usize, factor: f64) {
     walk::edit(&mut scenario.tasks[0].steps, &mut |step| {
         if let Step::Host(times) = step {
-            *times = Distribution::Fixed(rounded(times.mean().scaled(factor)));
+            *times = match times.stretched(factor, Time::ZERO) {
+                Distribution::Fixed(time) => Distribution::Fixed(rounded(time)),
+                drawn => drawn,
+            };
         }
     });
 }

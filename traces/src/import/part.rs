@@ -1,15 +1,16 @@
 //! The operations of one workload: those of one process on one GPU.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use smsched_sim::{Device, StreamKind, Time};
 
 use super::Workload;
+use super::frames::{Frames, Times};
 use crate::error::{Error, Result};
 use crate::inspect::{extent, list_stalls};
 use crate::kernel::Kind;
 use crate::limits;
-use crate::trace::{Activity, StreamKey, Trace};
+use crate::trace::{Activity, Company, Frame, PROFILER_STEP, Stream, StreamKey, Trace};
 
 /// Kernels that ran beside others' for more than this share of their time did not run alone.
 const SHARED_TIME: f64 = 0.1;
@@ -23,6 +24,12 @@ pub(super) struct Part<'a> {
     pub(super) streams: BTreeMap<usize, usize>,
     /// Its first stream, and so its GPU and process.
     pub(super) key: StreamKey,
+    /// Where it has jobs, `activities` are those of the chosen one.
+    pub(super) frames: Option<Frames<'a>>,
+    /// The other streams' kernels.
+    pub(super) company: Company,
+    /// Whether it is one side of a program that was traced as a whole.
+    pub(super) is_as_traced: bool,
     left_others_out: bool,
 }
 
@@ -30,11 +37,22 @@ impl<'a> Part<'a> {
     /// Unless it names its streams, it leaves out those that `others` have named in the same trace.
     pub(super) fn of(workload: &'a Workload<'a>, others: &[Part<'_>]) -> Result<Self> {
         let trace = workload.trace;
-        let mut activities = trace.select(&workload.selection)?;
+        let mut frames = match &workload.job {
+            Some(name) => Some(trace.frames(name, &workload.selection)?),
+            None => trace
+                .frames(PROFILER_STEP, &workload.selection)
+                .ok()
+                .filter(|it| it.len() > 1),
+        };
+        let mut activities = match &frames {
+            Some(frames) => frames.iter().flat_map(|it| it.work.clone()).collect(),
+            None => trace.select(&workload.selection)?,
+        };
         let named_streams = |other: &&Part<'_>| {
             std::ptr::eq(other.trace, trace)
                 && (!other.workload.selection.streams.is_empty()
-                    || other.workload.selection.process.is_some())
+                    || other.workload.selection.process.is_some()
+                    || (other.workload.job.is_some() && workload.job.is_none()))
         };
         for other in others
             .iter()
@@ -53,11 +71,27 @@ impl<'a> Part<'a> {
         }
         let Some((&busiest, _)) = kernel_times.iter().rev().max_by_key(|(_, time)| **time) else {
             return Err(Error::unusable(
-                "the background's streams leave no kernel for the urgent work",
-                "name fewer streams",
+                "no kernel is left for this work",
+                "name fewer of the background's streams, or ranges that launch kernels",
             ));
         };
         activities.retain(|activity| owner(activity) == busiest);
+        let own = BTreeSet::from_iter(activities.iter().map(|it| it.stream));
+        let company = Company::of(trace, busiest.0, |it| own.contains(&it));
+        if let Some(frames) = &mut frames {
+            frames
+                .iter_mut()
+                .for_each(|it| it.work.retain(|it| own.contains(&it.stream)));
+            frames.retain(|it: &Frame<'_>| !it.work.is_empty());
+        }
+        let is_marked = workload
+            .job
+            .as_ref()
+            .is_some_and(|it| !it.trim().starts_with(PROFILER_STEP));
+        let frames = frames.map(|all| Frames::new(all, is_marked, &company));
+        let activities = frames
+            .as_ref()
+            .map_or(activities, |it| it.chosen.work.clone());
         let mut streams = BTreeMap::new();
         for activity in &activities {
             let next = streams.len();
@@ -70,6 +104,9 @@ impl<'a> Part<'a> {
             activities,
             streams,
             key,
+            frames,
+            company,
+            is_as_traced: false,
             left_others_out: kernel_times.len() > 1,
         };
         part.check_size().map(|()| part)
@@ -94,6 +131,45 @@ impl<'a> Part<'a> {
 
     pub(super) fn shares_trace(&self, other: &Self) -> bool {
         std::ptr::eq(self.trace, other.trace)
+    }
+
+    /// In their order in the scenario.
+    pub(super) fn traced_streams(&self) -> impl Iterator<Item = &'a Stream> + use<'a> {
+        let (trace, places) = (
+            self.trace,
+            self.streams.iter().map(|(&it, &place)| (place, it)),
+        );
+        BTreeMap::from_iter(places)
+            .into_values()
+            .map(|it| &trace.streams[it])
+    }
+
+    pub(super) fn is_pytorch(&self) -> bool {
+        let mut launches = self.activities.iter().filter_map(|it| it.launch());
+        self.trace.host_operators
+            || launches.any(|it| self.trace.names[it.name].contains("at::native"))
+    }
+
+    /// The period and the jitter of its frames.
+    pub(super) fn rhythm(&self) -> Option<(Time, Time)> {
+        self.frames.as_ref()?.rhythm()
+    }
+
+    /// Its kernels' times in all its frames, by their place.
+    pub(super) fn times(&self) -> HashMap<usize, Times> {
+        self.frames
+            .as_ref()
+            .map(|it| it.times(&self.company))
+            .unwrap_or_default()
+    }
+
+    /// The nearest that its frames come to each kernel's duration alone.
+    pub(super) fn durations(&self) -> HashMap<usize, Time> {
+        let least = |it: Times| it.alone.unwrap_or(it.all.percentile(0.0));
+        self.times()
+            .into_iter()
+            .map(|(place, it)| (place, least(it)))
+            .collect()
     }
 
     /// From its first operation's start to its last one's end.
@@ -127,6 +203,44 @@ impl<'a> Part<'a> {
                 device.name
             ),
         );
+        let built_in = gpu
+            .name
+            .as_deref()
+            .and_then(|name| Device::built_in(name).ok());
+        doubt(
+            gpu.profile().is_some_and(|it| it == *device)
+                && gpu.name.is_some()
+                && built_in.is_none_or(|it| it != *device),
+            &format!(
+                "no built-in profile has the name and the {} SMs of its GPU, {:.80}, so `{}` stands in; on that GPU, `smsched calibrate` measures one",
+                device.gpu.sms(),
+                gpu.name.as_deref().unwrap_or_default(),
+                device.name
+            ),
+        );
+        if let Some(Frames {
+            all, alike, excess, ..
+        }) = &self.frames
+        {
+            let (all, alike) = (all.len(), alike.len());
+            doubt(
+                self.workload.job.is_none(),
+                &format!(
+                    "it has {all} iterations, each a `ProfilerStep`, and one stands for them all; `--job` takes other ranges, and `--from` and `--to` choose"
+                ),
+            );
+            // The trace's start and end may each cut one short.
+            doubt(
+                all - alike > 2,
+                &format!(
+                    "only {alike} of its {all} jobs launch the same kernels, and the others are left out"
+                ),
+            );
+            doubt(
+                excess.is_some(),
+                "its jobs vary with nothing beside them, so each gets a quick one's steps, and a last `host` step draws the rest",
+            );
+        }
         let names: BTreeSet<_> = self
             .activities
             .iter()
@@ -144,59 +258,22 @@ impl<'a> Part<'a> {
                 .any(|&stream| trace.streams[stream].kind == Some(kind))
         };
         doubt(
-            has(StreamKind::Default) && has(StreamKind::Blocking),
+            !self.is_as_traced && has(StreamKind::Default) && has(StreamKind::Blocking),
             "it uses the legacy default stream beside blocking streams, but the scenario's streams are non-blocking; set their kinds to bring the implicit waits back",
         );
-        let shared = self.shared_time();
+        let (shared, own) = (self.activities.iter().filter(|it| it.launch().is_some()))
+            .map(|it| (self.company.between(it.start, it.end), it.duration()))
+            .fold((Time::ZERO, Time::from_nanos(1)), |sum, it| {
+                (sum.0 + it.0, sum.1 + it.1)
+            });
+        let shared = shared.ratio(own);
         doubt(
-            shared > SHARED_TIME,
+            !self.is_as_traced && shared > SHARED_TIME,
             &format!(
-                "its kernels ran beside other streams' for {:.0}% of their time, so their times alone are overstated; a trace of each workload alone is better",
+                "its kernels ran beside other streams' for {:.0}% of their time, so their times alone are overstated; mark the frames and give `--job` and `--background-job`, or trace each workload alone",
                 shared * 100.0
             ),
         );
         doubts
-    }
-
-    /// The share of its kernels' time in which another stream's kernel ran too.
-    fn shared_time(&self) -> f64 {
-        let (start, end) = extent(&self.activities);
-        let on_gpu = |activity: &&Activity| {
-            activity.launch().is_some() && self.trace.key(activity).gpu == self.key.gpu
-        };
-        let kernels = self
-            .trace
-            .activities
-            .iter()
-            .filter(on_gpu)
-            .filter(|kernel| kernel.start < end && kernel.end > start);
-        let mut edges: Vec<_> = kernels
-            .flat_map(|kernel| {
-                [
-                    (kernel.start, 1, kernel.stream),
-                    (kernel.end, -1, kernel.stream),
-                ]
-            })
-            .collect();
-        edges.sort_unstable();
-        let mut running = BTreeMap::<usize, i32>::new();
-        let (mut own, mut shared, mut last) = (Time::ZERO, Time::ZERO, start);
-        for (time, change, stream) in edges {
-            if running
-                .keys()
-                .any(|stream| self.streams.contains_key(stream))
-            {
-                own += time - last;
-                shared += if running.len() > 1 {
-                    time - last
-                } else {
-                    Time::ZERO
-                };
-            }
-            let count = running.remove(&stream).unwrap_or(0) + change;
-            running.extend((count != 0).then_some((stream, count)));
-            last = time;
-        }
-        shared.ratio(own.max(Time::from_nanos(1)))
     }
 }

@@ -15,6 +15,9 @@ use crate::trace::{Activity, Call, CallKind, What};
 /// How far the GPU's clock and the host's may disagree in a trace.
 const CLOCK_ERROR: Time = Time::from_micros(5);
 
+/// How far a copy's time may be from the device's, as a share of that.
+const COPY_ERROR: f64 = 0.15;
+
 pub(super) struct Program {
     pub(super) steps: Vec<Step>,
     pub(super) doubts: Vec<String>,
@@ -32,6 +35,7 @@ pub(super) fn of(
     let mut writer = Writer {
         part,
         uses,
+        device,
         first_stream,
         events: Events::new(events, task),
         waits_left: HashMap::new(),
@@ -66,15 +70,30 @@ pub(super) fn of(
         }
     }
     host::even_out(part.trace, &mut gaps[1..], places.windows(2));
+    let [before, after] = host::edges(part, &moves);
+    gaps[0] += before;
     let with_gap = |(gap, steps): (Time, Vec<Step>)| {
         (gap > Time::ZERO)
             .then_some(Step::Host(Distribution::Fixed(gap)))
             .into_iter()
             .chain(steps)
     };
-    let steps: Vec<_> = gaps.into_iter().zip(groups).flat_map(with_gap).collect();
+    let mut steps: Vec<_> = gaps.into_iter().zip(groups).flat_map(with_gap).collect();
+    let excess = part.frames.as_ref().and_then(|it| it.excess.as_ref());
+    let last = excess.map_or(Distribution::Fixed(after), |it| it.stretched(1.0, after));
+    // Less than a wait takes is not worth the waits that would have to come before it.
+    if last.mean() > CLOCK_ERROR * 2 {
+        steps.extend(
+            BTreeSet::from_iter(writer.latest.keys().copied())
+                .into_iter()
+                .map(Step::Sync),
+        );
+        steps.push(Step::Host(last));
+    }
+    let mut doubts = doubts(&moves, &steps, writer.guessed);
+    doubts.extend(host::left_out(part, &moves));
     Program {
-        doubts: doubts(&moves, &steps, writer.guessed),
+        doubts,
         steps: fold(&steps),
     }
 }
@@ -100,6 +119,7 @@ fn doubts(moves: &[Move<'_>], steps: &[Step], guessed: usize) -> Vec<String> {
 struct Writer<'a> {
     part: &'a Part<'a>,
     uses: &'a HashMap<usize, Use>,
+    device: &'a Device,
     first_stream: usize,
     events: Events<'a>,
     /// By the call that records an event: the waits for it still to come, and the event.
@@ -176,7 +196,10 @@ impl Writer<'_> {
                 bytes,
                 direction,
                 pageable,
+                peer,
             } => {
+                // A copy to another GPU leaves through a copy engine too.
+                let direction = if peer { Direction::ToHost } else { direction };
                 let mut transfer = Transfer::new(bytes.max(1), direction, stream);
                 transfer.pageable =
                     pageable && direction != Direction::OnDevice && call != CallKind::GraphLaunch;
@@ -186,9 +209,27 @@ impl Writer<'_> {
                     Direction::ToHost if transfer.pageable => true,
                     _ => call == CallKind::BlockingCopy,
                 };
+                transfer.time = self.own_time(&transfer, activity.duration());
                 Step::Copy(transfer)
             }
         }
+    }
+
+    /// A copy's measured time, where the device's rate does not explain it.
+    fn own_time(&self, copy: &Transfer, measured: Time) -> Option<Time> {
+        let usual = self.device.copy.time_of(copy);
+        // The trace shows only the engine's part of a pageable copy.
+        let off = measured.max(usual)
+            - if copy.pageable {
+                usual
+            } else {
+                measured.min(usual)
+            };
+        let differs = copy.direction != Direction::OnDevice
+            && off > usual.scaled(COPY_ERROR).max(CLOCK_ERROR * 2);
+        // Two digits, so that like copies still fold.
+        let unit = 10_u64.pow(measured.nanos().max(10).ilog10() - 1);
+        differs.then(|| Time::from_nanos((measured.nanos() + unit / 2) / unit * unit))
     }
 
     fn nodes(&mut self, issued: &[usize]) -> Vec<Step> {

@@ -31,7 +31,7 @@ pub(crate) fn list_lacks(trace: &Trace, selected: &[&Activity]) -> Vec<String> {
         any(&|activity| trace.streams[activity.stream].priority.is_none()),
         match trace.format {
             Format::Kineto => "stream priorities, which PyTorch records from CUDA 13.1 on",
-            Format::NsysSqlite => "the priorities of some streams",
+            Format::NsysSqlite | Format::Capture => "the priorities of some streams",
             Format::NsysCsv | Format::NvprofCsv => {
                 "stream priorities, which Nsight Systems' SQLite export has"
             }

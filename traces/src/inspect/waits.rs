@@ -16,7 +16,7 @@ use crate::trace::{Activity, CallKind, Interruption, Trace, What};
 /// An ordinary launch or a gap between kernels takes less than this.
 const SHORTEST: Time = Time::from_micros(10);
 /// What starts this soon after another event was probably set off by it.
-const AT_ONCE: Time = Time::from_micros(5);
+pub(super) const AT_ONCE: Time = Time::from_micros(5);
 /// How many are listed of the waits on the GPU, and of those for the host.
 const LISTED: usize = 5;
 /// Assumed where the file does not say, and few enough to make a false claim of room unlikely.
@@ -63,11 +63,17 @@ pub enum WaitCause {
 }
 
 #[derive(Clone, Copy)]
-struct Gap<'a> {
-    activity: &'a Activity,
-    previous: Option<&'a Activity>,
-    start: Time,
-    end: Time,
+pub(super) struct Gap<'a> {
+    pub(super) activity: &'a Activity,
+    pub(super) previous: Option<&'a Activity>,
+    pub(super) start: Time,
+    pub(super) end: Time,
+}
+
+impl Gap<'_> {
+    pub(super) fn is_notable(&self) -> bool {
+        self.end - self.start >= SHORTEST
+    }
 }
 
 pub(super) fn longest(
@@ -124,12 +130,13 @@ fn gaps(trace: &Trace) -> [Vec<Gap<'_>>; 2] {
             .entry(trace.key(activity).gpu)
             .or_insert(activity.start);
         let gap = |start, end| {
-            (end - start >= SHORTEST).then_some(Gap {
+            Some(Gap {
                 activity,
                 previous,
                 start,
                 end,
             })
+            .filter(Gap::is_notable)
         };
         let host_gap = gap(*idle_since, issued.unwrap_or(activity.start));
         if let Some(ready) = issued.max(previous.map(|previous| previous.end))
@@ -154,53 +161,57 @@ fn gpu_cause(trace: &Trace, gap: Gap<'_>) -> Option<(WaitCause, String)> {
         .take_while(|other| other.start <= gap.end)
         .filter(beside)
         .collect();
-    let just_ended =
-        |other: &Activity| other.end <= gap.end + AT_ONCE && gap.end - other.end <= AT_ONCE;
-    let named =
-        |other: &Activity| format!("{} on stream {}", trace.label(other), trace.key(other).id);
-
-    let told_to_wait = awaited_streams(trace, gap);
-    let awaited = |other: &&&Activity| {
-        told_to_wait
-            .iter()
-            .any(|stream| stream.is_none_or(|stream| stream == other.stream))
-    };
-    if let Some(other) = others
-        .iter()
-        .filter(awaited)
-        .rfind(|other| just_ended(other))
-    {
-        return Some((WaitCause::Event, format!("an event after {}", named(other))));
-    }
-    if let Some(other) = ahead_in_queue(trace, gap, &others) {
-        return Some((
-            WaitCause::HardwareQueue,
-            format!("a hardware queue, behind {}", named(other)),
-        ));
-    }
-    // With no launch call, only a start right at another's end shows that it was waiting at all.
-    let rivals = others
-        .iter()
-        .filter(|other| compete(activity, other) && (activity.call.is_some() || just_ended(other)));
-    let Some(other) =
-        rivals.max_by_key(|other| other.end.min(gap.end) - other.start.max(gap.start))
-    else {
+    let Some((cause, other)) = in_the_way(trace, gap, &others) else {
         let explanation = "nothing in the trace: the driver, the profiler or another process";
         return activity
             .call
             .map(|_| (WaitCause::Unknown, explanation.to_owned()));
     };
-    Some(match activity.what {
-        What::Copy { .. } => (
-            WaitCause::CopyEngine,
-            format!("the copy engine, busy with a {}", named(other)),
-        ),
-        _ if trace.key(other).process != key.process => (
-            WaitCause::Kernel,
-            format!("another process's kernel, {}", named(other)),
-        ),
-        _ => (WaitCause::Kernel, format!("kernel {}", named(other))),
-    })
+    let what = match cause {
+        WaitCause::Event => "an event after",
+        WaitCause::HardwareQueue => "a hardware queue, behind",
+        WaitCause::CopyEngine => "the copy engine, busy with a",
+        _ if trace.key(other).process != key.process => "another process's kernel,",
+        _ => "kernel",
+    };
+    let (name, stream) = (trace.label(other), trace.key(other).id);
+    Some((cause, format!("{what} {name} on stream {stream}")))
+}
+
+/// Which of `others`, the other streams' work during a gap, it probably waited for.
+pub(super) fn in_the_way<'a>(
+    trace: &Trace,
+    gap: Gap<'_>,
+    others: &[&'a Activity],
+) -> Option<(WaitCause, &'a Activity)> {
+    let activity = gap.activity;
+    let just_ended =
+        |other: &Activity| other.end <= gap.end + AT_ONCE && gap.end - other.end <= AT_ONCE;
+    let told_to_wait = awaited_streams(trace, gap);
+    let awaited = |other: &Activity| {
+        (told_to_wait.iter()).any(|stream| stream.is_none_or(|stream| stream == other.stream))
+    };
+    if let Some(other) = others.iter().rfind(|it| awaited(it) && just_ended(it)) {
+        return Some((WaitCause::Event, other));
+    }
+    if let Some(other) = ahead_in_queue(trace, gap, others) {
+        return Some((WaitCause::HardwareQueue, other));
+    }
+    // With no launch call, only a start right at another's end shows that it was waiting at all.
+    let is_foreign = |other: &Activity| {
+        other.launch().is_some() && trace.key(other).process != trace.key(activity).process
+    };
+    let rivals = (others.iter()).filter(|other| {
+        (compete(activity, other) || is_foreign(other))
+            && (activity.call.is_some() || just_ended(other))
+    });
+    let other = rivals.max_by_key(|other| other.end.min(gap.end) - other.start.max(gap.start))?;
+    Some((
+        other
+            .launch()
+            .map_or(WaitCause::CopyEngine, |_| WaitCause::Kernel),
+        other,
+    ))
 }
 
 fn compete(activity: &Activity, other: &Activity) -> bool {

@@ -69,6 +69,24 @@ pub(crate) fn short_name(full: &str) -> String {
     }
 }
 
+/// The name by which the source launches it: `ns::blur<3>` for `void ns::blur<3>(float*)`.
+pub(crate) fn symbol(full: &str) -> String {
+    let full = full.replace("(anonymous namespace)::", "");
+    if let Some(name) = mangled_name(&full) {
+        return name.to_owned();
+    }
+    let (mut depth, mut name) = (0_u32, String::new());
+    for letter in full.trim().chars() {
+        match letter {
+            '(' if depth == 0 => break,
+            ' ' if depth == 0 => name.clear(),
+            _ => name.push(letter),
+        }
+        depth = (depth + u32::from(letter == '<')).saturating_sub((letter == '>').into());
+    }
+    name
+}
+
 /// Short names, numbered where they repeat. Letter case does not tell them apart.
 #[derive(Default)]
 pub(crate) struct Names(HashMap<String, usize>);

@@ -5,7 +5,7 @@ use smsched_sim::Direction;
 use super::scaled;
 use super::table::Table;
 use crate::error::Result;
-use crate::trace::{Builder, Gpu, Launch, Span, StreamKey, What};
+use crate::trace::{Builder, Gpu, Green, Launch, Span, StreamKey, What};
 
 /// A format's headings, as [`super::table::Header`] spells them.
 pub(super) struct Headings {
@@ -48,6 +48,7 @@ impl Row<'_, '_> {
                     bytes: bytes()?,
                     direction: direction(&tag),
                     pageable,
+                    peer: is_peer(&tag),
                 }
             }
             () => return Ok(()),
@@ -62,6 +63,9 @@ impl Row<'_, '_> {
             context: self.count(self.headings.context)?.unwrap_or(0),
             id: self.count(self.headings.stream)?.unwrap_or(0),
         };
+        if let Some(id @ 1..) = self.count("greenctx")? {
+            builder.stream(stream).green = Some(Green { id, sms: 0 });
+        }
         builder.activity(span, stream, None, what)
     }
 
@@ -184,4 +188,9 @@ pub(super) fn direction(name: &str) -> Direction {
         () if says(&["toh", "to-host"]) => Direction::ToHost,
         () => Direction::OnDevice,
     }
+}
+
+/// Whether a copy's name, given in lower case, says that it is between two GPUs.
+pub(super) fn is_peer(name: &str) -> bool {
+    name.contains("ptop") || name.contains("peer")
 }

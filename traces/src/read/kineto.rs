@@ -1,4 +1,4 @@
-//! The JSON of PyTorch's profiler (Kineto), in the Chrome trace format.
+//! The JSON of PyTorch's profiler (Kineto), in the Chrome trace format. Captures are a dialect of it.
 
 mod event;
 mod objects;
@@ -7,9 +7,11 @@ use std::io::BufRead;
 
 use serde::Deserialize;
 
-use super::gpu_rows::direction;
-use crate::error::{CAPTURE_PYTORCH, Error, Result};
-use crate::trace::{Builder, CallKind, Format, Gpu, Launch, Link, StreamKey, Trace, What, volume};
+use super::gpu_rows::{direction, is_peer};
+use crate::error::{CAPTURE, CAPTURE_PYTORCH, Error, Result};
+use crate::trace::{
+    Builder, CallKind, Format, Gpu, Green, Launch, Link, PROFILER_STEP, StreamKey, Trace, What,
+};
 use event::{Arguments, Event, whole};
 
 /// Whether it opens like a JSON object or an array of them, and not like a log's `[1/8] ...`.
@@ -27,6 +29,7 @@ pub(super) fn read(stream: impl BufRead) -> Result<Trace> {
         let added = match array {
             b"" | b"traceEvents" => add_event(&mut builder, object),
             b"deviceProperties" | b"computeProperties" => add_gpu(&mut builder, object),
+            b"smschedCapture" => take_as_capture(&mut builder, object),
             _ => Ok(()),
         };
         added.map_err(|error| match error {
@@ -39,14 +42,30 @@ pub(super) fn read(stream: impl BufRead) -> Result<Trace> {
     builder.finish()
 }
 
+fn take_as_capture(builder: &mut Builder, object: &[u8]) -> Result<()> {
+    let head: serde_json::Value = serde_json::from_slice(object).unwrap_or_default();
+    builder.format = Format::Capture;
+    match &head["version"] {
+        version if *version == 1 => Ok(()),
+        other => Err(Error::unusable(
+            format!("it is a capture of version {other}, and this smsched reads version 1"),
+            "upgrade smsched",
+        )),
+    }
+}
+
 fn add_gpu(builder: &mut Builder, object: &[u8]) -> Result<()> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Properties {
+        #[serde(default)]
         id: u32,
-        name: String,
+        name: Option<String>,
+        #[serde(alias = "multiProcessorCount")]
         num_sms: Option<u32>,
+        #[serde(alias = "major")]
         compute_major: Option<u32>,
+        #[serde(alias = "minor")]
         compute_minor: Option<u32>,
     }
     // A trace is usable without them.
@@ -56,7 +75,7 @@ fn add_gpu(builder: &mut Builder, object: &[u8]) -> Result<()> {
     // An AMD card claims a compute capability too, so only its name tells.
     if ["AMD", "Radeon", "Instinct"]
         .iter()
-        .any(|brand| found.name.contains(brand))
+        .any(|brand| found.name.as_ref().is_some_and(|it| it.contains(brand)))
     {
         return Err(not_nvidia());
     }
@@ -64,7 +83,7 @@ fn add_gpu(builder: &mut Builder, object: &[u8]) -> Result<()> {
     builder.gpu(
         found.id,
         Gpu {
-            name: Some(found.name),
+            name: found.name,
             sms: found.num_sms,
             compute_capability,
         },
@@ -104,6 +123,7 @@ fn add_event(builder: &mut Builder, object: &[u8]) -> Result<()> {
                 bytes: whole(arguments.bytes).unwrap_or(0),
                 direction,
                 pageable,
+                peer: is_peer(&name),
             })
         }),
         "gpu_memset" | "memset" => add_activity(builder, &event, |_, arguments| {
@@ -114,12 +134,28 @@ fn add_event(builder: &mut Builder, object: &[u8]) -> Result<()> {
         "cuda_runtime" | "cuda_driver" | "runtime" => add_call(builder, &event),
         "cuda_sync" => add_link(builder, &event),
         "overhead" => match CallKind::of_overhead(&event.name) {
+            Some(kind) if builder.format == Format::Capture => {
+                builder.call(event.span()?, thread(&event), None, kind)
+            }
             Some(kind) => builder.call(event.span()?, (0, None), None, kind),
             None => Ok(()),
         },
+        "user_annotation" => event
+            .span()
+            .map_or(Ok(()), |it| builder.range(it, thread(&event), &event.name)),
+        "op" => Err(Error::unusable(
+            "it is a TensorFlow timeline, which has no kernels' shapes",
+            CAPTURE,
+        )),
         "cpu_op" | "operator" => {
             builder.host_operators = true;
-            Ok(())
+            // Older versions file their steps here.
+            match event.span() {
+                Ok(span) if event.name.starts_with(PROFILER_STEP) => {
+                    builder.range(span, thread(&event), &event.name)
+                }
+                _ => Ok(()),
+            }
         }
         "python_function" => {
             builder.doubt("Python stacks were recorded, which lengthens the host's gaps; capture without `with_stack`");
@@ -141,13 +177,22 @@ fn add_activity(
     if let Some(priority) = whole(arguments.priority) {
         builder.stream(stream).priority.get_or_insert(priority);
     }
+    builder
+        .stream(stream)
+        .set_flag(whole(arguments.stream_flag));
+    if let Some(sms) = whole(arguments.green_sms) {
+        builder.stream(stream).green = Some(Green {
+            id: stream.context,
+            sms,
+        });
+    }
     builder.activity(event.span()?, stream, whole(arguments.correlation), what)
 }
 
 fn stream_key(event: &Event<'_>, arguments: &Arguments<'_>, id: u64) -> StreamKey {
     StreamKey {
         gpu: whole(arguments.device).or(whole(event.pid)).unwrap_or(0),
-        process: 0,
+        process: whole(arguments.process).unwrap_or(0),
         context: whole(arguments.context).unwrap_or(0),
         id,
     }
@@ -168,8 +213,9 @@ fn launch(builder: &mut Builder, event: &Event<'_>, arguments: &Arguments<'_>) -
         block,
         registers,
         shared_memory: whole(arguments.shared_memory).unwrap_or(0),
-        cluster: arguments.cluster.map(|sides| volume(sides).max(1)),
-        carveout: None,
+        cluster: arguments.cluster.map(|sides| sides.map(|it| it.max(1))),
+        cooperative: arguments.cooperative.is_some_and(|it| it.get() == "true"),
+        carveout: whole(arguments.carveout).filter(|it| *it <= 100),
     }))
 }
 
@@ -180,13 +226,20 @@ fn add_call(builder: &mut Builder, event: &Event<'_>) -> Result<()> {
     let Some(kind) = CallKind::of_function(&event.name) else {
         return Ok(());
     };
-    // Thread numbers are 32 bits, which some versions print signed.
-    let thread = whole::<i64>(event.tid).map(|number| number as u32);
     builder.call(
         event.span()?,
-        (0, thread),
+        thread(event),
         whole(event.arguments()?.correlation),
         kind,
+    )
+}
+
+fn thread(event: &Event<'_>) -> (u32, Option<u32>) {
+    let process = event.arguments().ok().and_then(|it| whole(it.process));
+    // Thread numbers are 32 bits, which some versions print signed.
+    (
+        process.unwrap_or(0),
+        whole::<i64>(event.tid).map(|number| number as u32),
     )
 }
 
@@ -200,10 +253,13 @@ fn add_link(builder: &mut Builder, event: &Event<'_>) -> Result<()> {
         let id = whole::<u32>(value).filter(|&id| id != u32::MAX)?;
         Some(stream_key(event, &arguments, id.into()))
     };
-    let record =
-        whole(arguments.wait_on_cuda_event_record_corr_id).zip(stream(arguments.wait_on_stream));
+    let recorded_on = stream(arguments.wait_on_stream).map(|key| StreamKey {
+        context: whole(arguments.wait_on_context).unwrap_or(key.context),
+        ..key
+    });
+    let record = whole(arguments.wait_on_cuda_event_record_corr_id).zip(recorded_on);
     builder.link(
-        (0, correlation),
+        (whole(arguments.process).unwrap_or(0), correlation),
         Link {
             stream: stream(arguments.stream),
             record,

@@ -125,7 +125,11 @@ pub(super) fn read(mut table: Table<'_>) -> Result<Counters> {
             .for_each(|(metric, value)| sample.set(metric, value));
     }
     let mut counters = Counters::default();
-    for ([_, _, name], (blocks, sample)) in launches {
+    for ([_, _, name], (blocks, mut sample)) in launches {
+        // A Jetson counts nothing at its memory. All that reaches it passes the L2 cache.
+        if let (None, Some(share)) = (sample.get(Metric::Dram), sample.get(Metric::L2)) {
+            sample.set(Metric::Dram, share);
+        }
         if sample
             .get(Metric::Sm)
             .and(sample.get(Metric::Dram))
@@ -135,7 +139,7 @@ pub(super) fn read(mut table: Table<'_>) -> Result<Counters> {
         }
     }
     if counters.is_empty() {
-        let reason = "no kernel in it has both its SM throughput and its DRAM throughput";
+        let reason = "no kernel in it has both its SM throughput and its DRAM or L2 throughput";
         return Err(Error::unusable(reason, CAPTURE_NCU));
     }
     Ok(counters)

@@ -10,7 +10,7 @@ use std::path::Path;
 use smsched_sim::Direction;
 
 use crate::error::{CAPTURE_NSYS, Error, Result};
-use crate::trace::{Builder, CallKind, Format, Launch, Link, StreamKey, Trace, What, volume};
+use crate::trace::{Builder, CallKind, Format, Green, Launch, Link, StreamKey, Trace, What};
 use database::{Database, Row};
 
 const KERNELS: &str = "CUPTI_ACTIVITY_KIND_KERNEL";
@@ -56,6 +56,7 @@ pub(super) fn read(path: &Path, progress: &dyn Fn(f64)) -> Result<Trace> {
     }
     reader.overheads()?;
     reader.links()?;
+    reader.ranges()?;
     let mut builder = reader.builder;
     target::describe(&database, &mut builder)?;
     if database.count(PAGE_FAULTS[0])? + database.count(PAGE_FAULTS[1])? > 0 {
@@ -116,12 +117,16 @@ impl Reader<'_> {
             shared_memory: fixed.saturating_add(dynamic),
             cluster: row.get("clusterX").map(|x| {
                 let [y, z] = ["clusterY", "clusterZ"].map(|column| row.get(column).unwrap_or(1));
-                volume([x, y, z]).max(1)
+                [x, y, z].map(|side: u32| side.max(1))
             }),
+            cooperative: matches!(row.get("launchType"), Some(2 | 3_u32)),
             carveout: row
                 .get("sharedMemoryRequestedPercentage")
                 .filter(|percent| *percent <= 100),
         };
+        if let Some(id @ 1..) = row.get("greenContextId") {
+            self.builder.stream(stream(row)?).green = Some(Green { id, sms: 0 });
+        }
         self.activity(row, What::Kernel(launch))
     }
 
@@ -144,6 +149,7 @@ impl Reader<'_> {
                 bytes: row.needed("bytes")?,
                 direction,
                 pageable,
+                peer: row.get("copyKind") == Some(10_u32),
             },
         )
     }
@@ -194,6 +200,20 @@ impl Reader<'_> {
             })?;
         }
         Ok(())
+    }
+
+    /// Marks have no end, and a registered string stands in another table.
+    fn ranges(&mut self) -> Result<()> {
+        self.database.each("NVTX_EVENTS", |row| {
+            let registered = row
+                .get("textId")
+                .map(|id| self.database.string(id))
+                .transpose()?;
+            match (row.span(), row.text("text").or(registered.flatten())) {
+                (Ok(span), Some(name)) => self.builder.range(span, thread(row), &name),
+                _ => Ok(()),
+            }
+        })
     }
 
     /// Joins each wait to the latest record of its event before it.

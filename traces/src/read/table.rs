@@ -222,6 +222,13 @@ struct ShortRows<R> {
 impl<R: Read> Read for ShortRows<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.stream.read(buffer)?;
+        if count == 0 && self.quoted && !buffer.is_empty() {
+            let reason = "it is cut short, inside a quoted cell";
+            return Err(io::Error::other(Error::unusable(
+                reason,
+                "copy or export the file again",
+            )));
+        }
         for &byte in &buffer[..count] {
             self.quoted ^= byte == b'"';
             let ends_row = !self.quoted && matches!(byte, b'\n' | b'\r');

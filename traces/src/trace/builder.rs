@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use smsched_sim::Time;
 
-use super::{Activity, Call, CallKind, Format, Gpu, Stream, StreamKey, Trace, What};
-use crate::error::{CAPTURE_NSYS, CAPTURE_NVPROF, CAPTURE_PYTORCH, Error, Result};
+use super::{Activity, Call, CallKind, Format, Gpu, Range, Stream, StreamKey, Trace, What};
+use crate::error::{CAPTURE, CAPTURE_NSYS, CAPTURE_NVPROF, CAPTURE_PYTORCH, Error, Result};
 use crate::limits;
 
 /// An event this many nanoseconds (30 days) before most others has a broken timestamp.
@@ -48,7 +48,7 @@ struct RawCall {
 }
 
 pub(crate) struct Builder {
-    format: Format,
+    pub(crate) format: Format,
     gpus: BTreeMap<u32, Gpu>,
     streams: Vec<Stream>,
     stream_indexes: HashMap<StreamKey, usize>,
@@ -57,6 +57,7 @@ pub(crate) struct Builder {
     activities: Vec<(Span, usize, Option<u64>, What)>,
     calls: Vec<RawCall>,
     links: Vec<(Correlation, Link)>,
+    ranges: Vec<(Span, (u32, Option<u32>), usize)>,
     doubts: Vec<String>,
     pub(crate) host_operators: bool,
 }
@@ -73,6 +74,7 @@ impl Builder {
             activities: Vec::new(),
             calls: Vec::new(),
             links: Vec::new(),
+            ranges: Vec::new(),
             doubts: Vec::new(),
             host_operators: false,
         }
@@ -107,6 +109,7 @@ impl Builder {
                 key,
                 priority: None,
                 kind: None,
+                green: None,
             });
             self.streams.len() - 1
         })
@@ -141,6 +144,17 @@ impl Builder {
         self.check_limits()
     }
 
+    pub(crate) fn range(
+        &mut self,
+        span: Span,
+        thread: (u32, Option<u32>),
+        name: &str,
+    ) -> Result<()> {
+        let name = self.name(name);
+        self.ranges.push((span, thread, name));
+        self.check_limits()
+    }
+
     pub(crate) fn link(&mut self, call: Correlation, link: Link) -> Result<()> {
         self.links.push((call, link));
         self.check_limits()
@@ -160,7 +174,8 @@ impl Builder {
     }
 
     fn check_limits(&self) -> Result<()> {
-        let events = self.activities.len() + self.calls.len() + self.links.len();
+        let events =
+            self.activities.len() + self.calls.len() + self.links.len() + self.ranges.len();
         let counts = [
             (events, limits::EVENTS, "GPU operations and CUDA calls"),
             (self.name_bytes, limits::NAME_BYTES, "bytes of kernel names"),
@@ -182,6 +197,7 @@ impl Builder {
             .any(|(.., what)| matches!(what, What::Kernel(_)))
         {
             let advice = match self.format {
+                Format::Capture => CAPTURE,
                 Format::Kineto => CAPTURE_PYTORCH,
                 Format::NsysSqlite | Format::NsysCsv => CAPTURE_NSYS,
                 Format::NvprofCsv => CAPTURE_NVPROF,
@@ -194,10 +210,13 @@ impl Builder {
         let origin = self.origin();
         let (mut calls, call_indexes) = self.distinct_calls(origin);
         self.apply_links(&mut calls, &call_indexes);
-        let join = |(span, stream, correlation, what): (Span, usize, Option<u64>, What)| {
+        let join = |(span, stream, correlation, mut what): (Span, usize, Option<u64>, What)| {
             let (start, end) = span.since(origin);
             let process = self.streams[stream].key.process;
             let call = correlation.and_then(|number| call_indexes.get(&(process, number)));
+            if let (What::Kernel(launch), Some(&call)) = (&mut what, call) {
+                launch.cooperative |= calls[call].kind == CallKind::CooperativeLaunch;
+            }
             Activity {
                 start,
                 end,
@@ -207,6 +226,20 @@ impl Builder {
             }
         };
         let activities = self.activities.into_iter().map(join).collect();
+        self.ranges
+            .sort_by_key(|(span, ..)| (span.start, !span.duration));
+        let range = |(span, (process, thread), name): (Span, _, _)| {
+            let (start, end) = span.since(origin);
+            let head_start = Time::from_nanos(span.start.min(origin).abs_diff(origin));
+            Range {
+                start,
+                end: end - head_start,
+                head_start,
+                process,
+                thread,
+                name,
+            }
+        };
         let mut names = vec![String::new(); self.names.len()];
         self.names
             .into_iter()
@@ -218,6 +251,7 @@ impl Builder {
             names,
             activities,
             calls,
+            ranges: self.ranges.into_iter().map(range).collect(),
             host_operators: self.host_operators,
             doubts: self.doubts,
         })

@@ -21,6 +21,7 @@ pub(crate) struct Call {
 pub(crate) enum CallKind {
     /// A launch, a memset or an asynchronous copy.
     Issue,
+    CooperativeLaunch,
     BlockingCopy,
     GraphLaunch,
     Record,
@@ -56,6 +57,7 @@ impl CallKind {
         let driver_allocates = ["MemAlloc", "MemFree", "MemHostAlloc", "MemCreate", "MemMap"];
         Some(match () {
             () if is(&["GraphLaunch"]) => Self::GraphLaunch,
+            () if is(&["LaunchCooperative"]) => Self::CooperativeLaunch,
             () if is(&["Memcpy"]) && !asynchronous => Self::BlockingCopy,
             () if is(&["Launch", "Memcpy", "Memset"]) => Self::Issue,
             () if is(&["EventRecord"]) => Self::Record,

@@ -3,8 +3,8 @@
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use smsched::{
-    Answer, CalibrateOptions, CaptureOptions, ImportOptions, InspectOptions, MeasureOptions, OccupancyOptions,
-    PredictOptions, Result, SweepOptions, TuneOptions, ValidateOptions, Watcher,
+    Answer, CalibrateOptions, CaptureOptions, ImportOptions, InspectOptions, MeasureOptions,
+    OccupancyOptions, PredictOptions, Result, SweepOptions, TuneOptions, ValidateOptions, Watcher,
 };
 
 use crate::terminal;
@@ -46,6 +46,7 @@ enum Command {
     /// Compare the model with recordings from a GPU, and check those against the scheduling rules
     #[command(after_help = "Examples:\n  \
         smsched validate --out report\n  \
+        smsched validate tuned.toml fixed.json.gz --job frame --out report\n  \
         smsched validate my-recordings --device my-gpu.toml --tolerance 5%/20%")]
     Validate(Flags<ValidateOptions>),
     /// Run scenarios on the GPU with matching kernels, and record what happens
@@ -66,16 +67,17 @@ enum Command {
     /// Say what a profiler file holds, and who waited for whom
     ///
     /// It reads captures, PyTorch profiler JSON, Nsight Systems SQLite and CSV, and nvprof CSV, gzipped or not.
-    #[command(
-        after_help = "Example:\n  smsched inspect trace.json.gz --from 10ms --to 30ms --out out"
-    )]
+    #[command(after_help = "Examples:\n  \
+        smsched inspect trace.json.gz --from 10ms --to 30ms --out out\n  \
+        smsched inspect app.json.gz --job frame --deadline 2ms --check")]
     Inspect(Flags<InspectOptions>),
     /// Write a scenario from profiler traces of urgent and background work
     ///
-    /// Give one trace of each workload alone, or choose streams of one trace. `smsched inspect` lists a
+    /// Give one trace of each workload alone, or name the frames or streams of one trace. `smsched inspect` lists a
     /// trace's GPUs, processes, streams and times.
     #[command(after_help = "Examples:\n  \
         smsched import --urgent model.json.gz --background train.json.gz --period 15ms --deadline 2ms -o pair.toml\n  \
+        smsched import --urgent app.json.gz --job frame --background-job bulk --deadline 2ms -o app.toml\n  \
         smsched import --urgent app.sqlite --urgent-streams 13 --background-streams 14,15 --from 2s --to 2.1s -o app.toml")]
     Import(Flags<ImportOptions>),
     /// Print the JSON Schema of scenario files, for an editor to check and complete them

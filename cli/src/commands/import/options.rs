@@ -9,12 +9,15 @@ use smsched_sim::{Priority, Sharing, Time};
 #[cfg_attr(feature = "cli", derive(clap::Args))]
 #[non_exhaustive]
 pub struct ImportOptions {
-    /// A trace of one job of the urgent work
+    /// A trace of one job of the urgent work, or with --job of many
     #[cfg_attr(feature = "cli", arg(long, value_name = "TRACE"))]
     pub urgent: PathBuf,
     /// A trace of work that loops beside it; may be repeated
     #[cfg_attr(feature = "cli", arg(long, value_name = "TRACE"))]
     pub background: Vec<PathBuf>,
+    /// A trace of the two together, whose frames correct the inferred demands; it needs --job
+    #[cfg_attr(feature = "cli", arg(long, value_name = "TRACE"))]
+    pub together: Option<PathBuf>,
     /// A Nsight Compute CSV with kernels' compute and memory use; may be repeated
     #[cfg_attr(feature = "cli", arg(long, value_name = "CSV"))]
     pub ncu: Vec<PathBuf>,
@@ -46,22 +49,22 @@ pub struct ImportSettings {
     /// A built-in profile's name or a profile's path [default: the urgent trace's GPU]
     #[cfg_attr(feature = "cli", arg(long))]
     pub device: Option<String>,
-    /// The time between urgent jobs [default: ten times a job's length, in steps of 10ms]
+    /// The time between urgent jobs [default: the traced one, or ten times a job's length]
     #[cfg_attr(feature = "cli", arg(long, value_name = "TIME"))]
     pub period: Option<Time>,
-    /// The most by which a release is late [default: 0 with --period, else a quarter of the period]
+    /// The most by which a release is late [default: 0 with --period, else the traced one or a quarter of it]
     #[cfg_attr(feature = "cli", arg(long, value_name = "TIME"))]
     pub jitter: Option<Time>,
     /// The urgent job's deadline
     #[cfg_attr(feature = "cli", arg(long, value_name = "TIME"))]
     pub deadline: Option<Time>,
-    /// How long jobs are released for [default: 200 periods]
+    /// How long jobs are released for [default: 200 periods; at most 5s with a background]
     #[cfg_attr(feature = "cli", arg(long, value_name = "TIME"))]
     pub duration: Option<Time>,
     /// The urgent job's latency alone with no profiler, which says how much the profiler added
     #[cfg_attr(feature = "cli", arg(long, value_name = "TIME"))]
     pub time_alone: Option<Time>,
-    /// The urgent streams' priority: CUDA's number, `high` or `low` [default: high]
+    /// The urgent streams' priority: CUDA's number, `high` or `low` [default: high; as traced with --job in one trace of both]
     #[cfg_attr(feature = "cli", arg(long, value_name = "PRIORITY", allow_hyphen_values = true,
         value_parser = crate::parse::priority))]
     pub urgent_priority: Option<Priority>,
@@ -86,6 +89,12 @@ pub struct ImportSettings {
 #[cfg_attr(feature = "cli", derive(clap::Args))]
 #[non_exhaustive]
 pub struct TraceParts {
+    /// Each NVTX or PyTorch range of this name is one urgent job [default: each ProfilerStep]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
+    pub job: Option<String>,
+    /// The same for the background; in the urgent trace, if there is no --background
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
+    pub background_job: Option<String>,
     /// The GPU, by its CUDA ordinal [default: each trace's busiest]
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub gpu: Option<u32>,

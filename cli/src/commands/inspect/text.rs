@@ -10,14 +10,23 @@ use crate::table::{Table, percent, short_name};
 impl fmt::Display for Inspected {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let inspection = &self.inspection;
+        if let Some(judged) = &self.judged {
+            return write!(f, "{}\n\n{judged}", overview(inspection).join("\n"));
+        }
         let lacks = Vec::from_iter(inspection.lacks.iter().map(|lack| format!("- {lack}")));
-        let sections = [
+        let mut sections = vec![
             overview(inspection).join("\n"),
             streams(inspection).to_string(),
             kernels(inspection).to_string(),
             waits(inspection),
             format!("The file lacks:\n{}", lacks.join("\n")),
         ];
+        if !inspection.ranges.is_empty() {
+            sections.push(format!(
+                "Ranges, for `--job`: {}.",
+                inspection.ranges.join(", ")
+            ));
+        }
         f.write_str(&sections.join("\n\n"))
     }
 }

@@ -4,7 +4,7 @@ use serde::{Serialize, Serializer};
 use smsched_sim::{Breakdown, Cause, Finding, Part, Scenario, SharedQueue, Time};
 
 use super::Predicted;
-use crate::json::{DeviceJson, Keyed, RangesJson, RunJson, key};
+use crate::json::{DeviceJson, Keyed, RangesJson, RunJson, key, parts_json};
 
 impl Serialize for Predicted {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -148,13 +148,6 @@ struct FindingJson {
 }
 
 fn breakdown<'a>(scenario: &'a Scenario, breakdown: &Breakdown) -> BreakdownJson<'a> {
-    // Rounding the running total, and not each part, keeps the parts' sum exact.
-    let mut total = Time::ZERO;
-    let parts = Part::ALL.iter().map(|&part| {
-        let before = total.nanos();
-        total += breakdown.part(part);
-        (key(part.label()), total.nanos() - before)
-    });
     let cause = |cause: &Cause| CauseJson {
         part: key(cause.part.label()),
         kernel: cause.obstacle.kernel.map(|it| &*scenario.kernels[it].name),
@@ -167,7 +160,7 @@ fn breakdown<'a>(scenario: &'a Scenario, breakdown: &Breakdown) -> BreakdownJson
     BreakdownJson {
         job: breakdown.job,
         latency_ns: breakdown.latency().nanos(),
-        parts_ns: Keyed(parts.collect()),
+        parts_ns: parts_json(Part::ALL.iter().map(|&it| (it, breakdown.part(it)))),
         causes: breakdown.causes.iter().map(cause).collect(),
     }
 }

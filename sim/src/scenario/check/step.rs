@@ -233,5 +233,11 @@ fn copy(transfer: Transfer) -> Result<(), Error> {
                 .under("pageable"),
         );
     }
+    if transfer.time.is_some() && transfer.direction == Direction::OnDevice {
+        let error =
+            Error::new("a copy within the device is a kernel, whose time follows from its bytes");
+        return Err(error.help("remove `time`").under("time"));
+    }
+    super::time(transfer.time.unwrap_or_default()).map_err(|error| error.under("time"))?;
     bytes(transfer.bytes).map_err(|error| error.under("copy"))
 }

@@ -16,6 +16,8 @@ pub(super) const KERNEL_KEYS: &[&str] = &[
     "cluster",
     "changeable",
     "persistent",
+    "cooperative",
+    "symbol",
     "block_time",
     "fma_per_thread",
     "read_per_block",
@@ -48,10 +50,11 @@ const BLOCK_SIDES: [u64; 3] = [1_024, 1_024, 64];
 
 pub(super) fn read(name: &str, table: Table<'_>) -> Result<Kernel, Error> {
     table.allow(KERNEL_KEYS)?;
-    let grid = volume(table.require("grid", "132")?, "grid", GRID_SIDES)?;
-    let block = volume(table.require("block", "256")?, "block", BLOCK_SIDES)?;
-    let default = Kernel::new(name, grid, block, work(table)?);
-    let cluster = table.read("cluster", |it| volume(it, "cluster", GRID_SIDES))?;
+    let grid = sides(table.require("grid", "132")?, "grid", GRID_SIDES)?;
+    let block = sides(table.require("block", "256")?, "block", BLOCK_SIDES)?;
+    let mut default = Kernel::new(name, 1, 1, work(table)?);
+    let cluster = table.read("cluster", |it| sides(it, "cluster", GRID_SIDES))?;
+    default.set_dimensions([grid, block, cluster.unwrap_or([1; 3])]);
     Ok(Kernel {
         registers: table
             .read("registers", Value::count)?
@@ -60,7 +63,8 @@ pub(super) fn read(name: &str, table: Table<'_>) -> Result<Kernel, Error> {
             .read("shared_memory", Value::bytes)?
             .unwrap_or(default.shared_memory),
         carveout: table.read("carveout", carveout)?,
-        cluster: cluster.unwrap_or(default.cluster),
+        cooperative: table.read("cooperative", Value::flag)?.unwrap_or(false),
+        symbol: table.read("symbol", |it| Ok(it.text()?.into_owned()))?,
         changeable: table
             .read("changeable", Value::flag)?
             .unwrap_or(default.changeable),
@@ -73,8 +77,8 @@ pub(super) fn read(name: &str, table: Table<'_>) -> Result<Kernel, Error> {
     })
 }
 
-/// A number, or the product of up to three dimensions.
-fn volume(value: Value<'_>, what: &str, most: [u64; 3]) -> Result<u32, Error> {
+/// A number, or up to three dimensions.
+fn sides(value: Value<'_>, what: &str, most: [u64; 3]) -> Result<[u32; 3], Error> {
     let sides = match value.is_list() {
         true => value.list(Value::count::<u64>)?,
         false => vec![value.count()?],
@@ -92,7 +96,10 @@ fn volume(value: Value<'_>, what: &str, most: [u64; 3]) -> Result<u32, Error> {
             }
         }
         let product = sides.iter().product();
-        within(&format!("the size of a {what}"), product, 1, most[0]).map(|()| product as u32)
+        within(&format!("the size of a {what}"), product, 1, most[0])?;
+        Ok(std::array::from_fn(|at| {
+            sides.get(at).map_or(1, |&it| it as u32)
+        }))
     };
     check().map_err(|error| value.blame(error))
 }

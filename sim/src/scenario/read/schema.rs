@@ -64,6 +64,7 @@ mod tests {
         for (place, known) in [
             ("host/properties/sync", words(SYNC_MODES)),
             ("host/properties/sharing", words(SHARINGS)),
+            ("host/properties/framework", words(FRAMEWORKS)),
             ("process/properties/priority", words(CLIENT_PRIORITIES)),
             ("stream/properties/kind", words(STREAM_KINDS)),
             ("task/properties/arrivals", words(ARRIVALS)),

@@ -12,7 +12,10 @@ use crate::{Error, Scenario, Step, Transfer};
 /// Each key that says what a step does, with the keys that may stand beside it and `repeat`.
 pub(super) const ACTIONS: &[(&str, &[&str])] = &[
     ("launch", &["stream", "dependent"]),
-    ("copy", &["direction", "stream", "pageable", "blocking"]),
+    (
+        "copy",
+        &["direction", "stream", "pageable", "blocking", "time"],
+    ),
     ("memset", &["stream"]),
     ("record", &["stream", "timing"]),
     ("wait", &["stream"]),
@@ -104,6 +107,7 @@ impl<'a> StepReader<'a> {
                 stream: self.stream(table)?,
                 pageable: flag("pageable")?,
                 blocking: flag("blocking")?,
+                time: table.read("time", Value::time)?,
             }),
             "memset" => Step::Memset {
                 bytes: value.bytes()?,

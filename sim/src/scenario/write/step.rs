@@ -1,7 +1,7 @@
 //! Writing a task's steps, one on each line.
 
 use super::{Entries, distribution, inline, name, when, word};
-use crate::document::{array, bytes, string};
+use crate::document::{array, bytes, string, time};
 use crate::scenario::words::DIRECTIONS;
 use crate::{Scenario, Step};
 
@@ -62,6 +62,7 @@ impl<'a> StepWriter<'a> {
                 ("stream", stream(transfer.stream)),
                 ("pageable", when(transfer.pageable)),
                 ("blocking", when(transfer.blocking)),
+                ("time", transfer.time.map(time)),
             ],
             Step::Memset {
                 bytes: count,

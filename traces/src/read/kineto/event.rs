@@ -33,7 +33,9 @@ pub(super) struct Event<'a> {
 #[serde(default)]
 pub(super) struct Arguments<'a> {
     #[serde(borrow)]
+    #[serde(alias = "inDevice")]
     pub(super) device: Value<'a>,
+    #[serde(alias = "inContext")]
     pub(super) context: Value<'a>,
     pub(super) stream: Value<'a>,
     pub(super) priority: Value<'a>,
@@ -46,6 +48,15 @@ pub(super) struct Arguments<'a> {
     pub(super) registers: Value<'a>,
     #[serde(rename = "shared memory")]
     pub(super) shared_memory: Value<'a>,
+    /// This and the next five are only in captures.
+    pub(super) process: Value<'a>,
+    pub(super) carveout: Value<'a>,
+    pub(super) cooperative: Value<'a>,
+    #[serde(rename = "stream flag")]
+    pub(super) stream_flag: Value<'a>,
+    #[serde(rename = "green context SMs")]
+    pub(super) green_sms: Value<'a>,
+    pub(super) wait_on_context: Value<'a>,
     pub(super) wait_on_stream: Value<'a>,
     pub(super) wait_on_cuda_event_record_corr_id: Value<'a>,
 }

@@ -1,8 +1,6 @@
-//! The `TARGET_INFO` tables: GPUs, and the priorities of streams.
+//! The `TARGET_INFO` tables: GPUs, green contexts, and the priorities of streams.
 
 use std::collections::{BTreeSet, HashMap};
-
-use smsched_sim::StreamKind;
 
 use super::database::Database;
 use crate::error::Result;
@@ -11,6 +9,20 @@ use crate::trace::{Builder, Gpu};
 /// Describes the streams that the builder knows, and their GPUs. The file lists idle ones too.
 pub(super) fn describe(database: &Database, builder: &mut Builder) -> Result<()> {
     describe_streams(database, builder)?;
+    database.each("TARGET_INFO_CUDA_CONTEXT_INFO", |row| {
+        let (process, id) = (row.get("processId"), row.get("contextId"));
+        let own = builder
+            .streams()
+            .iter_mut()
+            .filter(|it| Some(it.key.process) == process);
+        for green in own
+            .filter_map(|it| it.green.as_mut())
+            .filter(|it| Some(it.id) == id)
+        {
+            green.sms = row.get("numMultiprocessors").unwrap_or(0);
+        }
+        Ok(())
+    })?;
     describe_gpus(database, builder)
 }
 
@@ -30,12 +42,7 @@ fn describe_streams(database: &Database, builder: &mut Builder) -> Result<()> {
         if let Some(stream) = indexes.get(&key).map(|&index: &usize| &mut streams[index]) {
             // Stored unsigned: 4294967291 is -5.
             stream.priority = row.get::<i64>("priority").map(|priority| priority as i32);
-            stream.kind = match row.get("flag") {
-                Some(1_u32) => Some(StreamKind::Blocking),
-                Some(2) => Some(StreamKind::NonBlocking),
-                Some(3) => Some(StreamKind::Default),
-                _ => None,
-            };
+            stream.set_flag(row.get("flag"));
         }
         Ok(())
     })

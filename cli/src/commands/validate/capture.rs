@@ -1,0 +1,80 @@
+//! A scenario against the frames of the real program.
+
+use smsched_reports::{ScenarioReport, SuiteReport, latency_chart_with, validation_page};
+use smsched_sim::{Ranges, simulate};
+use smsched_traces::{Selection, Trace};
+use smsched_validation::{Accuracy, Comparison, Recording};
+
+use super::{ValidateOptions, Validated, files};
+use crate::commands::seeded;
+use crate::files::{Existing, Folder};
+use crate::table::short_name;
+use crate::trace_files::{label, read};
+use crate::{Error, Input, Result, Watcher, summary};
+
+const STEM: &str = "capture";
+
+pub(super) fn validate(
+    options: &ValidateOptions,
+    job: &str,
+    watcher: &dyn Watcher,
+) -> Result<Validated> {
+    let [scenario, path] = &options.paths[..] else {
+        return Err(Error::input(
+            "with `--job`, give a scenario and then one trace of the program",
+        ));
+    };
+    let mut input = Input::file(scenario);
+    input.overrides.device.clone_from(&options.device);
+    let input = input.load(watcher)?;
+    let (scenario, device) = (&input.scenario, &input.device);
+    let task = match &options.task {
+        Some(name) => input.task(name)?,
+        None => scenario
+            .task_named(job)
+            .unwrap_or(summary::by_urgency(scenario)[0]),
+    };
+    let folder = Folder::claimed(&options.out, Existing::Refuse, &[])?;
+    let frames = read(path, Trace::read, watcher)?.inspect_frames(job, &Selection::default());
+    let seen = frames.map_err(|it| Error::in_file(path, it))?.as_run(task);
+
+    let model = seeded(options.seed);
+    let prediction = simulate(scenario, device, &model).map_err(|it| input.failure(&it))?;
+    let ranges =
+        Ranges::new(scenario, device, &model, &prediction).map_err(|it| input.failure(&it))?;
+    let recording = Recording::new(&input.name, scenario.clone(), vec![seen]);
+    let mut report = ScenarioReport::new(Comparison::new(&recording, &prediction.run));
+    let (Some(median), false) = (ranges.of(task, 50.0), report.comparison.figures.is_empty())
+    else {
+        return Err(Error::input("the scenario runs no job of that task"));
+    };
+    let measured = recording.latencies(task).percentile(50.0);
+    let origin = format!(
+        "{} frames of {}, against task `{}` on {}. Their p50 is {measured}, and the predicted range {}. Tracing lengthens the host's part of a frame.",
+        recording.runs[0].jobs.len(),
+        short_name(&label(path)),
+        short_name(&scenario.tasks[task].name),
+        short_name(&device.name),
+        summary::range_text(median),
+    );
+    if let Some(folder) = &folder {
+        files::claim(folder, &[STEM.into()])?;
+        let (file, runs) = (
+            format!("{STEM}.latency.png"),
+            [&prediction.run, &recording.runs[0]],
+        );
+        folder.write(&file, latency_chart_with(scenario, task, &runs, &ranges))?;
+        report.charts.push(("latency".into(), file));
+    }
+    let mut suite = SuiteReport::new(label(path), origin, vec![report]);
+    suite
+        .accuracy
+        .iter_mut()
+        .for_each(|it: &mut Accuracy| options.tolerances.apply(it));
+    if let Some(folder) = &folder {
+        let file = format!("{STEM}.png");
+        folder.write(&file, suite.chart())?;
+        files::commit(folder, validation_page(&[(&suite, file)]))?;
+    }
+    Ok(Validated::of(vec![suite], options))
+}

@@ -1,0 +1,214 @@
+//! Puts the parts together as a scenario.
+
+use std::collections::HashMap;
+
+use smsched_sim::{Client, Device, Framework, Priority, Scenario, Sharing, Step, Task, Time};
+
+use super::comments::Comments;
+use super::fit::Choices;
+use super::kernels::{Kernels, Use};
+use super::part::Part;
+use super::{Import, steps, streams};
+use crate::error::{Error, Result};
+use crate::kernel::numbered;
+
+/// The default period is this many times the urgent work's length in its trace, or more.
+const PERIODS_PER_LENGTH: u64 = 10;
+const SHORTEST_PERIOD: Time = Time::from_millis(10);
+const DEFAULT_JOBS: u64 = 200;
+/// The default duration stays below these: with a background, which takes about as long to
+/// simulate as to run, and the longest that a scenario may have. It still holds a few jobs.
+const LONGEST_WITH_BACKGROUND: Time = Time::from_millis(5_000);
+const LONGEST: Time = Time::from_millis(3_600_000);
+const FEWEST_JOBS: u64 = 3;
+/// A background job ends with a wait of some microseconds, which is negligible after this long.
+const SHORTEST_BACKGROUND_JOB: Time = Time::from_millis(50);
+/// Background jobs in a scenario: the last one outlasts the scenario by a tenth at most.
+const BACKGROUND_JOBS: f64 = 10.0;
+
+pub(super) struct Built {
+    pub(super) scenario: Scenario,
+    pub(super) comments: Comments,
+    pub(super) warnings: Vec<String>,
+    /// By their place in the urgent part.
+    pub(super) urgent_kernels: HashMap<usize, Use>,
+}
+
+impl Import<'_> {
+    /// `duration` replaces the one that was given or follows from the period.
+    pub(super) fn build(
+        &self,
+        parts: &[Part<'_>],
+        choices: &Choices,
+        device: &Device,
+        duration: Option<Time>,
+    ) -> Result<Built> {
+        let rhythm = parts[0].rhythm();
+        let period = self.period.or(rhythm.map(|it| it.0));
+        let jitter = self
+            .jitter
+            .or(self.period.map(|_| Time::ZERO))
+            .or(rhythm.map(|it| it.1));
+        let period = period.unwrap_or_else(|| default_period(parts[0].length()));
+        let duration = duration
+            .or(self.duration)
+            .unwrap_or_else(|| self.default_duration(period));
+        let mut scenario = Scenario::new(&device.name, duration);
+        if parts.iter().any(Part::is_pytorch) {
+            scenario.host.framework = Framework::PyTorch;
+        }
+        let urgent = if choices.is_level {
+            Priority::Level(0)
+        } else {
+            Priority::High
+        };
+        for (index, part) in parts.iter().enumerate() {
+            let default = if index == 0 {
+                urgent
+            } else {
+                Priority::Level(0)
+            };
+            streams::add(part, &task_name(index), default, &mut scenario);
+        }
+        let mut warnings = Vec::from_iter(streams::partition(parts, device, &mut scenario));
+        let mut comments = Comments::new(self, rhythm.is_some());
+        let mut kernels = Kernels::add(
+            parts,
+            choices,
+            &self.counters,
+            device,
+            &mut scenario,
+            &mut comments,
+        );
+        warnings.extend(kernels.warnings(&self.counters));
+        let mut first_stream = 0;
+        for ((index, part), process) in parts.iter().enumerate().zip(self.processes(parts)) {
+            let name = task_name(index);
+            let program = steps::of(
+                part,
+                &kernels.uses[index],
+                device,
+                (&name, first_stream),
+                &mut scenario.events,
+            );
+            first_stream += part.streams.len();
+            warnings.extend(
+                program
+                    .doubts
+                    .iter()
+                    .map(|it| format!("{}: {it}", part.workload.label)),
+            );
+            let mut task = Task::new(name, program.steps);
+            task.process = process;
+            match part.rhythm() {
+                _ if index == 0 => {
+                    (task.period, task.deadline) = (Some(period), self.deadline);
+                    task.jitter = jitter.unwrap_or(period.scaled(0.25));
+                }
+                Some((period, jitter)) => (task.period, task.jitter) = (Some(period), jitter),
+                None => task.steps = looped(task.steps, part.length(), duration),
+            }
+            comments.task(&task, part);
+            scenario.add_task(task);
+        }
+        self.share(&mut scenario)?;
+        if let Err(error) = scenario.check(device) {
+            return Err(Error::unusable(
+                format!(
+                    "the imported scenario cannot run on {}: {error}",
+                    device.name
+                ),
+                "check `--device` and the times that were given, or import a shorter window",
+            ));
+        }
+        (scenario.kernels.iter_mut()).for_each(|it| it.lean(choices.lean, device));
+        Ok(Built {
+            scenario,
+            comments,
+            warnings,
+            urgent_kernels: kernels.uses.swap_remove(0),
+        })
+    }
+
+    fn default_duration(&self, period: Time) -> Time {
+        let most = if self.background.is_empty() {
+            LONGEST
+        } else {
+            LONGEST_WITH_BACKGROUND
+        };
+        (period * DEFAULT_JOBS)
+            .min(most)
+            .max(period * FEWEST_JOBS)
+            .min(LONGEST)
+    }
+
+    fn share(&self, scenario: &mut Scenario) -> Result<()> {
+        scenario.host.sharing = self.sharing.unwrap_or_default();
+        let Some(share) = self.background_share else {
+            return Ok(());
+        };
+        if self.sharing != Some(Sharing::Mps) || self.background.is_empty() {
+            let reason = "`--background-share` holds only for background work under MPS";
+            return Err(Error::unusable(
+                reason,
+                "give `--sharing mps` and a background",
+            ));
+        }
+        for task in &scenario.tasks[1..] {
+            let mut client = Client::new(&task.name);
+            client.sm_share = Some((share * 1e6).round() / 1e4);
+            scenario.clients.push(client);
+        }
+        Ok(())
+    }
+
+    /// Each part's process, where they have several.
+    fn processes(&self, parts: &[Part<'_>]) -> Vec<Option<String>> {
+        let process = |(index, part): (usize, &Part<'_>)| {
+            let sibling = parts
+                .iter()
+                .position(|other| other.shares_trace(part))
+                .unwrap_or(index);
+            match parts[sibling].key.process == part.key.process {
+                _ if self.sharing.is_some() => task_name(index),
+                true if self.separate_processes => format!("trace-{}", sibling + 1),
+                true => "main".to_owned(),
+                false => format!("pid-{}", part.key.process),
+            }
+        };
+        let names: Vec<_> = parts.iter().enumerate().map(process).collect();
+        let several = names.iter().any(|name| *name != names[0]);
+        names
+            .into_iter()
+            .map(|name| several.then_some(name))
+            .collect()
+    }
+}
+
+fn task_name(index: usize) -> String {
+    match index {
+        0 => "urgent".into(),
+        _ => numbered("background", index - 1),
+    }
+}
+
+fn default_period(length: Time) -> Time {
+    let step = SHORTEST_PERIOD.picos();
+    SHORTEST_PERIOD
+        * (length * PERIODS_PER_LENGTH)
+            .picos()
+            .div_ceil(step)
+            .clamp(1, LONGEST.picos() / step)
+}
+
+/// The steps, repeated within one job so often that its closing wait is no pause to speak of.
+fn looped(steps: Vec<Step>, length: Time, duration: Time) -> Vec<Step> {
+    let job = duration
+        .scaled(1.0 / BACKGROUND_JOBS)
+        .max(SHORTEST_BACKGROUND_JOB)
+        .min(duration);
+    match job.ratio(length.max(Time::from_micros(5))).ceil() as u64 {
+        0 | 1 => steps,
+        count => vec![Step::Repeat { count, steps }],
+    }
+}

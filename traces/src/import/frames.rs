@@ -1,0 +1,157 @@
+//! Many frames as one job: which stands for them, what its kernels take, and how often it comes.
+
+use std::collections::{BTreeMap, HashMap};
+
+use smsched_sim::{Distribution, Latencies, Time};
+
+use crate::trace::{Activity, Company, Frame, Launch};
+
+/// For a uniform jitter, the median distance of an interval from the period, as a share of it.
+const DEVIATION_PER_JITTER: f64 = 0.293;
+/// Frames that leave less of their period free follow each other without a pause.
+const LEAST_PAUSE: f64 = 0.1;
+/// Frames vary where the ninth decile of their latency is this far above the first.
+const NOTABLE_SPREAD: f64 = 1.15;
+const MOST_SAMPLES: usize = 50;
+
+pub(super) struct Frames<'a> {
+    /// By start.
+    pub(super) all: Vec<Frame<'a>>,
+    /// Those of them that launch the most common set of kernels.
+    pub(super) alike: Vec<Frame<'a>>,
+    /// The one of those whose steps the task gets.
+    pub(super) chosen: Frame<'a>,
+    /// What the others take beyond it, where nothing disturbed them and they still vary.
+    pub(super) excess: Option<Distribution>,
+    /// Whether its range is all its own time, which a `ProfilerStep` is not.
+    pub(super) is_marked: bool,
+}
+
+/// The times of one of the chosen frame's kernels, in all frames that are like it.
+pub(super) struct Times {
+    pub(super) all: Latencies,
+    /// The median of those that had the GPU to themselves.
+    pub(super) alone: Option<Time>,
+}
+
+impl<'a> Frames<'a> {
+    pub(super) fn new(all: Vec<Frame<'a>>, is_marked: bool, company: &Company) -> Self {
+        let mut kinds = BTreeMap::<_, Vec<Frame<'a>>>::new();
+        for frame in &all {
+            let mut keys = Vec::from_iter(frame.kernels().map(|(key, _)| key));
+            keys.sort_unstable();
+            kinds
+                .entry((keys, frame.work.len()))
+                .or_default()
+                .push(frame.clone());
+        }
+        let commonest = kinds
+            .into_iter()
+            .max_by_key(|((keys, size), frames)| (!keys.is_empty(), frames.len(), *size));
+        let (_, alike) = commonest.expect("there is a frame");
+        let time = |frame: &Frame<'_>| {
+            if is_marked {
+                frame.latency()
+            } else {
+                on_gpu(frame)
+            }
+        };
+        let mut order = Vec::from_iter(&alike);
+        order.sort_by_cached_key(|it| time(it));
+        let at = |share: f64| order[((order.len() - 1) as f64 * share).round() as usize];
+        let is_alone = |it: &Frame<'_>| company.between(it.range.start, it.end()) == Time::ZERO;
+        // Work that is queued ahead is long for the wait behind its own earlier frames.
+        let overlaps = all.windows(2).any(|it| it[0].end() > it[1].range.start);
+        let varies = !overlaps
+            && alike.iter().all(is_alone)
+            && time(at(0.9)) > time(at(0.1)).scaled(NOTABLE_SPREAD)
+            && order.len() > 5;
+        let chosen = at(if varies { 0.1 } else { 0.5 }).clone();
+        let count = order.len().min(MOST_SAMPLES);
+        let beyond = |index| {
+            Time::from_micros(
+                (time(at((index as f64 + 0.5) / count as f64)) - time(&chosen)).nanos() / 1000,
+            )
+        };
+        let excess = varies.then(|| Distribution::Sampled((0..count).map(beyond).collect()));
+        Self {
+            all,
+            alike,
+            chosen,
+            excess,
+            is_marked,
+        }
+    }
+
+    /// By each kernel's place in the chosen frame's work.
+    pub(super) fn times(&self, company: &Company) -> HashMap<usize, Times> {
+        let mut by_key = HashMap::<(Launch, usize), Vec<&Activity>>::new();
+        let frames = if self.excess.is_some() {
+            std::slice::from_ref(&self.chosen)
+        } else {
+            &self.alike
+        };
+        for (key, activity) in frames.iter().flat_map(Frame::kernels) {
+            by_key.entry(key).or_default().push(activity);
+        }
+        let places = (self.chosen.work.iter().enumerate()).filter(|(_, it)| it.launch().is_some());
+        let times = |((place, _), (key, _))| {
+            let launches = by_key[&key].iter();
+            let alone: Latencies = launches
+                .clone()
+                .filter(|it| !company.meets(it))
+                .map(|it| it.duration())
+                .collect();
+            let times = Times {
+                all: launches.map(|it| it.duration()).collect(),
+                alone: (!alone.sorted().is_empty()).then(|| alone.percentile(50.0)),
+            };
+            (place, times)
+        };
+        places.zip(self.chosen.kernels()).map(times).collect()
+    }
+
+    /// The period and the jitter; none where the frames are too few, or follow each other at once.
+    pub(super) fn rhythm(&self) -> Option<(Time, Time)> {
+        let pairs = self.all.windows(2);
+        let intervals: Latencies = pairs
+            .clone()
+            .map(|it| it[1].range.start - it[0].range.start)
+            .collect();
+        let median = intervals.percentile(50.0);
+        // A frame that was skipped leaves an interval of two periods.
+        let usual = intervals
+            .sorted()
+            .iter()
+            .copied()
+            .filter(|it| *it < median.scaled(1.5));
+        let period = Latencies::from_iter(usual).mean();
+        let pause = |it: &[Frame<'_>]| match self.is_marked {
+            true => it[1].range.start - it[0].end(),
+            false => it[1].work[0].start - it[0].work[0].start - on_gpu(&it[0]),
+        };
+        let pause = Latencies::from_iter(pairs.map(pause)).percentile(75.0);
+        let distances: Latencies = intervals
+            .sorted()
+            .iter()
+            .map(|&it| it.max(period) - it.min(period))
+            .collect();
+        let jitter = distances
+            .percentile(50.0)
+            .scaled(1.0 / DEVIATION_PER_JITTER)
+            .min(period);
+        let micros = |time: Time| Time::from_micros((time.nanos() + 500) / 1000);
+        (pause > period.scaled(LEAST_PAUSE) && micros(period) > Time::ZERO)
+            .then(|| (micros(period), micros(jitter)))
+    }
+
+    pub(super) fn latencies(&self) -> Latencies {
+        self.alike.iter().map(Frame::latency).collect()
+    }
+}
+
+/// From its first operation's start to its last one's end.
+fn on_gpu(frame: &Frame<'_>) -> Time {
+    let (start, end) = crate::inspect::extent(&frame.work);
+    end - start
+}
