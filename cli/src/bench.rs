@@ -60,7 +60,11 @@ impl<'a> Bench<'a> {
         let is_mps = scenario.host.sharing == Sharing::Mps;
         if let Some(process) = self.as_process {
             let parent = Parent::listen(settings.stop.clone());
-            settings.company = Some(Company::new(process, Arc::new(parent)));
+            let company = settings
+                .company
+                .insert(Company::new(process, Arc::new(parent)));
+            // The parent starts them all in one new folder.
+            company.shared_file = Some("frames".into());
         } else if let Some(program) = watcher.program()
             && (is_mps
                 || scenario.is_time_sliced()

@@ -1,6 +1,7 @@
 //! The commands, one module each.
 
 pub(crate) mod calibrate;
+pub(crate) mod capacity;
 pub(crate) mod capture;
 pub(crate) mod example;
 pub(crate) mod import;
@@ -11,6 +12,7 @@ pub(crate) mod predict;
 pub(crate) mod sweep;
 pub(crate) mod tune;
 pub(crate) mod validate;
+pub(crate) mod worst;
 
 use smsched_sim::Options;
 

@@ -4,6 +4,7 @@ mod folder;
 mod names;
 mod ownership;
 pub(crate) mod run_files;
+mod scenario_file;
 mod seal;
 mod text;
 
@@ -17,6 +18,7 @@ use tempfile::{NamedTempFile, TempPath};
 pub(crate) use folder::Folder;
 pub(crate) use names::safe_names;
 pub(crate) use ownership::Content;
+pub(crate) use scenario_file::ScenarioFile;
 pub(crate) use text::Text;
 
 use crate::{Error, Result};

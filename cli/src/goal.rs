@@ -1,5 +1,7 @@
 //! The options that say what a scenario must reach, which `predict` and `tune` share.
 
+use std::collections::BTreeSet;
+
 use smsched_sim::{Goal, Scenario, Task, Time};
 
 use crate::table::short_name;
@@ -33,7 +35,8 @@ pub struct Deadline {
 }
 
 impl Deadline {
-    /// With no `task`, it goes to those that have a deadline, or where none has, to the periodic ones.
+    /// With no `task`, it goes to those that have a deadline, or where none has, to the periodic ones
+    /// and to each pipeline's last.
     pub fn new(task: Option<&str>, time: Time) -> Result<Self> {
         if time == Time::ZERO {
             return Err(Error::input("a deadline must be above zero"));
@@ -58,10 +61,12 @@ impl GoalOptions {
     pub(crate) fn set_deadlines(&self, scenario: &mut Scenario) -> Result {
         for Deadline { task: name, time } in &self.deadline {
             let any_has_one = scenario.tasks.iter().any(|task| task.deadline.is_some());
+            let followed =
+                BTreeSet::from_iter(scenario.tasks.iter().flat_map(|it| it.after.clone()));
             let is_meant = |task: &Task| match name {
                 Some(name) => task.name == *name,
                 None if any_has_one => task.deadline.is_some(),
-                None => task.period.is_some(),
+                None => !task.is_background() && !followed.contains(&task.name),
             };
             if !scenario.tasks.iter().any(is_meant) {
                 let names = scenario.tasks.iter().take(12);

@@ -44,8 +44,17 @@ struct TaskJson<T> {
     p99_interval_ns: IntervalJson,
     jobs_per_second: f64,
     cpu_time_ns: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    stages: Vec<StageJson>,
     #[serde(flatten)]
     own: T,
+}
+
+#[derive(Serialize)]
+struct StageJson {
+    task: String,
+    queued_ns: u64,
+    working_ns: u64,
 }
 
 #[derive(Serialize)]
@@ -113,6 +122,11 @@ impl<'a, T> RunJson<'a, T> {
                 },
                 jobs_per_second: summary.throughput,
                 cpu_time_ns: run.cpu_time.get(index).map(|time| time.nanos()),
+                stages: Vec::from_iter(run.stages(scenario, index).iter().map(|it| StageJson {
+                    task: scenario.tasks[it.task].name.clone(),
+                    queued_ns: it.queued.nanos(),
+                    working_ns: it.working.nanos(),
+                })),
                 own: own(index),
             };
             (&*task.name, fields)

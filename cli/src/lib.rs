@@ -48,6 +48,7 @@ pub use smsched_validation as validation;
 
 pub use answer::Answer;
 pub use commands::calibrate::{CalibrateOptions, Calibrated, calibrate};
+pub use commands::capacity::{CapacityOptions, Sustained, capacity};
 pub use commands::capture::{CaptureOptions, Captured, capture};
 pub use commands::example::{Example, Examples, example, examples};
 pub use commands::import::{ImportOptions, ImportSettings, Imported, TraceParts, import};
@@ -58,6 +59,7 @@ pub use commands::predict::{PredictOptions, Predicted, predict};
 pub use commands::sweep::{SweepOptions, Swept, sweep};
 pub use commands::tune::{TuneOptions, Tuned, tune};
 pub use commands::validate::{Tolerances, ValidateOptions, Validated, validate};
+pub use commands::worst::{Worst, WorstCase, WorstOptions, worst};
 pub use error::{Error, Result};
 pub use files::discard_unfinished_files;
 pub use goal::{Deadline, GoalOptions};

@@ -1,6 +1,6 @@
 //! Options' values, as people write them. Times, remedies and a sweep's values have `FromStr`.
 
-use smsched_sim::{Priority, Sharing, Time, parse_bytes};
+use smsched_sim::{Framework, Priority, Sharing, Time, parse_bytes};
 use smsched_validation::Tolerance;
 
 use crate::{Deadline, Error, Result, limits};
@@ -107,5 +107,14 @@ pub fn sharing(text: &str) -> Result<Sharing> {
         "timeslicing" => Ok(Sharing::TimeSlicing),
         "mps" => Ok(Sharing::Mps),
         _ => Err(Error::input("expected `time-slicing` or `mps`")),
+    }
+}
+
+/// What advice is written for: `cuda` or `pytorch`.
+pub fn framework(text: &str) -> Result<Framework> {
+    match text.trim().to_lowercase().as_str() {
+        "cuda" | "c" | "c++" => Ok(Framework::Cuda),
+        "pytorch" | "torch" => Ok(Framework::PyTorch),
+        _ => Err(Error::input("expected `cuda` or `pytorch`")),
     }
 }

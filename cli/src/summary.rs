@@ -2,7 +2,7 @@
 
 use smsched_sim::{LatencyRange, Run, Scenario, Task, TaskSummary, Time};
 
-use crate::table::{Table, short_name};
+use crate::table::{Table, percent, short_name};
 
 /// A table of latencies, and a line on each task's deadline or throughput.
 pub(crate) fn text(scenario: &Scenario, run: &Run) -> String {
@@ -27,7 +27,48 @@ pub(crate) fn text(scenario: &Scenario, run: &Run) -> String {
             remarks(task, summary)
         ));
     }
-    format!("{table}\n\n{}", lines.join("\n"))
+    let ends = (0..scenario.tasks.len()).filter(|&it| is_reported(scenario, it));
+    let stages = ends.map(|it| format!("\n\n{}", stages(scenario, run, it)));
+    format!(
+        "{table}\n\n{}{}",
+        lines.join("\n"),
+        String::from_iter(stages)
+    )
+}
+
+/// Whether a task ends a pipeline, or has a deadline within one.
+fn is_reported(scenario: &Scenario, task: usize) -> bool {
+    let task = &scenario.tasks[task];
+    let is_followed = || {
+        scenario
+            .tasks
+            .iter()
+            .any(|it| it.after.contains(&task.name))
+    };
+    !task.after.is_empty() && (task.deadline.is_some() || !is_followed())
+}
+
+fn stages(scenario: &Scenario, run: &Run, task: usize) -> Table {
+    let heading = format!(
+        "mean frame up to {}",
+        short_name(&scenario.tasks[task].name)
+    );
+    let (mut table, stages) = (
+        Table::new(&[&heading, ">queued", ">working", ">share"]),
+        run.stages(scenario, task),
+    );
+    let whole: Time = stages.iter().map(|it| it.queued + it.working).sum();
+    for stage in stages {
+        let name = format!("  {}", short_name(&scenario.tasks[stage.task].name));
+        let share = (stage.queued + stage.working).ratio(whole.max(Time::from_nanos(1)));
+        table.row([
+            name,
+            stage.queued.to_string(),
+            stage.working.to_string(),
+            percent(share),
+        ]);
+    }
+    table
 }
 
 pub(crate) fn range_text(range: LatencyRange) -> String {
@@ -88,7 +129,12 @@ fn remarks(task: &Task, summary: &TaskSummary) -> String {
 }
 
 /// Four significant digits or more, since throughputs are compared to within a percent.
-fn rate(per_second: f64) -> String {
-    let decimals = (3.0 - per_second.log10().floor()).clamp(0.0, 6.0) as usize;
+pub(crate) fn rate(per_second: f64) -> String {
+    let magnitude = if per_second > 0.0 {
+        per_second.log10().floor()
+    } else {
+        3.0
+    };
+    let decimals = (3.0 - magnitude).clamp(0.0, 6.0) as usize;
     format!("{per_second:.decimals$}")
 }

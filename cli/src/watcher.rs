@@ -17,7 +17,7 @@ pub trait Watcher: Sync {
     fn end(&self) {}
 
     /// Asked now and then. An error, such as [`Error::Interrupted`], stops the command, and must be
-    /// given from then on. The tuner's search and the reading of a trace first run to their end.
+    /// given from then on. The reading of a trace first runs to its end.
     fn proceed(&self) -> Result {
         Ok(())
     }

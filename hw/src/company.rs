@@ -1,6 +1,7 @@
 //! Running one process's part of a scenario, beside the programs that run the others.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -25,12 +26,18 @@ pub struct Company {
     pub process: usize,
     /// Its way to the others.
     pub meeting: Arc<dyn Meeting>,
+    /// A new file that all of them can map, through which a pipeline hands its frames on.
+    pub shared_file: Option<PathBuf>,
 }
 
 impl Company {
     /// This program runs the tasks of `process`.
     pub fn new(process: usize, meeting: Arc<dyn Meeting>) -> Self {
-        Self { process, meeting }
+        Self {
+            process,
+            meeting,
+            shared_file: None,
+        }
     }
 }
 

@@ -11,6 +11,7 @@ macro_rules! call {
     };
 }
 
+mod board;
 mod context;
 mod function;
 mod graph;
@@ -23,6 +24,7 @@ use std::ffi::CStr;
 
 use cudarc::driver::sys;
 
+pub(crate) use board::Board;
 pub(crate) use context::Context;
 pub(crate) use function::{Function, Shape};
 pub(crate) use graph::Graph;

@@ -1,5 +1,6 @@
 //! One run of a scenario: set up, warm up, start the clock, and gather the records.
 
+mod frames;
 mod gather;
 mod graph;
 mod library;
@@ -18,6 +19,7 @@ use smsched_sim::{Run, Time};
 pub(crate) use library::{Library, LoadedKernel};
 pub(crate) use stage::Stage;
 
+use self::frames::Frames;
 use self::worker::Worker;
 use crate::clock::{ClockMap, ClockReader, Reading};
 use crate::error::{Error, Result};
@@ -28,8 +30,8 @@ const NOTICE: Duration = Duration::from_micros(200);
 const RECORD_MEMORY: u64 = 1 << 30;
 
 /// What the threads tell each other.
-#[derive(Default)]
 struct Signals {
+    frames: Frames,
     warmed_up: AtomicUsize,
     /// Set once all threads are warm and the GPU is idle.
     start: OnceLock<Instant>,
@@ -52,7 +54,12 @@ pub(crate) struct Quality {
 
 /// Runs the stage's scenario, and adds what happened to `run`.
 pub(crate) fn perform(stage: &Stage, clock: &ClockReader, run: &mut Run) -> Result<Quality> {
-    let signals = Signals::default();
+    let signals = Signals {
+        frames: Frames::new(stage)?,
+        warmed_up: 0.into(),
+        start: OnceLock::new(),
+        failed: false.into(),
+    };
     let words = words_per_log(stage)?;
     let tasks = 0..stage.scenario.tasks.len();
     let own = tasks.filter(|&task| stage.settings.runs(stage.processes.of_task[task]));

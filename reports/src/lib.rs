@@ -6,6 +6,7 @@
 
 mod agreement_chart;
 mod breakdown_chart;
+mod capacity_chart;
 mod caption;
 mod digest;
 mod figure;
@@ -24,6 +25,7 @@ mod validation_page;
 
 pub use agreement_chart::{Pair, agreement_chart};
 pub use breakdown_chart::breakdown_chart;
+pub use capacity_chart::capacity_chart;
 pub use digest::{main_causes, main_parts};
 pub use figure::is_chart;
 pub use kernel_chart::kernel_chart;

@@ -59,6 +59,29 @@ pub struct Device {
 }
 
 impl Device {
+    /// The same with a host that never stalls: no cost is above its 99th percentile.
+    #[must_use]
+    pub fn without_stalls(mut self) -> Self {
+        let calm = |it: &mut Quantiles| {
+            *it = Quantiles::new(it.values().map(|time| time.min(it.at(99.0))))
+        };
+        let host = &mut self.host;
+        let launches = [&mut host.launch, &mut host.launch_beside_threads];
+        let wake_ups = [
+            &mut host.spin_wake_up,
+            &mut host.spin_wake_up_beside_threads,
+            &mut host.yield_wake_up,
+            &mut host.blocking_wake_up,
+        ];
+        launches
+            .into_iter()
+            .chain(wake_ups)
+            .flat_map(|it| &mut it.0)
+            .chain([&mut host.lateness])
+            .for_each(calm);
+        self
+    }
+
     /// What a profile's reader fills in. It is no usable device.
     fn blank() -> Self {
         Self {

@@ -19,7 +19,11 @@ pub(crate) fn about(scenario: &Scenario, prediction: &Prediction) -> Vec<Warning
             jobs().map(|job| job.end - job.begin).sum::<Time>(),
         );
         warnings.extend(few_jobs(task, count));
-        warnings.extend(backlog(task, busy.scaled(1.0 / count.max(1) as f64)));
+        warnings.extend(backlog(
+            scenario,
+            task,
+            busy.scaled(1.0 / count.max(1) as f64),
+        ));
         warnings.extend(second_wave(scenario, task, &prediction.tasks[index]));
     }
     warnings.extend(driver_lock(scenario, prediction));
@@ -36,9 +40,9 @@ fn few_jobs(task: &Task, jobs: usize) -> Option<Warning> {
     short_of(99.0).or_else(|| short_of(99.9))
 }
 
-fn backlog(task: &Task, mean_job: Time) -> Option<Warning> {
-    let period = task
-        .period
+fn backlog(scenario: &Scenario, task: &Task, mean_job: Time) -> Option<Warning> {
+    let period = scenario
+        .period_of(task)
         .filter(|&period| task.late == LateJobs::Queue && mean_job >= period)?;
     Some(Warning::new(
         WarningKind::Backlog,

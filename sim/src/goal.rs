@@ -129,10 +129,10 @@ impl Prediction {
         let tasks: Vec<_> = (scenario.tasks.iter().zip(&summaries).enumerate())
             .filter_map(|(index, (task, summary))| goal.judge(index, task, summary))
             .collect();
-        let mut objections = Vec::new();
-        if tasks.is_empty() {
-            objections.push("no task has a `deadline`, so there is nothing to check".into());
-        }
+        let Verdict {
+            tasks,
+            mut objections,
+        } = Verdict::of(tasks);
         if self.run.cut_short {
             objections.push("the run was stopped before its last job had ended".into());
         }
@@ -154,6 +154,16 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    pub(crate) fn of(tasks: Vec<TaskVerdict>) -> Self {
+        let none = tasks
+            .is_empty()
+            .then(|| "no task has a `deadline`, so there is nothing to check".into());
+        Self {
+            tasks,
+            objections: none.into_iter().collect(),
+        }
+    }
+
     /// Whether the check passes.
     pub fn is_met(&self) -> bool {
         self.failures().next().is_none()
@@ -202,6 +212,8 @@ pub enum Finding {
     Late,
     /// It is in time, but with too few jobs to show the percentile.
     TooFewJobs,
+    /// Its latency has no bound.
+    Unbounded,
 }
 
 impl Finding {
@@ -213,6 +225,7 @@ impl Finding {
             Self::Dropped => "dropped",
             Self::Late => "late",
             Self::TooFewJobs => "too_few_jobs",
+            Self::Unbounded => "unbounded",
         }
     }
 }

@@ -87,6 +87,7 @@ mod units;
 mod warning;
 #[doc(hidden)]
 pub mod wording;
+mod worst;
 
 pub use device::{
     AfterPause, CopyCosts, Device, DispatchCosts, HostCosts, IssueCosts, Limits, MemorySystem,
@@ -103,10 +104,10 @@ pub use prediction::{
 pub use range::{Doubt, LatencyRange, Ranges, inferred_range};
 pub use run::{Block, Detail, Job, Operation, OperationKind, Origin, Run};
 pub use scenario::{
-    Arrivals, BlockWork, Client, Comments, Direction, Distribution, Framework, Guess, Host, Kernel,
-    LateJobs, Partition, PartitionSize, Pipes, Priority, Processes, Profiled, Releases,
-    SCENARIO_SCHEMA, Scenario, Sharing, Step, Stream, StreamKind, SyncMode, Task, TileSchedule,
-    Traits, Transfer, Work, walk,
+    Arrivals, BlockWork, Client, Comments, Direction, Distribution, Due, Framework, Guess,
+    Handover, Host, Kernel, LateJobs, Partition, PartitionSize, Pipes, Priority, Processes,
+    Profiled, Releases, SCENARIO_SCHEMA, Scenario, Sharing, Stage, Step, Stream, StreamKind,
+    SyncMode, Task, TileSchedule, Traits, Transfer, Work, walk,
 };
 pub use sensitivity::phase_warnings;
 pub use statistics::{Latencies, TaskSummary};
@@ -115,3 +116,4 @@ pub use time::Time;
 pub use units::parse_bytes;
 pub use warning::{Warning, WarningKind};
 pub use wording::printable;
+pub use worst::{Bound, Bounds, Term, WorstSchedule, worst_schedule};

@@ -3,6 +3,7 @@
 mod check;
 mod distribution;
 mod kernel;
+mod pipeline;
 mod processes;
 mod read;
 mod releases;
@@ -15,9 +16,10 @@ mod write;
 
 pub use distribution::Distribution;
 pub use kernel::{BlockWork, Kernel, Profiled, Work};
+pub use pipeline::{Handover, Stage};
 pub use processes::{Client, Processes, Sharing};
 pub use read::SCENARIO_SCHEMA;
-pub use releases::Releases;
+pub use releases::{Due, Releases};
 pub use step::{Direction, Step, Transfer};
 pub use traits::{Guess, Pipes, TileSchedule, Traits};
 pub use write::Comments;
@@ -245,6 +247,9 @@ pub struct Task {
     pub name: String,
     /// The time between releases, or its mean. With none, jobs run back to back.
     pub period: Option<Time>,
+    /// The names of the tasks that it follows. Its job n is released when job n of each has ended,
+    /// and counts from the first release of that frame.
+    pub after: Vec<String>,
     /// How releases follow each other, where there is a period.
     pub arrivals: Arrivals,
     /// Each release is later by a uniform draw below this.
@@ -271,6 +276,7 @@ impl Task {
         Self {
             name: name.into(),
             period: None,
+            after: Vec::new(),
             arrivals: Arrivals::Periodic,
             jitter: Time::ZERO,
             offset: Time::ZERO,
@@ -309,4 +315,6 @@ pub enum LateJobs {
     Queue,
     /// It never runs, and counts as a missed deadline.
     Drop,
+    /// It starts late, unless a later one is waiting by then. That drops it.
+    Newest,
 }

@@ -13,4 +13,7 @@ pub enum Error {
     /// A name or a number that cannot be used.
     #[error("{0}")]
     Invalid(String),
+    /// The watcher stopped the search.
+    #[error("the search was stopped")]
+    Stopped,
 }

@@ -3,12 +3,15 @@
 mod lengths;
 
 use rayon::prelude::*;
-use smsched_sim::{Cause, Device, Options, Prediction, Ranges, Scenario, Warning, simulate};
+use smsched_sim::{
+    Bounds, Cause, Device, Options, Prediction, Ranges, Scenario, Time, Warning, simulate_watched,
+};
 
 use self::lengths::Effort;
 use crate::caution::{Caution, SURE};
 use crate::plan::Plan;
 use crate::problem::Problem;
+use crate::progress::Progress;
 use crate::remedy::{Change, near_chunk_sizes};
 use crate::wording::quoted;
 use crate::{Advice, Attempt, Error, Outcome, Reference, Remedy, Settings, Verdict, safety};
@@ -16,10 +19,17 @@ use crate::{Advice, Attempt, Error, Outcome, Reference, Remedy, Settings, Verdic
 /// A plan that is this many times too slow in a short run gets no longer one.
 const HOPELESS: f64 = 1.5;
 
+/// A usual line's short runs beyond its seeds, and its runs with shifted times.
+const SCREENS_A_LINE: u64 = 4;
+const SHIFTS_A_LINE: u64 = 3;
+/// What searching some lines again, on top of another remedy, makes of that.
+const WITH_ENABLERS: f64 = 1.5;
+
 pub(crate) struct Judge<'a> {
     pub(crate) problem: Problem<'a>,
     pub(crate) settings: &'a Settings,
     pub(crate) caution: Caution,
+    pub(crate) progress: &'a Progress<'a>,
     reference: Reference,
     untuned: Outcome,
 }
@@ -61,8 +71,9 @@ impl<'a> Judge<'a> {
         scenario: &'a Scenario,
         device: &'a Device,
         settings: &'a Settings,
+        progress: &'a Progress<'a>,
     ) -> Result<(Self, Finalist), Error> {
-        let untuned = run(scenario, device, settings.seed)?;
+        let untuned = run(scenario, device, settings.seed, progress)?;
         let reference = Reference::new(scenario, device, &untuned.run);
         let outcome = reference.outcome(scenario, &untuned.run, settings.percentile);
         outcome.tightest().ok_or(Error::NoDeadline)?;
@@ -77,7 +88,11 @@ impl<'a> Judge<'a> {
                 reference.rate(it)
             }),
             settings,
-            caution: settings.margin.map_or(Caution::Range, Caution::Margin),
+            caution: settings
+                .margin
+                .or(settings.bound.then_some(0.0))
+                .map_or(Caution::Range, Caution::Margin),
+            progress,
             reference,
             untuned: outcome,
         };
@@ -88,7 +103,13 @@ impl<'a> Judge<'a> {
     /// A short run; none for a plan that the device or the model's limits refuse.
     pub(crate) fn screen(&self, plan: &Plan) -> Option<Trial> {
         let scenario = self.shortened(plan.apply(&self.problem), Effort::SHORT);
-        let prediction = run(&scenario, self.problem.device, self.settings.seed).ok()?;
+        let prediction = run(
+            &scenario,
+            self.problem.device,
+            self.settings.seed,
+            self.progress,
+        )
+        .ok()?;
         let at = |percentile| {
             self.reference
                 .outcome(&scenario, &prediction.run, percentile)
@@ -98,7 +119,10 @@ impl<'a> Judge<'a> {
         let lower = (self.settings.percentile).min(100.0 * (1.0 - 1.0 / jobs));
         let mut forgiving = at(lower);
         // Ranges take further runs. Every chunk size is charted with its range.
-        if forgiving.strain() <= HOPELESS || self.chunk_size(plan).is_some() {
+        if self.settings.bound {
+            outcome = outcome.with_bounds(&Bounds::of(&scenario, self.problem.device).ok()?);
+            forgiving.clone_from(&outcome);
+        } else if forgiving.strain() <= HOPELESS || self.chunk_size(plan).is_some() {
             let (device, options) = (self.problem.device, seeded(self.settings.seed));
             let ranges = Ranges::in_one_rhythm(&scenario, device, &options, &prediction);
             let ranges = ranges.ok()?.ignoring_sample_size();
@@ -127,6 +151,16 @@ impl<'a> Judge<'a> {
         )
     }
 
+    /// About the time that a search from so many seeds, in so many lines, will simulate.
+    pub(crate) fn estimate(&self, seeds: usize, lines: usize) -> Time {
+        let time = |effort: Effort| effort.duration(self.problem.scenario, &self.untuned);
+        let each = time(Effort::SHORT) * SCREENS_A_LINE
+            + time(Effort::long(self.settings.percentile))
+            + time(Effort::SHIFTED) * SHIFTS_A_LINE;
+        (time(Effort::SHORT) * seeds as u64 + each * lines as u64).scaled(WITH_ENABLERS)
+            + time(Effort::WHOLE)
+    }
+
     /// Over the whole duration, as `predict` would run it.
     pub(crate) fn confirm_whole(&self, plan: &Plan) -> Option<Finalist> {
         self.judged(plan, Effort::WHOLE)
@@ -134,7 +168,13 @@ impl<'a> Judge<'a> {
 
     fn judged(&self, plan: &Plan, effort: Effort) -> Option<Finalist> {
         let scenario = self.shortened(plan.apply(&self.problem), effort);
-        let prediction = run(&scenario, self.problem.device, self.settings.seed).ok()?;
+        let prediction = run(
+            &scenario,
+            self.problem.device,
+            self.settings.seed,
+            self.progress,
+        )
+        .ok()?;
         self.finalist(plan, &scenario, prediction).ok()
     }
 
@@ -150,7 +190,7 @@ impl<'a> Judge<'a> {
         device: &Device,
         seed: u64,
     ) -> Option<Outcome> {
-        let run = run(scenario, device, seed).ok()?.run;
+        let run = run(scenario, device, seed, self.progress).ok()?.run;
         Some(
             self.reference
                 .outcome(scenario, &run, self.settings.percentile),
@@ -179,8 +219,13 @@ impl<'a> Judge<'a> {
             false => Ranges::new,
         };
         let options = seeded(self.settings.seed);
-        let ranges = ranges(ran, self.problem.device, &options, &prediction)?;
-        let predicted = predicted.with_ranges(&ranges, percentile);
+        let device = self.problem.device;
+        let predicted = match self.settings.bound {
+            true => predicted.with_bounds(&Bounds::of(ran, device)?),
+            false => {
+                predicted.with_ranges(&ranges(ran, device, &options, &prediction)?, percentile)
+            }
+        };
         let scenario = plan.apply(&self.problem);
         Ok(Finalist {
             plan: plan.clone(),
@@ -195,6 +240,7 @@ impl<'a> Judge<'a> {
                 summary: plan.summary(&self.problem),
                 asks: plan.asks(&self.problem),
                 code: plan.code(&self.problem),
+                assumes: plan.assumes(&self.problem),
                 chunk_size: self.chunk_size(plan),
                 verdict: self.verdict(plan, &scenario, &predicted),
                 risk: self.caution.risk(&predicted),
@@ -210,6 +256,13 @@ impl<'a> Judge<'a> {
             return Verdict::Misses;
         } else if self.caution.strain(outcome) > 1.0 {
             return Verdict::NoMargin;
+        } else if self.settings.bound {
+            let is_costly = outcome.throughput < 1.0 - self.settings.max_loss;
+            return if is_costly {
+                Verdict::TooCostly
+            } else {
+                Verdict::Meets
+            };
         }
         let brief = |scenario| self.shortened(scenario, Effort::SHIFTED);
         let near = near_chunk_sizes(&self.problem, plan.changes())
@@ -254,8 +307,25 @@ fn seeded(seed: u64) -> Options {
     options
 }
 
-fn run(scenario: &Scenario, device: &Device, seed: u64) -> Result<Prediction, Error> {
-    Ok(simulate(scenario, device, &seeded(seed))?)
+fn run(
+    scenario: &Scenario,
+    device: &Device,
+    seed: u64,
+    progress: &Progress,
+) -> Result<Prediction, Error> {
+    let mut told = 0.0;
+    let mut watch = |share: f64| {
+        progress.add(
+            scenario
+                .duration
+                .scaled(share - std::mem::replace(&mut told, share)),
+        )
+    };
+    let prediction = simulate_watched(scenario, device, &seeded(seed), &mut watch)?;
+    match watch(1.0).is_break() {
+        true => Err(Error::Stopped),
+        false => Ok(prediction),
+    }
 }
 
 fn causes(scenario: &Scenario, prediction: &Prediction, outcome: &Outcome) -> Vec<Cause> {

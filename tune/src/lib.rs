@@ -27,13 +27,16 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod capacity;
 mod caution;
+mod code;
 mod error;
 mod judge;
 mod notes;
 mod outcome;
 mod plan;
 mod problem;
+mod progress;
 mod remedy;
 mod room;
 mod safety;
@@ -45,10 +48,11 @@ mod tuning;
 mod wording;
 mod work;
 
+pub use capacity::{Capacity, Load, capacity};
 pub use error::Error;
 pub use outcome::{Outcome, Reference, TaskOutcome};
 pub use remedy::Remedy;
-pub use search::tune;
+pub use search::{tune, tune_watched};
 pub use settings::Settings;
 pub use sweep::{Quantity, SweepPoint, vary};
 pub use tuning::{Adjustment, Advice, Attempt, Tuning, Verdict};

@@ -1,6 +1,6 @@
 //! Sentences on what holds a scenario back, on what the options risk, and on why nothing meets the goal.
 
-use smsched_sim::{Part, Resource, Time};
+use smsched_sim::{Bounds, Goal, Part, Resource, Time};
 
 use crate::caution::{Caution, SURE};
 use crate::judge::{Finalist, Judge, Trial};
@@ -22,7 +22,15 @@ pub(crate) fn about(
     trials: &[&Trial],
 ) -> Vec<String> {
     let mut notes = Vec::new();
-    if best.advice.verdict.is_feasible() {
+    let bounds = judge
+        .settings
+        .bound
+        .then(|| Bounds::of(&best.advice.scenario, judge.problem.device).ok())
+        .flatten();
+    let verdict = bounds.map(|it| it.check(&best.advice.scenario, &Goal::default()));
+    if let Some(verdict) = verdict.filter(|it| !it.is_met()) {
+        notes.extend(verdict.failures().map(String::from));
+    } else if best.advice.verdict.is_feasible() {
         notes.extend(unsure(judge, best, trials));
         notes.extend(next_option(judge, best, trials));
     } else {
@@ -144,7 +152,11 @@ fn too_slow_alone(judge: &Judge, best: &Finalist) -> Option<String> {
     let with_deadline = scenario.tasks.iter().filter(|task| task.deadline.is_some());
     let alone = with_deadline.filter_map(|task| {
         let mut alone = scenario.clone();
-        alone.tasks = vec![task.clone()];
+        let before = scenario
+            .upstream(task)
+            .into_iter()
+            .map(|it| &scenario.tasks[it]);
+        alone.tasks = before.chain([task]).cloned().collect();
         alone.partitions.clear();
         alone.clients.clear();
         alone.streams.iter_mut().for_each(|it| it.partition = None);

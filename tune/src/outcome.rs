@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use smsched_sim::{Device, Job, LatencyRange, Ranges, Run, Scenario, Task, TaskSummary, Time};
+use smsched_sim::{
+    Bounds, Device, Job, LatencyRange, Ranges, Run, Scenario, Task, TaskSummary, Time,
+};
 
 use crate::steps::launches;
 use crate::work;
@@ -46,11 +48,14 @@ impl Reference {
     /// What a run of a changed scenario achieves, with latencies taken at `percentile`.
     pub fn outcome(&self, scenario: &Scenario, run: &Run, percentile: f64) -> Outcome {
         let (mut tasks, mut load_before, mut load_now) = (Vec::new(), 0.0, 0.0);
-        for (task, (summary, jobs_per_second)) in
-            scenario.tasks.iter().zip(with_rates(scenario, run))
+        for ((task, due), (summary, jobs_per_second)) in scenario
+            .tasks
+            .iter()
+            .zip(scenario.deadlines())
+            .zip(with_rates(scenario, run))
         {
-            let before = (self.0.get(&task.name))
-                .filter(|pace| task.deadline.is_none() && pace.jobs_per_second > 0.0);
+            let before =
+                (self.0.get(&task.name)).filter(|pace| due.is_none() && pace.jobs_per_second > 0.0);
             let throughput = before.map(|pace| {
                 let kept = jobs_per_second / pace.jobs_per_second;
                 load_before += pace.load;
@@ -145,6 +150,16 @@ impl Outcome {
             .iter()
             .filter_map(strain)
             .fold(self.strain(), f64::max)
+    }
+
+    /// The same with each task's bound as its latency, and an hour where it has none.
+    pub(crate) fn with_bounds(mut self, bounds: &Bounds) -> Self {
+        for (task, bound) in self.tasks.iter_mut().zip(&bounds.tasks) {
+            task.latency = bound
+                .as_ref()
+                .map_or(Time::from_millis(3_600_000), |it| it.latency);
+        }
+        self
     }
 
     /// The task that is closest to its deadline, or furthest past it.

@@ -1,6 +1,8 @@
 //! A set of changes, which together make one option.
 
-use smsched_sim::Scenario;
+use std::collections::BTreeSet;
+
+use smsched_sim::{Framework, Scenario};
 
 use crate::problem::Problem;
 use crate::remedy::Change;
@@ -123,9 +125,20 @@ impl Plan {
 
     /// The CUDA calls and settings that make these changes.
     pub(crate) fn code(&self, problem: &Problem) -> String {
-        let code = |change: &Change| change.edit().code(problem);
-        let more = |count| format!("// Likewise {count} more kernels: see the tuned scenario.");
+        let is_pytorch = problem.scenario.host.framework == Framework::PyTorch;
+        let python = |change: &Change| is_pytorch.then(|| change.edit().python(problem)).flatten();
+        let code = |change: &Change| python(change).unwrap_or_else(|| change.edit().code(problem));
+        let comment = if is_pytorch { "#" } else { "//" };
+        let more =
+            |count| format!("{comment} Likewise {count} more kernels: see the tuned scenario.");
         self.described(problem, code, more).join("\n\n")
+    }
+
+    pub(crate) fn assumes(&self, problem: &Problem) -> Vec<String> {
+        let mut all = Vec::from_iter(self.0.iter().flat_map(|it| it.edit().assumes(problem)));
+        let mut told = BTreeSet::new();
+        all.retain(|it| told.insert(it.clone()));
+        all
     }
 
     fn described(
@@ -155,7 +168,12 @@ fn clash(a: &Change, b: &Change) -> bool {
         Remedy::OccupancyCap => Remedy::Carveout,
         other => other,
     };
-    subject(a) == subject(b) && a.edit().kernel() == b.edit().kernel()
+    // Micro-batches give every bulk kernel a new grid.
+    let resizes = |it: &Change| subject(it) == Remedy::Chunks;
+    let batches = |it: &Change| it.remedy() == Remedy::MicroBatches;
+    (batches(a) && resizes(b))
+        || (batches(b) && resizes(a))
+        || subject(a) == subject(b) && a.edit().kernel() == b.edit().kernel()
 }
 
 /// Gives the urgent tasks a copy of a kernel that the bulk work launches too, to stay as it is.

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use smsched_sim::{Device, Kernel, Scenario, Task, Time};
+use smsched_sim::{Device, Kernel, Scenario, StreamKind, Task, Time, walk};
 
 use crate::steps::{Launch, launches};
-use crate::wording::{identifier, quoted};
+use crate::wording::{identifier, is_symbol, quoted};
 use crate::work;
 
 /// A scenario as the remedies see it. They keep its kernels' and streams' indices.
@@ -104,7 +104,47 @@ impl<'a> Problem<'a> {
 
     /// A kernel's name, for code.
     pub(crate) fn symbol(&self, kernel: usize) -> String {
-        identifier(&self.kernel(kernel).name)
+        let Kernel { symbol, name, .. } = self.kernel(kernel);
+        symbol
+            .clone()
+            .filter(|it| is_symbol(it))
+            .unwrap_or_else(|| identifier(name))
+    }
+
+    /// A reminder, where a graph has a launch that `is_changed` by its kernel and its task's urgency.
+    pub(crate) fn recapture(&self, is_changed: impl Fn(usize, bool) -> bool) -> Option<String> {
+        let mut tasks = self.scenario.tasks.iter().zip(&self.urgent);
+        let in_graph = tasks.any(|(task, &urgent)| {
+            walk::written(&task.steps).any(|it| {
+                it.graph
+                    .and(it.step.launch())
+                    .is_some_and(|(kernel, _)| is_changed(kernel, urgent))
+            })
+        });
+        in_graph.then(|| "Each graph with such work is captured and instantiated again after the change: its nodes keep the launches, and may keep the priority and context, that they were captured with.".into())
+    }
+
+    /// What holds for every change to a kernel's grid.
+    pub(crate) fn regridding(&self, kernel: usize) -> Vec<String> {
+        let own = [
+            "The blocks of each changed kernel are independent: none waits for another outside its cluster.".into(),
+            "Only the kernel's own body asks for its block's index. A function that it calls must be given that.".into(),
+        ];
+        own.into_iter()
+            .chain(self.recapture(|it, _| it == kernel))
+            .collect()
+    }
+
+    /// Whether a task uses the default stream beside a blocking one, and so may rely on their order.
+    pub(crate) fn relies_on_default_stream(&self) -> bool {
+        self.scenario.tasks.iter().any(|task| {
+            let has = |kind| {
+                walk::on_host(&task.steps)
+                    .filter_map(|it| it.step.operation())
+                    .any(|(_, it)| self.scenario.streams[it].kind == kind)
+            };
+            has(StreamKind::Default) && has(StreamKind::Blocking)
+        })
     }
 
     pub(crate) fn is_bulk(&self, kernel: usize) -> bool {
@@ -143,8 +183,13 @@ impl<'a> Problem<'a> {
 
     /// Of those, the ones whose grid is a list of separate pieces of work.
     pub(crate) fn divisible(&self) -> Result<Vec<Bulk>, String> {
-        self.narrow(
+        let independent = self.narrow(
             &self.changeable()?,
+            |bulk| !self.kernel(bulk.kernel).cooperative,
+            "is cooperative: its blocks wait for each other, so they cannot be split",
+        )?;
+        self.narrow(
+            &independent,
             |bulk| !self.kernel(bulk.kernel).persistent,
             "is persistent: its blocks loop over the work, so only its grid can be capped",
         )

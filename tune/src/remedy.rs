@@ -6,6 +6,7 @@ mod chunks;
 mod dependent_launch;
 mod grid_cap;
 mod host;
+mod micro_batches;
 mod occupancy_cap;
 mod own_streams;
 mod partition;
@@ -22,6 +23,7 @@ use std::str::FromStr;
 use smsched_sim::Scenario;
 
 pub(crate) use self::chunks::near_chunk_sizes;
+use crate::plan::Plan;
 use crate::problem::Problem;
 use crate::wording::{quoted, suggestion};
 use crate::{Adjustment, Error};
@@ -34,7 +36,7 @@ pub enum Remedy {
     Priority,
     /// A preferred carve-out that lets the kernels share an SM.
     Carveout,
-    /// The wait mode, hardware queues, one submitting thread, a graph.
+    /// Waits, hardware queues, the kind of a stream, pinned memory, one submitting thread, a graph.
     Host,
     /// Unused shared memory that keeps slots free on each SM.
     OccupancyCap,
@@ -50,6 +52,8 @@ pub enum Remedy {
     ShorterBlocks,
     /// One process, time slicing, or MPS with a priority or a share.
     Sharing,
+    /// A library's work in passes over smaller batches.
+    MicroBatches,
 }
 
 impl Remedy {
@@ -65,6 +69,7 @@ impl Remedy {
         Self::GridCap,
         Self::ShorterBlocks,
         Self::Sharing,
+        Self::MicroBatches,
     ];
 
     /// Its name on the command line and in JSON.
@@ -80,6 +85,7 @@ impl Remedy {
             Self::GridCap => "grid-cap",
             Self::ShorterBlocks => "shorter-blocks",
             Self::Sharing => "sharing",
+            Self::MicroBatches => "micro-batches",
         }
     }
 
@@ -96,10 +102,22 @@ impl Remedy {
             Self::GridCap => grid_cap::seeds(problem),
             Self::ShorterBlocks => shorter_blocks::seeds(problem),
             Self::Sharing => sharing::seeds(problem),
+            Self::MicroBatches => micro_batches::seeds(problem),
         }?;
         seeds.retain(|changes| !changes.is_empty());
         if seeds.is_empty() {
             return Err("the bulk kernels are too small for it to change anything".into());
+        }
+        if problem.scenario.kernels.iter().any(|it| it.cooperative) {
+            seeds.retain(|it| {
+                Plan::from_iter(it.clone())
+                    .apply(problem)
+                    .check(problem.device)
+                    .is_ok()
+            });
+            if seeds.is_empty() {
+                return Err("a cooperative kernel's blocks would no longer all fit at once".into());
+            }
         }
         Ok(seeds)
     }
@@ -115,7 +133,7 @@ impl Remedy {
             Self::OccupancyCap => {
                 Some(Change::OccupancyCap(occupancy_cap::Cap::new(kernel, value)))
             }
-            Self::Partition => Some(Change::Partition(partition::Reserve::new(value))),
+            Self::Partition => Some(Change::Partition(partition::Reserve::new(value, false))),
             _ => None,
         };
         kernels.iter().map(change).collect()
@@ -156,6 +174,7 @@ pub(crate) enum Change {
     ShorterBlocks(shorter_blocks::Split),
     GridCap(grid_cap::GridCap),
     Chunks(chunks::Chunks),
+    MicroBatches(micro_batches::Batches),
     Host(host::Setting),
 }
 
@@ -204,6 +223,7 @@ impl Change {
             Self::GridCap(edit) => (Remedy::GridCap, edit),
             Self::Chunks(edit) => (Remedy::Chunks, edit),
             Self::Host(edit) => (Remedy::Host, edit),
+            Self::MicroBatches(edit) => (Remedy::MicroBatches, edit),
         }
     }
 }
@@ -211,6 +231,13 @@ impl Change {
 /// What every change can do.
 pub(crate) trait Edit {
     fn apply(&self, problem: &Problem, scenario: &mut Scenario);
+
+    /// The problem's scenario with only this change.
+    fn applied(&self, problem: &Problem) -> Scenario {
+        let mut scenario = problem.scenario.clone();
+        self.apply(problem, &mut scenario);
+        scenario
+    }
 
     /// The change as data, for callers.
     fn adjustment(&self, problem: &Problem) -> Adjustment;
@@ -220,6 +247,16 @@ pub(crate) trait Edit {
 
     /// The CUDA calls or settings that make it.
     fn code(&self, problem: &Problem) -> String;
+
+    /// The same in PyTorch and Triton, where they can make it.
+    fn python(&self, _problem: &Problem) -> Option<String> {
+        None
+    }
+
+    /// What must be true of the program for its results to stay the same, and its latency to be as predicted.
+    fn assumes(&self, _problem: &Problem) -> Vec<String> {
+        Vec::new()
+    }
 
     /// What it asks of the deployment, if it asks more than an edit.
     fn asks(&self, _problem: &Problem) -> Option<String> {

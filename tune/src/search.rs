@@ -3,7 +3,7 @@
 mod line;
 mod rank;
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::ops::ControlFlow;
 
 use rayon::prelude::*;
 use smsched_sim::{Device, Resource, Scenario};
@@ -11,7 +11,8 @@ use smsched_sim::{Device, Resource, Scenario};
 use self::line::Line;
 use crate::judge::{Finalist, Judge, Trial};
 use crate::plan::Plan;
-use crate::{Error, Remedy, Settings, Tuning, Verdict, notes};
+use crate::progress::Progress;
+use crate::{Advice, Error, Remedy, Settings, Tuning, Verdict, notes};
 
 /// Finds the changes that meet every deadline, and ranks them by the throughput that they keep.
 ///
@@ -26,7 +27,24 @@ pub fn tune(
     settings: &Settings,
     progress: &(dyn Fn(f64) + Sync),
 ) -> Result<Tuning, Error> {
-    let (judge, untuned) = Judge::new(scenario, device, settings)?;
+    tune_watched(scenario, device, settings, &|share| {
+        progress(share);
+        ControlFlow::Continue(())
+    })
+}
+
+/// Like [`tune`], but stops soon where `watch` breaks.
+///
+/// # Errors
+/// As for [`tune`], or it was stopped.
+pub fn tune_watched(
+    scenario: &Scenario,
+    device: &Device,
+    settings: &Settings,
+    watch: &(dyn Fn(f64) -> ControlFlow<()> + Sync),
+) -> Result<Tuning, Error> {
+    let progress = Progress::new(watch);
+    let (judge, untuned) = Judge::new(scenario, device, settings, &progress)?;
     let (mut available, mut unavailable) = (Vec::new(), Vec::new());
     for &remedy in Remedy::ALL
         .iter()
@@ -43,11 +61,14 @@ pub fn tune(
     }
     let lines = match untuned.advice.verdict {
         Verdict::Meets => Vec::new(),
-        _ => search(&judge, &available, progress),
+        _ => search(&judge, &available),
     };
 
     let mut finalists: Vec<Finalist> = lines.iter().map(|line| line.best.clone()).collect();
     rank_with_whole_winner(&judge, &mut finalists);
+    if progress.is_stopped() || watch(1.0).is_break() {
+        return Err(Error::Stopped);
+    }
     // Who has one process and did not ask for the ways to share is shown only the best.
     let compares = settings.remedies != Remedy::ALL || scenario.processes().all.len() > 1;
     let mut listed: Vec<Plan> = Vec::new();
@@ -87,13 +108,16 @@ pub fn tune(
 }
 
 /// Sorts the finalists, and runs the first over the whole duration, until such a one stays first.
+/// A backlog grows with the run, so any that has one is run for as long as the untuned was.
 fn rank_with_whole_winner(judge: &Judge, finalists: &mut Vec<Finalist>) {
     loop {
         finalists.sort_by_cached_key(|it| rank::of_advice(&it.advice));
-        if finalists.first().is_none_or(|first| first.ran_whole) {
+        let is_due =
+            |(place, it): (usize, &Finalist)| !it.ran_whole && (place == 0 || has_backlog(it));
+        let Some(place) = finalists.iter().enumerate().position(is_due) else {
             return;
-        }
-        let first = finalists.remove(0);
+        };
+        let first = finalists.remove(place);
         let whole = judge.confirm_whole(&first.plan);
         finalists.extend(whole.map(|it| Finalist {
             ran_whole: true,
@@ -102,17 +126,24 @@ fn rank_with_whole_winner(judge: &Judge, finalists: &mut Vec<Finalist>) {
     }
 }
 
-fn search(
-    judge: &Judge,
-    available: &[(Remedy, Vec<Plan>)],
-    progress: &(dyn Fn(f64) + Sync),
-) -> Vec<Line> {
-    let done = AtomicUsize::new(0);
-    let stages = (2 * available.len() + 1) as f64;
-    let tick = || progress((done.fetch_add(1, Relaxed) + 1) as f64 / stages);
+fn has_backlog(finalist: &Finalist) -> bool {
+    let Advice {
+        scenario,
+        predicted,
+        ..
+    } = &finalist.advice;
+    let period = |name| scenario.period_of(&scenario.tasks[scenario.task_named(name)?]);
+    (predicted.tightest()).is_some_and(|it| {
+        Some(it.latency) > it.deadline
+            && period(&it.name).is_some_and(|period| it.latency > period * 2)
+    })
+}
+
+fn search(judge: &Judge, available: &[(Remedy, Vec<Plan>)]) -> Vec<Line> {
+    let seeds = available.iter().map(|(_, seeds)| seeds.len()).sum();
+    (judge.progress).expect(judge.estimate(seeds, available.len()));
     let alone: Vec<(Remedy, &[Plan], Line)> = (available.par_iter())
         .map(|(remedy, seeds)| Some((*remedy, &seeds[..], Line::search(judge, seeds)?)))
-        .inspect(|_| tick())
         .flatten()
         .collect();
 
@@ -136,7 +167,6 @@ fn search(
         .map(|(remedy, seeds, line)| {
             may_gain(*remedy, line).then(|| enable(judge, seeds, line, &enablers))?
         })
-        .inspect(|_| tick())
         .flatten()
         .collect();
 
@@ -144,7 +174,6 @@ fn search(
     if !(lines.iter()).any(|line| line.best.advice.verdict.is_feasible()) {
         lines.extend(pair_up(judge, &lines));
     }
-    tick();
     lines
 }
 

@@ -14,6 +14,8 @@ pub struct Settings {
     pub max_loss: f64,
     /// The share by which a predicted latency may turn out too low. With none, its own range decides.
     pub margin: Option<f64>,
+    /// Whether each task's bound must keep to its deadline, in place of the percentile.
+    pub bound: bool,
     /// The remedies to try, alone and together.
     pub remedies: Vec<Remedy>,
     /// What a block spends whatever its length. With none, one round trip to device memory.
@@ -28,6 +30,7 @@ impl Default for Settings {
             percentile: 99.0,
             max_loss: 1.0,
             margin: None,
+            bound: false,
             remedies: Remedy::ALL.to_vec(),
             block_cost: None,
             seed: Options::default().seed,

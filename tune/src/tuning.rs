@@ -88,8 +88,10 @@ pub struct Advice {
     pub changes: Vec<Adjustment>,
     /// The change, in one line.
     pub summary: String,
-    /// The CUDA calls and settings that make it, as C++ with comments, or for `sharing` a shell's.
+    /// The CUDA calls and settings that make it, as C++ or PyTorch, or for `sharing` a shell's.
     pub code: String,
+    /// What must be true of the program for that to be safe, and to gain what is predicted.
+    pub assumes: Vec<String>,
     /// What it asks of the deployment, where that is more than an edit.
     pub asks: Option<String>,
     /// The changed scenario.
@@ -100,7 +102,7 @@ pub struct Advice {
     pub verdict: Verdict,
     /// The chance that a GPU misses a deadline, by the ranges; none where the settings have a margin.
     pub risk: Option<f64>,
-    /// What the model gives: for the best option over the whole duration, for others maybe over less.
+    /// What the model gives: over the whole duration for the best option and any with a backlog.
     pub predicted: Outcome,
     /// What a GPU gave, for a caller that has one to fill in.
     pub measured: Option<Outcome>,
@@ -132,6 +134,8 @@ pub enum Adjustment {
     Partition {
         /// Its SMs.
         sms: u32,
+        /// Whether they stay outside it instead, and may use every SM. The bulk work gets the rest.
+        is_open: bool,
     },
     /// Unused shared memory holds a kernel's blocks to fewer on each SM.
     #[non_exhaustive]
@@ -183,7 +187,7 @@ pub enum Adjustment {
     },
     /// Threads poll while they wait, and don't sleep.
     SpinningWaits,
-    /// The process gets more hardware queues.
+    /// The process gets another number of hardware queues.
     #[non_exhaustive]
     Connections {
         /// The value of `CUDA_DEVICE_MAX_CONNECTIONS`.
@@ -204,6 +208,18 @@ pub enum Adjustment {
         below_normal: Vec<String>,
         /// The percentage of the SMs that each of those may use.
         sm_share: Option<u32>,
+    },
+    /// Urgent streams take no notice of the legacy default stream.
+    NonBlocking,
+    /// Urgent tasks wait for their own streams, and not for the device.
+    StreamSync,
+    /// No copy uses pageable memory.
+    PinnedMemory,
+    /// The bulk work goes over smaller batches.
+    #[non_exhaustive]
+    MicroBatches {
+        /// How many for each batch.
+        parts: u32,
     },
 }
 

@@ -7,6 +7,7 @@ mod draws;
 mod features;
 mod libraries;
 mod period;
+mod pipelines;
 mod processes;
 mod scheduling;
 
@@ -31,6 +32,8 @@ pub enum Mix {
     Libraries,
     /// As `Scheduling`, with the bulk work in processes of its own, which take turns or use MPS.
     Processes,
+    /// As `Scheduling`, with one to three stages before `control`, in a row or side by side.
+    Pipelines,
 }
 
 impl Mix {
@@ -41,6 +44,7 @@ impl Mix {
         Self::Programs,
         Self::Libraries,
         Self::Processes,
+        Self::Pipelines,
     ];
 
     /// Its name, as the start of a file's.
@@ -51,6 +55,7 @@ impl Mix {
             Self::Programs => "programs",
             Self::Libraries => "libraries",
             Self::Processes => "processes",
+            Self::Pipelines => "pipelines",
         }
     }
 }
@@ -89,7 +94,11 @@ pub fn generate(seed: u64, index: u64, mix: Mix, device: &Device) -> Option<Scen
             processes::separate(&mut scenario, sharing, &mut draws);
         }
         scenario.check(device).ok()?;
-        period::fit(scenario, device)
+        let mut scenario = period::fit(scenario, device)?;
+        if mix == Mix::Pipelines {
+            pipelines::lengthen(&mut scenario, &mut draws)?;
+        }
+        Some(scenario)
     })
 }
 

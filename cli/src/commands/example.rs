@@ -28,7 +28,9 @@ const FILES: &[(&str, &str)] = files![
     "tiny-kernels",
     "partition-size",
     "vendor-kernel",
-    "two-processes"
+    "two-processes",
+    "perception",
+    "server"
 ];
 
 /// A built-in scenario.

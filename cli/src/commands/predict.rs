@@ -11,7 +11,8 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use smsched_sim::{
-    Finding, Options, Prediction, Ranges, Time, WarningKind, phase_warnings, simulate_watched,
+    Bounds, Finding, Options, Prediction, Ranges, Time, WarningKind, phase_warnings,
+    simulate_watched,
 };
 
 pub use self::answer::Predicted;
@@ -37,6 +38,9 @@ pub struct PredictOptions {
     /// What the verdict asks of it.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub goal: GoalOptions,
+    /// Hold each task's worst-case bound to its deadline, in place of a percentile
+    #[cfg_attr(feature = "cli", arg(long, conflicts_with = "percentile"))]
+    pub bound: bool,
     /// Follow every contending block by itself, which is slower
     #[cfg_attr(feature = "cli", arg(long))]
     pub exact: bool,
@@ -72,14 +76,19 @@ pub fn predict(options: &PredictOptions, watcher: &dyn Watcher) -> Result<Predic
     drop(trying);
 
     let mut answer = Predicted {
-        verdict: prediction.check(scenario, &goal),
+        verdict: match options.bound {
+            true => Bounds::of(scenario, device)
+                .map_err(|it| input.failure(&it))?
+                .check(scenario, &goal),
+            false => prediction.check(scenario, &goal),
+        },
         input,
         prediction,
         ranges,
         goal,
         model,
         is_checked: options.check,
-        has_goal: options.check || options.goal.is_stated(),
+        has_goal: options.check || options.bound || options.goal.is_stated(),
         warnings: Vec::new(),
         written: None,
     };

@@ -7,7 +7,7 @@ mod text;
 
 use std::path::PathBuf;
 
-use smsched_sim::Time;
+use smsched_sim::{Framework, Time};
 use smsched_tune::{Advice, Error as TuneError, Remedy, Settings, Tuning};
 
 use super::seeded;
@@ -26,7 +26,7 @@ pub struct TuneOptions {
     #[cfg_attr(feature = "cli", command(flatten))]
     pub input: Input,
     /// Try only these: priority, chunks, shorter-blocks, grid-cap, occupancy-cap, partition,
-    /// carveout, dependent-launch, host, sharing
+    /// carveout, dependent-launch, host, sharing, micro-batches
     #[cfg_attr(
         feature = "cli",
         arg(long, value_name = "REMEDY,...", value_delimiter = ',')
@@ -35,6 +35,12 @@ pub struct TuneOptions {
     /// What an option must reach.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub goal: GoalOptions,
+    /// Hold each task's worst-case bound to its deadline, in place of a percentile
+    #[cfg_attr(feature = "cli", arg(long, conflicts_with = "percentile"))]
+    pub bound: bool,
+    /// Write the advice for `cuda` or for `pytorch` [default: what the scenario came from]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME", value_parser = crate::parse::framework))]
+    pub framework: Option<Framework>,
     /// The most bulk throughput that may be lost, such as `5%`
     #[cfg_attr(feature = "cli", arg(long, value_name = "PERCENT", allow_hyphen_values = true,
         value_parser = crate::parse::share))]
@@ -67,6 +73,7 @@ impl TuneOptions {
         limits::check("verify", self.verify, limits::VERIFIED)?;
         let mut settings = Settings::default();
         (settings.percentile, settings.margin) = (self.goal.goal()?.percentile, self.goal.margin);
+        settings.bound = self.bound;
         settings.max_loss = self.max_loss.unwrap_or(settings.max_loss);
         if !self.only.is_empty() {
             settings.remedies.clone_from(&self.only);
@@ -124,6 +131,9 @@ pub fn tune(options: &TuneOptions, watcher: &dyn Watcher) -> Result<Tuned> {
     let settings = options.settings()?;
     let mut input = options.input.load(watcher)?;
     options.goal.set_deadlines(&mut input.scenario)?;
+    options
+        .framework
+        .inspect(|&it| input.scenario.host.framework = it);
     require_deadline(&input.scenario, "tune for")?;
     let read = |path| measured::read(path, settings.percentile);
     let measured = (options.measured.as_deref()).map_or(Ok(Vec::new()), read)?;
@@ -160,8 +170,8 @@ pub fn tune(options: &TuneOptions, watcher: &dyn Watcher) -> Result<Tuned> {
 
 fn search(input: &Loaded, settings: &Settings, watcher: &dyn Watcher) -> Result<Tuning> {
     let progress = Progress::new(watcher, "tuning");
-    let tell = |share| progress.set(share);
-    let tuning = smsched_tune::tune(&input.scenario, &input.device, settings, &tell);
+    let tell = |share| progress.step(share);
+    let tuning = smsched_tune::tune_watched(&input.scenario, &input.device, settings, &tell);
     watcher.proceed()?;
     tuning.map_err(|error| match error {
         TuneError::Scenario(error) => input.failure(&error),

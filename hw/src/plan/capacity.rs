@@ -38,8 +38,10 @@ impl Capacity {
                 add(&mut block_words, Form::Blocks.words(kernel.grid), times);
             }
         }
+        let task = scenario.source_of(task);
+        let own_calls = walk::on_host(&task.steps).filter(|it| it.step.operation().is_some());
         let shortest = least_time(&task.steps, scenario, device)
-            .max(QUICKEST_CALL * calls)
+            .max(own_calls.map(|it| QUICKEST_CALL * it.times).sum())
             .max(QUICKEST_JOB);
         let jobs_before = |until: Time| jobs_before(task, until.min(scenario.duration), shortest);
         let tallied_jobs = jobs_before(detail.operations_until);

@@ -8,7 +8,7 @@ use rand::Rng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use smsched_kernels::Arguments;
 use smsched_sim::walk::{self, Unrolled};
-use smsched_sim::{Job, LateJobs, Releases, Step, Task, Time};
+use smsched_sim::{Due, Handover, Job, Releases, Step, Task, Time};
 
 use super::Signals;
 use super::graph::{Replayer, Rows, Wanted};
@@ -27,6 +27,8 @@ pub(super) struct Worker<'a> {
     task: &'a Task,
     steps: Unrolled<'a>,
     closing_waits: Vec<usize>,
+    /// The tasks that it comes after.
+    before: Vec<usize>,
     graphs: Vec<Replayer<'a>>,
     buffers: CopyBuffers,
     log: Log,
@@ -70,6 +72,7 @@ impl<'a> Worker<'a> {
             task,
             steps: walk::unrolled(&task.steps),
             closing_waits: closing_waits(&task.steps),
+            before: stage.scenario.before(task).collect(),
             graphs,
             buffers,
             log: Log::new(index, &room, words, detail)?,
@@ -147,12 +150,19 @@ impl<'a> Worker<'a> {
         while Instant::now() < self.start {
             hint::spin_loop();
         }
-        while let Some(release) = releases.next(last_end) {
-            if self.task.late == LateJobs::Drop && release < last_end {
-                self.log.jobs.push(Job::dropped(self.log.task, release));
-                continue;
-            }
-            let begin = self.spin_until(release);
+        let (frames, task) = (&self.signals.frames, self.log.task);
+        loop {
+            let handed = |place: usize, job| frames.peek(self.before[place], job);
+            let (release, ready) = match releases.due(last_end, &handed) {
+                Due::Job(release, ready) => (release, ready),
+                Due::Dropped(release) => {
+                    self.note(Job::dropped(task, release));
+                    continue;
+                }
+                Due::Waiting if !self.must_stop() => continue,
+                _ => break,
+            };
+            let begin = self.spin_until(ready);
             self.run_steps()?;
             self.close_job()?;
             if self.log.cut_short {
@@ -160,11 +170,15 @@ impl<'a> Worker<'a> {
             }
             last_end = self.now();
             in_jobs += last_end - begin;
-            self.log
-                .jobs
-                .push(Job::new(self.log.task, release, begin, last_end));
+            self.note(Job::new(task, release, begin, last_end));
         }
+        frames.hand_over(task, self.log.jobs.len() as u64, Handover::Never);
         Ok(in_jobs)
+    }
+
+    fn note(&mut self, job: Job) {
+        (self.signals.frames).hand_over(job.task, self.log.jobs.len() as u64, Handover::of(&job));
+        self.log.jobs.push(job);
     }
 
     fn close_job(&self) -> Result {

@@ -7,6 +7,8 @@ use crate::{BlockWork, Device, Kernel, Profiled, Time};
 const MOST_BYTES_IN_FLIGHT: f64 = 64.0;
 /// A grid that takes less than this many times what placing its blocks does is bound by that.
 const PLACING_BOUND: f64 = 1.05;
+/// Blocks of more than this many round trips to memory are long enough to drift apart in one wave.
+const LONG_WAVE: f64 = 100.0;
 /// A search ends within this share of the time, or after this many steps.
 const CLOSE_ENOUGH: f64 = 1e-3;
 const MOST_STEPS: u32 = 30;
@@ -37,7 +39,8 @@ impl<'a> Alone<'a> {
             self.kernel.grid % self.full.blocks,
         );
         let full = wave(self.full);
-        if self.kernel.grid == self.full.blocks {
+        if self.kernel.grid == self.full.blocks && full.time_alone > LONG_WAVE * self.memory.latency
+        {
             let time = full
                 .drained(self.full, self.device, &self.memory)
                 .max(full.time_alone);

@@ -2,6 +2,7 @@
 
 mod driver;
 mod early;
+mod frames;
 mod lock;
 mod luck;
 mod unsynced;
@@ -11,6 +12,7 @@ use rand::{RngCore, SeedableRng};
 
 use self::driver::Driver;
 use self::early::EarlyWaits;
+use self::frames::Frames;
 use self::lock::{Claim, DefaultStreamLock};
 use self::luck::Luck;
 use self::unsynced::Unsynced;
@@ -18,7 +20,7 @@ use super::streams::{Awaited, Streams};
 use super::world::{Path, Paths, Random, Timer, World};
 use crate::walk::Unrolled;
 use crate::{
-    Job, LateJobs, Operation, OperationKind, Part, Releases, Resource, Scenario, Step, Task,
+    Due, Handover, Job, Operation, OperationKind, Part, Releases, Resource, Scenario, Step, Task,
     TaskExplanation, TaskSummary, Time, Warning,
 };
 
@@ -26,6 +28,8 @@ use crate::{
 #[derive(Clone, Copy)]
 enum Phase<'a> {
     BetweenJobs,
+    /// Nothing, until a task before it hands a frame over.
+    Starved,
     /// Begins the job that has been released.
     Released,
     Working,
@@ -49,6 +53,8 @@ struct Thread<'a> {
     launches: Random,
     /// The current job's number, release and begin.
     job: (u64, Time, Time),
+    /// When its last job ended.
+    free: Time,
     /// Whether another task was in a job when that began.
     began_beside_others: bool,
     path: Path,
@@ -81,6 +87,7 @@ impl<'a> Thread<'a> {
             releases: task.releases(duration, seed),
             luck: Luck::new(costs),
             job: Default::default(),
+            free: Time::ZERO,
             path: Path::default(),
             unsynced: Unsynced::default(),
             awaited: 0,
@@ -102,6 +109,7 @@ pub(super) struct Host<'a> {
     /// How many threads of any process are in a job.
     busy_threads: u32,
     early_waits: EarlyWaits,
+    frames: Frames,
 }
 
 impl<'a> Host<'a> {
@@ -118,6 +126,7 @@ impl<'a> Host<'a> {
             locks: each().map(|_| DefaultStreamLock::default()).collect(),
             busy_threads: 0,
             early_waits: EarlyWaits::new(scenario),
+            frames: Frames::new(scenario),
         }
     }
 
@@ -147,7 +156,7 @@ impl<'a> Host<'a> {
     ) {
         let thread = &mut self.threads[task];
         match std::mem::replace(&mut thread.phase, Phase::Working) {
-            Phase::BetweenJobs => self.begin_job(world, task),
+            Phase::BetweenJobs | Phase::Starved => self.begin_job(world, task),
             Phase::Released => {
                 thread.began_beside_others = self.busy_threads > 0;
                 self.busy_threads += 1;
@@ -184,22 +193,47 @@ impl<'a> Host<'a> {
     }
 
     fn begin_job(&mut self, world: &mut World<'a>, task: usize) {
-        let (thread, spec) = (&mut self.threads[task], &world.scenario.tasks[task]);
-        while let Some(release) = thread.releases.next(world.now) {
-            if release < world.now && spec.late == LateJobs::Drop {
-                world.out.recorder.job(Job::dropped(task, release));
-                continue;
-            }
-            let begin = if release > world.now {
-                release + self.drivers[thread.process].lateness(&mut thread.luck)
-            } else {
-                world.now
+        loop {
+            let (thread, frames) = (&mut self.threads[task], &mut self.frames);
+            let taken = thread.releases.count();
+            let handed = |place, job: u64| frames.peek(task, place, job - taken);
+            let (release, ready) = match thread.releases.due(thread.free, &handed) {
+                Due::Job(release, ready) => (release, ready),
+                Due::Dropped(release) => {
+                    frames.take(task);
+                    world.out.recorder.job(Job::dropped(task, release));
+                    self.hand_over(world, task, Handover::Dropped(release));
+                    continue;
+                }
+                Due::Waiting => return thread.phase = Phase::Starved,
+                Due::Done => return self.hand_over(world, task, Handover::Never),
+            };
+            let begin = match ready > thread.free {
+                true => {
+                    ready.max(world.now) + self.drivers[thread.process].lateness(&mut thread.luck)
+                }
+                false => world.now,
             };
             thread.job = (thread.releases.job(), release, begin);
-            thread.path = Path::starting(release);
-            thread.steps.start(&spec.steps);
+            thread.path = frames
+                .take(task)
+                .map_or(Path::starting(release), |it| it.since(release));
+            thread.steps.start(&world.scenario.tasks[task].steps);
             thread.phase = Phase::Released;
             return self.go_on(world, task, Part::LateStart, begin);
+        }
+    }
+
+    fn hand_over(&mut self, world: &mut World<'a>, task: usize, handover: Handover) {
+        let path = match handover {
+            Handover::Ended(..) => self.threads[task].path,
+            _ => Path::default(),
+        };
+        for follower in self.frames.hand_over(task, handover, &path) {
+            if matches!(self.threads[follower].phase, Phase::Starved) {
+                self.threads[follower].phase = Phase::BetweenJobs;
+                world.timers.set(world.now, Timer::Thread(follower));
+            }
         }
     }
 
@@ -237,9 +271,11 @@ impl<'a> Host<'a> {
             .job(Job::new(task, release, begin, world.now));
         let is_beside_others = thread.began_beside_others || self.busy_threads > 1;
         thread.paths.add(number, &thread.path, is_beside_others);
+        thread.free = world.now;
         thread.in_jobs += world.now - begin;
         self.busy_threads -= 1;
         self.drivers[thread.process].busy_threads -= 1;
+        self.hand_over(world, task, Handover::Ended(release, world.now));
         self.begin_job(world, task);
     }
 

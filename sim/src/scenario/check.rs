@@ -4,6 +4,7 @@
 
 mod advice;
 mod kernel;
+mod pipeline;
 mod processes;
 mod size;
 mod step;
@@ -57,8 +58,10 @@ impl Scenario {
             (self.check_stream(it, &mut defaults[process]))
                 .map_err(|e| e.under(&it.name).under("stream"))?;
         }
-        for it in &self.tasks {
-            check_releases(it).map_err(|error| error.under(&it.name).under("task"))?;
+        for (index, it) in self.tasks.iter().enumerate() {
+            pipeline::check(self, index, it)
+                .and(check_releases(it))
+                .map_err(|error| error.under(&it.name).under("task"))?;
         }
         let usage = step::check(self, device, &granted)?;
         processes::check(self, device)?;

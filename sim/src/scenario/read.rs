@@ -39,6 +39,7 @@ const PARTITION_KEYS: &[&str] = &["sms"];
 const STREAM_KEYS: &[&str] = &["priority", "partition", "kind"];
 const TASK_KEYS: &[&str] = &[
     "period",
+    "after",
     "arrivals",
     "jitter",
     "offset",
@@ -76,6 +77,18 @@ fn scenario(root: Table<'_>) -> Result<Scenario, Error> {
     })?;
     let mut steps = StepReader::new(root, &scenario)?;
     scenario.tasks = sections(root, "task", |name, table| task(name, table, &mut steps))?;
+    let names = Vec::from_iter(scenario.tasks.iter().map(|it| it.name.clone()));
+    for name in scenario
+        .tasks
+        .iter_mut()
+        .flat_map(|it| &mut it.after)
+        .filter(|it| !names.contains(it))
+    {
+        let alike = names
+            .iter()
+            .find(|it| it.trim().eq_ignore_ascii_case(name.trim()));
+        *name = alike.unwrap_or(name).clone();
+    }
     scenario.timed_events = std::mem::take(&mut steps.timed);
     scenario.events = steps.into_events()?;
     let processes = BTreeSet::from_iter(scenario.tasks.iter().flat_map(|it| &it.process));
@@ -176,6 +189,7 @@ fn task<'a>(name: &str, table: Table<'a>, steps: &mut StepReader<'a>) -> Result<
     Ok(Task {
         name: name.to_owned(),
         period: table.read("period", Value::time)?,
+        after: table.read("after", after)?.unwrap_or_default(),
         arrivals: table
             .read("arrivals", |it| it.choice(ARRIVALS))?
             .unwrap_or(Arrivals::Periodic),
@@ -190,6 +204,15 @@ fn task<'a>(name: &str, table: Table<'a>, steps: &mut StepReader<'a>) -> Result<
         fit_error: table.read("fit_error", Value::number)?,
         steps: steps.list(table.require("steps", example)?)?,
     })
+}
+
+/// A name, or a list of names.
+fn after(value: Value<'_>) -> Result<Vec<String>, Error> {
+    let name = |it: Value<'_>| Ok(it.text()?.into_owned());
+    match value.is_list() {
+        true => value.list(name),
+        false => name(value).map(|it| vec![it]),
+    }
 }
 
 fn distribution(value: Value<'_>) -> Result<Distribution, Error> {

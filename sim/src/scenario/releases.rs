@@ -4,7 +4,7 @@ use rand::{Rng, SeedableRng};
 use rand_distr::Exp1;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::{Arrivals, Task, Time};
+use crate::{Arrivals, Handover, LateJobs, Task, Time};
 
 /// A task's releases, one after another.
 #[derive(Clone, Debug)]
@@ -15,6 +15,20 @@ pub struct Releases<'a> {
     /// How many there have been, and the last one's time before jitter.
     count: u64,
     nominal: Time,
+}
+
+/// What a task's thread does next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Due {
+    /// It runs the job with the first time as its release, which is ready at the second.
+    Job(Time, Time),
+    /// It drops the job with this release.
+    Dropped(Time),
+    /// It asks again once a task before it has handed a frame over.
+    Waiting,
+    /// It has ended.
+    Done,
 }
 
 impl Task {
@@ -48,6 +62,49 @@ impl Releases<'_> {
         let jitter = (task.period).map_or(Time::ZERO, |_| task.jitter.scaled(self.rng.random()));
         self.count += 1;
         Some(self.nominal + jitter).filter(|&release| release < self.duration)
+    }
+
+    /// What is due, given when the thread's last job ended. `handed` tells of a frame of the task at
+    /// a place in `after`, if that is known yet.
+    pub fn due(&mut self, free: Time, handed: &impl Fn(usize, u64) -> Option<Handover>) -> Due {
+        let due = self.ready(free, handed);
+        let Due::Job(release, ready) = due else {
+            return due;
+        };
+        let has_newer = || {
+            let mut ahead = self.clone();
+            let later = std::iter::repeat_with(|| ahead.ready(free, handed))
+                .find(|it| !matches!(it, Due::Dropped(_)));
+            matches!(later, Some(Due::Job(_, ready)) if ready < free)
+        };
+        match self.task.late {
+            LateJobs::Drop if ready < free => Due::Dropped(release),
+            LateJobs::Newest if ready < free && has_newer() => Due::Dropped(release),
+            _ => due,
+        }
+    }
+
+    /// The same, whatever the task does with late jobs.
+    fn ready(&mut self, free: Time, handed: &impl Fn(usize, u64) -> Option<Handover>) -> Due {
+        if self.task.after.is_empty() || self.task.jobs.is_some_and(|most| self.count >= most) {
+            return self.next(free).map_or(Due::Done, |it| Due::Job(it, it));
+        }
+        let (mut release, mut ready) = (Time::MAX, Some(Time::ZERO));
+        for place in 0..self.task.after.len() {
+            (release, ready) = match handed(place, self.count) {
+                Some(Handover::Ended(own, end)) => (release.min(own), ready.map(|it| it.max(end))),
+                Some(Handover::Dropped(own)) => (release.min(own), None),
+                Some(Handover::Never) => return Due::Done,
+                None => return Due::Waiting,
+            };
+        }
+        self.count += 1;
+        ready.map_or(Due::Dropped(release), |it| Due::Job(release, it))
+    }
+
+    /// How many jobs have been released.
+    pub fn count(&self) -> u64 {
+        self.count
     }
 
     /// The number of the job that was released last, from 0.

@@ -1,12 +1,12 @@
 //! Which tasks are urgent, and which are the bulk work in their way.
 
-use crate::{Device, Kernel, Scenario, Task, walk};
+use crate::{Device, Kernel, Scenario, Task, Time, walk};
 
 impl Task {
     /// Whether it loops with no pause and no deadline, so that only its pace matters and not its
     /// latency. Such a task is bulk work in every scenario.
     pub fn is_background(&self) -> bool {
-        self.period.is_none() && self.deadline.is_none()
+        self.period.is_none() && self.deadline.is_none() && self.after.is_empty()
     }
 }
 
@@ -14,7 +14,8 @@ impl Scenario {
     /// For each task, whether it is urgent. The others are bulk work, which should make room.
     ///
     /// A task with a deadline is urgent, unless one of its kernels fills half the GPU and another
-    /// task's deadline is shorter. With no deadline anywhere, the periodic tasks are.
+    /// task's deadline is shorter. With no deadline anywhere, the periodic tasks are. A pipeline's
+    /// deadline is that of all its stages.
     pub fn urgent_tasks(&self, device: &Device) -> Vec<bool> {
         let shortest = self.tasks.iter().filter_map(|task| task.deadline).min();
         let fills_half = |kernel: &Kernel| {
@@ -26,12 +27,16 @@ impl Scenario {
                 .filter_map(|it| self.kernels.get(it.step.launch()?.0))
                 .any(fills_half)
         };
-        let is_urgent = |task: &Task| match (task.deadline, shortest) {
+        let is_urgent = |(task, deadline): (&Task, Option<Time>)| match (deadline, shortest) {
             (_, None) => !task.is_background(),
             (None, _) => false,
             (own, _) => own == shortest || !is_heavy(task),
         };
-        self.tasks.iter().map(is_urgent).collect()
+        self.tasks
+            .iter()
+            .zip(self.deadlines())
+            .map(is_urgent)
+            .collect()
     }
 }
 

@@ -32,8 +32,11 @@ pub(super) const ARRIVALS: &[(&str, Arrivals)] = &[
     ("poisson", Arrivals::Poisson),
 ];
 
-pub(super) const LATE_JOBS: &[(&str, LateJobs)] =
-    &[("queue", LateJobs::Queue), ("drop", LateJobs::Drop)];
+pub(super) const LATE_JOBS: &[(&str, LateJobs)] = &[
+    ("queue", LateJobs::Queue),
+    ("drop", LateJobs::Drop),
+    ("newest", LateJobs::Newest),
+];
 
 pub(super) const DIRECTIONS: &[(&str, Direction)] = &[
     ("to_device", Direction::ToDevice),

@@ -160,6 +160,10 @@ fn task(task: &Task, steps: String) -> Entries {
     vec![
         ("period", task.period.map(time)),
         (
+            "after",
+            (!task.after.is_empty()).then(|| array(task.after.iter().map(|it| string(it)))),
+        ),
+        (
             "arrivals",
             (task.arrivals != default.arrivals).then(|| word(ARRIVALS, task.arrivals)),
         ),

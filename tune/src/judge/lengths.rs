@@ -60,7 +60,7 @@ impl Effort {
             }
             let time_for = |jobs| {
                 let jobs = task.deadline.map_or(BACKGROUND_JOBS, |_| jobs);
-                task.offset + task.period.unwrap_or(ran.p50) * jobs
+                task.offset + scenario.period_of(task).unwrap_or(ran.p50) * jobs
             };
             (least, most) = (
                 least.max(time_for(self.jobs.0)),

@@ -85,11 +85,21 @@ impl Edit for Prefer {
 
     fn code(&self, problem: &Problem) -> String {
         format!(
-            "// Once, before the first launch. The L1 cache gets what the carve-out leaves.\n\
+            "// Once, before the first launch:\n\
              cudaFuncSetAttribute({}, cudaFuncAttributePreferredSharedMemoryCarveout, {});",
             problem.symbol(self.kernel),
             self.percent
         )
+    }
+
+    fn assumes(&self, problem: &Problem) -> Vec<String> {
+        let own =
+            "The kernel is in CUDA C++, and no slower with the L1 cache that the carve-out leaves."
+                .into();
+        [own]
+            .into_iter()
+            .chain(problem.recapture(|it, _| it == self.kernel))
+            .collect()
     }
 
     fn kernel(&self) -> Option<usize> {

@@ -8,7 +8,7 @@ use smsched_sim::{Kernel, Scenario, Step, Work};
 use super::{Change, Changes, Edit, nudge};
 use crate::problem::{Bulk, Problem};
 use crate::wording::fresh;
-use crate::{Adjustment, room, steps, work};
+use crate::{Adjustment, code, room, steps, work};
 
 /// Whole waves in a launch, and launches for one grid, to try beside the sizes that leave room.
 const WAVES: [u32; 3] = [1, 2, 4];
@@ -202,13 +202,47 @@ impl Edit for Chunks {
     }
 
     fn code(&self, problem: &Problem) -> String {
-        let Kernel { grid, block, .. } = problem.kernel(self.kernel);
-        let (name, size) = (problem.symbol(self.kernel), self.size);
+        let (kernel, name) = (problem.kernel(self.kernel), problem.symbol(self.kernel));
+        let [all, size] = [kernel.grid, self.size].map(|it| it / kernel.cluster);
+        let grid = Some(code::row_of(
+            kernel,
+            &format!("min({size}u, {all} - first)"),
+        ));
+        let launch = code::Launch {
+            grid,
+            first_argument: "first, ",
+            ..Default::default()
+        };
         format!(
-            "// In {name}, use `first + blockIdx.x` for blockIdx.x, and {grid} for gridDim.x.\n\
-             for (unsigned first = 0; first < {grid}; first += {size})\n    \
-             {name}<<<min({size}u, {grid} - first), {block}, dynamic_bytes, stream>>>(first, ...);"
+            "// At the top of {name}, which gets a first parameter `unsigned first`:\n\
+             const unsigned at = first + {};\n{}\n\
+             // In place of each launch of {name}:\n\
+             for (unsigned first = 0; first < {all}; first += {size})\n{}",
+            code::place(kernel),
+            code::old_indices(kernel),
+            code::indented(&launch.of(kernel, &name)),
         )
+    }
+
+    fn python(&self, problem: &Problem) -> Option<String> {
+        let (kernel, name, size) = (
+            problem.kernel(self.kernel),
+            problem.symbol(self.kernel),
+            self.size,
+        );
+        let (all, ids) = (kernel.grid, code::old_program_ids(kernel));
+        (kernel.cluster == 1).then(|| format!(
+            "# At the top of {name}, which gets a first parameter `first` that Triton does not specialize\n\
+             # (`do_not_specialize=[\"first\"]`). Use pid_0 for tl.program_id(0), and so on:\n\
+             at = first + tl.program_id(0)\n{ids}\n\
+             # In place of each launch of {name}:\n\
+             for first in range(0, {all}, {size}):\n    \
+             {name}[(min({size}, {all} - first),)](first, *args, **options)"
+        ))
+    }
+
+    fn assumes(&self, problem: &Problem) -> Vec<String> {
+        problem.regridding(self.kernel)
     }
 
     fn kernel(&self) -> Option<usize> {

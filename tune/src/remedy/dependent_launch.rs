@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use smsched_sim::{Scenario, Step};
 
 use super::{Change, Changes, Edit};
-use crate::Adjustment;
 use crate::problem::Problem;
 use crate::wording::quoted;
+use crate::{Adjustment, code};
 
 const FIRST_CAPABILITY: (u32, u32) = (9, 0);
 const NAMED_KERNELS: usize = 6;
@@ -45,7 +45,9 @@ struct Links {
 fn link(problem: &Problem, scenario: &mut Scenario) -> Links {
     let (mut links, kernels) = (Links::default(), scenario.kernels.clone());
     for task in problem.tasks_mut(scenario, true) {
-        links.add(&mut task.steps, Vec::new(), &|it| kernels[it].changeable);
+        links.add(&mut task.steps, Vec::new(), &|it| {
+            kernels[it].changeable && !kernels[it].cooperative
+        });
     }
     links
 }
@@ -109,19 +111,30 @@ impl Edit for Overlap {
 
     fn code(&self, problem: &Problem) -> String {
         let kernels = link(problem, &mut problem.scenario.clone()).kernels;
-        let mut names: Vec<_> = kernels.iter().map(|it| problem.symbol(*it)).collect();
-        if names.len() > NAMED_KERNELS {
-            names.truncate(NAMED_KERNELS);
-            names.push("and the others of the chain".into());
-        }
-        format!(
-            "// At the start of {}, before reading any input:\n\
-             //   cudaTriggerProgrammaticLaunchCompletion(); cudaGridDependencySynchronize();\n\
-             cudaLaunchAttribute overlap = {{cudaLaunchAttributeProgrammaticStreamSerialization}};\n\
-             overlap.val.programmaticStreamSerializationAllowed = 1;\n\
-             cudaLaunchConfig_t config = {{grid, block, dynamic_bytes, stream, &overlap, 1}};\n\
-             cudaLaunchKernelEx(&config, kernel, ...);  // for each kernel of the chain",
-            names.join(", ")
-        )
+        let each = kernels.iter().take(NAMED_KERNELS).map(|&kernel| {
+            let name = problem.symbol(kernel);
+            format!(
+                "// At the top of {name}, before it reads or writes any memory:\n\
+                 cudaTriggerProgrammaticLaunchCompletion();\ncudaGridDependencySynchronize();\n\
+                 // In place of each launch of {name}:\n{}",
+                code::Launch {
+                    is_dependent: true,
+                    ..Default::default()
+                }
+                .of(problem.kernel(kernel), &name)
+            )
+        });
+        let more =
+            (kernels.len() > NAMED_KERNELS).then(|| "// Likewise the others of the chain.".into());
+        Vec::from_iter(each.chain(more)).join("\n")
+    }
+
+    fn assumes(&self, problem: &Problem) -> Vec<String> {
+        let own =
+            "The chain's kernels are in CUDA C++, and compiled with -arch=sm_90 or later.".into();
+        [own]
+            .into_iter()
+            .chain(problem.recapture(|_, urgent| urgent))
+            .collect()
     }
 }

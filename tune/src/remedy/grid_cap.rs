@@ -7,7 +7,7 @@ use smsched_sim::{Kernel, Profiled, Scenario, Work};
 
 use super::{Change, Changes, Edit, nudge};
 use crate::problem::{Bulk, Problem};
-use crate::{Adjustment, room, work};
+use crate::{Adjustment, code, room, work};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct GridCap {
@@ -49,6 +49,11 @@ fn around_bulk(problem: &Problem) -> Vec<Changes> {
     };
     let plans = held.into_iter().take(4).map(plan);
     plans.filter(|plan| !plan.is_empty()).collect()
+}
+
+/// A cooperative kernel can only be written so.
+fn strides_already(kernel: &Kernel) -> bool {
+    kernel.persistent || kernel.cooperative
 }
 
 fn capped(problem: &Problem, kernel: usize, grid: u32) -> Option<Change> {
@@ -97,20 +102,45 @@ impl Edit for GridCap {
     }
 
     fn code(&self, problem: &Problem) -> String {
-        let kernel @ Kernel { grid, block, .. } = problem.kernel(self.kernel);
-        let name = problem.symbol(self.kernel);
-        let inside = if kernel.persistent {
-            format!("// {name} must share its work evenly among gridDim.x blocks.")
+        let (kernel, name) = (problem.kernel(self.kernel), problem.symbol(self.kernel));
+        let [all, size] = [kernel.grid, self.grid].map(|it| it / kernel.cluster);
+        let launch = code::Launch {
+            grid: Some(code::row_of(kernel, &size.to_string())),
+            ..Default::default()
+        };
+        let launch = format!(
+            "// In place of each launch of {name}:\n{}",
+            launch.of(kernel, &name)
+        );
+        if strides_already(kernel) {
+            return launch;
+        }
+        let barrier = if kernel.cluster > 1 {
+            "cooperative_groups::this_cluster().sync()"
         } else {
-            format!(
-                "// In {name}, stride over all n elements:\n\
-                 //   for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)"
-            )
+            "__syncthreads()"
         };
         format!(
-            "{inside}\n{name}<<<{}, {block}, dynamic_bytes, stream>>>(...);  // was {grid} blocks",
-            self.grid
+            "// Around the body of {name}:\n\
+             for (unsigned at = {}; at < {all}; at += {size}) {{\n    {}\n    \
+             [&] {{ /* the body */ }}();\n    {barrier};\n}}\n{launch}",
+            code::place(kernel),
+            code::old_indices(kernel),
         )
+    }
+
+    fn assumes(&self, problem: &Problem) -> Vec<String> {
+        if !strides_already(problem.kernel(self.kernel)) {
+            let even = "The work divides evenly over the new grid. Where each block gets only a few turns, the last one costs throughput.";
+            return [problem.regridding(self.kernel), vec![even.into()]].concat();
+        }
+        let own =
+            "The kernel shares its work evenly among however many blocks it has, in a flat grid."
+                .into();
+        [own]
+            .into_iter()
+            .chain(problem.recapture(|it, _| it == self.kernel))
+            .collect()
     }
 
     fn kernel(&self) -> Option<usize> {

@@ -1,21 +1,35 @@
 //! `host`: changes on the CPU's side, for latency that is not the block scheduler's doing.
 
-use smsched_sim::{Host, Scenario, Step, SyncMode, Task, walk};
+mod code;
 
-use super::{Change, Changes, Edit};
+use std::collections::BTreeSet;
+
+use smsched_sim::{Direction, Host, Scenario, Step, StreamKind, SyncMode, Task, Time, Work, walk};
+
+use super::{Change, Changes, Edit, own_streams};
 use crate::Adjustment;
 use crate::problem::Problem;
 use crate::steps::launches;
-use crate::wording::identifier;
 
-const MOST_CONNECTIONS: u32 = Host::MOST_CONNECTIONS;
+/// Fewer hardware queues change who shares one, and so can help too.
+const FEWER_CONNECTIONS: [u32; 3] = [1, 2, 4];
+/// Up to this, a traced program's time between two launches is taken to be its framework's.
+const LONGEST_OVERHEAD: Time = Time::from_micros(200);
+/// With more useful settings than this, not every set of them is tried.
+const MOST_COMBINED: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Setting {
     /// Threads poll, and don't sleep.
     Spin,
-    /// As many hardware queues as the driver has.
-    Queues,
+    /// So many hardware queues.
+    Queues(u32),
+    /// Urgent streams take no notice of the legacy default stream.
+    NonBlocking,
+    /// Urgent tasks wait for their own streams, and not for the device.
+    StreamSync,
+    /// No copy uses pageable memory.
+    Pinned,
     /// Under time slicing, urgent tasks with one stream wait only at their end, and so keep their turn.
     FewerSyncs,
     /// Urgent launches that follow each other in a stream become one call.
@@ -25,24 +39,93 @@ pub(crate) enum Setting {
 }
 
 pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
-    use Setting::{FewerSyncs, Graph, OneThread, Queues, Spin};
-    let changes = |change: &Change| {
-        let mut changed = problem.scenario.clone();
-        change.edit().apply(problem, &mut changed);
-        changed != *problem.scenario
+    use Setting::*;
+    let (streams, queues) = (
+        problem.scenario.streams.len() as u32,
+        problem.scenario.host.connections,
+    );
+    let more = (streams > queues).then_some(Queues(Host::MOST_CONNECTIONS));
+    let all = [
+        Spin,
+        NonBlocking,
+        StreamSync,
+        Pinned,
+        FewerSyncs,
+        Graph,
+        OneThread,
+    ];
+    let mut useful = Vec::from_iter(more.into_iter().chain(all));
+    useful.retain(|it| it.applied(problem) != *problem.scenario);
+    let is_tried = |mask: &u32| {
+        useful.len() <= MOST_COMBINED
+            || mask.count_ones() == 1
+            || mask.count_ones() as usize + 1 >= useful.len()
     };
-    let mut useful = Vec::from([Spin, Queues, FewerSyncs, Graph, OneThread].map(Change::Host));
-    useful.retain(changes);
-    if useful.is_empty() {
+    let subset = |mask: u32| {
+        let chosen = (useful.iter().enumerate()).filter(|(bit, _)| mask >> bit & 1 == 1);
+        chosen.map(|(_, it)| Change::Host(*it)).collect()
+    };
+    let mut seeds = Vec::from_iter((1..1 << useful.len()).filter(is_tried).map(subset));
+    let fewer = FEWER_CONNECTIONS
+        .into_iter()
+        .filter(|&it| streams > 2 && it < streams.min(queues));
+    seeds.extend(fewer.map(|it| vec![Change::Host(Queues(it))]));
+    if seeds.is_empty() {
         return Err(
             "waits spin, each stream has a hardware queue, and there are no calls to merge".into(),
         );
     }
-    let subset = |mask: u32| {
-        let chosen = (useful.iter().enumerate()).filter(|(bit, _)| mask >> bit & 1 == 1);
-        chosen.map(|(_, change)| *change).collect()
-    };
-    Ok((1..1 << useful.len()).map(subset).collect())
+    Ok(seeds)
+}
+
+/// Removes the short host steps between two calls that one graph can hold.
+fn remove_overheads(steps: &mut Vec<Step>) {
+    fn stream(step: &Step) -> Option<Option<usize>> {
+        match step {
+            Step::Host(time) if time.mean() <= LONGEST_OVERHEAD => Some(None),
+            Step::Repeat { steps, .. } => {
+                let streams = steps.iter().map(stream).collect::<Option<BTreeSet<_>>>()?;
+                let mut streams = streams.into_iter().flatten();
+                streams
+                    .next()
+                    .filter(|_| streams.next().is_none())
+                    .map(Some)
+            }
+            _ => node_stream(step).map(Some),
+        }
+    }
+    fn strip(steps: &mut Vec<Step>) {
+        steps.retain(|it| !matches!(it, Step::Host(_)));
+        steps.iter_mut().filter_map(Step::inner_mut).for_each(strip);
+    }
+    let kinds = Vec::from_iter(steps.iter().map(stream));
+    let mut place = 0;
+    steps.retain_mut(|step| {
+        let before = kinds[..place].iter().rfind(|it| **it != Some(None));
+        let after = kinds[place..].iter().find(|it| **it != Some(None));
+        let own = kinds[place];
+        place += 1;
+        match step {
+            Step::Repeat { steps, .. } if own.is_some() => strip(steps),
+            Step::Repeat { steps, .. } => remove_overheads(steps),
+            _ => {}
+        }
+        own != Some(None) || before != after || before.is_none_or(Option::is_none)
+    });
+}
+
+fn wait_for_own_streams(steps: &mut Vec<Step>, streams: &BTreeSet<usize>) {
+    for mut step in std::mem::take(steps) {
+        step.inner_mut()
+            .into_iter()
+            .for_each(|it| wait_for_own_streams(it, streams));
+        match step {
+            Step::SyncDevice if !streams.is_empty() => {
+                steps.extend(streams.iter().copied().map(Step::Sync))
+            }
+            _ => steps.push(step),
+        }
+    }
 }
 
 /// The one stream of a step that a graph can hold.
@@ -101,8 +184,11 @@ fn same_releases(problem: &Problem) -> Vec<Vec<usize>> {
         (task.name, task.steps) = (String::new(), Vec::new());
         task
     };
+    let is_followed = |task: &Task| tasks.iter().any(|it| it.after.contains(&task.name));
     let mut groups: Vec<(Task, Vec<usize>)> = Vec::new();
-    for index in (0..tasks.len()).filter(|&it| problem.urgent[it] && tasks[it].period.is_some()) {
+    for index in (0..tasks.len())
+        .filter(|&it| problem.urgent[it] && tasks[it].period.is_some() && !is_followed(&tasks[it]))
+    {
         let timing = timing(&tasks[index]);
         match groups.iter_mut().find(|(other, _)| *other == timing) {
             Some((_, group)) => group.push(index),
@@ -127,10 +213,38 @@ impl Edit for Setting {
     fn apply(&self, problem: &Problem, scenario: &mut Scenario) {
         match self {
             Self::Spin => scenario.host.sync = SyncMode::Spin,
-            Self::Queues if scenario.streams.len() > scenario.host.connections as usize => {
-                scenario.host.connections = MOST_CONNECTIONS;
+            Self::Queues(count) => scenario.host.connections = *count,
+            Self::NonBlocking => {
+                let has = |kind| scenario.streams.iter().any(|it| it.kind == kind);
+                if has(StreamKind::Default)
+                    && has(StreamKind::Blocking)
+                    && !problem.relies_on_default_stream()
+                {
+                    for stream in own_streams::separate(problem, scenario).into_keys() {
+                        scenario.streams[stream].kind = StreamKind::NonBlocking;
+                    }
+                }
             }
-            Self::Queues => {}
+            Self::StreamSync => {
+                for task in problem.tasks_mut(scenario, true) {
+                    let used =
+                        walk::on_host(&task.steps).filter_map(|it| Some(it.step.operation()?.1));
+                    let used = used.collect();
+                    wait_for_own_streams(&mut task.steps, &used);
+                }
+            }
+            Self::Pinned => {
+                for task in &mut scenario.tasks {
+                    walk::edit(&mut task.steps, &mut |step| match step {
+                        // The host still waits for what it reads back.
+                        Step::Copy(copy) if copy.pageable => {
+                            copy.blocking |= copy.direction == Direction::ToHost;
+                            (copy.pageable, copy.time) = (false, None);
+                        }
+                        _ => {}
+                    });
+                }
+            }
             Self::FewerSyncs if scenario.is_time_sliced() => {
                 for task in problem.tasks_mut(scenario, true) {
                     let mut streams =
@@ -144,7 +258,12 @@ impl Edit for Setting {
             }
             Self::FewerSyncs => {}
             Self::Graph => {
+                let is_traced = |&it: &usize| matches!(problem.kernel(it).work, Work::Profiled(_));
+                let is_traced = problem.urgent_kernels.iter().all(is_traced);
                 for task in problem.tasks_mut(scenario, true) {
+                    if is_traced {
+                        remove_overheads(&mut task.steps);
+                    }
                     task.steps = into_graphs(&task.steps);
                 }
             }
@@ -155,9 +274,10 @@ impl Edit for Setting {
     fn adjustment(&self, _: &Problem) -> Adjustment {
         match self {
             Self::Spin => Adjustment::SpinningWaits,
-            Self::Queues => Adjustment::Connections {
-                count: MOST_CONNECTIONS,
-            },
+            Self::Queues(count) => Adjustment::Connections { count: *count },
+            Self::NonBlocking => Adjustment::NonBlocking,
+            Self::StreamSync => Adjustment::StreamSync,
+            Self::Pinned => Adjustment::PinnedMemory,
             Self::FewerSyncs => Adjustment::FewerSyncs,
             Self::Graph => Adjustment::Graph,
             Self::OneThread => Adjustment::OneThread,
@@ -167,7 +287,11 @@ impl Edit for Setting {
     fn summary(&self, _: &Problem) -> String {
         match self {
             Self::Spin => "spinning waits".into(),
-            Self::Queues => format!("{MOST_CONNECTIONS} hardware queues"),
+            Self::Queues(1) => "one hardware queue".into(),
+            Self::Queues(count) => format!("{count} hardware queues"),
+            Self::NonBlocking => "non-blocking urgent streams".into(),
+            Self::StreamSync => "a stream's sync in place of the device's".into(),
+            Self::Pinned => "pinned memory".into(),
             Self::FewerSyncs => "one wait, at the urgent job's end".into(),
             Self::Graph => "urgent launches in a graph".into(),
             Self::OneThread => "one submitting thread".into(),
@@ -175,43 +299,14 @@ impl Edit for Setting {
     }
 
     fn code(&self, problem: &Problem) -> String {
-        match self {
-            Self::Spin => {
-                "// Before any other CUDA call. A waiting thread then keeps its core busy.\n\
-                cudaSetDeviceFlags(cudaDeviceScheduleSpin);"
-                    .into()
-            }
-            Self::Queues => format!(
-                "// Before any CUDA call, or in the process's environment.\n\
-                 setenv(\"CUDA_DEVICE_MAX_CONNECTIONS\", \"{MOST_CONNECTIONS}\", 1);"
-            ),
-            Self::FewerSyncs => {
-                "// Each wait gives up the process's turn. Queue the whole job, with pinned memory, and wait once.\n\
-                // This assumes that the host needs no result in between; a kernel can make such a decision instead.\n\
-                cudaStreamSynchronize(stream);"
-                    .into()
-            }
-            Self::Graph => {
-                "// Once, for each run of urgent launches and copies with no wait between them:\n\
-                cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal);\n\
-                /* those calls */\n\
-                cudaStreamEndCapture(stream, &graph);\n\
-                cudaGraphInstantiate(&executable, graph, 0);\n\
-                // In each job, in their place:\n\
-                cudaGraphLaunch(executable, stream);"
-                    .into()
-            }
-            Self::OneThread => {
-                let line = |group: Vec<usize>| {
-                    let name = |task: usize| identifier(&problem.scenario.tasks[task].name);
-                    let names: Vec<_> = group.into_iter().map(name).collect();
-                    format!(
-                        "// Make the calls of {} from one thread, in that order.",
-                        names.join(", ")
-                    )
-                };
-                Vec::from_iter(same_releases(problem).into_iter().map(line)).join("\n")
-            }
-        }
+        self.in_cuda(problem)
+    }
+
+    fn python(&self, problem: &Problem) -> Option<String> {
+        self.in_pytorch(problem)
+    }
+
+    fn assumes(&self, problem: &Problem) -> Vec<String> {
+        self.assumptions(problem)
     }
 }

@@ -1,10 +1,10 @@
 //! `occupancy-cap`: unused shared memory, so that the bulk work cannot fill an SM.
 
-use smsched_sim::{Kernel, Scenario};
+use smsched_sim::Scenario;
 
 use super::{Change, Changes, Edit, nudge};
 use crate::problem::{Bulk, Problem};
-use crate::{Adjustment, work};
+use crate::{Adjustment, code, work};
 
 /// The shares of an SM's slots to keep free; always at least one.
 const FREE_SHARES: [f64; 5] = [0.0, 0.25, 0.5, 0.75, 1.0];
@@ -77,14 +77,29 @@ impl Edit for Cap {
     }
 
     fn code(&self, problem: &Problem) -> String {
-        let kernel @ Kernel { grid, block, .. } = problem.kernel(self.kernel);
-        let name = problem.symbol(self.kernel);
-        let extra = self.bytes(problem).unwrap_or(0) - kernel.shared_memory;
+        let (kernel, name) = (problem.kernel(self.kernel), problem.symbol(self.kernel));
+        let more_bytes = self
+            .bytes(problem)
+            .unwrap_or(0)
+            .saturating_sub(kernel.shared_memory);
         format!(
-            "// {name} never touches these bytes. Set no preferred carve-out for it.\n\
-             cudaFuncSetAttribute({name}, cudaFuncAttributeMaxDynamicSharedMemorySize, dynamic_bytes + {extra});\n\
-             {name}<<<{grid}, {block}, dynamic_bytes + {extra}, stream>>>(...);"
+            "// Once, before the first launch:\n\
+             cudaFuncSetAttribute({name}, cudaFuncAttributeMaxDynamicSharedMemorySize, dynamic_bytes + {more_bytes});\n\
+             // In place of each launch of {name}:\n{}",
+            code::Launch {
+                more_bytes,
+                ..Default::default()
+            }
+            .of(kernel, &name)
         )
+    }
+
+    fn assumes(&self, problem: &Problem) -> Vec<String> {
+        let own = "The kernel is in CUDA C++, has no preferred carve-out, and does not size its work by its dynamic shared memory. Its L1 cache shrinks.".into();
+        [own]
+            .into_iter()
+            .chain(problem.recapture(|it, _| it == self.kernel))
+            .collect()
     }
 
     fn kernel(&self) -> Option<usize> {

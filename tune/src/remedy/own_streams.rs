@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use smsched_sim::{Scenario, StreamKind, Time};
+use smsched_sim::{Scenario, Stream, StreamKind, Time};
 
 use crate::problem::Problem;
 use crate::steps::{launches, swap_stream};
-use crate::wording::fresh;
+use crate::wording::{fresh, identifier};
+
+pub(super) const RELIES: &str = "a task may rely on the order between the default stream and a blocking one, which would end; order them with events first";
 
 /// Moves urgent work out of the default stream and of the bulk work's streams, into new ones.
 /// Returns the urgent streams, each with the shortest deadline of its tasks.
@@ -14,10 +16,13 @@ pub(super) fn separate(problem: &Problem, scenario: &mut Scenario) -> BTreeMap<u
     for stream in urgent_streams(problem, scenario).into_keys() {
         let mut own = scenario.streams[stream].clone();
         let shared = (problem.launches(scenario, false)).any(|launch| launch.stream == stream);
-        if shared || own.kind == StreamKind::Default {
+        let is_default = own.kind == StreamKind::Default;
+        if (shared || is_default) && !(is_default && problem.relies_on_default_stream()) {
             let names = scenario.streams.iter().map(|it| &it.name);
             own.name = fresh(&format!("{}_urgent", own.name), names);
-            own.kind = StreamKind::NonBlocking;
+            if is_default {
+                own.kind = StreamKind::NonBlocking;
+            }
             let own = scenario.add_stream(own);
             for task in problem.tasks_mut(scenario, true) {
                 swap_stream(&mut task.steps, stream, own);
@@ -29,11 +34,70 @@ pub(super) fn separate(problem: &Problem, scenario: &mut Scenario) -> BTreeMap<u
 
 fn urgent_streams(problem: &Problem, scenario: &Scenario) -> BTreeMap<usize, Time> {
     let mut streams = BTreeMap::new();
-    for (task, _) in (scenario.tasks.iter().zip(&problem.urgent)).filter(|(_, it)| **it) {
+    let tasks = scenario.tasks.iter().zip(scenario.deadlines());
+    for ((task, deadline), _) in tasks.zip(&problem.urgent).filter(|(_, it)| **it) {
         for launch in launches(&task.steps) {
             let shortest = streams.entry(launch.stream).or_insert(Time::MAX);
-            *shortest = task.deadline.unwrap_or(Time::MAX).min(*shortest);
+            *shortest = deadline.unwrap_or(Time::MAX).min(*shortest);
         }
     }
     streams
+}
+
+/// The streams of `changed` that are new, or differ from the problem's.
+pub(super) fn changed<'a>(
+    problem: &'a Problem,
+    changed: &'a Scenario,
+) -> impl Iterator<Item = &'a Stream> {
+    let streams = changed.streams.iter().enumerate();
+    streams
+        .filter(|(index, it)| problem.scenario.streams.get(*index) != Some(it))
+        .map(|it| it.1)
+}
+
+pub(super) fn created(problem: &Problem, scenario: &Scenario) -> String {
+    let create = |stream: &Stream| {
+        let flags = if stream.kind == StreamKind::Blocking {
+            "cudaStreamDefault"
+        } else {
+            "cudaStreamNonBlocking"
+        };
+        let (name, level) = (
+            identifier(&stream.name),
+            problem.device.priority(stream.priority),
+        );
+        format!("\ncudaStreamCreateWithPriority(&{name}, {flags}, {level});")
+    };
+    let calls: String = changed(problem, scenario).map(create).collect();
+    format!("// Where the streams are created. Lower is more urgent:{calls}")
+}
+
+pub(super) fn created_in_pytorch(problem: &Problem, scenario: &Scenario) -> String {
+    let create = |stream: &Stream| {
+        let (name, level) = (
+            identifier(&stream.name),
+            problem.device.priority(stream.priority),
+        );
+        format!("\n{name} = torch.cuda.Stream(priority={level})")
+    };
+    let calls: String = changed(problem, scenario).map(create).collect();
+    format!(
+        "# Where the streams are created. Run each one's work under `with torch.cuda.stream(...)`:{calls}"
+    )
+}
+
+/// What the new streams of `scenario` take for granted.
+pub(super) fn assumptions(problem: &Problem, scenario: &Scenario) -> Vec<String> {
+    let old = &problem.scenario.streams;
+    let is_new = scenario.streams.len() > old.len();
+    let is_unblocked = old
+        .iter()
+        .zip(&scenario.streams)
+        .any(|(old, new)| old.kind != new.kind);
+    let sentences = [
+        is_new.then(|| "The urgent work moves to a stream of its own, and needs nothing that other work left in the old one or in the default stream. If it does, make it wait for an event.".into()),
+        is_unblocked.then(|| "No work relies on the implicit order between the legacy default stream and blocking streams, which ends. Where some does, order it with events, or there is a race.".into()),
+        problem.recapture(|_, urgent| urgent || !scenario.partitions.is_empty()),
+    ];
+    sentences.into_iter().flatten().collect()
 }

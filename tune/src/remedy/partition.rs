@@ -1,4 +1,5 @@
-//! `partition`: a green context for the urgent streams, and one with the rest for all others.
+//! `partition`: a green context for the urgent streams, and one with the rest for all others. Or
+//! only the latter, so that urgent work may use every SM.
 
 use smsched_sim::{Device, Partition, PartitionSize, Scenario, StreamKind};
 
@@ -13,6 +14,8 @@ const SHARES: [f64; 4] = [0.125, 0.25, 0.5, 0.75];
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Reserve {
     sms: u32,
+    /// Whether the urgent streams stay outside any green context.
+    is_open: bool,
 }
 
 pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
@@ -26,14 +29,24 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     if problem.scenario.processes().all.len() > 1 {
         return Err("one process cannot reserve SMs against another; MPS can cap them".into());
     }
+    if problem.relies_on_default_stream() {
+        return Err(own_streams::RELIES.into());
+    }
     let sms_for = |&kernel: &usize| work::sms_for(problem.kernel(kernel), device);
     let widest = problem.urgent_kernels.iter().map(sms_for).max();
     let shares = SHARES.map(|share| (f64::from(device.gpu.sms()) * share) as u32);
     let asked = widest.into_iter().chain([1]).chain(shares);
-    let plans: Vec<_> = (asked
-        .filter_map(|sms| granted(device, sms))
-        .map(|change| vec![change]))
-    .collect();
+    let both = [false, true]
+        .into_iter()
+        .flat_map(|open| asked.clone().map(move |sms| (sms, open)));
+    // Where no kernel outgrows the least reservation, the other SMs gain the urgent work nothing.
+    let is_useful = |&(sms, is_open): &(u32, bool)| {
+        !is_open || Some(sms) < widest || problem.urgent_kernels.len() > 1
+    };
+    let plans = Vec::from_iter(
+        both.filter(is_useful)
+            .filter_map(|(sms, open)| Some(vec![granted(device, sms, open)?])),
+    );
     if plans.is_empty() {
         return Err(format!("{} has too few SMs to split", quoted(&device.name)));
     }
@@ -41,15 +54,42 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
 }
 
 /// The reservation that the driver makes of a request, if it leaves a usable rest.
-fn granted(device: &Device, sms: u32) -> Option<Change> {
+fn granted(device: &Device, sms: u32, is_open: bool) -> Option<Change> {
     let split = [PartitionSize::Sms(sms), PartitionSize::Rest].map(|it| Partition::new("", it));
     let sizes = device.grant(&split).ok()?;
-    (sizes[1] >= device.partitions?.smallest).then(|| Change::Partition(Reserve::new(sizes[0])))
+    (sizes[1] >= device.partitions?.smallest)
+        .then(|| Change::Partition(Reserve::new(sizes[0], is_open)))
 }
 
 impl Reserve {
-    pub(super) fn new(sms: u32) -> Self {
-        Self { sms }
+    pub(super) fn new(sms: u32, is_open: bool) -> Self {
+        Self { sms, is_open }
+    }
+
+    /// The code for urgent streams that are new, and in no green context.
+    fn open_streams(
+        &self,
+        problem: &Problem,
+        created: fn(&Problem, &Scenario) -> String,
+    ) -> String {
+        let mut scenario = problem.scenario.clone();
+        own_streams::separate(problem, &mut scenario);
+        let is_needed = self.is_open && scenario.streams.len() > problem.scenario.streams.len();
+        if is_needed {
+            format!("\n{}", created(problem, &scenario))
+        } else {
+            String::new()
+        }
+    }
+
+    /// Each stream in a green context: its name, that context and its priority.
+    fn streams(&self, problem: &Problem) -> Vec<(String, usize, i32)> {
+        let streams = self.applied(problem).streams.into_iter();
+        let level = |it| problem.device.priority(it);
+        Vec::from_iter(
+            streams
+                .filter_map(|it| Some((identifier(&it.name), it.partition?, level(it.priority)))),
+        )
     }
 }
 
@@ -70,46 +110,89 @@ impl Edit for Reserve {
             Partition::new(rest, PartitionSize::Rest),
         ];
         for (index, stream) in scenario.streams.iter_mut().enumerate() {
-            stream.partition = Some(usize::from(!urgent.contains_key(&index)));
+            let is_urgent = urgent.contains_key(&index);
+            stream.partition = (!is_urgent || !self.is_open).then_some(usize::from(!is_urgent));
             // A green context has no other kind of stream.
-            stream.kind = StreamKind::NonBlocking;
+            if stream.partition.is_some() {
+                stream.kind = StreamKind::NonBlocking;
+            }
         }
     }
 
     fn adjustment(&self, _: &Problem) -> Adjustment {
-        Adjustment::Partition { sms: self.sms }
+        Adjustment::Partition {
+            sms: self.sms,
+            is_open: self.is_open,
+        }
     }
 
     fn summary(&self, problem: &Problem) -> String {
-        format!("{} of {} SMs reserved", self.sms, problem.device.gpu.sms())
+        let (sms, all) = (self.sms, problem.device.gpu.sms());
+        match self.is_open {
+            true => format!(
+                "the bulk work confined to {} of {all} SMs",
+                all.saturating_sub(sms)
+            ),
+            false => format!("{sms} of {all} SMs reserved"),
+        }
     }
 
     fn code(&self, problem: &Problem) -> String {
-        let mut scenario = problem.scenario.clone();
-        self.apply(problem, &mut scenario);
-        let mut code = format!(
-            "// Driver API, CUDA 12.5 or later. Part 0 is for the urgent work, and part 1 the rest.\n\
-             CUdevResource all, part[2]; CUdevResourceDesc desc; CUgreenCtx green[2]; unsigned groups = 1;\n\
+        let create = |(name, part, level)| {
+            format!(
+                "\ncuGreenCtxStreamCreate(&{name}, green[{part}], CU_STREAM_NON_BLOCKING, {level});"
+            )
+        };
+        format!(
+            "// Where the streams are created, with <cuda.h> and -lcuda. Part 1 is the bulk work's:\n\
+             CUdevice device; CUdevResource all, part[2]; CUdevResourceDesc desc; CUgreenCtx green[2];\n\
+             unsigned groups = 1;\ncudaFree(0);\ncuCtxGetDevice(&device);\n\
              cuDeviceGetDevResource(device, &all, CU_DEV_RESOURCE_TYPE_SM);\n\
              cuDevSmResourceSplitByCount(&part[0], &groups, &all, &part[1], 0, {});\n\
              for (int i = 0; i < 2; i++) {{\n    \
              cuDevResourceGenerateDesc(&desc, &part[i], 1);\n    \
-             cuGreenCtxCreate(&green[i], desc, device, CU_GREEN_CTX_DEFAULT_STREAM);\n}}",
-            self.sms
-        );
-        for stream in &scenario.streams {
-            code += &format!(
-                "\ncuGreenCtxStreamCreate(&{}, green[{}], CU_STREAM_NON_BLOCKING, {});",
-                identifier(&stream.name),
-                stream.partition.unwrap_or(1),
-                problem.device.priority(stream.priority)
-            );
-        }
-        code
+             cuGreenCtxCreate(&green[i], desc, device, CU_GREEN_CTX_DEFAULT_STREAM);\n}}{}{}",
+            self.sms,
+            String::from_iter(self.streams(problem).into_iter().map(create)),
+            self.open_streams(problem, own_streams::created),
+        )
+    }
+
+    fn python(&self, problem: &Problem) -> Option<String> {
+        let create = |(name, part, level)| {
+            format!(
+                "\n{name} = torch.cuda.ExternalStream(int(call(cu.cuGreenCtxStreamCreate, green[{part}], 1, {level})[0]))"
+            )
+        };
+        Some(format!(
+            "# Where the streams are created. PyTorch's own green contexts cannot share one split:\n\
+             from cuda.bindings import driver as cu\n\
+             def call(function, *arguments):\n    \
+             status, *results = function(*arguments)\n    \
+             assert status == cu.CUresult.CUDA_SUCCESS, status\n    \
+             return results\n\
+             [device] = call(cu.cuDeviceGet, torch.cuda.current_device())\n\
+             [whole] = call(cu.cuDeviceGetDevResource, device, cu.CUdevResourceType.CU_DEV_RESOURCE_TYPE_SM)\n\
+             [reserved], _, rest = call(cu.cuDevSmResourceSplitByCount, 1, whole, 0, {})\n\
+             parts = [call(cu.cuDevResourceGenerateDesc, [it], 1)[0] for it in (reserved, rest)]\n\
+             green = [call(cu.cuGreenCtxCreate, it, device, 1)[0] for it in parts]{}{}",
+            self.sms,
+            String::from_iter(self.streams(problem).into_iter().map(create)),
+            self.open_streams(problem, own_streams::created_in_pytorch),
+        ))
+    }
+
+    fn assumes(&self, problem: &Problem) -> Vec<String> {
+        let own = "The driver is that of CUDA 12.5 or later, and all of a task's work goes to these streams.".into();
+        [
+            vec![own],
+            own_streams::assumptions(problem, &self.applied(problem)),
+        ]
+        .concat()
     }
 
     fn nudged(&self, problem: &Problem, factor: f64) -> Option<Change> {
         let step = problem.device.partitions?.multiple.max(1);
-        granted(problem.device, nudge(self.sms, factor, step)?)
+        granted(problem.device, nudge(self.sms, factor, step)?, self.is_open)
     }
 }

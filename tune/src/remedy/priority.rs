@@ -1,15 +1,23 @@
 //! `priority`: the urgent streams get their blocks placed first. No running block is stopped.
 
-use smsched_sim::{Priority, Scenario};
+use smsched_sim::{Framework, Priority, Scenario, Stream, Time};
 
 use super::{Change, Changes, Edit, own_streams};
 use crate::Adjustment;
 use crate::problem::Problem;
-use crate::wording::{identifier, quoted};
+use crate::wording::quoted;
+
+/// The most streams that are each tried above the other urgent ones.
+const MOST_FAVOURED: usize = 4;
+/// PyTorch has four levels, and clamps what lies above.
+const PYTORCH_TOP: i32 = -3;
 
 /// Levels by deadline, the shortest on top, and all bulk work below them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Raise;
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Raise {
+    /// An urgent stream that goes above all others, whatever its deadline.
+    favoured: Option<usize>,
+}
 
 pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     if problem.scenario.is_time_sliced() {
@@ -18,26 +26,44 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     if problem.device.gpu.top_priority == 0 {
         return Err(format!("{} has one level", quoted(&problem.device.name)));
     }
-    if changed_levels(problem).is_empty() {
-        return Err("no other work is as urgent as the urgent streams already".into());
+    let urgent = own_streams::separate(problem, &mut problem.scenario.clone());
+    let favoured = urgent
+        .keys()
+        .rev()
+        .take(MOST_FAVOURED)
+        .filter(|_| urgent.len() > 1);
+    let mut raises = Vec::from_iter(
+        [None]
+            .into_iter()
+            .chain(favoured.copied().map(Some))
+            .map(|favoured| Raise { favoured }),
+    );
+    raises.retain(|it| {
+        !it.changed_levels(problem).is_empty() && it.applied(problem).check(problem.device).is_ok()
+    });
+    match raises.is_empty() {
+        true if problem.relies_on_default_stream() => Err(own_streams::RELIES.into()),
+        true => Err("no other work is as urgent as the urgent streams already".into()),
+        false => Ok(Vec::from_iter(
+            raises.into_iter().map(|it| vec![Change::Priority(it)]),
+        )),
     }
-    Ok(vec![vec![Change::Priority(Raise)]])
 }
 
-/// The streams that are new or get another level, with that level.
-fn changed_levels(problem: &Problem) -> Vec<(String, i32)> {
-    let mut scenario = problem.scenario.clone();
-    Raise.apply(problem, &mut scenario);
-    let streams = scenario.streams.into_iter().enumerate();
-    streams
-        .filter(|(index, stream)| problem.scenario.streams.get(*index) != Some(stream))
-        .map(|(_, stream)| (stream.name, problem.device.priority(stream.priority)))
-        .collect()
+impl Raise {
+    /// The streams that are new or get another level, with that level.
+    pub(super) fn changed_levels(&self, problem: &Problem) -> Vec<(String, i32)> {
+        let level = |it: &Stream| (it.name.clone(), problem.device.priority(it.priority));
+        own_streams::changed(problem, &self.applied(problem))
+            .map(level)
+            .collect()
+    }
 }
 
 impl Edit for Raise {
     fn apply(&self, problem: &Problem, scenario: &mut Scenario) {
-        let urgent = own_streams::separate(problem, scenario);
+        let mut urgent = own_streams::separate(problem, scenario);
+        urgent.extend(self.favoured.map(|it| (it, Time::ZERO)));
         let bulk: Vec<usize> = (problem.launches(scenario, false).map(|it| it.stream)).collect();
         let level = |stream: &usize| problem.device.priority(scenario.streams[*stream].priority);
         let in_order = urgent.iter().all(|(stream, due)| {
@@ -50,7 +76,10 @@ impl Edit for Raise {
         let mut deadlines: Vec<_> = urgent.values().collect();
         deadlines.sort();
         deadlines.dedup();
-        let top = problem.device.gpu.top_priority;
+        let top = match scenario.host.framework {
+            Framework::PyTorch => problem.device.gpu.top_priority.max(PYTORCH_TOP),
+            _ => problem.device.gpu.top_priority,
+        };
         let level_of = |rank: usize| (top + rank as i32).min(-1).max(top);
         let mut levels: Vec<_> = (urgent.iter())
             .map(|(stream, due)| (*stream, level_of(deadlines.partition_point(|it| *it < due))))
@@ -65,26 +94,29 @@ impl Edit for Raise {
     }
 
     fn adjustment(&self, problem: &Problem) -> Adjustment {
-        let streams = changed_levels(problem);
+        let streams = self.changed_levels(problem);
         Adjustment::Priority { streams }
     }
 
     fn summary(&self, problem: &Problem) -> String {
-        match &changed_levels(problem)[..] {
+        match &self.changed_levels(problem)[..] {
             [(name, level)] => format!("stream {} at priority {level}", quoted(name)),
             many => format!("new priorities for {} streams", many.len()),
         }
     }
 
     fn code(&self, problem: &Problem) -> String {
-        let create = |(name, level): (String, i32)| {
-            let name = identifier(&name);
-            format!("\ncudaStreamCreateWithPriority(&{name}, cudaStreamNonBlocking, {level});")
-        };
-        let calls: String = changed_levels(problem).into_iter().map(create).collect();
-        if calls.is_empty() {
-            return calls;
-        }
-        format!("// Lower is more urgent. Urgent work shares no stream with bulk work.{calls}")
+        own_streams::created(problem, &self.applied(problem))
+    }
+
+    fn python(&self, problem: &Problem) -> Option<String> {
+        Some(own_streams::created_in_pytorch(
+            problem,
+            &self.applied(problem),
+        ))
+    }
+
+    fn assumes(&self, problem: &Problem) -> Vec<String> {
+        own_streams::assumptions(problem, &self.applied(problem))
     }
 }

@@ -32,7 +32,7 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     let sms_for = |&kernel: &usize| work::sms_for(problem.kernel(kernel), problem.device);
     let widest = problem.urgent_kernels.iter().map(sms_for).max();
     let left = widest.map(|it| 100 * sms.saturating_sub(it.max(2)) / sms);
-    let clients = Way::Mps.applied(problem).1.len().max(1) as u32;
+    let clients = Way::Mps.with_bulk(problem).1.len().max(1) as u32;
     let shares = (left.into_iter().chain(SHARES)).map(|all| Way::Share(all / clients));
     let ways = [
         Way::OneProcess,
@@ -42,7 +42,7 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     ];
     let (mut plans, mut refusal) = (Vec::new(), None);
     for way in ways.into_iter().chain(shares) {
-        let (scenario, _) = way.applied(problem);
+        let (scenario, _) = way.with_bulk(problem);
         let is_as_before = match way {
             Way::OneProcess => problem.scenario.processes().all.len() == 1,
             _ => scenario == *problem.scenario,
@@ -61,9 +61,8 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
 
 impl Way {
     /// The changed scenario, and the names of the bulk work's processes.
-    fn applied(self, problem: &Problem) -> (Scenario, BTreeSet<String>) {
-        let mut scenario = problem.scenario.clone();
-        self.apply(problem, &mut scenario);
+    fn with_bulk(self, problem: &Problem) -> (Scenario, BTreeSet<String>) {
+        let mut scenario = self.applied(problem);
         let bulk = processes(problem, &mut scenario, false);
         (scenario, bulk)
     }
@@ -111,7 +110,7 @@ impl Edit for Way {
         };
         if *self == Self::OneProcess {
             scenario.tasks.iter_mut().for_each(|it| it.process = None);
-            return priority::Raise.apply(problem, scenario);
+            return priority::Raise::default().apply(problem, scenario);
         }
         separate(problem, scenario);
         let share = match *self {
@@ -127,7 +126,7 @@ impl Edit for Way {
     }
 
     fn adjustment(&self, problem: &Problem) -> Adjustment {
-        let (scenario, _) = self.applied(problem);
+        let (scenario, _) = self.with_bulk(problem);
         Adjustment::Sharing {
             sharing: (*self != Self::OneProcess).then_some(scenario.host.sharing),
             below_normal: scenario.clients.into_iter().map(|it| it.name).collect(),
@@ -159,7 +158,7 @@ impl Edit for Way {
     }
 
     fn code(&self, problem: &Problem) -> String {
-        let (mut scenario, bulk) = self.applied(problem);
+        let (mut scenario, bulk) = self.with_bulk(problem);
         let run = |name: &String, settings: &str| {
             let name = if name.is_empty() {
                 "urgent".into()
@@ -172,8 +171,10 @@ impl Edit for Way {
             Self::OneProcess => {
                 let merge =
                     "// Run both programs as threads of one process, each with its own streams.";
-                return [merge.into(), priority::Raise.code(problem)]
-                    .join("\n")
+                let raise = priority::Raise::default();
+                let levels =
+                    (!raise.changed_levels(problem).is_empty()).then(|| raise.code(problem));
+                return format!("{merge}\n{}", levels.unwrap_or_default())
                     .trim_end()
                     .into();
             }
@@ -199,6 +200,12 @@ impl Edit for Way {
              nvidia-cuda-mps-control -d\n{programs}wait\necho quit | nvidia-cuda-mps-control",
             scenario.host.connections
         )
+    }
+
+    fn python(&self, problem: &Problem) -> Option<String> {
+        let merge = "# Run both programs as threads of one process, each with its own streams.";
+        let levels = priority::Raise::default().python(problem)?;
+        (*self == Self::OneProcess).then(|| format!("{merge}\n{levels}"))
     }
 
     fn nudged(&self, _: &Problem, factor: f64) -> Option<Change> {

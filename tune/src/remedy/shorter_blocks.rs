@@ -2,11 +2,11 @@
 //!
 //! Each new block pays the fixed cost of a block again, which the old block's time held once.
 
-use smsched_sim::{Distribution, Kernel, Scenario, Work};
+use smsched_sim::{Distribution, Scenario, Work};
 
 use super::{Change, Changes, Edit, nudge};
 use crate::problem::{Bulk, Problem};
-use crate::{Adjustment, work};
+use crate::{Adjustment, code, work};
 
 /// The search goes on from the best of these.
 const FIRST_PARTS: [u32; 3] = [8, 4, 2];
@@ -102,17 +102,32 @@ impl Edit for Split {
     }
 
     fn code(&self, problem: &Problem) -> String {
-        let kernel @ Kernel { block, .. } = problem.kernel(self.kernel);
-        let (name, parts) = (problem.symbol(self.kernel), self.parts);
+        let (kernel, name, parts) = (
+            problem.kernel(self.kernel),
+            problem.symbol(self.kernel),
+            self.parts,
+        );
+        let clusters = (kernel.grid / kernel.cluster).saturating_mul(parts);
+        let launch = code::Launch {
+            grid: Some(code::row_of(kernel, &clusters.to_string())),
+            ..Default::default()
+        };
         format!(
-            "// Give each block of {name} 1/{parts} of its work, which takes {} now. A block is\n\
-             // taken to cost {} whatever its length.\n\
-             {name}<<<{}, {block}, dynamic_bytes, stream>>>(...);  // was {} blocks",
-            work::block_time(kernel, problem.device),
-            problem.block_cost,
-            kernel.grid.saturating_mul(parts),
-            kernel.grid,
+            "// At the top of {name}, which then does only that `part` of a block's work:\n\
+             const unsigned parts = {parts}, part = {place} % parts, at = {place} / parts;\n{}\n\
+             // In place of each launch of {name}:\n{}",
+            code::old_indices(kernel),
+            launch.of(kernel, &name),
+            place = code::place(kernel),
         )
+    }
+
+    fn assumes(&self, problem: &Problem) -> Vec<String> {
+        let own = format!(
+            "A block's work divides into independent parts, and a block costs {} whatever its length.",
+            problem.block_cost
+        );
+        [vec![own], problem.regridding(self.kernel)].concat()
     }
 
     fn kernel(&self) -> Option<usize> {

@@ -31,7 +31,7 @@ fn scenarios_are_short_and_survive_being_written() {
         for scenario in &scenarios {
             let jobs = scenario
                 .duration
-                .ratio(scenario.tasks.last().unwrap().period.unwrap());
+                .ratio(scenario.period_of(scenario.tasks.last().unwrap()).unwrap());
             assert!((200.0..=300.0).contains(&jobs) && scenario.duration <= Time::from_millis(700));
             let text = scenario.to_toml();
             assert_eq!(Scenario::parse(&text).unwrap().to_toml(), text);

@@ -148,6 +148,12 @@ fn processes_share_the_gpu_as_in_the_model() {
     hunt(Mix::Processes);
 }
 
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn pipelines_take_as_long_as_in_the_model() {
+    hunt(Mix::Pipelines);
+}
+
 /// With the built-in profile, since a range is meant to cover another host too.
 #[test]
 #[ignore = "needs an NVIDIA GPU"]

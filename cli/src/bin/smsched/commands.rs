@@ -3,8 +3,9 @@
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use smsched::{
-    Answer, CalibrateOptions, CaptureOptions, ImportOptions, InspectOptions, MeasureOptions,
-    OccupancyOptions, PredictOptions, Result, SweepOptions, TuneOptions, ValidateOptions, Watcher,
+    Answer, CalibrateOptions, CapacityOptions, CaptureOptions, ImportOptions, InspectOptions,
+    MeasureOptions, OccupancyOptions, PredictOptions, Result, SweepOptions, TuneOptions,
+    ValidateOptions, Watcher, WorstOptions,
 };
 
 use crate::terminal;
@@ -34,6 +35,12 @@ enum Command {
         smsched tune --example overrun --out out\n  \
         smsched tune mine.toml --only chunks,partition --deadline 1.8ms --max-loss 10% --verify")]
     Tune(Flags<TuneOptions>),
+    /// Bound each task's latency, and search for the worst schedule
+    #[command(after_help = "Example:\n  smsched worst --example overrun --out out")]
+    Worst(Flags<WorstOptions>),
+    /// Find the highest rate of a task at which every deadline holds
+    #[command(after_help = "Example:\n  smsched capacity --example server --task server --out out")]
+    Capacity(Flags<CapacityOptions>),
     /// Vary one number of a scenario, and show latency and throughput against it
     #[command(after_help = "Examples:\n  \
         smsched sweep --example overrun --vary chunks --from 400 --to 700 --out out\n  \
@@ -137,6 +144,8 @@ impl Cli {
             },
             Command::Predict(flags) => flags.show(smsched::predict),
             Command::Tune(flags) => flags.show(smsched::tune),
+            Command::Worst(flags) => flags.show(smsched::worst),
+            Command::Capacity(flags) => flags.show(smsched::capacity),
             Command::Sweep(flags) => flags.show(smsched::sweep),
             Command::Occupancy(flags) => flags.show(|options, _| smsched::occupancy(options)),
             Command::Validate(flags) => flags.show(smsched::validate),

@@ -64,6 +64,7 @@ fn option(advice: &Advice) -> OptionJson<'_> {
         chunk_size: advice.chunk_size,
         asks: advice.asks.as_deref(),
         code: &advice.code,
+        assumes: &advice.assumes,
         outcomes: OutcomesJson::new(&advice.predicted, advice.measured.as_ref()),
     }
 }
@@ -78,6 +79,7 @@ struct OptionJson<'a> {
     chunk_size: Option<u32>,
     asks: Option<&'a str>,
     code: &'a str,
+    assumes: &'a [String],
     #[serde(flatten)]
     outcomes: OutcomesJson<'a>,
 }

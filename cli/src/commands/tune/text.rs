@@ -29,14 +29,18 @@ impl fmt::Display for Tuned {
         );
         paragraphs.extend((!asks.is_empty()).then(|| asks.join("\n")));
         paragraphs.push([&[headline(tuning)], &tuning.notes[..]].concat().join("\n"));
-        if tuning.feasible() {
-            let lines = tuning
-                .best()
-                .code
-                .lines()
-                .map(|it| format!("    {it}").trim_end().to_owned());
-            paragraphs.push(Vec::from_iter(lines).join("\n"));
-        }
+        let best = tuning.best();
+        let lines = best
+            .code
+            .lines()
+            .map(|it| format!("    {it}").trim_end().to_owned());
+        paragraphs.push(Vec::from_iter(lines).join("\n"));
+        let assumes = best.assumes.iter().map(|it| format!("\n- {it}"));
+        paragraphs.extend(
+            (!best.assumes.is_empty())
+                .then(|| format!("This assumes:{}", String::from_iter(assumes))),
+        );
+        paragraphs.retain(|it| !it.is_empty());
         f.write_str(&paragraphs.join("\n\n"))
     }
 }
@@ -57,7 +61,7 @@ fn goal(tuning: &Tuning) -> String {
     let deadlines: Vec<_> = tasks
         .filter_map(|it| Some((&it.name, it.deadline?)))
         .collect();
-    let figure = percentile_heading(tuning.settings.percentile);
+    let figure = figure(tuning);
     let within = match deadlines[..] {
         [(name, deadline)] => format!("{figure} of {} within {deadline}", short_name(name)),
         _ => format!(
@@ -78,7 +82,7 @@ fn table(tuning: &Tuning) -> Table {
     let tasks = &tuning.untuned.predicted.tasks;
     let names_task = tasks.iter().filter(|task| task.deadline.is_some()).count() > 1;
     let verified = tuning.untuned.measured.is_some();
-    let figure = percentile_heading(tuning.settings.percentile);
+    let figure = figure(tuning);
     let (latency, on_gpu) = (format!(">{figure}"), format!(">GPU {figure}"));
     let mut headings = vec!["remedy"];
     headings.extend(names_task.then_some("tightest task"));
@@ -103,4 +107,11 @@ fn table(tuning: &Tuning) -> Table {
         table.row(cells);
     }
     table
+}
+
+fn figure(tuning: &Tuning) -> String {
+    match tuning.settings.bound {
+        true => "bound".into(),
+        false => percentile_heading(tuning.settings.percentile),
+    }
 }

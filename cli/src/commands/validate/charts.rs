@@ -16,7 +16,11 @@ pub(super) fn detail(recording: &Recording) -> Detail {
         _ if Class::of(&recording.scenario) == Class::SingleJob => Time::MAX,
         // The model draws its own jitter, so its job may be released up to a period later.
         Window::Job { task, .. } => {
-            covered_until(run) + recording.scenario.tasks[task].period.unwrap_or_default()
+            covered_until(run)
+                + recording
+                    .scenario
+                    .period_of(&recording.scenario.tasks[task])
+                    .unwrap_or_default()
         }
         _ => covered_until(run),
     };

@@ -75,6 +75,12 @@ impl Path {
         }
     }
 
+    /// The same path for a frame that another branch released earlier.
+    pub(in crate::engine) fn since(mut self, release: Time) -> Self {
+        self.parts[Part::LateStart as usize] += self.until - release - self.latency();
+        self
+    }
+
     pub(in crate::engine) fn until(&self) -> Time {
         self.until
     }

@@ -173,8 +173,13 @@ fn unused(scenario: &Scenario, usage: &Usage) -> impl Iterator<Item = String> {
         .iter()
         .filter_map(|it| it.partition)
         .collect();
+    let confines = used
+        .iter()
+        .any(|&it| scenario.partitions[it].size == PartitionSize::Rest)
+        && scenario.streams.iter().any(|it| it.partition.is_none());
     let partitions = (scenario.partitions.iter().enumerate())
-        .filter(|(index, it)| !used.contains(index) && it.size != PartitionSize::Rest)
+        // One that only keeps the rest small is in use too.
+        .filter(|(index, it)| !used.contains(index) && it.size != PartitionSize::Rest && !confines)
         .map(|(_, partition)| partition.name.as_str());
     let tasks = (scenario.tasks.iter())
         .filter(|task| task.offset >= scenario.duration)

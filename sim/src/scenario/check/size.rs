@@ -77,9 +77,13 @@ pub(super) fn check(scenario: &Scenario, device: &Device) -> Result<(), Error> {
     for task in &scenario.tasks {
         let mut check_task = || {
             let job = sizer.list(&task.steps);
-            let jobs = check_job(job, task)
-                .map_err(|e| e.under("steps"))
-                .map(|()| jobs(scenario, task, job))?;
+            let jobs =
+                check_job(job, task)
+                    .map_err(|e| e.under("steps"))
+                    .map(|()| match scenario.source_of(task) {
+                        source if task.after.is_empty() => jobs(scenario, source, job),
+                        source => jobs(scenario, source, sizer.list(&source.steps)),
+                    })?;
             all_jobs += jobs;
             all_steps += jobs * job.steps;
             let hours = jobs * job.seconds() / 3_600.0;
@@ -108,7 +112,11 @@ pub(super) fn check(scenario: &Scenario, device: &Device) -> Result<(), Error> {
 }
 
 fn check_job(job: Size, task: &Task) -> Result<(), Error> {
-    if job.seconds() < SHORTEST_JOB_SECONDS && task.period.is_none() && task.jobs.is_none() {
+    if job.seconds() < SHORTEST_JOB_SECONDS
+        && task.period.is_none()
+        && task.after.is_empty()
+        && task.jobs.is_none()
+    {
         return Err(Error::new(
             "this task never advances time: its jobs take none, and run back to back",
         )

@@ -163,7 +163,32 @@ impl Walk<'_> {
             streams.insert(stream);
         }
         self.cluster_fits(kernel, stream)
+            .and(self.grid_fits(kernel, stream))
             .map_err(|error| error.under("launch"))
+    }
+
+    fn grid_fits(&self, kernel: usize, stream: usize) -> Result<(), Error> {
+        let (scenario, kernel) = (self.scenario, &self.scenario.kernels[kernel]);
+        if !kernel.cooperative {
+            return Ok(());
+        }
+        let processes = scenario.processes();
+        let share = processes.all[processes.of_stream[stream]]
+            .sm_share
+            .map(|it| self.device.sms_of_share(it));
+        let sms = scenario.streams[stream]
+            .partition
+            .map(|it| self.granted[it])
+            .or(share);
+        let room = sms.unwrap_or(self.device.gpu.sms()) * kernel.blocks_per_sm(self.device);
+        if kernel.grid <= room {
+            return Ok(());
+        }
+        let cause = format!(
+            "all {} blocks of a cooperative kernel must fit at once, and this stream's SMs hold {room}",
+            kernel.grid
+        );
+        Err(Error::new(cause).help("shrink the grid, or give the stream more SMs"))
     }
 
     fn cluster_fits(&self, kernel: usize, stream: usize) -> Result<(), Error> {

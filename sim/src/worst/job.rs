@@ -1,0 +1,277 @@
+//! The longest that one job takes: its thread's clock and the GPU's, step by step, with each
+//! operation after all that came before it.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::Term;
+use crate::device::Kernels;
+use crate::wording::quoted;
+use crate::{AfterPause, Device, Distribution, Processes, Scenario, Step, SyncMode, Time, walk};
+
+/// A scenario, and what every part of the argument asks about it.
+pub(super) struct Subject<'a> {
+    pub(super) scenario: &'a Scenario,
+    pub(super) device: &'a Device,
+    pub(super) kernels: Kernels,
+    pub(super) processes: Processes,
+    /// Each task's launches, the driver's own included.
+    pub(super) launches: Vec<Vec<Launch>>,
+    pub(super) is_time_sliced: bool,
+    /// The percentile of the host's costs that is taken for their most.
+    percent: f64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Launch {
+    pub(super) kernel: usize,
+    /// The stream that its step names, and the one whose priority and SMs it has.
+    pub(super) lane: usize,
+    pub(super) stream: usize,
+    pub(super) times: u64,
+}
+
+impl<'a> Subject<'a> {
+    pub(super) fn new(scenario: &'a Scenario, device: &'a Device, percent: f64) -> Self {
+        let (kernels, processes) = (Kernels::of(scenario, device), scenario.processes());
+        let of_task = |task: &crate::Task| {
+            Vec::from_iter(walk::written(&task.steps).filter_map(|it| launch(&kernels, it)))
+        };
+        let launches = scenario.tasks.iter().map(of_task).collect();
+        Self {
+            scenario,
+            device,
+            kernels,
+            processes,
+            launches,
+            is_time_sliced: scenario.is_time_sliced(),
+            percent,
+        }
+    }
+
+    fn most(&self, costs: &AfterPause, is_warm: bool) -> Time {
+        let pauses = AfterPause::PAUSES
+            .into_iter()
+            .take(if is_warm { 1 } else { usize::MAX });
+        pauses
+            .map(|it| costs.at(it, self.percent))
+            .max()
+            .unwrap_or_default()
+    }
+
+    fn call(&self, step: &Step, task: usize, is_warm: bool) -> Time {
+        let (host, process) = (&self.device.host, self.processes.of_task[task]);
+        let launch = self
+            .most(&host.launch, is_warm)
+            .max(self.most(&host.launch_beside_threads, is_warm));
+        let others = self
+            .processes
+            .of_task
+            .iter()
+            .filter(|it| **it == process)
+            .count()
+            - 1;
+        let lock = (0..=others).map(|it| host.lock_wait_beside(it)).max();
+        let own = match step {
+            Step::Copy(copy) if self.device.copy.is_staged(copy) => {
+                Time::from_secs_f64(copy.bytes as f64 / self.device.copy.pageable_to_device)
+            }
+            _ => step.graph().map_or(Time::ZERO, |(_, nodes)| {
+                host.graph_call + host.graph_node * walk::written(nodes).map(|it| it.times).sum()
+            }),
+        };
+        launch + lock.unwrap_or_default() + own
+    }
+
+    fn wake_up(&self) -> Time {
+        let host = &self.device.host;
+        let own = match self.scenario.host.sync {
+            SyncMode::Blocking => &host.blocking_wake_up,
+            SyncMode::Yield => &host.yield_wake_up,
+            SyncMode::Spin => &host.spin_wake_up,
+        };
+        let all = [own, &host.spin_wake_up, &host.spin_wake_up_beside_threads];
+        all.map(|it| self.most(it, false))
+            .into_iter()
+            .fold(host.idle_sync, Time::max)
+    }
+}
+
+fn launch(kernels: &Kernels, it: walk::Written) -> Option<Launch> {
+    let (kernel, lane) = (
+        it.step
+            .launch()
+            .map(|it| it.0)
+            .or(kernels.for_step(it.step))?,
+        it.step.operation()?.1,
+    );
+    let stream = match it.graph {
+        Some(&Step::Graph { stream, .. }) => stream,
+        _ => lane,
+    };
+    Some(Launch {
+        kernel,
+        lane,
+        stream,
+        times: it.times,
+    })
+}
+
+/// The longest that a distribution gives, if there is such a time.
+pub(super) fn longest(times: &Distribution) -> Option<Time> {
+    match times {
+        Distribution::Fixed(time) | Distribution::Uniform { high: time, .. } => Some(*time),
+        Distribution::Sampled(times) => times.iter().copied().max(),
+        Distribution::Normal { mean, deviation } | Distribution::LogNormal { mean, deviation } => {
+            Some(*mean).filter(|_| *deviation == Time::ZERO)
+        }
+    }
+}
+
+/// A time, as the terms that it is the sum of.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Job {
+    time: Time,
+    terms: BTreeMap<String, (u64, Time)>,
+}
+
+impl Job {
+    pub(super) fn time(&self) -> Time {
+        self.time
+    }
+
+    pub(super) fn add(&mut self, what: String, count: u64, time: Time) {
+        if time > Time::ZERO {
+            let term = self.terms.entry(what).or_default();
+            (*term, self.time) = (
+                (term.0.saturating_add(count), term.1 + time),
+                self.time + time,
+            );
+        }
+    }
+
+    pub(super) fn follow(&mut self, other: &Self) {
+        self.repeat(other, 1);
+    }
+
+    fn repeat(&mut self, other: &Self, times: u64) {
+        for (what, &(count, time)) in &other.terms {
+            self.add(what.clone(), count.saturating_mul(times), time * times);
+        }
+    }
+
+    fn catch_up(&mut self, other: &Self) {
+        if other.time > self.time {
+            self.clone_from(other);
+        }
+    }
+
+    pub(super) fn terms(self) -> Vec<Term> {
+        let mut terms = Vec::from_iter(self.terms.into_iter().map(|(what, (count, time))| Term {
+            what,
+            count,
+            time,
+        }));
+        terms.sort_by_key(|it| Reverse(it.time));
+        terms
+    }
+
+    /// Without what more urgent tasks, earlier stages and its own backlog add.
+    pub(super) fn of(subject: &Subject, task: usize) -> Result<Self, String> {
+        let (mut host, mut gpu, mut known) = (Self::default(), Self::default(), BTreeMap::new());
+        let (lateness, wake_up) = (
+            subject.device.host.lateness.at(subject.percent),
+            subject.wake_up(),
+        );
+        host.add("the thread's lateness".into(), 1, lateness);
+        // Whether the last step was a launch, whose code is then warm, and whether work may be running.
+        let (mut is_warm, mut is_busy) = (false, false);
+        let closing = [Step::SyncDevice];
+        for step in walk::unrolled(&subject.scenario.tasks[task].steps).chain(&closing) {
+            let mut waits = matches!(step, Step::Sync(_) | Step::SyncEvent(_) | Step::SyncDevice);
+            if let Step::Host(times) = step {
+                let reason = "its host work has no longest time; give it a uniform or sampled one";
+                host.add(
+                    "host work".into(),
+                    1,
+                    longest(times).ok_or(reason)? + lateness,
+                );
+            } else if step.operation().is_some() {
+                host.add(
+                    "calls into the driver".into(),
+                    1,
+                    subject.call(step, task, is_warm && step.launch().is_some()),
+                );
+                gpu.catch_up(&host);
+                if !known.contains_key(&&raw const *step) {
+                    known.insert(&raw const *step, on_gpu(subject, task, step)?);
+                }
+                gpu.follow(&known[&&raw const *step]);
+                waits = matches!(step, Step::Copy(it) if it.blocking || subject.device.copy.waits_in_the_driver(it));
+                is_busy = true;
+            }
+            let is_closing = std::ptr::eq(step, &closing[0]);
+            if waits && (is_busy || !is_closing) {
+                host.catch_up(&gpu);
+                let streams = streams_of(subject, task);
+                let count = if is_closing { streams } else { 1 };
+                host.add("wake-ups".into(), count, wake_up * count);
+                is_busy &= streams > 1 || matches!(step, Step::SyncEvent(_));
+            }
+            is_warm = step.launch().is_some();
+        }
+        Ok(host)
+    }
+}
+
+fn streams_of(subject: &Subject, task: usize) -> u64 {
+    let streams = walk::on_host(&subject.scenario.tasks[task].steps)
+        .filter_map(|it| Some(it.step.operation()?.1));
+    std::collections::BTreeSet::from_iter(streams).len() as u64
+}
+
+/// From when an operation is issued and all before it have ended, to its own end.
+fn on_gpu(subject: &Subject, task: usize, step: &Step) -> Result<Job, String> {
+    let (device, mut all) = (subject.device, Job::default());
+    let (costs, queues) = (&device.dispatch, subject.scenario.streams.len() as u64);
+    for it in walk::written(std::slice::from_ref(step)) {
+        let mut one = Job::default();
+        let is_kernel = it.step.launch().is_some();
+        let gap = costs
+            .launch_delay
+            .max(costs.stream_gap)
+            .max(costs.graph_delay)
+            + costs.queue_switch
+            + costs.queue_turn * queues;
+        let more = if is_kernel {
+            Time::ZERO
+        } else {
+            device.copy.gap + device.copy.handover * 2 + costs.timing_gap + costs.event_gap
+        };
+        one.add(
+            "the way to the GPU, and gaps in a stream".into(),
+            1,
+            gap + more,
+        );
+        match (launch(&subject.kernels, it), it.step) {
+            (Some(launch), _) => subject.kernel(task, launch, &mut one)?,
+            (None, Step::Copy(copy)) => {
+                one.add("its copies".into(), 1, device.copy.time_of(copy));
+                for (other, time) in subject.copying(task, copy) {
+                    one.add(
+                        format!(
+                            "copies of task {} before its own",
+                            quoted(&subject.scenario.tasks[other].name)
+                        ),
+                        1,
+                        time,
+                    );
+                }
+            }
+            _ => one.add("its copies".into(), 1, device.copy.latency),
+        }
+        subject.turns(&mut one);
+        all.repeat(&one, it.times);
+    }
+    Ok(all)
+}

@@ -1,0 +1,228 @@
+//! The highest rate of one task at which every deadline holds.
+
+use std::ops::ControlFlow;
+
+use smsched_sim::{
+    Device, Finding, Goal, LatencyRange, Options, Ranges, Scenario, Time, WarningKind,
+    simulate_watched,
+};
+
+use crate::Error;
+
+/// Each run has so many jobs beyond the percentile, and as many in all as the scenario has.
+const JOBS_IN_THE_TAIL: f64 = 5.0;
+const MOST_JOBS: f64 = 100_000.0;
+const LONGEST_RUN: Time = Time::from_millis(3_600_000);
+/// The search stays within this many doublings of the scenario's rate, and then halves this often.
+const DOUBLINGS: u32 = 12;
+const SLOWINGS: u32 = 4;
+const HALVINGS: u32 = 6;
+/// Shares of the capacity that are tried too, for the curve and its range.
+const CURVE: [f64; 7] = [0.25, 0.5, 0.7, 0.85, 0.95, 1.06, 1.2];
+
+/// One rate that was tried.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Load {
+    /// The task's jobs a second.
+    pub rate: f64,
+    /// Each task's latency at the goal's percentile.
+    pub latencies: Vec<Option<LatencyRange>>,
+    /// The task that fails at this rate, and sentences on why.
+    pub failure: Option<(usize, String)>,
+}
+
+/// The answer of [`capacity`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Capacity {
+    /// The highest rate that holds, with none that fails below it; zero where none does.
+    pub jobs_per_second: f64,
+    /// The rates up to which the high and the low ends of the latencies' ranges keep the deadlines.
+    pub range: [f64; 2],
+    /// All that were tried, by rate.
+    pub loads: Vec<Load>,
+}
+
+impl Capacity {
+    /// The lowest rate that fails.
+    pub fn limit(&self) -> Option<&Load> {
+        self.loads.iter().find(|it| it.failure.is_some())
+    }
+}
+
+/// Varies the rate of the task with this index, or of the head of its pipeline.
+///
+/// # Errors
+/// The model refuses the scenario, or `watch` breaks.
+pub fn capacity(
+    scenario: &Scenario,
+    device: &Device,
+    (task, goal): (usize, Goal),
+    options: &Options,
+    watch: &dyn Fn(f64) -> ControlFlow<()>,
+) -> Result<Capacity, Error> {
+    let period = scenario.period_of(&scenario.tasks[task]);
+    let period = period
+        .or(scenario.deadlines()[task])
+        .unwrap_or(scenario.duration.scaled(0.01));
+    let mut search = Search {
+        scenario,
+        device,
+        task,
+        goal,
+        options,
+        watch,
+        period,
+        loads: Vec::new(),
+    };
+    let first = 1.0 / period.as_secs_f64();
+    let (holds, mut rate) = (search.holds(first)?, first);
+    let factor = if holds { 2.0 } else { 0.5 };
+    for _ in 0..if holds { DOUBLINGS } else { SLOWINGS } {
+        rate *= factor;
+        if search.holds(rate)? != holds {
+            let (mut low, mut high) = (rate.min(rate / factor), rate.max(rate / factor));
+            for _ in 0..HALVINGS {
+                let middle = (low * high).sqrt();
+                *(if search.holds(middle)? {
+                    &mut low
+                } else {
+                    &mut high
+                }) = middle;
+            }
+            CURVE
+                .iter()
+                .try_for_each(|share| search.holds(low * share).map(drop))?;
+            break;
+        }
+    }
+    let mut loads = search.loads;
+    loads.sort_by(|a, b| a.rate.total_cmp(&b.rate));
+    let highest = |holds: &dyn Fn(&Load) -> bool| {
+        loads
+            .iter()
+            .take_while(|it| holds(it))
+            .last()
+            .map_or(0.0, |it| it.rate)
+    };
+    let keeps = |load: &Load, end: fn(LatencyRange) -> Time| {
+        let mut tasks = load.latencies.iter().zip(&scenario.tasks);
+        tasks.all(|(range, task)| {
+            range
+                .zip(task.deadline)
+                .is_none_or(|(range, due)| end(range) <= due)
+        })
+    };
+    let jobs_per_second = highest(&|it| it.failure.is_none());
+    let is_late = |load: &Load| !keeps(load, |it| it.estimate);
+    let range = [
+        highest(&|it| it.failure.is_none() && keeps(it, |it| it.high)),
+        highest(&|it| it.failure.is_none() || (is_late(it) && keeps(it, |it| it.low))),
+    ];
+    Ok(Capacity {
+        jobs_per_second,
+        range,
+        loads,
+    })
+}
+
+struct Search<'a> {
+    scenario: &'a Scenario,
+    device: &'a Device,
+    task: usize,
+    goal: Goal,
+    options: &'a Options,
+    watch: &'a dyn Fn(f64) -> ControlFlow<()>,
+    /// The scenario's own.
+    period: Time,
+    loads: Vec<Load>,
+}
+
+impl Search<'_> {
+    fn at(&self, rate: f64) -> Scenario {
+        let (mut scenario, period) = (
+            self.scenario.clone(),
+            Time::from_secs_f64(1.0 / rate).clamp(Time::from_nanos(100), LONGEST_RUN),
+        );
+        for index in [
+            self.scenario.upstream(&self.scenario.tasks[self.task]),
+            vec![self.task],
+        ]
+        .concat()
+        {
+            let task = &mut scenario.tasks[index];
+            if task.after.is_empty() {
+                (task.period, task.jitter, task.jobs) =
+                    (Some(period), task.jitter.min(period), None);
+            }
+        }
+        let needed = JOBS_IN_THE_TAIL * 100.0 / (100.0 - self.goal.percentile.min(99.99));
+        let own = self
+            .scenario
+            .duration
+            .ratio(self.period)
+            .max(needed)
+            .min(MOST_JOBS);
+        // Every other task with a deadline needs its jobs too.
+        let others = scenario
+            .tasks
+            .iter()
+            .filter(|it| it.deadline.is_some())
+            .filter_map(|it| scenario.period_of(it));
+        let least = others
+            .map(|it| it.scaled(needed / JOBS_IN_THE_TAIL + 2.0))
+            .fold(period.scaled(own), Time::max);
+        let offset = scenario
+            .tasks
+            .iter()
+            .map(|it| it.offset)
+            .max()
+            .unwrap_or_default();
+        scenario.duration = (offset + least).min(LONGEST_RUN);
+        scenario
+    }
+
+    fn holds(&mut self, rate: f64) -> Result<bool, Error> {
+        let (scenario, done) = (self.at(rate), self.loads.len() as f64);
+        let share =
+            |part: f64| ((done + part) / f64::from(3 + HALVINGS + CURVE.len() as u32)).min(0.99);
+        let prediction = simulate_watched(&scenario, self.device, self.options, &mut |it| {
+            (self.watch)(share(it))
+        })?;
+        if prediction.run.cut_short {
+            return Err(Error::Stopped);
+        }
+        let verdict = prediction.check(&scenario, &self.goal);
+        let late = verdict
+            .tasks
+            .iter()
+            .find(|it| !matches!(it.finding, Finding::Met | Finding::TooFewJobs));
+        let why = |task: usize| {
+            let worst = &prediction.tasks[task].worst;
+            let queues = worst.part(smsched_sim::Part::LateStart) * 2 > worst.latency();
+            let cause = worst
+                .causes
+                .first()
+                .map(|it| format!(" {}", it.describe(&scenario)));
+            let queue = queues.then_some(" Its jobs queue behind each other.");
+            format!("{}{}", queue.unwrap_or_default(), cause.unwrap_or_default())
+        };
+        let backlog = prediction
+            .warnings
+            .iter()
+            .find(|it| it.kind == WarningKind::Backlog);
+        let failure = late.map(|it| (it.task, format!("{}{}", it.text, why(it.task))));
+        let failure = failure.or(backlog.map(|it| (self.task, format!("{it}."))));
+        let ranges = Ranges::in_one_rhythm(&scenario, self.device, self.options, &prediction)?;
+        let latencies =
+            Vec::from_iter((0..scenario.tasks.len()).map(|it| ranges.of(it, self.goal.percentile)));
+        let holds = failure.is_none();
+        self.loads.push(Load {
+            rate,
+            latencies,
+            failure,
+        });
+        Ok(holds)
+    }
+}

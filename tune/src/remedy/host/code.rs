@@ -1,0 +1,79 @@
+//! How a user makes each of the host's changes, and what that takes for granted.
+
+use super::{Setting, same_releases};
+use crate::problem::Problem;
+use crate::remedy::{Edit, own_streams};
+use crate::wording::identifier;
+
+impl Setting {
+    pub(super) fn in_cuda(self, problem: &Problem) -> String {
+        match self {
+            Self::Spin => "// Before any other CUDA call:\ncudaSetDeviceFlags(cudaDeviceScheduleSpin);".into(),
+            Self::Queues(count) => format!("// Before any other CUDA call:\nsetenv(\"CUDA_DEVICE_MAX_CONNECTIONS\", \"{count}\", 1);"),
+            Self::NonBlocking => own_streams::created(problem, &self.applied(problem)),
+            Self::StreamSync => "// In place of each cudaDeviceSynchronize of the urgent job, for each stream that it uses:\ncudaStreamSynchronize(stream);".into(),
+            Self::FewerSyncs => "// At the urgent job's end, in place of all its waits:\ncudaStreamSynchronize(stream);".into(),
+            Self::Pinned => "// Once, for each buffer on the host that is copied:\ncudaHostRegister(buffer, bytes, cudaHostRegisterDefault);".into(),
+            Self::Graph => "// Once, to capture each run of urgent launches and copies with no wait between them. The\n\
+                // default stream cannot be captured, so `submit` makes those calls on a new stream:\n\
+                cudaStream_t capturing; cudaGraph_t graph; cudaGraphExec_t executable;\n\
+                cudaStreamCreateWithFlags(&capturing, cudaStreamNonBlocking);\n\
+                cudaStreamBeginCapture(capturing, cudaStreamCaptureModeThreadLocal);\n\
+                submit(capturing);\n\
+                cudaStreamEndCapture(capturing, &graph);\n\
+                cudaGraphInstantiate(&executable, graph, 0);\n\
+                // In each job, in their place:\n\
+                cudaGraphLaunch(executable, stream);".into(),
+            Self::OneThread => one_thread(problem, "//"),
+        }
+    }
+
+    pub(super) fn in_pytorch(self, problem: &Problem) -> Option<String> {
+        Some(match self {
+            Self::Spin => return None,
+            Self::Queues(count) => format!("# Before any use of CUDA:\nos.environ[\"CUDA_DEVICE_MAX_CONNECTIONS\"] = \"{count}\""),
+            Self::NonBlocking => own_streams::created_in_pytorch(problem, &self.applied(problem)),
+            Self::StreamSync => "# In place of each torch.cuda.synchronize() of the urgent job:\ntorch.cuda.current_stream().synchronize()".into(),
+            Self::FewerSyncs => "# At the urgent job's end, in place of all its waits, .item() and .cpu() among them:\ntorch.cuda.current_stream().synchronize()".into(),
+            Self::Pinned => "# Once, for each tensor on the host that is copied. Then write into it, and copy with\n# `non_blocking=True`:\non_host = on_host.pin_memory()".into(),
+            Self::Graph => "# Once, to capture `result = job(inputs)`, after a few jobs on the urgent stream. Its nodes keep\n\
+                # that stream's priority, and the default stream cannot be captured:\n\
+                graph, fixed_inputs = torch.cuda.CUDAGraph(), inputs.clone()\n\
+                with torch.cuda.graph(graph, stream=stream, capture_error_mode=\"thread_local\"):\n    \
+                fixed_result = job(fixed_inputs)\n\
+                # In each job, in its place:\n\
+                fixed_inputs.copy_(inputs)\n\
+                graph.replay()\n\
+                result = fixed_result".into(),
+            Self::OneThread => one_thread(problem, "#"),
+        })
+    }
+
+    pub(super) fn assumptions(self, problem: &Problem) -> Vec<String> {
+        vec![match self {
+            Self::NonBlocking => return own_streams::assumptions(problem, &self.applied(problem)),
+            Self::Spin => "Each waiting thread has a core to keep busy.",
+            Self::Queues(_) => "Streams are created in the scenario's order, which decides who shares a queue.",
+            Self::StreamSync => "The urgent job needs no result of another thread's work.",
+            Self::FewerSyncs => "The host needs no result before the job's end, and its buffers are pinned. A kernel can make a decision instead.",
+            Self::Pinned => "The host leaves a buffer alone until its copy has ended, which a pageable copy did not ask.",
+            Self::Graph => "Every job makes the same calls with the same addresses and sizes, and the host does nothing between them that it needs.",
+            Self::OneThread => "The tasks' host work may run one after another.",
+        }.into()]
+    }
+}
+
+fn one_thread(problem: &Problem, comment: &str) -> String {
+    let line = |group: Vec<usize>| {
+        let names = Vec::from_iter(
+            group
+                .iter()
+                .map(|&it| identifier(&problem.scenario.tasks[it].name)),
+        );
+        format!(
+            "{comment} Make the calls of {} from one thread, in that order.",
+            names.join(", ")
+        )
+    };
+    Vec::from_iter(same_releases(problem).into_iter().map(line)).join("\n")
+}
