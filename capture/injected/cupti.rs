@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, mem, ptr, slice};
 
-use crate::log;
 use crate::protocol::{self, kind};
+use crate::{log, waits};
 
 /// CUPTI hands a buffer over only when all its records are whole, so a small one is lost less often.
 const BUFFER_BYTES: usize = 256 << 10;
@@ -101,8 +101,75 @@ impl Cupti {
         Ok(())
     }
 
+    pub(crate) fn watch_waits(&self) -> Result<(), String> {
+        let (mut subscriber, note) = (ptr::null_mut(), waits::note as *const ());
+        self.check(call!(
+            self.0,
+            c"cuptiSubscribe",
+            fn(*mut *mut c_void, *const (), usize) -> u32,
+            &mut subscriber,
+            note,
+            0
+        ))?;
+        for id in 1..MOST_CALLS {
+            let name = self.call_name(kind::DRIVER_CALL, id);
+            if waits::CALLS.iter().any(|it| name.starts_with(it.0)) {
+                self.check(call!(
+                    self.0,
+                    c"cuptiEnableCallback",
+                    fn(u32, *mut c_void, u32, u32) -> u32,
+                    1,
+                    subscriber,
+                    1,
+                    id
+                ))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Only the default streams, whose handles are 0 to 2, need their context.
+    pub(crate) fn stream_id(
+        &self,
+        context: *mut c_void,
+        stream: *mut c_void,
+        is_per_thread: bool,
+    ) -> Option<u32> {
+        let (context, mut id) = (
+            if stream as usize <= 2 {
+                context
+            } else {
+                ptr::null_mut()
+            },
+            0,
+        );
+        let function = c"cuptiGetStreamIdEx";
+        let result = call!(
+            self.0,
+            function,
+            fn(*mut c_void, *mut c_void, u8, *mut u32) -> u32,
+            context,
+            stream,
+            is_per_thread.into(),
+            &mut id
+        );
+        (result == Some(0)).then_some(id)
+    }
+
+    pub(crate) fn now(&self) -> u64 {
+        let mut nanos = 0;
+        call!(
+            self.0,
+            c"cuptiGetTimestamp",
+            fn(*mut u64) -> u32,
+            &mut nanos
+        );
+        nanos
+    }
+
     /// `forced` also hands over buffers with work that has not ended, which is then lost.
     pub(crate) fn flush(&self, forced: bool) {
+        waits::save();
         call!(
             self.0,
             c"cuptiActivityFlushAll",

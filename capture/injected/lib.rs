@@ -7,6 +7,7 @@ mod cupti;
 mod log;
 #[path = "../src/protocol.rs"]
 mod protocol;
+mod waits;
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering;
@@ -19,13 +20,11 @@ use protocol::kind;
 
 /// These come once, at a thing's creation, and so are traced during a delay too.
 const FACTS: [u32; 3] = [kind::DEVICE, kind::CONTEXT, kind::STREAM];
-const WORK: [u32; 8] = [
+const WORK: [u32; 6] = [
     kind::KERNEL,
     kind::COPY,
     kind::PEER_COPY,
     kind::MEMSET,
-    kind::EVENT,
-    kind::SYNC,
     kind::MARKER,
     kind::OVERHEAD,
 ];
@@ -63,6 +62,9 @@ fn start() -> Result<(), String> {
     FACTS.into_iter().try_for_each(|it| cupti.trace(it, true))?;
     // CUPTI takes no notice where single calls are turned on later. Those of a delay are not saved.
     cupti.trace_calls(true)?;
+    cupti
+        .watch_waits()
+        .unwrap_or_else(|problem| log::problem(&problem));
     let mut tracing = false;
     follow_window(cupti, &mut tracing)?;
     unsafe { atexit(finish) };
@@ -87,6 +89,7 @@ fn follow_window(cupti: &Cupti, tracing: &mut bool) -> Result<(), String> {
     let wanted = has_come(protocol::FROM) != Some(false) && has_come(protocol::UNTIL) != Some(true);
     if std::mem::replace(tracing, wanted) != wanted {
         cupti::HAS_BEGUN.store(true, Ordering::Relaxed);
+        waits::IS_ON.store(wanted, Ordering::Relaxed);
         if !wanted {
             cupti.trace_calls(false)?;
         }

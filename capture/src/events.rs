@@ -116,13 +116,14 @@ fn copy_name(record: &Record) -> String {
 
 /// A wait is for the latest record of its event before it.
 fn sync(record: &Record, facts: &Facts) -> Value {
-    let [call, context, stream, event] = record.words(24);
-    let mut arguments = on_stream(facts, [context, stream, call]);
+    let [call, _, stream, event] = record.words(24);
+    let context_of = |stream| facts.contexts_of_streams.get(&stream).copied().unwrap_or(0);
+    let mut arguments = on_stream(facts, [context_of(stream), stream, call]);
     let mut earlier = facts.event_records.range((event, 0)..(event, call));
-    if let Some((&(_, recorded), &(context, stream))) = earlier.next_back() {
+    if let Some((&(_, recorded), &stream)) = earlier.next_back() {
         arguments["wait_on_cuda_event_record_corr_id"] = recorded.into();
         arguments["wait_on_stream"] = stream.into();
-        arguments["wait_on_context"] = context.into();
+        arguments["wait_on_context"] = context_of(stream).into();
     }
     arguments
 }

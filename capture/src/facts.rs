@@ -21,8 +21,10 @@ pub(crate) struct Facts {
     pub(crate) contexts: HashMap<u32, Context>,
     /// By a stream's number: its priority, and its `CUpti_ActivityStreamFlag`.
     pub(crate) streams: HashMap<u32, (i32, u32)>,
-    /// By an event and the call that recorded it: the context and the stream.
-    pub(crate) event_records: BTreeMap<(u32, u32), (u32, u32)>,
+    /// By a stream's number.
+    pub(crate) contexts_of_streams: HashMap<u32, u32>,
+    /// By an event and the call that recorded it: the stream.
+    pub(crate) event_records: BTreeMap<(u32, u32), u32>,
     /// By an NVTX range's number.
     pub(crate) range_ends: HashMap<u32, u64>,
 }
@@ -54,6 +56,12 @@ impl Facts {
         self.records += 1;
         let start = record.times().map(|(start, _)| start);
         self.first_time = self.first_time.into_iter().chain(start).min();
+        let on_stream = match record.kind() {
+            kind::KERNEL => Some(record.words(44)),
+            kind::COPY | kind::PEER_COPY | kind::MEMSET => Some(record.words(36)),
+            _ => None,
+        };
+        (self.contexts_of_streams).extend(on_stream.map(|[context, stream]| (stream, context)));
         match record.kind() {
             kind::KERNEL => self.kernels += usize::from(start.is_some()),
             kind::DEVICE => self.devices.push(json!({
@@ -76,8 +84,8 @@ impl Facts {
                 self.streams.insert(stream, (priority.cast_signed(), flag));
             }
             kind::EVENT => {
-                let [call, context, stream, event] = record.words(4);
-                self.event_records.insert((event, call), (context, stream));
+                let [call, _, stream, event] = record.words(4);
+                self.event_records.insert((event, call), stream);
             }
             kind::MARKER if record.u32(4) & MARKER_END != 0 => {
                 self.range_ends.insert(record.u32(16), record.u64(8));

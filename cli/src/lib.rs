@@ -34,6 +34,9 @@ mod limits;
 mod outcome;
 pub mod parse;
 mod profiles;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod program;
 mod summary;
 mod table;
 mod trace_files;

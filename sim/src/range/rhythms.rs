@@ -92,7 +92,7 @@ fn has_rhythms(scenario: &Scenario, device: &Device) -> bool {
 /// Starts each looping task later, by a part of its job that differs from attempt to attempt.
 fn stagger(scenario: &mut Scenario, stated: &[TaskSummary], attempt: u32) {
     for ((task, summary), number) in scenario.tasks.iter_mut().zip(stated).zip(1..) {
-        if task.period.is_none() {
+        if task.period.is_none() && task.after.is_empty() {
             let share = (f64::from(attempt * number) * GOLDEN_RATIO).fract();
             let job = summary.latency.mean().min(scenario.duration);
             task.offset += job.scaled(share / 8.0);

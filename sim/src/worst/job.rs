@@ -49,21 +49,23 @@ impl<'a> Subject<'a> {
         }
     }
 
-    fn most(&self, costs: &AfterPause, is_warm: bool) -> Time {
+    /// After a pause of up to `pause`.
+    fn most(&self, costs: &AfterPause, pause: Time) -> Time {
         let pauses = AfterPause::PAUSES
             .into_iter()
-            .take(if is_warm { 1 } else { usize::MAX });
+            .filter(|it| *it < pause)
+            .chain([pause]);
         pauses
             .map(|it| costs.at(it, self.percent))
             .max()
             .unwrap_or_default()
     }
 
-    fn call(&self, step: &Step, task: usize, is_warm: bool) -> Time {
+    fn call(&self, step: &Step, task: usize, pause: Time) -> Time {
         let (host, process) = (&self.device.host, self.processes.of_task[task]);
         let launch = self
-            .most(&host.launch, is_warm)
-            .max(self.most(&host.launch_beside_threads, is_warm));
+            .most(&host.launch, pause)
+            .max(self.most(&host.launch_beside_threads, pause));
         let others = self
             .processes
             .of_task
@@ -91,7 +93,7 @@ impl<'a> Subject<'a> {
             SyncMode::Spin => &host.spin_wake_up,
         };
         let all = [own, &host.spin_wake_up, &host.spin_wake_up_beside_threads];
-        all.map(|it| self.most(it, false))
+        all.map(|it| self.most(it, Time::MAX))
             .into_iter()
             .fold(host.idle_sync, Time::max)
     }
@@ -184,8 +186,10 @@ impl Job {
             subject.wake_up(),
         );
         host.add("the thread's lateness".into(), 1, lateness);
-        // Whether the last step was a launch, whose code is then warm, and whether work may be running.
-        let (mut is_warm, mut is_busy) = (false, false);
+        // The thread's last launch returned no longer ago than its clock has gone on since this. That
+        // is its last time with an idle GPU before the launch, unless the launch was the last step.
+        let (mut since, mut idle_at, mut is_warm, mut is_busy) = (None, Time::ZERO, false, false);
+        let streams = streams_of(subject, task);
         let closing = [Step::SyncDevice];
         for step in walk::unrolled(&subject.scenario.tasks[task].steps).chain(&closing) {
             let mut waits = matches!(step, Step::Sync(_) | Step::SyncEvent(_) | Step::SyncDevice);
@@ -197,10 +201,15 @@ impl Job {
                     longest(times).ok_or(reason)? + lateness,
                 );
             } else if step.operation().is_some() {
+                let pause = match since.filter(|_| step.launch().is_some()) {
+                    Some(_) if is_warm => Time::ZERO,
+                    Some(since) => host.time - since,
+                    None => Time::MAX,
+                };
                 host.add(
                     "calls into the driver".into(),
                     1,
-                    subject.call(step, task, is_warm && step.launch().is_some()),
+                    subject.call(step, task, pause),
                 );
                 gpu.catch_up(&host);
                 if !known.contains_key(&&raw const *step) {
@@ -213,12 +222,13 @@ impl Job {
             let is_closing = std::ptr::eq(step, &closing[0]);
             if waits && (is_busy || !is_closing) {
                 host.catch_up(&gpu);
-                let streams = streams_of(subject, task);
                 let count = if is_closing { streams } else { 1 };
                 host.add("wake-ups".into(), count, wake_up * count);
                 is_busy &= streams > 1 || matches!(step, Step::SyncEvent(_));
             }
             is_warm = step.launch().is_some();
+            since = if is_warm { Some(idle_at) } else { since };
+            idle_at = if is_busy { idle_at } else { host.time };
         }
         Ok(host)
     }

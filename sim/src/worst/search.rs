@@ -6,10 +6,11 @@ use std::ops::ControlFlow;
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
+use super::USUAL_PERCENT;
 use super::job::longest;
 use crate::{
-    Arrivals, Bound, Device, Distribution, Error, Options, Scenario, Step, Time, Work, simulate,
-    walk,
+    AfterPause, Arrivals, Bound, Device, Distribution, Error, Options, Scenario, Step, Time, Work,
+    simulate, walk,
 };
 
 /// The tries: as many as this many blocks allow, within these counts.
@@ -40,6 +41,8 @@ struct Choice {
     leads: Vec<Time>,
     /// For each kernel: whether its blocks keep their random times, and don't all take the longest.
     is_drawn: Vec<bool>,
+    /// How slow the task's calls are, from 0 for as drawn to 1 for the slowest that is no stall.
+    slowness: f64,
 }
 
 /// Searches phases, jitter and block times for the longest latency of the task with this index.
@@ -89,11 +92,14 @@ pub fn worst_schedule(
             }
             _ => Choice::random(scenario, reach, &mut rng),
         };
-        let tried = choice.scenario(scenario, task, reach);
+        let tried = choice.scenario(scenario, device, task, reach);
         let (latency, blocks) = latency_of(&tried, device)?;
         tries = tries.min((BLOCKS / blocks.max(1)).max(TRIES.0));
         worst.tries += 1;
-        if best.as_ref().is_none_or(|it| latency > it.1) && counts(&tried, latency) {
+        // A call that was slowed may have drawn a long time too.
+        let is_overdone = choice.slowness > 0.0 && bound.is_some_and(|it| latency > it.latency);
+        if best.as_ref().is_none_or(|it| latency > it.1) && counts(&tried, latency) && !is_overdone
+        {
             best = Some((choice, latency));
             if latency > worst.latency {
                 (worst.scenario, worst.latency) = (tried, latency);
@@ -108,9 +114,27 @@ fn any_size(most: Time, rng: &mut impl Rng) -> Time {
     Time::from_nanos(most.scaled(1e-3_f64.powf(rng.random())).nanos())
 }
 
+/// A scenario cannot say what a call takes, so a host step after each wait stands for a slow
+/// wake-up and a slow next call.
+fn slow_down(steps: &mut Vec<Step>, extra: Time) {
+    for mut step in std::mem::take(steps) {
+        step.inner_mut()
+            .into_iter()
+            .for_each(|it| slow_down(it, extra));
+        let waits = matches!(step, Step::Sync(_) | Step::SyncEvent(_) | Step::SyncDevice);
+        steps.push(step);
+        steps.extend(waits.then_some(Step::Host(Distribution::Fixed(extra))));
+    }
+}
+
 impl Choice {
     fn random(scenario: &Scenario, reach: Time, rng: &mut impl Rng) -> Self {
         Self {
+            slowness: if rng.random() {
+                1.0
+            } else {
+                rng.random::<f64>() * 1.5 - 0.5
+            },
             release: any_size(reach * 8, rng),
             leads: scenario
                 .tasks
@@ -127,6 +151,9 @@ impl Choice {
 
     fn moved(&self, reach: Time, rng: &mut impl Rng) -> Self {
         let mut moved = self.clone();
+        if rng.random_bool(0.2) {
+            moved.slowness = rng.random();
+        }
         let place = rng.random_range(0..=2 * moved.leads.len());
         let time = moved.leads.get_mut(place).unwrap_or(&mut moved.release);
         let step = any_size(reach.scaled(0.5), rng);
@@ -138,7 +165,13 @@ impl Choice {
         moved
     }
 
-    fn scenario(&self, original: &Scenario, target: usize, reach: Time) -> Scenario {
+    fn scenario(
+        &self,
+        original: &Scenario,
+        device: &Device,
+        target: usize,
+        reach: Time,
+    ) -> Scenario {
         let mut scenario = original.clone();
         let most = |times: &Distribution| match times {
             Distribution::Normal { mean, deviation }
@@ -164,6 +197,21 @@ impl Choice {
                         *times = Distribution::Fixed(most(times));
                     }
                 });
+            }
+            if own.contains(&index) && self.slowness > 0.0 {
+                let extra = |pause| {
+                    let spread =
+                        |costs: &AfterPause| costs.at(pause, USUAL_PERCENT) - costs.at(pause, 50.0);
+                    Time::from_nanos(
+                        (spread(&device.host.launch_beside_threads)
+                            + spread(&device.host.spin_wake_up))
+                        .scaled(self.slowness)
+                        .nanos(),
+                    )
+                };
+                slow_down(&mut task.steps, extra(AfterPause::PAUSES[1]));
+                task.steps
+                    .insert(0, Step::Host(Distribution::Fixed(extra(Time::MAX))));
             }
             (task.jitter, task.arrivals) = (Time::ZERO, Arrivals::Periodic);
             match task.period {

@@ -10,7 +10,7 @@ use super::kernels::Use;
 use super::moves::{self, Move};
 use super::part::Part;
 use super::{graph, host};
-use crate::trace::{Activity, Call, CallKind, What};
+use crate::trace::{Activity, Call, CallKind, Range, What};
 
 /// How far the GPU's clock and the host's may disagree in a trace.
 const CLOCK_ERROR: Time = Time::from_micros(5);
@@ -79,6 +79,24 @@ pub(super) fn of(
             .chain(steps)
     };
     let mut steps: Vec<_> = gaps.into_iter().zip(groups).flat_map(with_gap).collect();
+    // Beside the background, a frame that ends with such a wait is held up by it.
+    let closing = part
+        .frames
+        .as_ref()
+        .filter(|it| it.is_marked && part.is_as_traced);
+    let is_closing = |range: Range, call: &Call| {
+        call.kind == CallKind::SyncDevice
+            && (call.process, call.thread) == (range.process, range.thread)
+            && (moves[moves.len() - 1].start..range.end).contains(&call.start)
+    };
+    if closing.is_some_and(|it| {
+        part.trace
+            .calls
+            .iter()
+            .any(|call| is_closing(it.chosen.range, call))
+    }) {
+        steps.push(Step::SyncDevice);
+    }
     let excess = part.frames.as_ref().and_then(|it| it.excess.as_ref());
     let last = excess.map_or(Distribution::Fixed(after), |it| it.stretched(1.0, after));
     // Less than a wait takes is not worth the waits that would have to come before it.
@@ -108,7 +126,7 @@ fn doubts(moves: &[Move<'_>], steps: &[Step], guessed: usize) -> Vec<String> {
         (missing > 0, format!("{missing} operations have no launch call, so their host gaps are inferred from the GPU's, and syncs between them are not seen")),
         (guessed > 0, format!("it does not say what {guessed} syncs and event waits waited for, so that is inferred from their times")),
         (overlapping * 20 > moves.len(), "its threads call CUDA at the same time, but become one task; import their streams as separate workloads".to_owned()),
-        (steps.contains(&Step::SyncDevice), "it synchronizes the whole device between launches, and so will wait for the other tasks' work too; a stream sync would not".to_owned()),
+        (steps.contains(&Step::SyncDevice), "it synchronizes the whole device within a job, and so will wait for the other tasks' work too; a stream sync would not".to_owned()),
     ];
     doubts
         .into_iter()

@@ -1,10 +1,13 @@
 //! `partition`: a green context for the urgent streams, and one with the rest for all others. Or
 //! only the latter, so that urgent work may use every SM.
 
+use std::collections::BTreeSet;
+
 use smsched_sim::{Device, Partition, PartitionSize, Scenario, StreamKind};
 
 use super::{Change, Changes, Edit, nudge, own_streams};
 use crate::problem::Problem;
+use crate::steps::launches;
 use crate::wording::{fresh, identifier, quoted};
 use crate::{Adjustment, work};
 
@@ -14,7 +17,7 @@ const SHARES: [f64; 4] = [0.125, 0.25, 0.5, 0.75];
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Reserve {
     sms: u32,
-    /// Whether the urgent streams stay outside any green context.
+    /// Whether the streams of all tasks with a deadline stay outside any green context.
     is_open: bool,
 }
 
@@ -36,13 +39,17 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     let widest = problem.urgent_kernels.iter().map(sms_for).max();
     let shares = SHARES.map(|share| (f64::from(device.gpu.sms()) * share) as u32);
     let asked = widest.into_iter().chain([1]).chain(shares);
+    let deadlines = problem
+        .scenario
+        .tasks
+        .iter()
+        .filter_map(|it| it.deadline)
+        .count();
     let both = [false, true]
         .into_iter()
         .flat_map(|open| asked.clone().map(move |sms| (sms, open)));
     // Where no kernel outgrows the least reservation, the other SMs gain the urgent work nothing.
-    let is_useful = |&(sms, is_open): &(u32, bool)| {
-        !is_open || Some(sms) < widest || problem.urgent_kernels.len() > 1
-    };
+    let is_useful = |&(sms, is_open): &(u32, bool)| !is_open || Some(sms) < widest || deadlines > 1;
     let plans = Vec::from_iter(
         both.filter(is_useful)
             .filter_map(|(sms, open)| Some(vec![granted(device, sms, open)?])),
@@ -96,6 +103,16 @@ impl Reserve {
 impl Edit for Reserve {
     fn apply(&self, problem: &Problem, scenario: &mut Scenario) {
         let urgent = own_streams::separate(problem, scenario);
+        let tasks = scenario
+            .tasks
+            .iter()
+            .zip(scenario.deadlines())
+            .filter(|it| it.1.is_some());
+        let due = BTreeSet::from_iter(
+            tasks
+                .flat_map(|it| launches(&it.0.steps))
+                .map(|it| it.stream),
+        );
         // The new split replaces any other, and keeps its names.
         let old_name = |is_urgent: bool| {
             let mut streams = scenario.streams.iter().enumerate();
@@ -110,7 +127,7 @@ impl Edit for Reserve {
             Partition::new(rest, PartitionSize::Rest),
         ];
         for (index, stream) in scenario.streams.iter_mut().enumerate() {
-            let is_urgent = urgent.contains_key(&index);
+            let is_urgent = urgent.contains_key(&index) || (self.is_open && due.contains(&index));
             stream.partition = (!is_urgent || !self.is_open).then_some(usize::from(!is_urgent));
             // A green context has no other kind of stream.
             if stream.partition.is_some() {

@@ -5,9 +5,9 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use crate::sim::printable;
+use crate::{Answer, Error, Result};
 use serde::Serialize;
-use smsched::sim::printable;
-use smsched::{Answer, Error, Result};
 
 static JSON_PRINTED: AtomicBool = AtomicBool::new(false);
 

@@ -4,9 +4,9 @@
 use std::process;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use smsched::{Error, Result};
+use crate::{Error, Result};
 
-use crate::terminal;
+use super::terminal;
 
 static WATCHED: AtomicBool = AtomicBool::new(false);
 static PRESSED: AtomicBool = AtomicBool::new(false);
@@ -55,7 +55,7 @@ pub(crate) fn check() -> Result {
 }
 
 fn leave() -> ! {
-    let _no_more_files = smsched::discard_unfinished_files();
+    let _no_more_files = crate::discard_unfinished_files();
     terminal::note(format_args!("\n{}", failure()));
     process::exit(failure().exit_code().into())
 }

@@ -1,18 +1,20 @@
 //! Following a command's work: a progress bar on standard error, for terminals only, and signals.
 
-use std::env;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
+use crate::{Activity, Notice, Result, Watcher};
 use indicatif::{ProgressBar, ProgressStyle};
-use smsched::{Activity, Notice, Result, Watcher};
 
-use crate::{interrupt, terminal};
+use super::{interrupt, terminal};
 
 const STEPS: u64 = 1000;
 /// Work that ends sooner than this shows no bar.
 const QUIET_START: Duration = Duration::from_millis(300);
+
+/// What starts this program again.
+pub(super) static PROGRAM: OnceLock<Option<PathBuf>> = OnceLock::new();
 
 pub(crate) struct TerminalWatcher {
     /// Whether standard output is kept for the one object of `--json`.
@@ -79,6 +81,6 @@ impl Watcher for TerminalWatcher {
     }
 
     fn program(&self) -> Option<PathBuf> {
-        env::current_exe().ok()
+        PROGRAM.get().cloned().flatten()
     }
 }

@@ -1,15 +1,17 @@
 //! The command line. Each command's flags are the fields of its options in the library.
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
-use clap_complete::Shell;
-use smsched::{
+use std::path::PathBuf;
+
+use crate::{
     Answer, CalibrateOptions, CapacityOptions, CaptureOptions, ImportOptions, InspectOptions,
     MeasureOptions, OccupancyOptions, PredictOptions, Result, SweepOptions, TuneOptions,
     ValidateOptions, Watcher, WorstOptions,
 };
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 
-use crate::terminal;
-use crate::watcher::TerminalWatcher;
+use super::terminal;
+use super::watcher::{self, TerminalWatcher};
 
 /// Predicts, explains and fixes the latency of a real-time CUDA stream beside bulk work.
 #[derive(Parser)]
@@ -17,11 +19,11 @@ use crate::watcher::TerminalWatcher;
 #[command(after_help = "Example:\n  smsched predict --example overrun --out out")]
 pub(crate) struct Cli {
     #[command(subcommand)]
-    command: Command,
+    pub(super) command: Command,
 }
 
 #[derive(Subcommand)]
-enum Command {
+pub(super) enum Command {
     /// List the built-in scenarios, or print one to start your own from
     #[command(after_help = "Example:\n  smsched example overrun > mine.toml")]
     Example(Flags<ExampleName>),
@@ -100,18 +102,18 @@ enum Command {
 }
 
 #[derive(Args)]
-struct Flags<T: Args> {
+pub(super) struct Flags<T: Args> {
     #[command(flatten)]
-    options: T,
+    pub(super) options: T,
     /// Print one JSON object instead of text
     #[arg(long, help_heading = None::<&str>)]
     json: bool,
 }
 
 #[derive(Args)]
-struct ExampleName {
+pub(super) struct ExampleName {
     /// The scenario to print
-    name: Option<String>,
+    pub(super) name: Option<String>,
 }
 
 impl<T: Args> Flags<T> {
@@ -136,30 +138,31 @@ impl<T: Args> Flags<T> {
 }
 
 impl Cli {
-    pub(crate) fn run(self) -> Result {
+    pub(crate) fn run(self, program: Option<PathBuf>) -> Result {
+        let _ = watcher::PROGRAM.set(program);
         match self.command {
             Command::Example(flags) => match &flags.options.name {
-                Some(name) => terminal::show(&smsched::example(name)?, flags.json),
-                None => terminal::show(&smsched::examples(), flags.json),
+                Some(name) => terminal::show(&crate::example(name)?, flags.json),
+                None => terminal::show(&crate::examples(), flags.json),
             },
-            Command::Predict(flags) => flags.show(smsched::predict),
-            Command::Tune(flags) => flags.show(smsched::tune),
-            Command::Worst(flags) => flags.show(smsched::worst),
-            Command::Capacity(flags) => flags.show(smsched::capacity),
-            Command::Sweep(flags) => flags.show(smsched::sweep),
-            Command::Occupancy(flags) => flags.show(|options, _| smsched::occupancy(options)),
-            Command::Validate(flags) => flags.show(smsched::validate),
-            Command::Measure(flags) if flags.json => flags.show(smsched::measure),
+            Command::Predict(flags) => flags.show(crate::predict),
+            Command::Tune(flags) => flags.show(crate::tune),
+            Command::Worst(flags) => flags.show(crate::worst),
+            Command::Capacity(flags) => flags.show(crate::capacity),
+            Command::Sweep(flags) => flags.show(crate::sweep),
+            Command::Occupancy(flags) => flags.show(|options, _| crate::occupancy(options)),
+            Command::Validate(flags) => flags.show(crate::validate),
+            Command::Measure(flags) if flags.json => flags.show(crate::measure),
             // The watcher prints each scenario's text as soon as it is measured.
-            Command::Measure(flags) => flags.call(smsched::measure)?.outcome(),
-            Command::Calibrate(flags) => flags.show(smsched::calibrate),
-            Command::Inspect(flags) => flags.show(smsched::inspect),
+            Command::Measure(flags) => flags.call(crate::measure)?.outcome(),
+            Command::Calibrate(flags) => flags.show(crate::calibrate),
+            Command::Inspect(flags) => flags.show(crate::inspect),
             Command::Capture(mut flags) => {
                 flags.options.divert_output = flags.json;
-                flags.show_aside(smsched::capture)
+                flags.show_aside(crate::capture)
             }
-            Command::Import(flags) => flags.show_aside(smsched::import),
-            Command::Schema => terminal::print(smsched::sim::SCENARIO_SCHEMA),
+            Command::Import(flags) => flags.show_aside(crate::import),
+            Command::Schema => terminal::print(crate::sim::SCENARIO_SCHEMA),
             Command::Completions { shell } => {
                 // clap_complete panics where a write fails, so it gets a buffer.
                 let mut script = Vec::new();
