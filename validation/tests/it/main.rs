@@ -1,6 +1,7 @@
 //! The crate's tests, as one binary.
 
 mod accuracy;
+mod bound;
 mod built_in;
 mod constants;
 mod demands;

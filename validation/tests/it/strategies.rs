@@ -11,7 +11,7 @@ use proptest::strategy::{NewTree, ValueTree};
 use proptest::test_runner::{RngSeed, TestRunner};
 use smsched_sim::{Device, Scenario};
 
-pub(crate) use small::small_cases;
+pub(crate) use small::{separate_tasks, small_cases};
 
 /// The same cases on every run, and no files written.
 pub(crate) fn seeded(cases: u32) -> ProptestConfig {

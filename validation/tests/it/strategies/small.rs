@@ -1,12 +1,14 @@
 //! Small scenarios with every feature in any combination, on several devices.
 
+use std::mem::take;
+
 use proptest::collection::vec;
 use proptest::option::weighted;
 use proptest::prelude::*;
 use proptest::sample::select;
 use smsched_sim::{
     Arrivals, Device, Direction, Distribution, Kernel, LateJobs, Partition, PartitionSize,
-    Priority, Profiled, Scenario, Step, Stream, StreamKind, SyncMode, Task, Time, Transfer, Work,
+    Priority, Profiled, Scenario, Sharing, Step, Stream, StreamKind, SyncMode, Task, Time, Transfer, Work, walk,
 };
 
 use super::{Case, Shrunk};
@@ -16,6 +18,67 @@ const STREAMS: usize = 4;
 const EVENTS: usize = 2;
 
 pub(crate) fn small_cases() -> impl Strategy<Value = Case> {
+    valid(any_case())
+}
+
+/// Each task has streams and events of its own, and may have a process too. Most times have a
+/// longest, so that most tasks have a bound.
+pub(crate) fn separate_tasks() -> impl Strategy<Value = Case> {
+    valid((any_case(), 0..5).prop_map(|(mut case, sharing)| {
+        let scenario = &mut case.scenario;
+        scenario.host.connections = 32;
+        scenario.host.sharing = [Sharing::TimeSlicing, Sharing::Mps][usize::from(sharing == 1)];
+        let (streams, events) = (take(&mut scenario.streams), take(&mut scenario.events));
+        for (index, task) in scenario.tasks.iter_mut().enumerate() {
+            task.process = (sharing < 2).then(|| task.name.clone());
+            scenario.streams.extend(streams.iter().map(|it| {
+                let mut own = it.clone();
+                own.name += &task.name;
+                own
+            }));
+            (scenario.events).extend(events.iter().map(|it| format!("{it}{}", task.name)));
+            walk::edit(&mut task.steps, &mut |step| move_to_own(step, index));
+        }
+        for kernel in &mut scenario.kernels {
+            match &mut kernel.work {
+                Work::BlockTime(times) => give_an_end(times),
+                work => *work = Work::BlockTime(Distribution::Fixed(Time::from_micros(50))),
+            }
+        }
+        case
+    }))
+}
+
+fn give_an_end(times: &mut Distribution) {
+    if let Distribution::Normal { mean, .. } | Distribution::LogNormal { mean, .. } = *times {
+        *times = Distribution::Fixed(mean);
+    }
+}
+
+fn move_to_own(step: &mut Step, task: usize) {
+    if let Step::Record { event, .. } | Step::Wait { event, .. } | Step::SyncEvent(event) = step {
+        *event += task * EVENTS;
+    }
+    match step {
+        Step::Launch { stream, .. }
+        | Step::DependentLaunch { stream, .. }
+        | Step::Copy(Transfer { stream, .. })
+        | Step::Memset { stream, .. }
+        | Step::Record { stream, .. }
+        | Step::Wait { stream, .. }
+        | Step::Sync(stream)
+        | Step::Graph { stream, .. }
+        | Step::PriorityGraph { stream, .. } => *stream += task * STREAMS,
+        Step::Host(times) => give_an_end(times),
+        _ => {}
+    }
+}
+
+fn valid(cases: impl Strategy<Value = Case>) -> impl Strategy<Value = Case> {
+    Shrunk(cases.prop_filter("the scenario is not valid on its device", Case::is_valid))
+}
+
+fn any_case() -> impl Strategy<Value = Case> {
     let on = |device: Device| {
         scenario(&device).prop_map(move |scenario| Case {
             scenario,
@@ -23,13 +86,12 @@ pub(crate) fn small_cases() -> impl Strategy<Value = Case> {
         })
     };
     let named = |name| Device::built_in(name).unwrap();
-    let cases = prop_oneof![
+    prop_oneof![
         5 => on(tiny()),
         2 => on(named("h100-sxm")),
         1 => on(named("jetson-tx2")),
         1 => on(named("t4")),
-    ];
-    Shrunk(cases.prop_filter("the scenario is not valid on its device", Case::is_valid))
+    ]
 }
 
 /// An H100 cut down until every limit is met often.
@@ -60,9 +122,9 @@ fn scenario(device: &Device) -> impl Strategy<Value = Scenario> + use<> {
         streams,
         vec(task(device), 1..4),
         host,
-        0..5,
+        (0..5, 0..8),
     );
-    parts.prop_map(move |(kernels, streams, tasks, host, setting)| {
+    parts.prop_map(move |(kernels, streams, tasks, host, (setting, stages))| {
         let mut scenario = Scenario::new(&name, Time::from_millis(3));
         (scenario.host.sync, scenario.host.connections) = host;
         (scenario.kernels, scenario.tasks) = (kernels, tasks);
@@ -73,6 +135,12 @@ fn scenario(device: &Device) -> impl Strategy<Value = Scenario> + use<> {
         (0..)
             .zip(&mut scenario.tasks)
             .for_each(|(index, task)| task.name = format!("t{index}"));
+        // The last task follows the first, or both others.
+        if let ([before @ .., last], 1 | 2) = (&mut scenario.tasks[..], stages) {
+            last.after = before.iter().take(stages).map(|it| it.name.clone()).collect();
+            (last.period, last.arrivals) = (None, Arrivals::Periodic);
+            (last.offset, last.jitter) = (Time::ZERO, Time::ZERO);
+        }
         if let (0, Some(sms)) = (setting, smallest) {
             let sizes = [
                 ("few", PartitionSize::Sms(sms)),
@@ -159,7 +227,7 @@ fn task(device: &Device) -> impl Strategy<Value = Task> + use<> {
         weighted(0.6, 100..1000_u64),
         micros(90),
         micros(300),
-        0..4,
+        0..5,
         1..5_u64,
     );
     (vec(step(device), 1..6), timing).prop_map(|(steps, (period, jitter, offset, style, jobs))| {
@@ -169,6 +237,7 @@ fn task(device: &Device) -> impl Strategy<Value = Task> + use<> {
             (None, _) => {}
             (_, 0) => task.arrivals = Arrivals::Poisson,
             (_, 1) => task.late = LateJobs::Drop,
+            (_, 2) => task.late = LateJobs::Newest,
             _ => task.jitter = jitter,
         }
         task
