@@ -97,39 +97,41 @@ fn nothing_outlives_a_measurement_however_that_ends() {
     }
 }
 
-/// Each deadline is 1.3 times the best latency that any way to share is predicted to give.
+/// Each deadline is 1.3 times the best latency that any way to share is predicted to give. The host
+/// sets much of such a latency, so the profile is this machine's own.
 #[test]
 #[ignore = "needs an H100 with MPS"]
 fn the_way_to_share_that_the_tuner_picks_holds_on_nine_of_ten_problems() {
     let seed = env::var("SMSCHED_SEED").map_or(1, |it| it.parse().unwrap());
-    let device = Device::built_in("h100-sxm").unwrap();
-    let holds = |index: &u64| {
-        let (sandbox, scenario) = (
-            Sandbox::new(),
-            generate(seed, 2 * index, Mix::Processes, &device),
-        );
-        sandbox.write("s.toml", scenario.unwrap().to_toml());
-        let tune = |deadline: f64| -> Value {
-            let flags =
-                format!("--only sharing --deadline control={deadline:.0}ns --out out --json");
-            serde_json::from_slice(
-                &sandbox
-                    .run(&format!("tune s.toml {flags}"))
-                    .get_output()
-                    .stdout,
-            )
-            .unwrap()
+    let (sandbox, device) = (Sandbox::new(), Device::built_in("h100-sxm").unwrap());
+    sandbox.text("calibrate -o gpu.txt");
+    let choose = |index: u64| {
+        let scenario = generate(seed, 2 * index, Mix::Processes, &device).unwrap();
+        sandbox.write(&format!("{index}.toml"), scenario.to_toml());
+        let tune = |deadline: f64| {
+            let done = sandbox.run(&format!(
+                "tune {index}.toml --device gpu.txt --only sharing --deadline control={deadline:.0}ns \
+                 --out {index} --json"
+            ));
+            let tuning: Value = serde_json::from_slice(&done.get_output().stdout).unwrap();
+            tuning["options"][0].clone()
         };
-        let deadline = 1.3 * tune(1000.0)["options"][0]["p99_ns"].as_f64().unwrap();
-        let choice = &tune(deadline)["options"][0];
-        let measured =
-            &sandbox.json("measure out/tuned.toml")["tasks"]["control"]["latency_ns"]["p99"];
-        eprintln!(
-            "{}: {} predicted, {measured} measured, {deadline:.0} allowed",
-            choice["change"], choice["p99_ns"]
-        );
-        choice["meets_goal"] == true && measured.as_f64().unwrap() <= deadline
+        let deadline = 1.3 * tune(1000.0)["p99_ns"].as_f64().unwrap();
+        (index, deadline, tune(deadline))
     };
-    let held = (0..10).filter(holds).count();
+    let choices = thread::scope(|scope| {
+        let runs = Vec::from_iter((0..10).map(|index| scope.spawn(move || choose(index))));
+        Vec::from_iter(runs.into_iter().map(|run| run.join().unwrap()))
+    });
+    let holds = |(index, deadline, choice): &&(u64, f64, Value)| {
+        let run = sandbox.json(&format!("measure {index}/tuned.toml"));
+        let measured = &run["tasks"]["control"]["latency_ns"]["p99"];
+        eprintln!(
+            "{} {}: {} predicted, {measured} measured, {deadline:.0} allowed",
+            choice["change"], choice["verdict"], choice["p99_ns"]
+        );
+        choice["meets_goal"] == true && measured.as_f64().unwrap() <= *deadline
+    };
+    let held = choices.iter().filter(holds).count();
     assert!(held >= 9, "{held} of 10 held");
 }
