@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, mem, ptr, slice};
 
 use crate::protocol::{self, kind};
-use crate::{log, waits};
+use crate::{carveouts, log, waits};
 
 /// CUPTI hands a buffer over only when all its records are whole, so a small one is lost less often.
 const BUFFER_BYTES: usize = 256 << 10;
@@ -39,6 +39,20 @@ macro_rules! call {
                 .map(|function| function($($argument),*))
         }
     };
+}
+
+/// `CUpti_CallbackData`.
+#[repr(C)]
+pub(crate) struct Call {
+    is_exit: u32,
+    name: *const c_char,
+    pub(crate) arguments: *const *mut c_void,
+    pub(crate) result: *const u32,
+    symbol: *const c_char,
+    pub(crate) context: *mut c_void,
+    context_uid: u32,
+    scratch: *mut u64,
+    pub(crate) correlation: u32,
 }
 
 /// The library's handle.
@@ -101,8 +115,8 @@ impl Cupti {
         Ok(())
     }
 
-    pub(crate) fn watch_waits(&self) -> Result<(), String> {
-        let (mut subscriber, note) = (ptr::null_mut(), waits::note as *const ());
+    pub(crate) fn watch_calls(&self) -> Result<(), String> {
+        let (mut subscriber, note) = (ptr::null_mut(), note as *const ());
         self.check(call!(
             self.0,
             c"cuptiSubscribe",
@@ -113,7 +127,8 @@ impl Cupti {
         ))?;
         for id in 1..MOST_CALLS {
             let name = self.call_name(kind::DRIVER_CALL, id);
-            if waits::CALLS.iter().any(|it| name.starts_with(it.0)) {
+            let is_wait = waits::CALLS.iter().any(|it| name.starts_with(it.0));
+            if is_wait || carveouts::CALLS.contains(&&*name) {
                 self.check(call!(
                     self.0,
                     c"cuptiEnableCallback",
@@ -237,6 +252,14 @@ impl Cupti {
     }
 }
 
+unsafe extern "C" fn note(_: *mut c_void, _domain: u32, _id: u32, call: &Call) {
+    let name = unsafe { CStr::from_ptr(call.name) }.to_string_lossy();
+    match call.is_exit {
+        0 => unsafe { waits::note(&name, call) },
+        _ => unsafe { carveouts::note(&name, call) },
+    }
+}
+
 unsafe extern "C" fn lend(buffer: *mut *mut c_void, size: *mut usize, most_records: *mut usize) {
     unsafe { (*buffer, *size, *most_records) = (malloc(BUFFER_BYTES), BUFFER_BYTES, 0) };
 }
@@ -276,6 +299,14 @@ unsafe extern "C" fn save(
     if lost > 0 {
         log::problem("CUPTI dropped records, so some work is missing");
     }
+}
+
+/// What the driver's function `get_name` calls a kernel.
+pub(crate) fn kernel_name(get_name: &CStr, handle: *mut c_void) -> String {
+    let driver = unsafe { dlopen(c"libcuda.so.1".as_ptr(), RTLD_LAZY | RTLD_NOLOAD) };
+    let mut name = ptr::null();
+    call!(driver, get_name, fn(*mut *const c_char, *mut c_void) -> u32, &mut name, handle);
+    demangled(name)
 }
 
 /// By the C++ library's own function, so that names are spelled as in other profilers.

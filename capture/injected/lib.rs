@@ -3,6 +3,7 @@
 
 #![allow(unsafe_code)]
 
+mod carveouts;
 mod cupti;
 mod log;
 #[path = "../src/protocol.rs"]
@@ -63,7 +64,7 @@ fn start() -> Result<(), String> {
     // CUPTI takes no notice where single calls are turned on later. Those of a delay are not saved.
     cupti.trace_calls(true)?;
     cupti
-        .watch_waits()
+        .watch_calls()
         .unwrap_or_else(|problem| log::problem(&problem));
     let mut tracing = false;
     follow_window(cupti, &mut tracing)?;

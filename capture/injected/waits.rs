@@ -3,11 +3,10 @@
 //! CUPTI has records of that, but turning them on slows every call: an eager PyTorch job of 450 µs
 //! by 200. So callbacks on just these calls make the same records.
 
-use std::ffi::{CStr, c_char, c_void};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::cupti::Cupti;
+use crate::cupti::{Call, Cupti};
 use crate::log;
 use crate::protocol::kind;
 
@@ -23,25 +22,12 @@ const NONE: u32 = u32::MAX;
 pub(crate) static IS_ON: AtomicBool = AtomicBool::new(false);
 static UNSAVED: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
-/// `CUpti_CallbackData`.
-#[repr(C)]
-pub(crate) struct Call {
-    is_exit: u32,
-    name: *const c_char,
-    arguments: *const *mut c_void,
-    result: *const c_void,
-    symbol: *const c_char,
-    context: *mut c_void,
-    context_uid: u32,
-    scratch: *mut u64,
-    correlation: u32,
-}
-
-pub(crate) unsafe extern "C" fn note(_: *mut c_void, _domain: u32, _id: u32, call: &Call) {
-    if call.is_exit != 0 || !IS_ON.load(Relaxed) {
+/// # Safety
+/// `call` is one of the driver's, and is about to run.
+pub(crate) unsafe fn note(name: &str, call: &Call) {
+    if !IS_ON.load(Relaxed) {
         return;
     }
-    let name = unsafe { CStr::from_ptr(call.name) }.to_string_lossy();
     let (Some(&(known, stream, event)), Ok(cupti)) =
         (CALLS.iter().find(|it| name.starts_with(it.0)), Cupti::get())
     else {

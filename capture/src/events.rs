@@ -83,8 +83,10 @@ fn kernel(record: &Record, facts: &Facts) -> Value {
     arguments["registers per thread"] = record.u16(6).into();
     arguments["shared memory"] = record.u32(76).saturating_add(record.u32(80)).into();
     arguments["cooperative"] = matches!(record.u8(136), 1 | 2).into();
-    if record.u8(137) != 0 {
-        arguments["carveout"] = record.u8(138).into();
+    let of_launch = (record.u8(137) != 0).then(|| record.u8(138).into());
+    let carveout = of_launch.or(facts.carveouts.get(&record.name).copied());
+    if let Some(percent) = carveout.filter(|it| *it <= 100) {
+        arguments["carveout"] = percent.into();
     }
     arguments
 }

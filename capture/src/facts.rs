@@ -25,6 +25,8 @@ pub(crate) struct Facts {
     pub(crate) contexts_of_streams: HashMap<u32, u32>,
     /// By an event and the call that recorded it: the stream.
     pub(crate) event_records: BTreeMap<(u32, u32), u32>,
+    /// By a kernel's name: the last that was set.
+    pub(crate) carveouts: HashMap<String, u32>,
     /// By an NVTX range's number.
     pub(crate) range_ends: HashMap<u32, u64>,
 }
@@ -90,6 +92,7 @@ impl Facts {
             kind::MARKER if record.u32(4) & MARKER_END != 0 => {
                 self.range_ends.insert(record.u32(16), record.u64(8));
             }
+            kind::CARVEOUT => drop(self.carveouts.insert(record.name.clone(), record.u32(4))),
             kind::PROBLEM => drop(self.problems.insert(record.name)),
             _ => {}
         }

@@ -25,6 +25,8 @@ pub mod kind {
     pub const EVENT: u32 = 36;
     pub const STREAM: u32 = 37;
     pub const SYNC: u32 = 38;
+    /// Ours: the preferred carve-out of the kernel that it names, or -1 for none.
+    pub const CARVEOUT: u32 = u32::MAX - 1;
     /// Ours: its name says what went wrong.
     pub const PROBLEM: u32 = u32::MAX;
 }

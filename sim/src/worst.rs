@@ -205,11 +205,11 @@ fn with_others(
         (_, LateJobs::Drop) => Time::ZERO,
         (None, _) if task.after.is_empty() => Time::ZERO,
         _ if source.jobs == Some(1) => Time::ZERO,
-        (_, LateJobs::Newest) => own,
         (Some(period), _) if source.arrivals == Arrivals::Periodic && own <= period => {
             // A frame that is early after one that was late has lost nothing yet in the stages before.
             own + spread - period
         }
+        (_, LateJobs::Newest) => own,
         (Some(period), _) if source.arrivals == Arrivals::Periodic => {
             return Err(format!(
                 "a job can take {own} and one is released every {period}, so a backlog may grow; `late = \"drop\"` would bound it"

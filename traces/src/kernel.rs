@@ -9,6 +9,6 @@ mod name;
 pub(crate) use cluster::{cluster_from_grid, cluster_in_name};
 pub use counters::Counters;
 pub(crate) use counters::{Metric, Sample};
-pub(crate) use demand::Seen;
+pub(crate) use demand::{Seen, round_demands};
 pub(crate) use kind::{Kind, is_from_library};
 pub(crate) use name::{Names, numbered, short_name, symbol};

@@ -1,12 +1,17 @@
 //! Tests of the `smsched` binary and library, as their users run them.
 
+mod advice;
 mod answers;
 mod basics;
+mod capture;
 mod cures;
 mod folders;
+mod frames;
+mod imports;
 mod library;
 mod manual;
 mod measure;
+mod pipelines;
 mod predict;
 mod processes;
 mod released;
@@ -16,3 +21,4 @@ mod traces;
 mod tune;
 mod validate;
 mod verdicts;
+mod worst;

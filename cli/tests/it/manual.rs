@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, thread};
 
-use crate::support::{Sandbox, binary};
+use crate::support::{Sandbox, binary, root};
 
 /// How the README starts the binary from a checkout.
 const FROM_SOURCE: &str = "cargo run --";
@@ -43,10 +43,6 @@ fn every_link_in_the_manual_leads_to_a_file() {
         }
     }
     assert!(links > 0);
-}
-
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }
 
 fn pages() -> Vec<PathBuf> {

@@ -16,6 +16,17 @@ impl Sandbox {
         Self(TempDir::new().unwrap())
     }
 
+    /// With a copy of each file in these folders of the workspace.
+    pub fn with(folders: &[&str]) -> Self {
+        let sandbox = Self::new();
+        for folder in folders {
+            for entry in fs::read_dir(root().join(folder)).unwrap().flatten() {
+                fs::copy(entry.path(), sandbox.0.path().join(entry.file_name())).unwrap();
+            }
+        }
+        sandbox
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -73,6 +84,10 @@ pub fn binary() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_smsched"))
 }
 
+pub fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
 /// A built-in scenario's text, with each of `edits` made wherever it applies.
 pub fn example_with(name: &str, edits: &[(&str, &str)]) -> String {
     let text = Sandbox::new().text(&format!("example {name}"));
@@ -94,4 +109,11 @@ pub fn one_task(task_keys: &str) -> String {
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "no {part:?} in:\n{text}");
+}
+
+/// The number lies within `share` of `wanted`.
+#[track_caller]
+pub fn assert_near(number: &Value, wanted: f64, share: f64) {
+    let error = number.as_f64().unwrap() / wanted - 1.0;
+    assert!(error.abs() <= share, "{number} for {wanted}");
 }

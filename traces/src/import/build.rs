@@ -10,7 +10,7 @@ use super::kernels::{Kernels, Use};
 use super::part::Part;
 use super::{Import, steps, streams};
 use crate::error::{Error, Result};
-use crate::kernel::numbered;
+use crate::kernel::{numbered, round_demands};
 
 /// The default period is this many times the urgent work's length in its trace, or more.
 const PERIODS_PER_LENGTH: u64 = 10;
@@ -121,7 +121,10 @@ impl Import<'_> {
                 "check `--device` and the times that were given, or import a shorter window",
             ));
         }
-        (scenario.kernels.iter_mut()).for_each(|it| it.lean(choices.lean, device));
+        for kernel in &mut scenario.kernels {
+            kernel.lean(choices.lean, device);
+            round_demands(kernel);
+        }
         Ok(Built {
             scenario,
             comments,

@@ -5,6 +5,8 @@
 
 use smsched_sim::{Device, Distribution, Options, Scenario, Step, Time, Work, simulate, walk};
 
+use crate::kernel::round_demands;
+
 const JOBS: u64 = 15;
 /// The most by which gaps are scaled, and by which a kernel's time is shifted either way.
 const LARGEST_FACTOR: f64 = 4.0;
@@ -81,9 +83,10 @@ fn shift_kernels(scenario: &mut Scenario, kernels: usize, micros: f64) {
             work.time_alone = rounded(Time::from_secs_f64(after / 1e6)).max(Time::from_nanos(10));
             // Its arithmetic and its bytes stay.
             for share in [&mut work.compute, &mut work.memory] {
-                *share = ((*share * before / after).min(1.0) * 1000.0).round() / 1000.0;
+                *share = (*share * before / after).min(1.0);
             }
         }
+        round_demands(kernel);
     }
 }
 

@@ -26,6 +26,18 @@ struct Demand {
     guess: Option<Guess>,
 }
 
+/// To the digits that are worth writing.
+pub(crate) fn round_demands(kernel: &mut Kernel) {
+    let (Work::Profiled(work), traits) = (&mut kernel.work, &mut kernel.traits) else {
+        return;
+    };
+    let rounded = |share: f64| (share * 1000.0).round() / 1000.0;
+    work.round_trips = work.round_trips.map(|it| (it * 10.0).round() / 10.0);
+    traits.pipes = Pipes::new(&Vec::from_iter(traits.pipes.shares().map(rounded)));
+    let shares = [&mut work.compute, &mut work.memory, &mut traits.hits, &mut traits.writes, &mut traits.uneven];
+    shares.into_iter().for_each(|it| *it = rounded(*it));
+}
+
 impl Seen<'_> {
     /// The kernel with its work.
     pub(crate) fn with_demands(&self, counters: Option<&Sample>) -> Kernel {
@@ -41,19 +53,14 @@ impl Seen<'_> {
             .and_then(|it| self.measured(it, &typical))
             .unwrap_or(typical);
         let round_trips = self.count_waits(&mut demand);
-        let rounded = |share: f64| (share * 1000.0).round() / 1000.0;
-        let [compute, memory] = [demand.compute, demand.memory].map(|it| rounded(it.min(1.0)));
+        let [compute, memory] = [demand.compute, demand.memory].map(|it| it.min(1.0));
         let mut profiled = Profiled::new(self.time_alone, compute, memory);
-        profiled.round_trips = Some((round_trips * 10.0).round() / 10.0);
+        profiled.round_trips = Some(round_trips);
         profiled.inferred = demand.guess.is_some();
         let mut kernel = self.kernel.clone();
-        let traits = &mut demand.traits;
-        traits.pipes = Pipes::new(&Vec::from_iter(traits.pipes.shares().map(rounded)));
-        for share in [&mut traits.hits, &mut traits.writes, &mut traits.uneven] {
-            *share = rounded(*share);
-        }
         (kernel.work, kernel.traits) = (Work::Profiled(profiled), demand.traits);
         kernel.guess = demand.guess.unwrap_or_default();
+        round_demands(&mut kernel);
         kernel
     }
 

@@ -122,7 +122,7 @@ fn scenario(device: &Device) -> impl Strategy<Value = Scenario> + use<> {
         streams,
         vec(task(device), 1..4),
         host,
-        (0..5, 0..8),
+        (0..5_usize, 0..8_usize),
     );
     parts.prop_map(move |(kernels, streams, tasks, host, (setting, stages))| {
         let mut scenario = Scenario::new(&name, Time::from_millis(3));
