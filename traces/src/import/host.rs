@@ -133,31 +133,43 @@ fn lost(part: &Part<'_>, moves: &[Move<'_>]) -> Company {
     )
 }
 
-/// Names what a job loses because the device profile says what its calls cost.
-pub(super) fn left_out(part: &Part<'_>, moves: &[Move<'_>]) -> Option<String> {
+/// Names what a job loses because the profiler's share of its gaps is taken out, and the device
+/// profile says what its calls cost. That counts only as far as the GPU was idle for it. `kept` is
+/// the host's time before each move in the scenario.
+pub(super) fn left_out(part: &Part<'_>, moves: &[Move<'_>], kept: &[Time], device: &Device) -> Option<String> {
     let (lost, mut slow, mut count) = (lost(part, moves), Time::ZERO, 0);
-    let (mut idle_from, mut gpu) = (Time::ZERO, part.activities.iter().peekable());
-    for each in moves.iter().filter(|it| it.call.is_some()) {
-        let Some(&first) = each.issued.first() else {
+    let (mut idle_from, mut gpu) = (moves[0].start, part.activities.iter().peekable());
+    let (mut clock, mut ahead, mut stretch) = (moves[0].start, Time::ZERO, Time::ZERO);
+    let own = |from: Time, to: Time| to - from - lost.between(from, to);
+    for (each, &kept) in moves.iter().zip(kept).filter(|it| it.0.call.is_some()) {
+        let gap = own(clock, each.start);
+        (clock, ahead) = (clock.max(each.end), ahead + gap - kept);
+        let Some(start) = each.issued.first().map(|&it| part.activities[it].start) else {
+            ahead = if each.kind().is_sync() { Time::ZERO } else { ahead };
             continue;
         };
-        while let Some(earlier) = gpu.next_if(|it| it.start < part.activities[first].start) {
+        while let Some(earlier) = gpu.next_if(|it| it.start < start) {
             idle_from = idle_from.max(earlier.end);
         }
-        let (from, to) = (
-            each.start.max(idle_from),
-            each.end.min(part.activities[first].start),
-        );
-        let time = to - from - lost.between(from, to);
-        if time > SLOW_CALL {
-            (slow, count) = (slow + time, count + 1);
+        let in_call = own(each.start.max(idle_from), each.end.min(start));
+        let mut idle = own(idle_from, start);
+        if in_call > SLOW_CALL {
+            (slow, count, idle) = (slow + in_call, count + 1, idle - in_call);
+        } else {
+            ahead += own(each.start, each.end.min(start)) - device.host.launch.at(gap, 50.0);
         }
+        (stretch, ahead) = (stretch + ahead.min(idle), ahead - idle);
     }
     let (start, end) = (moves[0].start, extent(&part.activities).1);
     let stalls = lost.between(start, end);
-    (slow + stalls > (end - start).scaled(NOTABLE_SHARE)).then(|| format!(
-        "its job leaves out {} of the {} that it took: {slow} in slow calls, such as a first launch (calls: {count}), and {stalls} in stalls and the profiler's own work",
-        slow + stalls,
-        end - start
-    ))
+    let all = slow + stalls + stretch;
+    let parts = [
+        (slow, format!("in slow calls, such as a first launch (calls: {count})")),
+        (stalls, "in stalls and the profiler's own work".into()),
+        (stretch, "by which the profiler slowed the host".into()),
+    ];
+    let parts = parts.iter().filter(|it| it.0 > Time::ZERO);
+    let parts = Vec::from_iter(parts.map(|(time, what)| format!("{time} {what}"))).join("; ");
+    (all > (end - start).scaled(NOTABLE_SHARE))
+        .then(|| format!("its job leaves out {all} of the {} that it took: {parts}", end - start))
 }

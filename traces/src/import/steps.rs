@@ -15,8 +15,9 @@ use crate::trace::{Activity, Call, CallKind, Range, What};
 /// How far the GPU's clock and the host's may disagree in a trace.
 const CLOCK_ERROR: Time = Time::from_micros(5);
 
-/// How far a copy's time may be from the device's, as a share of that.
+/// How far a copy's time may be from the device's, as a share of that, or as a time.
 const COPY_ERROR: f64 = 0.15;
+const SMALLEST_COPY_ERROR: Time = Time::from_micros(5);
 
 pub(super) struct Program {
     pub(super) steps: Vec<Step>,
@@ -55,12 +56,14 @@ pub(super) fn of(
     // A move that gives no step passes its gap on to the next.
     let (mut gaps, mut groups, mut places, mut carried) =
         (Vec::new(), Vec::new(), Vec::new(), Time::ZERO);
-    for (each, gap) in moves.iter().zip(host::gaps(part, &moves, device)) {
+    let (mut owners, mut kept) = (Vec::new(), vec![Time::ZERO; moves.len()]);
+    for (at, (each, gap)) in moves.iter().zip(host::gaps(part, &moves, device)).enumerate() {
         let steps = writer.steps(each);
         carried += gap;
         if !steps.is_empty() {
             gaps.push(std::mem::take(&mut carried));
             groups.push(steps);
+            owners.push(at);
             places.push(
                 each.issued
                     .first()
@@ -70,6 +73,7 @@ pub(super) fn of(
         }
     }
     host::even_out(part.trace, &mut gaps[1..], places.windows(2));
+    owners.into_iter().zip(&gaps).for_each(|(at, &gap)| kept[at] = gap);
     let [before, after] = host::edges(part, &moves);
     gaps[0] += before;
     let with_gap = |(gap, steps): (Time, Vec<Step>)| {
@@ -109,7 +113,7 @@ pub(super) fn of(
         steps.push(Step::Host(last));
     }
     let mut doubts = doubts(&moves, &steps, writer.guessed);
-    doubts.extend(host::left_out(part, &moves));
+    doubts.extend(host::left_out(part, &moves, &kept, device));
     Program {
         doubts,
         steps: fold(&steps),
@@ -244,7 +248,7 @@ impl Writer<'_> {
                 measured.min(usual)
             };
         let differs = copy.direction != Direction::OnDevice
-            && off > usual.scaled(COPY_ERROR).max(CLOCK_ERROR * 2);
+            && off > usual.scaled(COPY_ERROR).max(SMALLEST_COPY_ERROR);
         // Two digits, so that like copies still fold.
         let unit = 10_u64.pow(measured.nanos().max(10).ilog10() - 1);
         differs.then(|| Time::from_nanos((measured.nanos() + unit / 2) / unit * unit))

@@ -1,7 +1,7 @@
 use smsched_sim::Step;
 use smsched_traces::{Import, Workload};
 
-use crate::support::{assert_refused, file, finish, gzip, inspect, read};
+use crate::support::{assert_mentions, assert_refused, file, finish, gzip, import, inspect, read};
 
 /// Two processes, whose stream and correlation numbers are the same. The first has two streams.
 const EXPORT: &str = "
@@ -90,6 +90,12 @@ fn an_import_keeps_clusters_event_waits_and_processes() {
         ]
     );
     assert_ne!(scenario.tasks[0].process, scenario.tasks[1].process);
+}
+
+#[test]
+fn a_green_context_is_named_where_its_size_is_unknown() {
+    let green = "ALTER TABLE CUPTI_ACTIVITY_KIND_KERNEL ADD greenContextId DEFAULT 3";
+    assert_mentions(&import(database(&format!("{EXPORT} {green}"))).warnings, "green context");
 }
 
 #[test]
