@@ -33,7 +33,7 @@ fn inspect_prints_a_summary_and_draws_the_timeline() {
     );
     assert_has(
         &sandbox.failure("inspect out/timeline.png", 2),
-        "nsys profile",
+        "smsched capture",
     );
 }
 

@@ -50,7 +50,7 @@ fn a_profile_without_the_optional_constants_assumes_the_h100s() {
 
 #[test]
 fn every_built_in_profile_has_its_gpus_sms_and_survives_writing() {
-    let sms = [28, 2, 80, 40, 108, 82, 16, 128, 132, 132, 148, 170];
+    let sms = [28, 2, 80, 40, 108, 82, 72, 16, 8, 8, 128, 58, 142, 132, 114, 132, 148, 170, 20];
     assert_eq!(Device::built_in_names().len(), sms.len());
     for (name, sms) in Device::built_in_names().into_iter().zip(sms) {
         let device = Device::built_in(name).unwrap();
@@ -68,11 +68,12 @@ fn a_device_is_found_by_the_name_that_nvidia_smi_prints() {
         ("GeForce GTX 1080 Ti", "gtx-1080-ti"),
         ("A100-SXM4-80GB", "a100"),
         ("Tesla T4", "t4"),
+        ("NVIDIA H100 PCIe", "h100-pcie"),
     ] {
         assert_eq!(Device::built_in(typed).unwrap().name, name);
     }
     for other_gpu in [
-        "NVIDIA H100 PCIe",
+        "NVIDIA H100 NVL",
         "NVIDIA GeForce RTX 3090 Ti",
         "NVIDIA",
         "",

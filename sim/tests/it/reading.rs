@@ -89,9 +89,10 @@ fn a_scenario_reads_the_same_as_people_type_it() {
         ("\"to_device\"", "\"TO-DEVICE\""),
         ("true", "True"),
         ("priority = 0", "priority = \"Low\""),
-        ("block = 256", "block = [16, 16, 1]"),
-        ("[120, 88]", "\"10560\""),
-        ("[120, 88]", "10_560.0"),
+        ("block = 256", "block = [256, 1, 1]"),
+        ("[120, 88]", "[120, 88, 1]"),
+        ("block = 256", "block = \"256\""),
+        ("block = 256", "block = 2_56.0"),
         ("block = 256", "block = 0x100"),
         ("\"max-shared\"", "\"100 %\""),
     ] {

@@ -85,7 +85,7 @@ fn an_unusable_file_gets_its_reason_and_a_command() {
     );
     assert_refused("NVR\0....", "ncu --import");
     assert_refused(" \n", "empty");
-    assert_refused("[1/8] Generating", "nsys profile");
+    assert_refused("[1/8] Generating", "smsched capture");
 }
 
 #[test]

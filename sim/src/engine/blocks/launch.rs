@@ -262,6 +262,8 @@ impl<'a> Launch<'a> {
             return false;
         }
         self.count_time(&ended.cohort, now);
+        // A very short block can draw less work than the gap before its start.
+        self.first_start = self.first_start.min(Some(now));
         let (cohort, gap) = (&mut ended.cohort, self.refill_gap);
         self.memory_delay += ended.memory_delay * f64::from(cohort.sms) * f64::from(ended.in_a_row);
         // Blocks that were passed over shared the time evenly. The cohort is left as the last.
