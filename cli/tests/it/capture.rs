@@ -1,4 +1,4 @@
-//! `capture`. Without a GPU, a script hands over the records that `kinds.cu` gave on an H200.
+//! `capture`. Without a GPU, a script hands over the records that `kinds.cu` gave on an H100.
 #![cfg(target_os = "linux")]
 
 use std::process::{Command, Stdio};
