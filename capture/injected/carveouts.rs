@@ -32,7 +32,11 @@ pub(crate) unsafe fn note(name: &str, call: &Call) {
     if attribute == CARVEOUT && unsafe { *call.result } == 0 {
         let (mut entry, words) = (Vec::new(), [kind::CARVEOUT, percent.cast_unsigned()]);
         let name = cupti::kernel_name(get_name, handle);
-        log::add_entry(&mut entry, words.map(u32::to_le_bytes).as_flattened(), name.as_bytes());
+        log::add_entry(
+            &mut entry,
+            words.map(u32::to_le_bytes).as_flattened(),
+            name.as_bytes(),
+        );
         log::write(&entry);
     }
 }

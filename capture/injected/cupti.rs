@@ -305,7 +305,13 @@ unsafe extern "C" fn save(
 pub(crate) fn kernel_name(get_name: &CStr, handle: *mut c_void) -> String {
     let driver = unsafe { dlopen(c"libcuda.so.1".as_ptr(), RTLD_LAZY | RTLD_NOLOAD) };
     let mut name = ptr::null();
-    call!(driver, get_name, fn(*mut *const c_char, *mut c_void) -> u32, &mut name, handle);
+    call!(
+        driver,
+        get_name,
+        fn(*mut *const c_char, *mut c_void) -> u32,
+        &mut name,
+        handle
+    );
     demangled(name)
 }
 

@@ -85,4 +85,6 @@ def inspect(trace: Any, **flags: Any) -> Result:
 def import_traces(urgent: Any, background: Any = None, **flags: Any) -> Result:
     """Makes a scenario from traces, and writes it if there is an `output`."""
     output = flags.pop("output", None) or "-"
-    return call("import", [], {"urgent": urgent, "background": background, "output": output, **flags})
+    return call(
+        "import", [], {"urgent": urgent, "background": background, "output": output, **flags}
+    )

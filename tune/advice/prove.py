@@ -97,7 +97,9 @@ def run_all(language: str, folder: Path) -> bool:
     situations, before, holds = CASES[language], {}, True
     cases = [(situation, remedy) for situation, some in situations.items() for remedy in some]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        programs = list(pool.map(lambda it: build(language, it, "", stem(it), "-lcuda"), situations))
+        programs = list(
+            pool.map(lambda it: build(language, it, "", stem(it), "-lcuda"), situations)
+        )
         for situation, program in zip(situations, programs, strict=True):
             trace, scenario = (stem(situation).with_suffix(it) for it in (".json.gz", ".toml"))
             command = os.environ.get("SMSCHED", "smsched")

@@ -46,7 +46,11 @@ pub(crate) fn shifted(scenario: &Scenario) -> Vec<Scenario> {
 pub(crate) fn with_pauses(scenario: &Scenario) -> Vec<Scenario> {
     // Bulk work that has a deadline is judged too, so it stays. So do a pipeline's stages.
     let is_stage = |task: &Task| {
-        !task.after.is_empty() || scenario.tasks.iter().any(|it| it.after.contains(&task.name))
+        !task.after.is_empty()
+            || scenario
+                .tasks
+                .iter()
+                .any(|it| it.after.contains(&task.name))
     };
     let may_pause = |task: &&Task| task.deadline.is_none() && !is_stage(task);
     let bulk: Vec<&Task> = scenario.tasks.iter().filter(may_pause).collect();

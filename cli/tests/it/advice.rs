@@ -20,11 +20,21 @@ fn advice(flags: &str) -> String {
 
 #[test]
 fn chunks_keep_the_kernels_name_shapes_and_clusters() {
-    let code = advice(&format!("--urgent tracker.json --background image-filter.json {OFTEN} --only chunks"));
-    for part in ["sobel_kernel<<<", "gridDim(80, 45, 1)", "dim3(16, 16)", "independent"] {
+    let code = advice(&format!(
+        "--urgent tracker.json --background image-filter.json {OFTEN} --only chunks"
+    ));
+    for part in [
+        "sobel_kernel<<<",
+        "gridDim(80, 45, 1)",
+        "dim3(16, 16)",
+        "independent",
+    ] {
         assert_has(&code, part);
     }
-    assert_has(&advice("paired-blocks.toml --only chunks"), "cudaLaunchAttributeClusterDimension");
+    assert_has(
+        &advice("paired-blocks.toml --only chunks"),
+        "cudaLaunchAttributeClusterDimension",
+    );
 }
 
 #[test]
@@ -37,13 +47,19 @@ fn a_cooperative_kernel_is_neither_split_nor_confined() {
 
 #[test]
 fn priority_keeps_a_streams_kind_and_has_a_graph_captured_again() {
-    assert_has(&advice("plain-streams.toml --only priority"), "(&work, cudaStreamDefault, -5)");
+    assert_has(
+        &advice("plain-streams.toml --only priority"),
+        "(&work, cudaStreamDefault, -5)",
+    );
     assert_has(&advice("model-replay.toml --only priority"), "captured");
 }
 
 #[test]
 fn a_graph_is_not_captured_on_the_default_stream() {
-    assert_has(&advice("many-launches.toml --only host"), "cudaStreamCreate");
+    assert_has(
+        &advice("many-launches.toml --only host"),
+        "cudaStreamCreate",
+    );
 }
 
 #[test]
@@ -55,7 +71,10 @@ fn a_dependent_launch_names_the_compilers_flag() {
 fn eager_launches_go_into_a_graph_in_the_language_asked_for() {
     let flags = "--urgent eager.json --period 2ms --deadline 200us --only host";
     assert_has(&advice(flags), "torch.cuda.graph(");
-    assert_has(&advice(&format!("{flags} --framework cuda")), "cudaGraphLaunch(");
+    assert_has(
+        &advice(&format!("{flags} --framework cuda")),
+        "cudaGraphLaunch(",
+    );
 }
 
 #[test]
@@ -65,7 +84,8 @@ fn one_partition_serves_two_deadlines() {
 
 #[test]
 fn a_non_blocking_stream_comes_before_reserved_sms() {
-    let best = &tuning("default-stream-between-urgent-kernels.toml --only host,partition")["options"][0];
+    let best =
+        &tuning("default-stream-between-urgent-kernels.toml --only host,partition")["options"][0];
     assert_has(best["change"].as_str().unwrap(), "non-blocking");
     assert_eq!(best["remedy"], "host");
 }
@@ -90,12 +110,22 @@ fn the_four_ways_to_share_stand_side_by_side() {
     let found = tuning("--example two-processes --only sharing --duration 1s");
     let p99 = |change: &str| {
         let mut options = found["options"].as_array().unwrap().iter();
-        options.find(|it| it["change"] == change).unwrap()["p99_ns"].as_f64().unwrap() / 1e6
+        options.find(|it| it["change"] == change).unwrap()["p99_ns"]
+            .as_f64()
+            .unwrap()
+            / 1e6
     };
     // Each of three waits costs a turn of 2 ms, or a bulk block of 0.4 ms, or nothing.
     assert!((6.0..8.0).contains(&(found["untuned"]["p99_ns"].as_f64().unwrap() / 1e6)));
-    assert!(["MPS", "one process"].into_iter().all(|it| (1.0..1.5).contains(&p99(it))));
+    assert!(
+        ["MPS", "one process"]
+            .into_iter()
+            .all(|it| (1.0..1.5).contains(&p99(it)))
+    );
     assert_eq!(found["feasible"], true);
-    assert_has(found["options"][0]["code"].as_str().unwrap(), "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=");
+    assert_has(
+        found["options"][0]["code"].as_str().unwrap(),
+        "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=",
+    );
     assert_has(&found["notes"].to_string(), "priority does not");
 }

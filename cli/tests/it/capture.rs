@@ -32,7 +32,10 @@ fn assert_holds_each_kind(sandbox: &Sandbox) {
     assert_eq!(first("clustered(float*)")["priority"], -3);
 
     let found = sandbox.json("inspect k.json --job frame");
-    assert_eq!([&found["kernels"], &found["copies"], &found["memsets"]], [21, 3, 3]);
+    assert_eq!(
+        [&found["kernels"], &found["copies"], &found["memsets"]],
+        [21, 3, 3]
+    );
     assert_eq!(found["jobs"].as_array().unwrap().len(), 3);
 
     sandbox.text("import --urgent k.json --job frame -o s.toml");
@@ -44,7 +47,13 @@ fn assert_holds_each_kind(sandbox: &Sandbox) {
     assert_has(&sandbox.read("s.toml"), "sms = 16");
     let has = |is: fn(&Step) -> bool| scenario.tasks[0].steps.iter().any(is);
     assert!(has(|it| matches!(it, Step::Copy(copy) if copy.pageable)));
-    assert!(has(|it| matches!(it, Step::Wait { event: 0, stream: 1 })));
+    assert!(has(|it| matches!(
+        it,
+        Step::Wait {
+            event: 0,
+            stream: 1
+        }
+    )));
     assert!(has(|it| matches!(it, Step::Graph { stream: 1, .. })));
     assert!(has(|it| matches!(it, Step::Sync(1))));
 }
@@ -52,7 +61,11 @@ fn assert_holds_each_kind(sandbox: &Sandbox) {
 #[test]
 fn each_kind_of_record_reaches_the_scenario_and_the_environment_does_not() {
     let sandbox = with_program(HAND_OVER);
-    sandbox.command(CAPTURE).env("TOKEN", "hunter2").assert().success();
+    sandbox
+        .command(CAPTURE)
+        .env("TOKEN", "hunter2")
+        .assert()
+        .success();
     assert_holds_each_kind(&sandbox);
     assert!(!sandbox.read("k.json").contains("hunter2"));
     assert_has(&sandbox.failure(CAPTURE, 2), "--force");
@@ -60,18 +73,31 @@ fn each_kind_of_record_reaches_the_scenario_and_the_environment_does_not() {
 
 #[test]
 fn the_programs_output_and_exit_code_are_passed_on_and_its_children_are_traced() {
-    let sandbox = with_program(&format!("echo hello; {HAND_OVER}; sh -c '{HAND_OVER}'; exit 7"));
+    let sandbox = with_program(&format!(
+        "echo hello; {HAND_OVER}; sh -c '{HAND_OVER}'; exit 7"
+    ));
     let done = sandbox.run(CAPTURE).code(7);
     assert!(done.get_output().stdout.starts_with(b"hello\n"));
-    let done = sandbox.run(&CAPTURE.replace("-o k.json", "-o k.gz --json")).code(7);
+    let done = sandbox
+        .run(&CAPTURE.replace("-o k.json", "-o k.gz --json"))
+        .code(7);
     let answer: Value = serde_json::from_slice(&done.get_output().stdout).unwrap();
-    assert_eq!([&answer["processes"], &answer["kernels"], &answer["exit_code"]], [2, 42, 7]);
+    assert_eq!(
+        [
+            &answer["processes"],
+            &answer["kernels"],
+            &answer["exit_code"]
+        ],
+        [2, 42, 7]
+    );
     assert_eq!(sandbox.json("inspect k.gz")["kernels"], 42);
 }
 
 #[test]
 fn a_crash_in_the_middle_of_a_record_keeps_those_before() {
-    let sandbox = with_program(&format!("truncate -s -5 kinds.records; {HAND_OVER}; kill -9 $$"));
+    let sandbox = with_program(&format!(
+        "truncate -s -5 kinds.records; {HAND_OVER}; kill -9 $$"
+    ));
     sandbox.run(CAPTURE).code(128 + 9);
     assert!(sandbox.json("inspect k.json")["kernels"].as_u64().unwrap() >= 20);
 }
@@ -79,7 +105,11 @@ fn a_crash_in_the_middle_of_a_record_keeps_those_before() {
 #[test]
 fn a_signal_stops_the_program_and_keeps_what_was_traced() {
     let sandbox = with_program(&format!("{HAND_OVER}; touch started; exec sleep 600"));
-    let mut child = sandbox.command(CAPTURE).stdout(Stdio::null()).spawn().unwrap();
+    let mut child = sandbox
+        .command(CAPTURE)
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
     while !fs::exists(sandbox.path("started")).unwrap() {
         assert!(child.try_wait().unwrap().is_none());
         thread::sleep(Duration::from_millis(10));
@@ -101,7 +131,10 @@ fn with_nothing_to_trace_it_says_why_and_writes_no_file() {
 
 #[test]
 fn libcupti_is_found_in_the_programs_python_environment() {
-    let (sandbox, library) = (Sandbox::new(), "env/lib/python3.12/site-packages/nvidia/cu13/lib/libcupti.so.13");
+    let (sandbox, library) = (
+        Sandbox::new(),
+        "env/lib/python3.12/site-packages/nvidia/cu13/lib/libcupti.so.13",
+    );
     sandbox.write(library, "").write("env/bin/keep", "");
     std::os::unix::fs::symlink("/bin/sh", sandbox.path("env/bin/python")).unwrap();
     sandbox.write("program.sh", "echo $SMSCHED_CAPTURE_CUPTI");
@@ -116,8 +149,14 @@ fn a_real_program_is_captured_even_where_it_crashes() {
     for (argument, exit_code) in [("", 0), ("crash", 134)] {
         let sandbox = with_program("nvcc -arch=sm_90 kinds.cu -o kinds -lcuda");
         let mut build = Command::new("sh");
-        build.arg("program.sh").current_dir(sandbox.path("")).assert().success();
-        sandbox.run(&format!("capture -o k.json -- ./kinds {argument}")).code(exit_code);
+        build
+            .arg("program.sh")
+            .current_dir(sandbox.path(""))
+            .assert()
+            .success();
+        sandbox
+            .run(&format!("capture -o k.json -- ./kinds {argument}"))
+            .code(exit_code);
         assert_holds_each_kind(&sandbox);
     }
 }

@@ -17,32 +17,57 @@ fn inspect_gives_each_frame_and_blames_the_kernel_in_the_way() {
     let found = sandbox.json("inspect camera.json.gz --job frame --out out");
     let jobs = found["jobs"].as_array().unwrap();
     let latencies = jobs.iter().map(|it| it["latency_ns"].as_u64().unwrap());
-    assert_eq!((jobs.len(), latencies.max()), (200, found["worst"]["latency_ns"].as_u64()));
+    assert_eq!(
+        (jobs.len(), latencies.max()),
+        (200, found["worst"]["latency_ns"].as_u64())
+    );
     for job in [&found["typical"], &found["worst"]] {
         let parts = job["parts_ns"].as_object().unwrap().values();
-        assert_near(&job["latency_ns"], parts.map(|it| it.as_f64().unwrap()).sum(), 1e-5);
+        assert_near(
+            &job["latency_ns"],
+            parts.map(|it| it.as_f64().unwrap()).sum(),
+            1e-5,
+        );
         let cause = &job["causes"][0];
-        assert_eq!([&cause["part"], &cause["kernel"]], ["behind_another_kernel", "simulate"]);
+        assert_eq!(
+            [&cause["part"], &cause["kernel"]],
+            ["behind_another_kernel", "simulate"]
+        );
     }
     assert_eq!(
         sandbox.list("out"),
-        ["frame-typical.png", "frame-worst.png", "latency.png", "timeline.png"]
+        [
+            "frame-typical.png",
+            "frame-worst.png",
+            "latency.png",
+            "timeline.png"
+        ]
     );
-    assert_has(&sandbox.failure("inspect camera.json.gz --job frams", 2), "frame");
+    assert_has(
+        &sandbox.failure("inspect camera.json.gz --job frams", 2),
+        "frame",
+    );
 }
 
 #[test]
 fn the_check_fails_before_the_fix_and_passes_after_it() {
     let (sandbox, check) = (captures(), "--job frame --deadline 1ms --check");
-    sandbox.run(&format!("inspect camera.json.gz {check}")).code(1);
-    sandbox.run(&format!("inspect camera-fixed.json.gz {check}")).code(0);
+    sandbox
+        .run(&format!("inspect camera.json.gz {check}"))
+        .code(1);
+    sandbox
+        .run(&format!("inspect camera-fixed.json.gz {check}"))
+        .code(0);
 }
 
 #[test]
 fn the_frames_become_one_task_without_their_delays() {
     let sandbox = captures();
     let fit = &sandbox.json(&format!("{IMPORT} -o s.toml"))["fit"];
-    assert!(fit["frames"] == 200 && fit["error"].as_f64().unwrap() < 0.1, "{fit}");
+    assert!(
+        fit["frames"] == 200 && fit["error"].as_f64().unwrap() < 0.1,
+        "{fit}"
+    );
     let mut scenario = Scenario::parse(&sandbox.read("s.toml")).unwrap();
     assert_eq!(scenario.tasks[0].period.unwrap().nanos(), 10_000_000);
     scenario.tasks.truncate(1);
@@ -58,12 +83,18 @@ fn the_fix_is_predicted_from_the_capture_before_it() {
     sandbox.text("tune s.toml --only priority --out fix");
     for (scenario, code) in [("fix/tuned.toml", 0), ("s.toml", 1)] {
         let against = "camera-fixed.json.gz --job frame --tolerance 20%";
-        sandbox.run(&format!("validate {scenario} {against}")).code(code);
+        sandbox
+            .run(&format!("validate {scenario} {against}"))
+            .code(code);
     }
 }
 
 #[test]
 fn several_profiler_steps_are_never_one_job() {
-    let import = "import --urgent training.json --urgent-streams 40 --background-streams 7 -o s.toml";
-    assert_has(&captures().json(import)["warnings"].to_string(), "it has 3 iterations");
+    let import =
+        "import --urgent training.json --urgent-streams 40 --background-streams 7 -o s.toml";
+    assert_has(
+        &captures().json(import)["warnings"].to_string(),
+        "it has 3 iterations",
+    );
 }

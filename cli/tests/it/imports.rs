@@ -25,7 +25,11 @@ fn a_job_takes_as_long_as_in_its_trace() {
         ("two-second-trace.csv", 2000.0, 0.15),
     ] {
         let answer = sandbox.json(&format!("predict --urgent {trace}"));
-        assert_near(&answer["tasks"]["urgent"]["latency_ns"]["p50"], millis * 1e6, within);
+        assert_near(
+            &answer["tasks"]["urgent"]["latency_ns"]["p50"],
+            millis * 1e6,
+            within,
+        );
     }
 }
 
@@ -44,7 +48,10 @@ fn the_profile_follows_the_gpus_sms_and_architecture() {
 
 #[test]
 fn counters_need_no_dram_throughput() {
-    assert_has(&imported("jetson.json --ncu jetson-counters.csv").1, "compute = 0.73");
+    assert_has(
+        &imported("jetson.json --ncu jetson-counters.csv").1,
+        "compute = 0.73",
+    );
 }
 
 #[test]

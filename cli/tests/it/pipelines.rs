@@ -16,7 +16,10 @@ fn predicted(scenario: &str, task: &str) -> Value {
 
 #[test]
 fn latency_counts_from_the_first_stages_release() {
-    for (file, task, millis, jobs) in [("three-stages.toml", "track", 3.5, 100), ("overlapped-stages.toml", "c", 4.5, 500)] {
+    for (file, task, millis, jobs) in [
+        ("three-stages.toml", "track", 3.5, 100),
+        ("overlapped-stages.toml", "c", 4.5, 500),
+    ] {
         let found = predicted(&cases().read(file), task);
         assert_near(&found["latency_ns"]["p50"], millis * 1e6, 0.02);
         assert_eq!(found["jobs"], jobs);
@@ -26,7 +29,9 @@ fn latency_counts_from_the_first_stages_release() {
 #[test]
 fn a_stage_after_two_waits_for_the_slower() {
     let branch = "[task.depth]\nafter = 'camera'\nsteps = [{ host = '3ms' }]";
-    let joined = cases().read("three-stages.toml").replace("after = \"detect\"", "after = ['detect', 'depth']");
+    let joined = cases()
+        .read("three-stages.toml")
+        .replace("after = \"detect\"", "after = ['detect', 'depth']");
     let track = predicted(&format!("{joined}\n{branch}"), "track");
     assert_near(&track["latency_ns"]["p50"], 4.5e6, 0.01);
     assert_near(&track["typical"]["parts_ns"]["host_work"], 4.5e6, 0.01);
@@ -35,8 +40,14 @@ fn a_stage_after_two_waits_for_the_slower() {
 #[test]
 fn a_slow_stage_queues_its_frames_or_drops_them_or_keeps_the_newest() {
     // A frame comes every millisecond, and the stage takes 2.5.
-    for (late, jobs, longest_millis) in [("queue", 300.0, 451.0), ("drop", 100.0, 2.7), ("newest", 120.0, 3.5)] {
-        let scenario = cases().read("slow-stage.toml").replace("\"drop\"", &format!("'{late}'"));
+    for (late, jobs, longest_millis) in [
+        ("queue", 300.0, 451.0),
+        ("drop", 100.0, 2.7),
+        ("newest", 120.0, 3.5),
+    ] {
+        let scenario = cases()
+            .read("slow-stage.toml")
+            .replace("\"drop\"", &format!("'{late}'"));
         let sink = predicted(&scenario, "sink");
         assert_near(&sink["jobs"], jobs, 0.02);
         assert_near(&sink["latency_ns"]["max"], longest_millis * 1e6, 0.1);
@@ -49,9 +60,15 @@ fn a_slow_stage_queues_its_frames_or_drops_them_or_keeps_the_newest() {
 #[test]
 fn a_circle_an_unknown_task_and_a_period_of_its_own_are_refused() {
     let sandbox = cases();
-    assert_has(&sandbox.failure("predict a-after-b-after-a.toml", 2), "circle");
+    assert_has(
+        &sandbox.failure("predict a-after-b-after-a.toml", 2),
+        "circle",
+    );
     let scenario = sandbox.read("three-stages.toml");
-    for (instead, cause) in [("after = 'detcet'", "detcet"), ("after = 'detect'\nperiod = '1ms'", "period")] {
+    for (instead, cause) in [
+        ("after = 'detcet'", "detcet"),
+        ("after = 'detect'\nperiod = '1ms'", "period"),
+    ] {
         sandbox.write("s.toml", scenario.replace("after = \"detect\"", instead));
         assert_has(&sandbox.failure("predict s.toml", 2), cause);
     }
@@ -80,7 +97,10 @@ fn the_server_example_holds_below_its_capacity_and_not_above() {
     let scenario = sandbox.text("example server");
     for (share, code) in [(0.8, 0), (1.2, 1)] {
         let period = 1e6 / (share * found["jobs_per_second"].as_f64().unwrap());
-        sandbox.write("s.toml", scenario.replace("period = \"5ms\"", &format!("period = '{period:.0}us'")));
+        sandbox.write(
+            "s.toml",
+            scenario.replace("period = \"5ms\"", &format!("period = '{period:.0}us'")),
+        );
         sandbox.run("predict s.toml --check").code(code);
     }
 }

@@ -6,10 +6,16 @@ use crate::support::{Sandbox, assert_has, assert_near, example_with, one_task};
 fn the_worst_schedule_replays_and_lies_close_below_the_bound() {
     let sandbox = Sandbox::new();
     let answer = sandbox.json("worst --example perception --task tracker --out out");
-    let [bound, found] = ["bound_ns", "found_ns"].map(|it| answer["tasks"]["tracker"][it].as_u64().unwrap());
-    assert!(found <= bound && bound < found * 13 / 10, "{found}, {bound}");
+    let [bound, found] =
+        ["bound_ns", "found_ns"].map(|it| answer["tasks"]["tracker"][it].as_u64().unwrap());
+    assert!(
+        found <= bound && bound < found * 13 / 10,
+        "{found}, {bound}"
+    );
     assert_eq!(sandbox.list("out"), ["worst.png", "worst.toml"]);
-    let longest = |input: &str| sandbox.json(&format!("predict {input}"))["tasks"]["tracker"]["latency_ns"]["max"].clone();
+    let longest = |input: &str| {
+        sandbox.json(&format!("predict {input}"))["tasks"]["tracker"]["latency_ns"]["max"].clone()
+    };
     assert_eq!(longest("out/worst.toml"), found);
     assert!(longest("--example perception").as_u64().unwrap() < found);
 }
@@ -18,24 +24,36 @@ fn the_worst_schedule_replays_and_lies_close_below_the_bound() {
 fn a_kernel_alone_is_bounded_by_its_time_and_the_hosts_costs() {
     let sandbox = Sandbox::new();
     sandbox.write("s.toml", one_task("period = '2ms'"));
-    assert_near(&sandbox.json("worst s.toml")["tasks"]["t"]["bound_ns"], 1.05e6, 0.04);
+    assert_near(
+        &sandbox.json("worst s.toml")["tasks"]["t"]["bound_ns"],
+        1.05e6,
+        0.04,
+    );
 }
 
 #[test]
 fn where_there_is_no_bound_it_says_why_and_the_check_fails() {
     let sandbox = Sandbox::new();
-    for (keys, reason) in [("period = '500us'", "a backlog may grow"), ("period = '5ms'\narrivals = 'poisson'", "released at once")] {
+    for (keys, reason) in [
+        ("period = '500us'", "a backlog may grow"),
+        ("period = '5ms'\narrivals = 'poisson'", "released at once"),
+    ] {
         sandbox.write("s.toml", one_task(keys));
         assert!(sandbox.json("worst s.toml")["tasks"]["t"]["bound_ns"].is_null());
         assert_has(&sandbox.text("worst s.toml"), reason);
-        sandbox.run("predict s.toml --check --bound --deadline 1s").code(1);
+        sandbox
+            .run("predict s.toml --check --bound --deadline 1s")
+            .code(1);
     }
 }
 
 #[test]
 fn the_bound_is_a_stricter_goal_than_a_percentile() {
     let sandbox = Sandbox::new();
-    sandbox.write("s.toml", example_with("perception", &[("\"15ms\"", "\"24ms\"")]));
+    sandbox.write(
+        "s.toml",
+        example_with("perception", &[("\"15ms\"", "\"24ms\"")]),
+    );
     sandbox.text("predict s.toml --check");
     sandbox.run("predict s.toml --check --bound").code(1);
     sandbox.text("tune s.toml --bound --only shorter-blocks --out fix");

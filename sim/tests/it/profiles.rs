@@ -50,7 +50,9 @@ fn a_profile_without_the_optional_constants_assumes_the_h100s() {
 
 #[test]
 fn every_built_in_profile_has_its_gpus_sms_and_survives_writing() {
-    let sms = [28, 2, 80, 40, 108, 82, 72, 16, 8, 8, 128, 58, 142, 132, 114, 132, 148, 170, 20];
+    let sms = [
+        28, 2, 80, 40, 108, 82, 72, 16, 8, 8, 128, 58, 142, 132, 114, 132, 148, 170, 20,
+    ];
     assert_eq!(Device::built_in_names().len(), sms.len());
     for (name, sms) in Device::built_in_names().into_iter().zip(sms) {
         let device = Device::built_in(name).unwrap();

@@ -136,7 +136,12 @@ fn lost(part: &Part<'_>, moves: &[Move<'_>]) -> Company {
 /// Names what a job loses because the profiler's share of its gaps is taken out, and the device
 /// profile says what its calls cost. That counts only as far as the GPU was idle for it. `kept` is
 /// the host's time before each move in the scenario.
-pub(super) fn left_out(part: &Part<'_>, moves: &[Move<'_>], kept: &[Time], device: &Device) -> Option<String> {
+pub(super) fn left_out(
+    part: &Part<'_>,
+    moves: &[Move<'_>],
+    kept: &[Time],
+    device: &Device,
+) -> Option<String> {
     let (lost, mut slow, mut count) = (lost(part, moves), Time::ZERO, 0);
     let (mut idle_from, mut gpu) = (moves[0].start, part.activities.iter().peekable());
     let (mut clock, mut ahead, mut stretch) = (moves[0].start, Time::ZERO, Time::ZERO);
@@ -145,7 +150,11 @@ pub(super) fn left_out(part: &Part<'_>, moves: &[Move<'_>], kept: &[Time], devic
         let gap = own(clock, each.start);
         (clock, ahead) = (clock.max(each.end), ahead + gap - kept);
         let Some(start) = each.issued.first().map(|&it| part.activities[it].start) else {
-            ahead = if each.kind().is_sync() { Time::ZERO } else { ahead };
+            ahead = if each.kind().is_sync() {
+                Time::ZERO
+            } else {
+                ahead
+            };
             continue;
         };
         while let Some(earlier) = gpu.next_if(|it| it.start < start) {
@@ -164,12 +173,19 @@ pub(super) fn left_out(part: &Part<'_>, moves: &[Move<'_>], kept: &[Time], devic
     let stalls = lost.between(start, end);
     let all = slow + stalls + stretch;
     let parts = [
-        (slow, format!("in slow calls, such as a first launch (calls: {count})")),
+        (
+            slow,
+            format!("in slow calls, such as a first launch (calls: {count})"),
+        ),
         (stalls, "in stalls and the profiler's own work".into()),
         (stretch, "by which the profiler slowed the host".into()),
     ];
     let parts = parts.iter().filter(|it| it.0 > Time::ZERO);
     let parts = Vec::from_iter(parts.map(|(time, what)| format!("{time} {what}"))).join("; ");
-    (all > (end - start).scaled(NOTABLE_SHARE))
-        .then(|| format!("its job leaves out {all} of the {} that it took: {parts}", end - start))
+    (all > (end - start).scaled(NOTABLE_SHARE)).then(|| {
+        format!(
+            "its job leaves out {all} of the {} that it took: {parts}",
+            end - start
+        )
+    })
 }

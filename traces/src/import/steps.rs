@@ -57,7 +57,11 @@ pub(super) fn of(
     let (mut gaps, mut groups, mut places, mut carried) =
         (Vec::new(), Vec::new(), Vec::new(), Time::ZERO);
     let (mut owners, mut kept) = (Vec::new(), vec![Time::ZERO; moves.len()]);
-    for (at, (each, gap)) in moves.iter().zip(host::gaps(part, &moves, device)).enumerate() {
+    for (at, (each, gap)) in moves
+        .iter()
+        .zip(host::gaps(part, &moves, device))
+        .enumerate()
+    {
         let steps = writer.steps(each);
         carried += gap;
         if !steps.is_empty() {
@@ -73,7 +77,10 @@ pub(super) fn of(
         }
     }
     host::even_out(part.trace, &mut gaps[1..], places.windows(2));
-    owners.into_iter().zip(&gaps).for_each(|(at, &gap)| kept[at] = gap);
+    owners
+        .into_iter()
+        .zip(&gaps)
+        .for_each(|(at, &gap)| kept[at] = gap);
     let [before, after] = host::edges(part, &moves);
     gaps[0] += before;
     let with_gap = |(gap, steps): (Time, Vec<Step>)| {

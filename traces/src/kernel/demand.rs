@@ -34,7 +34,13 @@ pub(crate) fn round_demands(kernel: &mut Kernel) {
     let rounded = |share: f64| (share * 1000.0).round() / 1000.0;
     work.round_trips = work.round_trips.map(|it| (it * 10.0).round() / 10.0);
     traits.pipes = Pipes::new(&Vec::from_iter(traits.pipes.shares().map(rounded)));
-    let shares = [&mut work.compute, &mut work.memory, &mut traits.hits, &mut traits.writes, &mut traits.uneven];
+    let shares = [
+        &mut work.compute,
+        &mut work.memory,
+        &mut traits.hits,
+        &mut traits.writes,
+        &mut traits.uneven,
+    ];
     shares.into_iter().for_each(|it| *it = rounded(*it));
 }
 

@@ -19,23 +19,37 @@ fn alone(trace: &Trace) -> (f64, String) {
     (import.period, import.duration) = (Some(Time::from_millis(100)), Some(Time::from_millis(300)));
     let imported = finish(&import);
     let scenario = Scenario::parse(&imported.toml).unwrap();
-    let jobs = simulate(&scenario, &h100(), &Options::default()).unwrap().run.jobs;
-    let latencies = jobs.iter().map(|job| (job.end - job.release).nanos() as f64);
+    let jobs = simulate(&scenario, &h100(), &Options::default())
+        .unwrap()
+        .run
+        .jobs;
+    let latencies = jobs
+        .iter()
+        .map(|job| (job.end - job.release).nanos() as f64);
     let warnings = imported.warnings.iter().map(ToString::to_string);
     (median(latencies.collect()), warnings.collect())
 }
 
 #[test]
 fn simulated_alone_each_trace_takes_its_own_span_less_what_was_named() {
-    let folders = ["", "fitting", "set-aside"].map(|it| Path::new(env!("CARGO_MANIFEST_DIR")).join("pytorch").join(it));
-    let paths = folders.iter().flat_map(|it| it.read_dir().unwrap()).map(|it| it.unwrap().path());
+    let folders = ["", "fitting", "set-aside"].map(|it| {
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("pytorch")
+            .join(it)
+    });
+    let paths = folders
+        .iter()
+        .flat_map(|it| it.read_dir().unwrap())
+        .map(|it| it.unwrap().path());
     let paths = Vec::from_iter(paths.filter(|it| it.to_string_lossy().ends_with(".json.gz")));
     assert!(paths.len() >= 61);
     for path in paths {
         let trace = Trace::read(&path, &|_| {}).unwrap();
         let found = serde_json::to_value(trace.inspect(&Selection::default()).unwrap()).unwrap();
         let (predicted, warnings) = alone(&trace);
-        let named = warnings.split_once("leaves out ").and_then(|it| it.1.split_once(" of "));
+        let named = warnings
+            .split_once("leaves out ")
+            .and_then(|it| it.1.split_once(" of "));
         let named = named.map_or(Time::ZERO, |it| it.0.parse().unwrap());
         let error = predicted / (found["end_ns"].as_f64().unwrap() - named.nanos() as f64) - 1.0;
         assert!(error.abs() < 0.15, "{} is off by {error}", path.display());

@@ -95,7 +95,10 @@ fn an_import_keeps_clusters_event_waits_and_processes() {
 #[test]
 fn a_green_context_is_named_where_its_size_is_unknown() {
     let green = "ALTER TABLE CUPTI_ACTIVITY_KIND_KERNEL ADD greenContextId DEFAULT 3";
-    assert_mentions(&import(database(&format!("{EXPORT} {green}"))).warnings, "green context");
+    assert_mentions(
+        &import(database(&format!("{EXPORT} {green}"))).warnings,
+        "green context",
+    );
 }
 
 #[test]

@@ -8,7 +8,8 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use smsched_sim::{
     Arrivals, Device, Direction, Distribution, Kernel, LateJobs, Partition, PartitionSize,
-    Priority, Profiled, Scenario, Sharing, Step, Stream, StreamKind, SyncMode, Task, Time, Transfer, Work, walk,
+    Priority, Profiled, Scenario, Sharing, Step, Stream, StreamKind, SyncMode, Task, Time,
+    Transfer, Work, walk,
 };
 
 use super::{Case, Shrunk};
@@ -137,7 +138,11 @@ fn scenario(device: &Device) -> impl Strategy<Value = Scenario> + use<> {
             .for_each(|(index, task)| task.name = format!("t{index}"));
         // The last task follows the first, or both others.
         if let ([before @ .., last], 1 | 2) = (&mut scenario.tasks[..], stages) {
-            last.after = before.iter().take(stages).map(|it| it.name.clone()).collect();
+            last.after = before
+                .iter()
+                .take(stages)
+                .map(|it| it.name.clone())
+                .collect();
             (last.period, last.arrivals) = (None, Arrivals::Periodic);
             (last.offset, last.jitter) = (Time::ZERO, Time::ZERO);
         }
