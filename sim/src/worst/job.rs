@@ -3,6 +3,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use super::Term;
 use crate::device::Kernels;
@@ -212,10 +213,10 @@ impl Job {
                     subject.call(step, task, pause),
                 );
                 gpu.catch_up(&host);
-                if !known.contains_key(&&raw const *step) {
-                    known.insert(&raw const *step, on_gpu(subject, task, step)?);
-                }
-                gpu.follow(&known[&&raw const *step]);
+                gpu.follow(match known.entry(&raw const *step) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(new) => new.insert(on_gpu(subject, task, step)?),
+                });
                 waits = matches!(step, Step::Copy(it) if it.blocking || subject.device.copy.waits_in_the_driver(it));
                 is_busy = true;
             }
