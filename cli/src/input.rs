@@ -197,6 +197,15 @@ impl Loaded {
             })
     }
 
+    /// What is doubtful about the scenario on its device, before any run.
+    pub(crate) fn warnings(&self) -> Result<Vec<String>> {
+        let warnings = self
+            .scenario
+            .check(&self.device)
+            .map_err(|it| self.failure(&it))?;
+        Ok(warnings.into_iter().map(|it| it.message).collect())
+    }
+
     /// A later error about this scenario, shown at its place in the file.
     pub(crate) fn failure(&self, error: &smsched_sim::Error) -> Error {
         self.source.failure(error)

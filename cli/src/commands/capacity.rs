@@ -51,6 +51,7 @@ pub struct Sustained {
     /// What the search found.
     pub capacity: Capacity,
     goal: Goal,
+    warnings: Vec<String>,
     written: Option<String>,
 }
 
@@ -82,6 +83,7 @@ pub fn capacity(options: &CapacityOptions, watcher: &dyn Watcher) -> Result<Sust
         other => Error::input(other),
     })?;
     let mut answer = Sustained {
+        warnings: input.warnings()?,
         input,
         task,
         capacity,
@@ -130,6 +132,10 @@ impl Sustained {
 }
 
 impl Answer for Sustained {
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
     fn written(&self) -> Option<&str> {
         self.written.as_deref()
     }
@@ -188,6 +194,7 @@ struct SustainedJson<'a> {
     limited_task: &'a str,
     limited_by: Option<&'a str>,
     points: Vec<PointJson>,
+    warnings: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -216,6 +223,7 @@ impl Serialize for Sustained {
             limited_task: &tasks[limited].name,
             limited_by: self.failure().map(|it| &*it.1),
             points: self.capacity.loads.iter().map(point).collect(),
+            warnings: &self.warnings,
         }
         .serialize(serializer)
     }

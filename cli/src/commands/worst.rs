@@ -42,6 +42,7 @@ pub struct Worst {
     pub input: Loaded,
     /// The tasks that were asked for, the most urgent first. There is at least one.
     pub tasks: Vec<WorstCase>,
+    warnings: Vec<String>,
     written: Option<String>,
 }
 
@@ -71,6 +72,10 @@ impl Worst {
 }
 
 impl Answer for Worst {
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
     fn written(&self) -> Option<&str> {
         self.written.as_deref()
     }
@@ -111,6 +116,7 @@ pub fn worst(options: &WorstOptions, watcher: &dyn Watcher) -> Result<Worst> {
     }
     drop(progress);
     let mut answer = Worst {
+        warnings: input.warnings()?,
         input,
         tasks: cases,
         written: None,

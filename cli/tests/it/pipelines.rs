@@ -93,6 +93,7 @@ fn the_capacity_of_a_plain_queue_is_that_of_queueing_theory() {
 fn the_server_example_holds_below_its_capacity_and_not_above() {
     let sandbox = Sandbox::new();
     let found = sandbox.json("capacity --example server --out out");
+    assert_has(&found["warnings"].to_string(), "not validated");
     assert_eq!(sandbox.list("out"), ["capacity.png"]);
     let scenario = sandbox.text("example server");
     for (share, code) in [(0.8, 0), (1.2, 1)] {

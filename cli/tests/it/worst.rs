@@ -12,6 +12,7 @@ fn the_worst_schedule_replays_and_lies_close_below_the_bound() {
         found <= bound && bound < found * 13 / 10,
         "{found}, {bound}"
     );
+    assert_has(&answer["warnings"].to_string(), "not validated");
     assert_eq!(sandbox.list("out"), ["worst.png", "worst.toml"]);
     let longest = |input: &str| {
         sandbox.json(&format!("predict {input}"))["tasks"]["tracker"]["latency_ns"]["max"].clone()

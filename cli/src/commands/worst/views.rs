@@ -78,6 +78,7 @@ impl fmt::Display for Worst {
 struct WorstJson<'a> {
     tasks: Keyed<&'a str, CaseJson<'a>>,
     assumptions: [&'static str; 3],
+    warnings: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -126,6 +127,7 @@ impl Serialize for Worst {
         WorstJson {
             tasks: Keyed(cases.collect()),
             assumptions: ASSUMPTIONS,
+            warnings: &self.warnings,
         }
         .serialize(serializer)
     }
