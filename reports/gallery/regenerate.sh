@@ -26,11 +26,21 @@ examples() {
     cp "$out/kernels-control.png" "$gallery/kernels.png"
     draw occupancy.png occupancy.png occupancy --device h100-sxm --block 640 --registers 96
     draw timeline.png timeline.png inspect traces/pytorch/resnet18-eager.json.gz
+    draw capacity.png capacity.png capacity --example server
+}
+
+camera() {
+    draw frame-worst.png frame.png inspect traces/captures/camera.json.gz --job frame
+    cargo_run -- import --urgent traces/captures/camera.json.gz --job frame --background-job bulk \
+        --deadline 1ms -o "$out/camera.toml"
+    cargo_run -- tune "$out/camera.toml" --only priority --out "$out"
+    draw capture.latency.png fixed.png validate "$out/tuned.toml" traces/captures/camera-fixed.json.gz --job frame
 }
 
 tuning() {
     draw remedies.png remedies.png tune --example overrun
     cp "$out/chunks.png" "$gallery"
+    draw remedies.png sharing.png tune --example two-processes --only sharing
     draw chunks.png real-chunks.png tune --urgent $half/vit.json.gz --background $half/digest.json.gz \
         --ncu $half/counters.csv.gz --period 3ms --jitter 750us --duration 300ms --deadline 1.1ms \
         --percentile 95 --only chunks --measured $half/vit-digest.csv
@@ -49,7 +59,7 @@ programs() {
         --ncu $half/counters-mobilenet.csv.gz --no-ranges --chart "$gallery/programs.png"
 }
 
-[ $# -gt 0 ] || set -- examples tuning recordings programs
+[ $# -gt 0 ] || set -- examples camera tuning recordings programs
 for step in "$@"; do
     "$step"
 done

@@ -1,8 +1,13 @@
 //! The importer against PyTorch workloads that `pytorch/record.py` measured on an H100.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+use std::thread;
 
+use flate2::read::GzDecoder;
+use serde_json::Value;
 use smsched_sim::{Options, Scenario, Time, simulate};
 use smsched_traces::{Import, Selection, Trace, Workload};
 
@@ -18,16 +23,72 @@ fn alone(trace: &Trace) -> (f64, String) {
     let mut import = Import::new(Workload::new(trace, "trace"));
     (import.period, import.duration) = (Some(Time::from_millis(100)), Some(Time::from_millis(300)));
     let imported = finish(&import);
-    let scenario = Scenario::parse(&imported.toml).unwrap();
-    let jobs = simulate(&scenario, &h100(), &Options::default())
-        .unwrap()
-        .run
-        .jobs;
-    let latencies = jobs
-        .iter()
-        .map(|job| (job.end - job.release).nanos() as f64);
     let warnings = imported.warnings.iter().map(ToString::to_string);
-    (median(latencies.collect()), warnings.collect())
+    (
+        p50(&Scenario::parse(&imported.toml).unwrap()),
+        warnings.collect(),
+    )
+}
+
+fn p50(scenario: &Scenario) -> f64 {
+    let run = simulate(scenario, &h100(), &Options::default())
+        .unwrap()
+        .run;
+    run.summary(scenario, 0).latency.percentile(50.0).nanos() as f64
+}
+
+#[test]
+fn one_trace_of_a_pair_gives_its_latency_together_and_alone() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("pytorch");
+    let runs = GzDecoder::new(File::open(folder.join("set-aside/runs.jsonl.gz")).unwrap());
+    let runs = serde_json::Deserializer::from_reader(BufReader::new(runs)).into_iter();
+    let runs: Vec<Value> = runs.map(Result::unwrap).collect();
+    let errors = |path: PathBuf| {
+        let name = path.file_name().unwrap().to_str().unwrap();
+        let (urgent, bulk) = name
+            .trim_end_matches(".json.gz")
+            .split_once("-with-")
+            .unwrap();
+        let run = |bulk: Value| {
+            let is_it = |it: &&Value| {
+                it["urgent"] == urgent && it["bulk"] == bulk && it["change"] == "none"
+            };
+            runs.iter().find(is_it).unwrap()
+        };
+        let (trace, together) = (Trace::read(&path, &|_| {}).unwrap(), run(bulk.into()));
+        let side = |job: &str| {
+            let mut workload = Workload::new(&trace, name);
+            workload.job = Some(job.into());
+            workload
+        };
+        let mut import = Import::new(side("frame"));
+        import.background.push(side("bulk"));
+        let time = |key: &str| together[key].as_u64().map(Time::from_nanos);
+        (import.period, import.jitter) = (time("period_ns"), time("jitter_ns"));
+        import.duration = import.period.map(|it| it * 40);
+        let mut scenario = finish(&import).scenario;
+        [together, run(Value::Null)].map(|run| {
+            let measured: Vec<Vec<f64>> =
+                serde_json::from_value(run["latency_ns"].clone()).unwrap();
+            let error = p50(&scenario) / median(measured.concat()) - 1.0;
+            println!(
+                "{name}, {} tasks: {:+.0}%",
+                scenario.tasks.len(),
+                100.0 * error
+            );
+            scenario.tasks.truncate(1);
+            error.abs()
+        })
+    };
+    let errors = thread::scope(|scope| {
+        let paths = folder.join("together").read_dir().unwrap();
+        let pairs = Vec::from_iter(paths.map(|it| scope.spawn(|| errors(it.unwrap().path()))));
+        Vec::from_iter(pairs.into_iter().map(|it| it.join().unwrap()))
+    });
+    let within = |side: usize, most: f64| errors.iter().filter(|it| it[side] <= most).count();
+    assert_eq!(errors.len(), 10);
+    assert!(within(0, 0.15) >= 5 && within(0, 0.4) >= 9, "{errors:?}");
+    assert!(within(1, 0.25) >= 5 && within(1, 0.6) >= 9, "{errors:?}");
 }
 
 #[test]
