@@ -20,6 +20,7 @@ pub(crate) struct Priors {
     pub(crate) pipes: PipeShares,
     pub(crate) persistent: Persistent,
     pub(crate) profiler: Profiler,
+    pub(crate) interpreter: Interpreter,
     pub(crate) short: Short,
     pub(crate) waits: Waits,
     pub(crate) uneven: Uneven,
@@ -60,6 +61,13 @@ pub(crate) struct Profiler {
     pub(crate) most_added_us: u64,
     pub(crate) range_us: u64,
     pub(crate) cold_start_us: u64,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Interpreter {
+    pub(crate) mean: f64,
+    pub(crate) deviation: f64,
+    pub(crate) least_gaps_us: u64,
 }
 
 #[derive(Deserialize)]

@@ -83,6 +83,9 @@ pub(super) fn of(
         .for_each(|(at, &gap)| kept[at] = gap);
     let [before, after] = host::edges(part, &moves);
     gaps[0] += before;
+    if let (Some(last), Some(extra)) = (groups.last_mut(), host::variation(part, &gaps)) {
+        last.insert(0, extra);
+    }
     let with_gap = |(gap, steps): (Time, Vec<Step>)| {
         (gap > Time::ZERO)
             .then_some(Step::Host(Distribution::Fixed(gap)))
