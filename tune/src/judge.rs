@@ -63,6 +63,8 @@ pub(crate) struct Finalist {
     pub(crate) warnings: Vec<Warning>,
     /// Whether that run had the scenario's whole duration.
     pub(crate) ran_whole: bool,
+    /// Whether it was only a short one, whose tail is too low to compare with the others'.
+    pub(crate) ran_briefly: bool,
 }
 
 impl<'a> Judge<'a> {
@@ -140,15 +142,18 @@ impl<'a> Judge<'a> {
     }
 
     pub(crate) fn confirm(&self, trial: &Trial) -> Option<Finalist> {
-        let long = Effort::long(self.settings.percentile);
-        self.judged(
-            &trial.plan,
-            if trial.is_hopeless() {
-                Effort::SHORT
-            } else {
-                long
-            },
-        )
+        if !trial.is_hopeless() {
+            return self.confirm_long(&trial.plan);
+        }
+        let finalist = self.judged(&trial.plan, Effort::SHORT)?;
+        Some(Finalist {
+            ran_briefly: !finalist.ran_whole,
+            ..finalist
+        })
+    }
+
+    pub(crate) fn confirm_long(&self, plan: &Plan) -> Option<Finalist> {
+        self.judged(plan, Effort::long(self.settings.percentile))
     }
 
     /// About the time that a search from so many seeds, in so many lines, will simulate.
@@ -232,6 +237,7 @@ impl<'a> Judge<'a> {
             causes: causes(ran, &prediction, &predicted),
             warnings: prediction.warnings,
             ran_whole: ran.duration == scenario.duration,
+            ran_briefly: false,
             advice: Advice {
                 remedies: plan.remedies(),
                 changes: (plan.changes().iter())

@@ -189,6 +189,8 @@ impl Change {
     /// Whether it mostly lets another remedy work, at no cost of its own.
     pub(crate) fn is_enabler(&self, problem: &Problem) -> bool {
         match self {
+            // Fewer queues help by who happens to share one, and open no door for another remedy.
+            Self::Host(host::Setting::Queues(count)) => *count > problem.scenario.host.connections,
             Self::Priority(_) | Self::Carveout(_) | Self::Host(_) | Self::DependentLaunch(_) => {
                 true
             }

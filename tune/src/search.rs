@@ -66,27 +66,17 @@ pub fn tune_watched(
 
     let mut finalists: Vec<Finalist> = lines.iter().map(|line| line.best.clone()).collect();
     rank_with_whole_winner(&judge, &mut finalists);
-    if progress.is_stopped() || watch(1.0).is_break() {
-        return Err(Error::Stopped);
-    }
     // Who has one process and did not ask for the ways to share is shown only the best.
     let compares = settings.remedies != Remedy::ALL || scenario.processes().all.len() > 1;
-    let mut listed: Vec<Plan> = Vec::new();
-    finalists.retain(|it| {
-        let is_like = |other: &Plan| match compares {
-            true => other.is_like(&it.plan),
-            false => other.remedies() == it.advice.remedies,
-        };
-        let is_new = !listed.iter().any(is_like);
-        listed.push(it.plan.clone());
-        is_new
-    });
-    // A combination that fails is worth showing only where nothing succeeds.
-    if finalists
-        .first()
-        .is_some_and(|it| it.advice.verdict.is_feasible())
-    {
-        finalists.retain(|it| it.advice.remedies.len() == 1 || it.advice.verdict < Verdict::Misses);
+    keep_those_to_show(&mut finalists, compares);
+    let comparable = |it: Finalist| match it.ran_briefly {
+        true => judge.confirm_long(&it.plan),
+        false => Some(it),
+    };
+    let mut finalists = finalists.into_par_iter().filter_map(comparable).collect();
+    rank_with_whole_winner(&judge, &mut finalists);
+    if progress.is_stopped() || watch(1.0).is_break() {
+        return Err(Error::Stopped);
     }
     let trials = Vec::from_iter(lines.iter().flat_map(|line| &line.trials));
     let mut tuning = Tuning {
@@ -105,6 +95,24 @@ pub fn tune_watched(
     tuning.notes = notes::about(&judge, &untuned, best, &finalists, &trials);
     tuning.warnings.clone_from(&best.warnings);
     Ok(tuning)
+}
+
+/// Of ranked finalists, the best for each set of remedies, or with `each_way` for each way to share.
+fn keep_those_to_show(finalists: &mut Vec<Finalist>, each_way: bool) {
+    let mut listed: Vec<Plan> = Vec::new();
+    finalists.retain(|it| {
+        let is_like = |other: &Plan| match each_way {
+            true => other.is_like(&it.plan),
+            false => other.remedies() == it.advice.remedies,
+        };
+        let is_new = !listed.iter().any(is_like);
+        listed.push(it.plan.clone());
+        is_new
+    });
+    // A combination that fails is worth showing only where nothing succeeds.
+    if (finalists.first()).is_some_and(|it| it.advice.verdict.is_feasible()) {
+        finalists.retain(|it| it.advice.remedies.len() == 1 || it.advice.verdict < Verdict::Misses);
+    }
 }
 
 /// Sorts the finalists, and runs the first over the whole duration, until such a one stays first.

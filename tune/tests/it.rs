@@ -49,6 +49,17 @@ fn all_deadlines_are_met_at_once_and_each_kernel_gets_its_own_number() {
 }
 
 #[test]
+fn a_hopeless_option_is_shown_from_as_long_a_run_as_the_others() {
+    let tuning = tuning(&[Remedy::Priority, Remedy::Carveout, Remedy::Partition]);
+    let is_hopeless = |it: &smsched_tune::Advice| it.predicted.strain() > 1.5;
+    assert!(tuning.options.iter().any(is_hopeless));
+    for option in &tuning.options {
+        let jobs = option.predicted.tightest().unwrap().jobs;
+        assert!(jobs >= 100, "{}: {jobs}", option.summary);
+    }
+}
+
+#[test]
 fn an_option_that_fails_on_the_gpu_gives_way_to_the_next() {
     let mut tuning = tuning(&[Remedy::Partition, Remedy::GridCap]);
     let [first, second] = [0, 1].map(|at| tuning.options[at].remedies.clone());

@@ -133,18 +133,21 @@ fn slowest(kind: &str, cases: &[Case]) {
 }
 
 fn tuning() {
-    let case = Case::overrun();
-    let (seconds, tuning) = timed(|| case.tune());
-    assert!(tuning.feasible());
-    let work = "`tune` on `overrun`, with all remedies, on two cores";
-    let ratio = seconds / case.scenario.duration.as_secs_f64();
-    row(
-        work,
-        &format!("{seconds:.2} s"),
-        ratio,
-        "its duration",
-        Target::AtMost(5.0),
-    );
+    let (overrun, mut pair) = (Case::overrun(), Case::resnet_beside_elementwise());
+    pair.scenario.tasks[0].deadline = Some(smsched_sim::Time::from_millis(1));
+    // 15 core-seconds, on two cores.
+    let pair_target = 7.5 / pair.scenario.duration.as_secs_f64();
+    for (case, target) in [(overrun, 5.0), (pair, pair_target)] {
+        let (seconds, tuning) = timed(|| case.tune());
+        assert!(tuning.feasible());
+        row(
+            &format!("`tune` on {}, with all remedies, on two cores", case.name),
+            &format!("{seconds:.2} s"),
+            seconds / case.scenario.duration.as_secs_f64(),
+            "its duration",
+            Target::AtMost(target),
+        );
+    }
 }
 
 fn growth() {

@@ -22,9 +22,8 @@ const LONGEST_WITH_BACKGROUND: Time = Time::from_millis(5_000);
 const LONGEST: Time = Time::from_millis(3_600_000);
 const FEWEST_JOBS: u64 = 3;
 /// A background job ends with a wait of some microseconds, which is negligible after this long.
-const SHORTEST_BACKGROUND_JOB: Time = Time::from_millis(50);
-/// Background jobs in a scenario: the last one outlasts the scenario by a tenth at most.
-const BACKGROUND_JOBS: f64 = 10.0;
+/// A longer one would lengthen each of the tuner's runs, which needs a few for a throughput.
+const BACKGROUND_JOB: Time = Time::from_millis(50);
 
 pub(super) struct Built {
     pub(super) scenario: Scenario,
@@ -206,10 +205,7 @@ fn default_period(length: Time) -> Time {
 
 /// The steps, repeated within one job so often that its closing wait is no pause to speak of.
 fn looped(steps: Vec<Step>, length: Time, duration: Time) -> Vec<Step> {
-    let job = duration
-        .scaled(1.0 / BACKGROUND_JOBS)
-        .max(SHORTEST_BACKGROUND_JOB)
-        .min(duration);
+    let job = BACKGROUND_JOB.min(duration);
     match job.ratio(length.max(Time::from_micros(5))).ceil() as u64 {
         0 | 1 => steps,
         count => vec![Step::Repeat { count, steps }],
