@@ -135,9 +135,8 @@ fn slowest(kind: &str, cases: &[Case]) {
 fn tuning() {
     let (overrun, mut pair) = (Case::overrun(), Case::resnet_beside_elementwise());
     pair.scenario.tasks[0].deadline = Some(smsched_sim::Time::from_millis(1));
-    // 15 core-seconds, on two cores.
-    let pair_target = 7.5 / pair.scenario.duration.as_secs_f64();
-    for (case, target) in [(overrun, 5.0), (pair, pair_target)] {
+    // The pair's target is 15 core-seconds, for a duration of 0.9 s.
+    for (case, target) in [(overrun, 5.0), (pair, 8.3)] {
         let (seconds, tuning) = timed(|| case.tune());
         assert!(tuning.feasible());
         row(
