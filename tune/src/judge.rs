@@ -104,14 +104,7 @@ impl<'a> Judge<'a> {
 
     /// A short run; none for a plan that the device or the model's limits refuse.
     pub(crate) fn screen(&self, plan: &Plan) -> Option<Trial> {
-        let scenario = self.shortened(plan.apply(&self.problem), Effort::SHORT);
-        let prediction = run(
-            &scenario,
-            self.problem.device,
-            self.settings.seed,
-            self.progress,
-        )
-        .ok()?;
+        let (scenario, prediction) = self.simulate(plan, Effort::SHORT)?;
         let at = |percentile| {
             self.reference
                 .outcome(&scenario, &prediction.run, percentile)
@@ -172,15 +165,15 @@ impl<'a> Judge<'a> {
     }
 
     fn judged(&self, plan: &Plan, effort: Effort) -> Option<Finalist> {
-        let scenario = self.shortened(plan.apply(&self.problem), effort);
-        let prediction = run(
-            &scenario,
-            self.problem.device,
-            self.settings.seed,
-            self.progress,
-        )
-        .ok()?;
+        let (scenario, prediction) = self.simulate(plan, effort)?;
         self.finalist(plan, &scenario, prediction).ok()
+    }
+
+    fn simulate(&self, plan: &Plan, effort: Effort) -> Option<(Scenario, Prediction)> {
+        let scenario = self.shortened(plan.apply(&self.problem), effort);
+        let (device, seed) = (self.problem.device, self.settings.seed);
+        let prediction = run(&scenario, device, seed, self.progress).ok()?;
+        Some((scenario, prediction))
     }
 
     fn shortened(&self, mut scenario: Scenario, effort: Effort) -> Scenario {

@@ -18,14 +18,10 @@ pub(crate) struct Launch {
 pub(crate) fn launches(steps: &[Step]) -> Vec<Launch> {
     let launch = |it: Written| {
         let (kernel, lane) = it.step.launch()?;
-        let stream = match it.graph {
-            Some(&Step::Graph { stream, .. }) => stream,
-            _ => lane,
-        };
         Some(Launch {
             kernel,
             lane,
-            stream,
+            stream: it.home(lane),
             count: it.times,
         })
     };

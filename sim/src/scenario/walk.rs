@@ -63,6 +63,16 @@ pub struct Written<'a> {
     pub graph: Option<&'a Step>,
 }
 
+impl Written<'_> {
+    /// The stream whose priority and partition it gets, where the step itself names `lane`.
+    pub fn home(&self, lane: usize) -> usize {
+        match self.graph {
+            Some(&Step::Graph { stream, .. }) => stream,
+            _ => lane,
+        }
+    }
+}
+
 /// The iterator that [`unrolled`] gives.
 #[derive(Clone, Debug, Default)]
 pub struct Unrolled<'a> {

@@ -108,14 +108,10 @@ fn launch(kernels: &Kernels, it: walk::Written) -> Option<Launch> {
             .or(kernels.for_step(it.step))?,
         it.step.operation()?.1,
     );
-    let stream = match it.graph {
-        Some(&Step::Graph { stream, .. }) => stream,
-        _ => lane,
-    };
     Some(Launch {
         kernel,
         lane,
-        stream,
+        stream: it.home(lane),
         times: it.times,
     })
 }

@@ -33,7 +33,8 @@ fn scenarios_are_short_and_survive_being_written() {
                 .duration
                 .ratio(scenario.period_of(scenario.tasks.last().unwrap()).unwrap());
             assert!((200.0..=300.0).contains(&jobs) && scenario.duration <= Time::from_millis(700));
-            let text = scenario.to_toml();
+        }
+        for text in sliced.iter().chain(&scenarios).map(Scenario::to_toml) {
             assert_eq!(Scenario::parse(&text).unwrap().to_toml(), text);
         }
         let total: Time = scenarios.iter().map(|scenario| scenario.duration).sum();

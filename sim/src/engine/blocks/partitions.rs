@@ -11,9 +11,8 @@
 
 use std::ops::Range;
 
-use crate::walk::Written;
 use crate::wording::quoted;
-use crate::{Device, Error, Scenario, Step};
+use crate::{Device, Error, Scenario};
 
 /// SMs that share one line of ready kernels: a partition, a client's share, or the whole GPU.
 #[derive(Clone, Debug)]
@@ -91,14 +90,11 @@ impl Domains {
     /// For each of the scenario's kernels, the most SMs that it may use.
     pub(super) fn widest_for_kernels(&self, scenario: &Scenario) -> Result<Vec<usize>, Error> {
         let mut widest = vec![0; scenario.kernels.len()];
-        for Written { step, graph, .. } in scenario.steps() {
-            let Some((index, stream)) = step.launch() else {
+        for written in scenario.steps() {
+            let Some((index, lane)) = written.step.launch() else {
                 continue;
             };
-            let home = match graph {
-                Some(&Step::Graph { stream, .. }) => stream,
-                _ => stream,
-            };
+            let home = written.home(lane);
             let (kernel, domain) = (&scenario.kernels[index], &self.all[self.of_stream[home]]);
             let most = domain.gpcs.iter().map(Range::len).max().unwrap_or(0);
             if most < kernel.cluster as usize {
