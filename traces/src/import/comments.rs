@@ -43,7 +43,8 @@ impl Comments {
         ));
         comments.paragraph(
             "The order of steps and the sizes of copies and memsets are measured. `host` times are \
-             inferred: the measured gaps, less the profiler's share; a log-normal one is Python's usual variation. Events inside a graph are \
+             inferred: the measured gaps, less the profiler's share; a log-normal one is Python's \
+             usual variation. Events inside a graph are \
              inferred from its nodes' times. Launch costs and the gaps in a graph are the device's.",
         );
         comments

@@ -8,7 +8,7 @@ use std::thread;
 
 use flate2::read::GzDecoder;
 use serde_json::Value;
-use smsched_sim::{Options, Scenario, Time, simulate};
+use smsched_sim::{Distribution, Options, Scenario, Step, Time, simulate};
 use smsched_traces::{Import, Selection, Trace, Workload};
 
 use crate::support::{finish, h100};
@@ -89,6 +89,20 @@ fn one_trace_of_a_pair_gives_its_latency_together_and_alone() {
     assert_eq!(errors.len(), 10);
     assert!(within(0, 0.15) >= 5 && within(0, 0.4) >= 9, "{errors:?}");
     assert!(within(1, 0.25) >= 5 && within(1, 0.6) >= 9, "{errors:?}");
+}
+
+#[test]
+fn an_eager_job_varies_from_job_to_job_and_a_graph_does_not() {
+    let varied_steps = |name: &str| {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("pytorch");
+        let trace = Trace::read(&path.join(name), &|_| {}).unwrap();
+        let scenario = finish(&Import::new(Workload::new(&trace, name))).scenario;
+        (scenario.steps())
+            .filter(|it| matches!(it.step, Step::Host(Distribution::LogNormal { .. })))
+            .count()
+    };
+    assert_eq!(varied_steps("resnet18-eager.json.gz"), 1);
+    assert_eq!(varied_steps("resnet18.json.gz"), 0);
 }
 
 #[test]
