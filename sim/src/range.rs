@@ -237,6 +237,16 @@ impl Ranges {
         }
     }
 
+    /// With guessed demands that move each latency as far as they did in `like`, which is of a
+    /// scenario that differs little from this one. That saves the two runs which would tell.
+    #[must_use]
+    pub fn guessing_like(mut self, like: &Self) -> Self {
+        for (task, like) in self.tasks.iter_mut().zip(&like.tasks) {
+            task.guessed.clone_from(&like.guessed);
+        }
+        self
+    }
+
     /// The ranges that a long run would have, for judging by a short one.
     #[must_use]
     pub fn ignoring_sample_size(mut self) -> Self {

@@ -1,6 +1,7 @@
 //! Simulating a plan: briefly, to compare it with others, or in full, to vouch for it.
 
 mod lengths;
+mod trials;
 
 use rayon::prelude::*;
 use smsched_sim::{
@@ -8,6 +9,7 @@ use smsched_sim::{
 };
 
 use self::lengths::Effort;
+pub(crate) use self::trials::Trial;
 use crate::caution::{Caution, SURE};
 use crate::plan::Plan;
 use crate::problem::Problem;
@@ -15,9 +17,6 @@ use crate::progress::Progress;
 use crate::remedy::{Change, near_chunk_sizes};
 use crate::wording::quoted;
 use crate::{Advice, Attempt, Error, Outcome, Reference, Remedy, Settings, Verdict, safety};
-
-/// A plan that is this many times too slow in a short run gets no longer one.
-const HOPELESS: f64 = 1.5;
 
 /// A usual line's short runs beyond its seeds, and its runs with shifted times.
 const SCREENS_A_LINE: u64 = 4;
@@ -32,25 +31,6 @@ pub(crate) struct Judge<'a> {
     pub(crate) progress: &'a Progress<'a>,
     reference: Reference,
     untuned: Outcome,
-}
-
-/// A plan after a short run.
-#[derive(Clone, Debug)]
-pub(crate) struct Trial {
-    pub(crate) plan: Plan,
-    pub(crate) outcome: Outcome,
-    /// Its latency as a multiple of the deadline, with room to spare, and with one outlier forgiven.
-    pub(crate) strain: f64,
-    pub(crate) risk: Option<f64>,
-    /// Where a longer run has followed, whose figures it then has.
-    pub(crate) verdict: Option<Verdict>,
-    pub(crate) causes: Vec<Cause>,
-}
-
-impl Trial {
-    pub(crate) fn is_hopeless(&self) -> bool {
-        self.strain > HOPELESS
-    }
 }
 
 /// A plan after a longer run, and the runs with shifted times.
@@ -98,51 +78,8 @@ impl<'a> Judge<'a> {
             reference,
             untuned: outcome,
         };
-        let untuned = judge.finalist(&Plan::default(), scenario, untuned)?;
+        let untuned = judge.finalist(&Plan::default(), scenario, &untuned, false)?;
         Ok((judge, untuned))
-    }
-
-    /// A short run; none for a plan that the device or the model's limits refuse.
-    pub(crate) fn screen(&self, plan: &Plan) -> Option<Trial> {
-        let (scenario, prediction) = self.simulate(plan, Effort::SHORT)?;
-        let at = |percentile| {
-            self.reference
-                .outcome(&scenario, &prediction.run, percentile)
-        };
-        let mut outcome = at(self.settings.percentile);
-        let jobs = outcome.tightest()?.jobs.max(2) as f64;
-        let lower = (self.settings.percentile).min(100.0 * (1.0 - 1.0 / jobs));
-        let mut forgiving = at(lower);
-        // Ranges take further runs. Every chunk size is charted with its range.
-        if self.settings.bound {
-            outcome = outcome.with_bounds(&Bounds::of(&scenario, self.problem.device).ok()?);
-            forgiving.clone_from(&outcome);
-        } else if forgiving.strain() <= HOPELESS || self.chunk_size(plan).is_some() {
-            let (device, options) = (self.problem.device, seeded(self.settings.seed));
-            let ranges = Ranges::in_one_rhythm(&scenario, device, &options, &prediction);
-            let ranges = ranges.ok()?.ignoring_sample_size();
-            outcome = outcome.with_ranges(&ranges, self.settings.percentile);
-            forgiving = forgiving.with_ranges(&ranges, lower);
-        }
-        Some(Trial {
-            plan: plan.clone(),
-            strain: self.caution.strain(&forgiving),
-            risk: self.caution.risk(&forgiving),
-            verdict: None,
-            causes: causes(&scenario, &prediction, &outcome),
-            outcome,
-        })
-    }
-
-    pub(crate) fn confirm(&self, trial: &Trial) -> Option<Finalist> {
-        if !trial.is_hopeless() {
-            return self.confirm_long(&trial.plan);
-        }
-        let finalist = self.judged(&trial.plan, Effort::SHORT)?;
-        Some(Finalist {
-            ran_briefly: !finalist.ran_whole,
-            ..finalist
-        })
     }
 
     pub(crate) fn confirm_long(&self, plan: &Plan) -> Option<Finalist> {
@@ -166,7 +103,7 @@ impl<'a> Judge<'a> {
 
     fn judged(&self, plan: &Plan, effort: Effort) -> Option<Finalist> {
         let (scenario, prediction) = self.simulate(plan, effort)?;
-        self.finalist(plan, &scenario, prediction).ok()
+        self.finalist(plan, &scenario, &prediction, false).ok()
     }
 
     fn simulate(&self, plan: &Plan, effort: Effort) -> Option<(Scenario, Prediction)> {
@@ -207,30 +144,29 @@ impl<'a> Judge<'a> {
         &self,
         plan: &Plan,
         ran: &Scenario,
-        prediction: Prediction,
+        prediction: &Prediction,
+        ran_briefly: bool,
     ) -> Result<Finalist, Error> {
         let percentile = self.settings.percentile;
         let predicted = self.reference.outcome(ran, &prediction.run, percentile);
+        let (device, options) = (self.problem.device, seeded(self.settings.seed));
         // Another rhythm cannot save a plan that misses, and looking for one takes six runs.
-        let ranges = match predicted.strain() > 1.0 {
-            true => Ranges::in_one_rhythm,
-            false => Ranges::new,
+        let ranges = || match predicted.strain() > 1.0 {
+            _ if ran_briefly => Ok(Ranges::as_stated(ran, device, prediction)),
+            true => Ranges::in_one_rhythm(ran, device, &options, prediction),
+            false => Ranges::new(ran, device, &options, prediction),
         };
-        let options = seeded(self.settings.seed);
-        let device = self.problem.device;
         let predicted = match self.settings.bound {
             true => predicted.with_bounds(&Bounds::of(ran, device)?),
-            false => {
-                predicted.with_ranges(&ranges(ran, device, &options, &prediction)?, percentile)
-            }
+            false => predicted.clone().with_ranges(&ranges()?, percentile),
         };
         let scenario = plan.apply(&self.problem);
         Ok(Finalist {
             plan: plan.clone(),
-            causes: causes(ran, &prediction, &predicted),
-            warnings: prediction.warnings,
+            causes: causes(ran, prediction, &predicted),
+            warnings: prediction.warnings.clone(),
             ran_whole: ran.duration == scenario.duration,
-            ran_briefly: false,
+            ran_briefly,
             advice: Advice {
                 remedies: plan.remedies(),
                 changes: (plan.changes().iter())

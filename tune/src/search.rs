@@ -65,7 +65,7 @@ pub fn tune_watched(
     };
 
     let mut finalists: Vec<Finalist> = lines.iter().map(|line| line.best.clone()).collect();
-    rank_with_whole_winner(&judge, &mut finalists);
+    rank_with_whole_winner(&judge, &mut finalists, |_| false);
     // Who has one process and did not ask for the ways to share is shown only the best.
     let compares = settings.remedies != Remedy::ALL || scenario.processes().all.len() > 1;
     keep_those_to_show(&mut finalists, compares);
@@ -74,7 +74,8 @@ pub fn tune_watched(
         false => Some(it),
     };
     let mut finalists = finalists.into_par_iter().filter_map(comparable).collect();
-    rank_with_whole_winner(&judge, &mut finalists);
+    // A backlog grows with the run, so any that has one is run for as long as the untuned was.
+    rank_with_whole_winner(&judge, &mut finalists, has_backlog);
     if progress.is_stopped() || watch(1.0).is_break() {
         return Err(Error::Stopped);
     }
@@ -116,12 +117,16 @@ fn keep_those_to_show(finalists: &mut Vec<Finalist>, each_way: bool) {
 }
 
 /// Sorts the finalists, and runs the first over the whole duration, until such a one stays first.
-/// A backlog grows with the run, so any that has one is run for as long as the untuned was.
-fn rank_with_whole_winner(judge: &Judge, finalists: &mut Vec<Finalist>) {
+/// Those that are `also_due` get such a run wherever they stand.
+fn rank_with_whole_winner(
+    judge: &Judge,
+    finalists: &mut Vec<Finalist>,
+    also_due: fn(&Finalist) -> bool,
+) {
     loop {
         finalists.sort_by_cached_key(|it| rank::of_advice(&it.advice));
         let is_due =
-            |(place, it): (usize, &Finalist)| !it.ran_whole && (place == 0 || has_backlog(it));
+            |(place, it): (usize, &Finalist)| !it.ran_whole && (place == 0 || also_due(it));
         let Some(place) = finalists.iter().enumerate().position(is_due) else {
             return;
         };
@@ -196,10 +201,12 @@ fn enable(judge: &Judge, seeds: &[Plan], alone: &Line, enablers: &[&Plan]) -> Op
                 useful.map(|enabler| (*enabler, trial.plan.with(enabler)))
             })
             .collect();
-        let best = (probes.par_iter())
-            .filter_map(|(enabler, plan)| Some((*enabler, judge.screen(plan)?)))
-            .min_by(|(_, a), (_, b)| rank::of_trial(a).cmp(&rank::of_trial(b)));
-        let Some((enabler, _)) = best.filter(|(_, it)| rank::clearly_beats(it, &line.chosen))
+        let plans = Vec::from_iter(probes.iter().map(|(_, plan)| plan));
+        let trials = judge.screen(&plans, Some(&line.chosen));
+        let best = (trials.iter().min_by_key(|it| rank::of_trial(it)))
+            .filter(|it| rank::clearly_beats(it, &line.chosen));
+        let Some((enabler, _)) =
+            best.and_then(|it| probes.iter().find(|(_, plan)| *plan == it.plan))
         else {
             return enabled;
         };

@@ -101,6 +101,15 @@ impl Demand {
         } as u64)
     }
 
+    /// How many times longer a block takes as the second on an SM than as the first.
+    pub(crate) fn slowed_by_its_like(&self, device: &Device, memory: &Memory) -> f64 {
+        let (trip, mut times) = (self.trip(Fill::with(2, device), device, memory), Vec::new());
+        paces([self; 2].into_iter(), &trip, &device.issue, |_, pace| {
+            times.push(pace.time)
+        });
+        times[1] / times[0]
+    }
+
     /// The demand of a block that does only this share of the work.
     pub(crate) fn shortened(&self, share: f64) -> Self {
         Self {

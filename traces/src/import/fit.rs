@@ -1,13 +1,13 @@
 //! Fits a scenario to frames that ran beside the background.
 //!
 //! A kernel that never ran alone gets the time alone with which the model slows it as the trace
-//! shows. Then the guessed demands lean to whichever side explains the frames' time best. That time
-//! is the one for which a frame had work on the GPU, since a profiler stretches the rest.
+//! shows. Then the guessed demands lean to whichever side best explains two times of a frame: that for
+//! which it had work on the GPU, since a profiler stretches the rest, and that for which its kernels ran.
 
 use std::collections::HashMap;
 
 use smsched_sim::{
-    Detail, Device, Latencies, OperationKind, Options, Run, Scenario, Time, simulate,
+    Detail, Device, Latencies, Operation, OperationKind, Options, Run, Scenario, Time, simulate,
 };
 
 use super::frames::{Frames, Times};
@@ -45,16 +45,24 @@ pub struct Fit {
     pub seen: Time,
     /// The same in the model.
     pub predicted: Time,
+    /// The share by which the time that its kernels ran for is off. Where a frame mostly waits, only
+    /// this tells what its neighbours demand.
+    running_error: f64,
 }
 
 impl Fit {
     /// The share by which the longer of the two is longer.
     pub fn error(&self) -> f64 {
-        self.seen
-            .max(self.predicted)
-            .ratio(self.seen.min(self.predicted).max(Time::from_nanos(1)))
-            - 1.0
+        excess(self.seen, self.predicted)
     }
+
+    fn misfit(&self) -> f64 {
+        self.error().hypot(self.running_error)
+    }
+}
+
+fn excess(a: Time, b: Time) -> f64 {
+    a.max(b).ratio(a.min(b).max(Time::from_nanos(1))) - 1.0
 }
 
 pub(super) type Draft = (Scenario, HashMap<usize, Use>);
@@ -85,12 +93,12 @@ impl Fitter<'_> {
         let unleaned = best.0.clone();
         for lean in LEANS {
             // The far end is tried only where the way there has helped.
-            if best.1.error() > GOOD && (lean.abs() < 1.0 || best.0.lean == lean / 2.0) {
+            if best.1.misfit() > GOOD && (lean.abs() < 1.0 || best.0.lean == lean / 2.0) {
                 let other = self.settled(Choices {
                     lean,
                     ..unleaned.clone()
                 })?;
-                if other.1.error() < best.1.error() - GOOD / 2.0 {
+                if other.1.misfit() < best.1.misfit() - GOOD / 2.0 {
                     best = other;
                 }
             }
@@ -119,6 +127,7 @@ impl Fitter<'_> {
             frames: self.frames.alike.len(),
             seen: self.seen(),
             predicted: predicted(&run),
+            running_error: excess(self.seen_running(), self.running(&run)),
         };
         Some((choices, fit))
     }
@@ -151,6 +160,26 @@ impl Fitter<'_> {
         }
         let median = |(kernel, times)| (kernel, Latencies::from_iter(times).percentile(50.0));
         all.into_iter().map(median).collect()
+    }
+
+    /// The median time that a job's kernels ran for, as a profiler would give it.
+    fn running(&self, run: &Run) -> Time {
+        let total = |job: &[Operation]| {
+            let spans = job.iter().filter_map(|it| it.kernel().and(it.span));
+            spans
+                .map(|(start, end)| end - start + self.device.dispatch.graph_gap)
+                .sum()
+        };
+        let jobs = run.operations.chunk_by(|a, b| a.job == b.job);
+        Latencies::from_iter(jobs.map(total)).percentile(50.0)
+    }
+
+    fn seen_running(&self) -> Time {
+        let totals = self.frames.alike.iter().map(|frame| {
+            let kernels = frame.work.iter().filter(|it| it.launch().is_some());
+            kernels.map(|it| it.duration()).sum::<Time>()
+        });
+        Latencies::from_iter(totals).percentile(50.0)
     }
 
     fn seen(&self) -> Time {

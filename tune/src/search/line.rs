@@ -1,7 +1,5 @@
 //! One line of search: screen some plans, refine the best, and confirm the leaders.
 
-use rayon::prelude::*;
-
 use super::rank;
 use crate::Verdict;
 use crate::judge::{Finalist, Judge, Trial};
@@ -27,15 +25,16 @@ impl Line {
     /// None where the device refuses every plan.
     pub(super) fn search(judge: &Judge, seeds: &[Plan]) -> Option<Self> {
         let mut trials = Vec::new();
-        screen(judge, seeds, &mut trials);
+        screen(judge, seeds, None, &mut trials);
         'refining: for step in STEPS {
             for _ in 0..MOVES {
                 if rank::is_unbeatable(leader(&trials)?) {
                     break 'refining;
                 }
-                let before = leader(&trials)?.plan.clone();
-                screen(judge, &before.neighbours(&judge.problem, step), &mut trials);
-                if leader(&trials)?.plan == before {
+                let before = leader(&trials)?.clone();
+                let neighbours = before.plan.neighbours(&judge.problem, step);
+                screen(judge, &neighbours, Some(&before), &mut trials);
+                if leader(&trials)?.plan == before.plan {
                     break;
                 }
             }
@@ -76,14 +75,14 @@ impl Line {
     }
 }
 
-fn screen(judge: &Judge, plans: &[Plan], trials: &mut Vec<Trial>) {
+fn screen(judge: &Judge, plans: &[Plan], from: Option<&Trial>, trials: &mut Vec<Trial>) {
     let mut new: Vec<&Plan> = Vec::new();
     for plan in plans {
         if !new.contains(&plan) && trials.iter().all(|trial| trial.plan != *plan) {
             new.push(plan);
         }
     }
-    trials.par_extend(new.into_par_iter().filter_map(|plan| judge.screen(plan)));
+    trials.extend(judge.screen(&new, from));
 }
 
 fn leader(trials: &[Trial]) -> Option<&Trial> {

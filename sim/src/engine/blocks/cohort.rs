@@ -42,6 +42,19 @@ impl Cohort {
         usize::from(self.first)..usize::from(self.first + self.sms)
     }
 
+    /// Its blocks on the first `sms` SMs, and the others.
+    pub(super) fn split(&self, sms: u16) -> (Self, Self) {
+        let (first, rest) = (self.first + sms, self.sms - sms);
+        (
+            Self { sms, ..*self },
+            Self {
+                first,
+                sms: rest,
+                ..*self
+            },
+        )
+    }
+
     #[cold]
     pub(super) fn record(&self, operation: usize, end: Time, recorder: &mut Recorder) {
         for sm in self.range() {

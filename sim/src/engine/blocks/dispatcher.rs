@@ -145,7 +145,7 @@ impl<'a> Scheduler<'a> for Dispatcher<'a> {
             });
             reached = Some(now);
             if self.freed.is_empty() {
-                self.settle_refills(now, horizon);
+                self.settle_refills(now, horizon, out);
             } else {
                 self.launches.close_ended(self.plan, out);
                 self.fill_freed(now, out);

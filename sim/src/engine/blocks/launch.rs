@@ -13,6 +13,7 @@ use super::draws::{Draws, Holding};
 use super::entering::Entering;
 use super::plan::{KernelPlan, Plan, Tiles, Timing};
 use super::working::{Ended, Working};
+use crate::contention::Demand;
 use crate::engine::world::Recorder;
 use crate::{Obstacle, Resource, Time};
 
@@ -225,24 +226,46 @@ impl<'a> Launch<'a> {
         let Timing::Contending(plan) = &self.kernel.timing else {
             return;
         };
+        if let Some((head, rest)) = self.split_at_turn(&cohort) {
+            self.begin(head, now, lag, working);
+            return self.begin(rest, now, lag, working);
+        }
         let demand = match &plan.tiles {
             Some(Tiles::Static(first, short)) if self.begun >= *first => short,
             Some(Tiles::Dynamic(count, tile, _)) if self.begun < *count => tile,
             Some(Tiles::Dynamic(_, _, none)) => none,
             _ => &plan.demand,
         };
+        let amount = self.draw(&cohort, demand) + lag.picos() as f64 / demand.time_alone;
+        working.begin(cohort, demand, amount, now);
+    }
+
+    /// How many times this demand the blocks of a cohort that begins have.
+    #[inline]
+    pub(super) fn draw(&mut self, cohort: &Cohort, demand: &Demand) -> f64 {
         self.begun += u32::from(cohort.sms);
         // Waits for memory have a long tail, so a few blocks of a wave straggle.
         let mut amount = 1.0 + demand.deviation * (self.luck.sample::<f64, _>(Exp1) - 1.0);
         if demand.uneven > 0.0 {
             amount *= 1.0 + demand.uneven * (2.0 * self.luck.random::<f64>() - 1.0);
         }
-        working.begin(
-            cohort,
-            demand,
-            amount + lag.picos() as f64 / demand.time_alone,
-            now,
-        );
+        amount
+    }
+
+    /// A cohort's two parts, where only the first gets a tile that the other does not.
+    #[inline]
+    fn split_at_turn(&self, cohort: &Cohort) -> Option<(Cohort, Cohort)> {
+        let Timing::Contending(plan) = &self.kernel.timing else {
+            return None;
+        };
+        let left = plan
+            .tiles
+            .as_ref()?
+            .turning_point()
+            .checked_sub(self.begun)?;
+        (1..u32::from(cohort.sms))
+            .contains(&left)
+            .then(|| cohort.split(left as u16))
     }
 
     /// Accounts for contending blocks that have done their work, unless they go on to another tile.
@@ -258,9 +281,19 @@ impl<'a> Launch<'a> {
         if let Timing::Contending(plan) = &self.kernel.timing
             && matches!(plan.tiles, Some(Tiles::Dynamic(count, ..)) if self.begun < count)
         {
-            self.begin(ended.cohort, now, Time::ZERO, working);
-            return false;
+            let Some((head, rest)) = self.split_at_turn(&ended.cohort) else {
+                self.begin(ended.cohort, now, Time::ZERO, working);
+                return false;
+            };
+            self.begin(head, now, Time::ZERO, working);
+            ended.cohort = rest;
         }
+        self.count_work(ended, now, recorder);
+        true
+    }
+
+    #[inline]
+    pub(super) fn count_work(&mut self, ended: &mut Ended, now: Time, recorder: &mut Recorder) {
         self.count_time(&ended.cohort, now);
         // A very short block can draw less work than the gap before its start.
         self.first_start = self.first_start.min(Some(now));
@@ -277,6 +310,5 @@ impl<'a> Launch<'a> {
                 cohort.start += each;
             }
         }
-        true
     }
 }

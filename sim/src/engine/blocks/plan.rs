@@ -5,12 +5,20 @@ use super::shape::Shape;
 use super::sm::Sm;
 use crate::contention::{Demand, Fill, Memory};
 use crate::device::Footprint;
-use crate::{Device, Distribution, Error, Kernel, Profiled, Scenario, TileSchedule, Time, Work};
+use crate::{Device, Distribution, Error, Kernel, Scenario, TileSchedule, Time, Work};
 
 /// Blocks on neighbouring SMs share a draw where they would otherwise end less than this many
 /// picoseconds apart, or this share of their time.
-const GROUP_RESOLUTION: f64 = 200e3;
-const GROUP_SHARE: f64 = 0.004;
+const GROUP_RESOLUTION: f64 = 1e6;
+const GROUP_SHARE: f64 = 0.02;
+/// The share of its time that a single wave may lose by that.
+const LOST_TAIL: f64 = 0.05;
+/// More SMs than any GPU has.
+const WIDEST_GROUP: u32 = 1 << 10;
+/// The picoseconds under which a block counts as short.
+const SHORT_BLOCK: f64 = 50e6;
+/// A block minds company that makes it this many times slower.
+const CROWDING: f64 = 1.3;
 /// A longer kernel is seldom left alone, and simulating it ahead could not be watched.
 const LONGEST_PASSED: Time = Time::from_millis(10);
 /// A smaller grid costs little, and its time varies too much for a few runs to stand for it.
@@ -31,6 +39,8 @@ pub(super) struct Contending {
     group: u32,
     /// Whether its blocks are so short that their waves may be passed over.
     pub(super) is_short: bool,
+    /// Whether one of its blocks clearly slows another on the same SM.
+    minds_company: bool,
 }
 
 /// **Rule: a persistent kernel's blocks with a tile fewer end early, and free their SMs.** Where they
@@ -55,41 +65,49 @@ impl Contending {
 
     fn of((kernel, sms): (&Kernel, usize), device: &Device, memory: &Memory, exact: bool) -> Self {
         let demand = Demand::of(kernel, sms as u32, device, memory);
-        let Work::Profiled(
-            profiled @ Profiled {
-                tiles: Some(count), ..
-            },
-        ) = kernel.work
-        else {
-            let at_once = f64::from(Fill::of(kernel, kernel.grid, device).blocks);
-            let resolution = (GROUP_RESOLUTION / demand.time_alone).max(GROUP_SHARE);
-            let group = if exact {
-                1
-            } else {
-                ((at_once * resolution) as u32).clamp(1, 1 << 10)
-            };
-            let is_short = !exact && resolution > GROUP_SHARE;
-            return Self {
-                demand,
-                tiles: None,
-                group,
-                is_short,
-            };
+        let at_once = f64::from(Fill::of(kernel, kernel.grid, device).blocks);
+        let resolution = (GROUP_RESOLUTION / demand.time_alone).max(GROUP_SHARE);
+        // A single wave ends with its slowest block, and fewer draws have a shorter longest one.
+        let most = match f64::from(kernel.grid) <= at_once {
+            true => (LOST_TAIL / demand.deviation).exp(),
+            false => f64::MAX,
         };
-        let tiles = match profiled.tile_schedule {
-            TileSchedule::Static => (profiled.short_blocks(kernel.grid))
-                .map(|(first, share)| Tiles::Static(first, demand.shortened(share))),
-            TileSchedule::Dynamic => {
-                let tile = demand.shortened(1.0 / f64::from(count.div_ceil(kernel.grid)));
-                Some(Tiles::Dynamic(count, tile, Demand::empty(device)))
-            }
+        let group = match demand.deviation + demand.uneven {
+            _ if exact => 1,
+            0.0 if 0.0 == 0.0 => WIDEST_GROUP,
+            _ => ((at_once * resolution).min(most) as u32).clamp(1, WIDEST_GROUP),
         };
+        let tiles = Tiles::of(kernel, &demand, device);
         Self {
+            is_short: !exact && tiles.is_none() && demand.time_alone < SHORT_BLOCK,
+            minds_company: demand.slowed_by_its_like(device, memory) > CROWDING,
             demand,
             tiles,
-            group: 1,
-            is_short: false,
+            group,
         }
+    }
+}
+
+impl Tiles {
+    fn of(kernel: &Kernel, demand: &Demand, device: &Device) -> Option<Self> {
+        let Work::Profiled(profiled) = kernel.work else {
+            return None;
+        };
+        let count = profiled.tiles?;
+        match profiled.tile_schedule {
+            TileSchedule::Static => (profiled.short_blocks(kernel.grid))
+                .map(|(first, share)| Self::Static(first, demand.shortened(share))),
+            TileSchedule::Dynamic => {
+                let tile = demand.shortened(1.0 / f64::from(count.div_ceil(kernel.grid)));
+                Some(Self::Dynamic(count, tile, Demand::empty(device)))
+            }
+        }
+    }
+
+    /// The number of blocks or tiles after which the demand changes.
+    pub(super) fn turning_point(&self) -> u32 {
+        let (Self::Static(count, _) | Self::Dynamic(count, ..)) = self;
+        *count
     }
 }
 
@@ -143,7 +161,7 @@ impl KernelPlan {
     /// Whether its time depends on how evenly its blocks spread over so many SMs.
     #[inline]
     pub(super) fn minds_crowding(&self, sms: usize) -> bool {
-        matches!(self.timing, Timing::Contending(_))
+        matches!(&self.timing, Timing::Contending(it) if it.minds_company)
             && self.occupancy > 1
             && (2..2 * sms).contains(&(self.grid as usize))
     }

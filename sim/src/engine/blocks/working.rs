@@ -49,6 +49,12 @@ impl MemoryClock {
         }
     }
 
+    /// How many times slower than time this clock runs, or else 1.
+    #[inline]
+    fn slowing(&self, on_clock: bool) -> f64 {
+        if on_clock { self.stretch } else { 1.0 }
+    }
+
     #[inline]
     fn time_of(&self, reading: f64) -> f64 {
         self.since + (reading - self.reading) * self.stretch

@@ -41,11 +41,12 @@ impl Dispatcher<'_> {
 
     /// Closes an instant at which every block that ended was refilled in place.
     #[inline]
-    pub(super) fn settle_refills(&mut self, now: Time, horizon: Time) {
+    pub(super) fn settle_refills(&mut self, now: Time, horizon: Time, out: &mut Outbox) {
         let Some(Ended { cohort, .. }) = self.ended.pop() else {
             return;
         };
         self.ended.clear();
+        self.refill_ahead(&cohort, now, horizon, out);
         self.regroup(&cohort, now);
         self.working.settle(now);
         self.pass_waves(cohort.launch as usize, now, horizon);

@@ -4,6 +4,7 @@ use rand::Rng;
 
 use super::Dispatcher;
 use crate::Time;
+use crate::engine::blocks::Outbox;
 use crate::engine::blocks::cohort::Cohort;
 use crate::engine::blocks::plan::Timing;
 use crate::engine::blocks::sms::States;
@@ -17,8 +18,43 @@ const WAVES_AT_ONCE: [u32; 2] = [4, 1 << 10];
 const LONGEST_SCATTER: f64 = 2e6;
 
 impl Dispatcher<'_> {
+    /// Where a cohort was refilled, so are now the blocks beside it that end before another kernel
+    /// can come for their room. Their SMs are then paced once for all of them.
+    #[inline]
+    pub(super) fn refill_ahead(
+        &mut self,
+        cohort: &Cohort,
+        now: Time,
+        horizon: Time,
+        out: &mut Outbox,
+    ) {
+        let id = cohort.launch as usize;
+        let launch = &mut self.launches[id];
+        let Timing::Contending(contending) = &launch.kernel.timing else {
+            return;
+        };
+        let is_steady = contending.is_short
+            && self.lines[launch.domain].front() == Some(id)
+            && launch.unplaced / LAST_WAVES > launch.resident
+            && !launch.may_shift();
+        if !is_steady {
+            return;
+        }
+        let device = self.plan.device;
+        let within = (horizon - now).min(device.dispatch.graph_gap.scaled(1.0));
+        self.working.renew(cohort, within, |mut ended| {
+            launch.count_work(&mut ended, now, &mut out.recorder);
+            if let Some(operation) = launch.request.record {
+                ended.cohort.record(operation, now, &mut out.recorder);
+            }
+            launch.unplaced -= ended.cohort.blocks();
+            let amount = launch.draw(&ended.cohort, &contending.demand);
+            (now + device.dispatch.refill_gap, amount)
+        });
+    }
+
     /// Makes SMs share their draws again that other kernels' blocks had set apart, once only this
-    /// refilled cohort's launch is left on them.
+    /// refilled cohort's launch is left on them. Blocks with tiles have unlike demands, and stay apart.
     #[inline]
     pub(super) fn regroup(&mut self, cohort: &Cohort, now: Time) {
         let launch = &mut self.launches[cohort.launch as usize];
@@ -28,7 +64,7 @@ impl Dispatcher<'_> {
         let first = usize::from(cohort.first);
         let limit = (contending.group_end(first, &self.plan.memory))
             .min(self.plan.domains.all[launch.domain].sms.end);
-        if cohort.range().end >= limit {
+        if cohort.range().end >= limit || contending.tiles.is_some() {
             return;
         }
         let Some((sms, blocks)) = self.working.twins(first, cohort.launch) else {

@@ -1,5 +1,6 @@
 //! Neighbouring SMs that have the same blocks at work.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::Ended;
@@ -32,6 +33,15 @@ impl<'a> Block<'a> {
             launch: cohort.launch,
             in_a_row: 1,
             memory_delay: 0.0,
+        }
+    }
+
+    #[inline]
+    fn ended(&self, sms: Range<usize>) -> Ended {
+        Ended {
+            cohort: Cohort::new(self.launch as usize, sms, self.seats, self.start),
+            in_a_row: self.in_a_row,
+            memory_delay: self.memory_delay.into(),
         }
     }
 }
@@ -115,17 +125,31 @@ impl<'a> Lane<'a> {
                 continue;
             }
             self.left.remove(kept);
-            let block = self.blocks.remove(kept);
-            ended.push(Ended {
-                cohort: Cohort::new(
-                    block.launch as usize,
-                    first..first + self.sms,
-                    block.seats,
-                    block.start,
-                ),
-                in_a_row: block.in_a_row,
-                memory_delay: block.memory_delay.into(),
-            });
+            ended.push(self.blocks.remove(kept).ended(first..first + self.sms));
+        }
+    }
+
+    /// Has the blocks of `launch` that end `within` this time give way at once to those that
+    /// `follow` starts, which also do the work that they had left.
+    #[inline]
+    pub(super) fn renew(
+        &mut self,
+        first: usize,
+        (launch, within): (u32, f64),
+        mut follow: impl FnMut(Ended) -> (Time, f64),
+    ) {
+        let mut kept = 0;
+        for pace in self.pacing.blocks.iter().take(self.blocks.len()) {
+            if self.blocks[kept].launch != launch || self.left[kept] * pace.time > within {
+                kept += 1;
+                continue;
+            }
+            let (block, left) = (self.blocks.remove(kept), self.left.remove(kept));
+            let mut ended = block.ended(first..first + self.sms);
+            let (start, amount) = follow(ended);
+            ended.cohort.start = start;
+            self.blocks.push(Block::new(&ended.cohort, block.demand));
+            self.left.push(left + amount);
         }
     }
 

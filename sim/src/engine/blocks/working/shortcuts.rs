@@ -1,11 +1,27 @@
-//! Two approximations for short blocks, of which a large grid has hundreds in a microsecond.
+//! The approximations for short blocks, of which a large grid has hundreds in a microsecond.
 
 use std::ops::Range;
 
-use super::Working;
+use super::{Ended, Working};
 use crate::Time;
+use crate::engine::blocks::cohort::Cohort;
 
 impl Working<'_> {
+    /// [Renews](super::lane::Lane::renew) the blocks that are like those of a cohort which has just
+    /// been refilled, and on its SMs.
+    #[inline]
+    pub(in crate::engine::blocks) fn renew(
+        &mut self,
+        cohort: &Cohort,
+        within: Time,
+        follow: impl FnMut(Ended) -> (Time, f64),
+    ) {
+        let first = usize::from(cohort.first);
+        let lane = &mut self.lanes[first];
+        let within = within.picos() as f64 / self.clock.slowing(lane.pacing.on_clock);
+        lane.renew(first, (cohort.launch, within), follow);
+    }
+
     /// The SMs of the lane at `first` and of the next, with the number of blocks on each, where both
     /// have just as many blocks of this launch, and none of any other.
     pub(in crate::engine::blocks) fn twins(
@@ -60,11 +76,7 @@ impl Working<'_> {
     ) -> u32 {
         let (mut blocks, mut rate) = (0.0, 0.0);
         for lane in self.lanes.iter().filter(|lane| lane.sms > 0) {
-            let stretch = if lane.pacing.on_clock {
-                self.clock.stretch
-            } else {
-                1.0
-            };
+            let stretch = self.clock.slowing(lane.pacing.on_clock);
             let rates = lane.pacing.blocks.iter().map(|pace| pace.rate);
             rate += rates.sum::<f64>() / stretch * lane.sms as f64;
             blocks += (lane.blocks.len() * lane.sms) as f64;
@@ -74,12 +86,7 @@ impl Working<'_> {
         for first in (0..self.lanes.len()).filter(|_| waves > 0) {
             let lane = &mut self.lanes[first];
             if lane.sms > 0 {
-                lane.since += time
-                    / if lane.pacing.on_clock {
-                        self.clock.stretch
-                    } else {
-                        1.0
-                    };
+                lane.since += time / self.clock.slowing(lane.pacing.on_clock);
                 lane.blocks
                     .iter_mut()
                     .for_each(|block| block.in_a_row += waves);
