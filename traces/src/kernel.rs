@@ -1,5 +1,6 @@
 //! What a kernel's name and shape say about it.
 
+mod accesses;
 mod cluster;
 mod counters;
 mod demand;

@@ -85,6 +85,10 @@ pub(crate) struct Waits {
     pub(crate) bytes_per_thread: [f64; 2],
     pub(crate) saturated: [f64; 2],
     pub(crate) hits_per_l2: f64,
+    pub(crate) l2_saturated: [f64; 2],
+    pub(crate) l2_above_memory: f64,
+    pub(crate) scattered_bytes: f64,
+    pub(crate) fewest_instructions: f64,
     pub(crate) tile_share: f64,
 }
 

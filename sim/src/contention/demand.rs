@@ -29,6 +29,9 @@ pub(crate) struct Demand {
     pub(super) least: f64,
     pub(crate) round_trips: f64,
     pub(super) hits: f64,
+    /// Those for a single wave's code and arguments. The gap before a kernel covers all of them but
+    /// their wait in the SM's queue.
+    pub(super) first_trips: f64,
     /// The remaining fields hold when its kernel has the GPU to itself.
     pub(crate) load: Load,
     /// The mean time from one block to the next in the same place.
@@ -148,7 +151,8 @@ impl Demand {
                 (rate, time) = (rate + 1.0 / pace.time / per_sm, pace.trip);
             });
             let busy_rate = 1.0 / (1.0 / rate - pause).max(1.0);
-            let in_flight = busy_rate * bytes * miss * time / trip.unqueued(traits.hits);
+            let in_flight = busy_rate * bytes * miss * trip.past_the_port(traits.hits)
+                / trip.unqueued(traits.hits);
             let is_settled = (in_flight - demand.load.bytes).abs() <= SETTLED * in_flight;
             (demand.time_alone, demand.trip_alone) = (1.0 / rate, time);
             demand.load = Load {
@@ -233,6 +237,11 @@ impl Demand {
             least: picos(costs.block_interval) * f64::from(fill.blocks),
             round_trips,
             hits: traits.hits,
+            first_trips: if kernel.grid <= fill.blocks {
+                device.memory.first_trips
+            } else {
+                0.0
+            },
             uneven: traits.uneven,
             ..Self::default()
         }

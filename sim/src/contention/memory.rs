@@ -6,6 +6,7 @@
 //!   chip than in the other. What an SM asks for beyond its part waits in that SM, and delays only
 //!   the blocks there. On an idle memory, only its port limits an SM.
 //! - An SM's port passes only so many bytes a cycle, from the L2 cache or from memory.
+//! - An SM's queue serves its blocks in turn, so a newcomer's trips take as long as its neighbours'.
 //! - A hit in the L2 cache is short, until full queues back up into its way.
 //!
 //! Recordings: `contention-*`, `memory-*`. How much the cache holds is left out.
@@ -46,6 +47,8 @@ pub(crate) struct RoundTrip {
     /// The least that the SM's own queue allows, and the share of that which grows with a miss's.
     queue: f64,
     queue_growth: f64,
+    /// What that would be with a port that passed any number of bytes.
+    for_memory: f64,
 }
 
 impl RoundTrip {
@@ -53,6 +56,17 @@ impl RoundTrip {
     #[inline]
     pub(super) fn unqueued(&self, hits: f64) -> f64 {
         self.miss + hits * (self.hit - self.miss)
+    }
+
+    /// By how much its SM's queue lengthens a trip to the L2 cache.
+    #[inline]
+    pub(super) fn in_queue(&self) -> f64 {
+        soft_max(self.hit, self.queue) - self.hit
+    }
+
+    /// The same with only that part of the queue which waits for memory.
+    pub(super) fn past_the_port(&self, hits: f64) -> f64 {
+        soft_max(self.unqueued(hits), self.for_memory)
     }
 
     /// The same with that queue, and the power of a miss's time with which it grows.
@@ -73,7 +87,7 @@ pub(crate) struct Memory {
     cache_latency: f64,
     longest: f64,
     rate: f64,
-    port_rate: f64,
+    pub(super) port_rate: f64,
     knees: [f64; 2],
     /// For each SM and one more: the bytes that the queues hold for the SMs before it.
     windows_before: Vec<f64>,
@@ -164,6 +178,7 @@ impl Memory {
             hit: self.cache_latency + delay * backed_up,
             hit_growth: 2.0 * miss * backed_up,
             queue,
+            for_memory,
             queue_growth: (for_memory / queue.max(1.0)).powi(4),
         }
     }

@@ -54,11 +54,13 @@ pub(crate) fn paces<'a>(
     if first_turn == 0.0 {
         free[0] -= unbroken_warps.min(1.0) / 2.0;
     }
+    let in_queue = trip.in_queue();
     let mut known = (f64::NAN, (0.0, 0.0));
     for block in blocks {
+        let overhead = block.overhead + block.first_trips * in_queue;
         if block.is_unbroken {
             let work = block.warp_busy.max(block.pipes[0] / free_for_unbroken);
-            let time = (block.overhead + work).max(block.least);
+            let time = (overhead + work).max(block.least);
             free_for_unbroken = (free_for_unbroken - block.pipes[0] / time).max(CRUMBS);
             each(
                 block,
@@ -83,7 +85,7 @@ pub(crate) fn paces<'a>(
         let warp = block.warp_busy + queueing / (2.0 * block.warps) + waiting;
         let work = soft_max(warp, bound).max(1.0);
         let starved = first_turn + turn * block.round_trips.max(1.0);
-        let time = (block.overhead + work + starved).max(block.least);
+        let time = (overhead + work + starved).max(block.least);
         for (free, needed) in free.iter_mut().zip(block.pipes) {
             *free = (*free - needed / time).max(CRUMBS);
         }

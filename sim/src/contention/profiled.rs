@@ -88,7 +88,10 @@ pub(super) fn block_work(kernel: &Kernel, profiled: &Profiled, device: &Device) 
         .min(most);
     let most = most.min(total / alone.memory.latency * 8.0).max(fewest);
 
-    let is_bound_by_memory = profiled.memory >= profiled.compute;
+    let through_ports = profiled.memory * device.memory.bandwidth / (1.0 - kernel.traits.hits);
+    let ports = alone.memory.port_rate * 1e12 * f64::from(device.gpu.sms());
+    let moving = profiled.memory.max(through_ports / ports);
+    let is_bound_by_memory = moving >= profiled.compute;
     if alone.time(&work(compute, bytes, fewest, 0.0)) > total {
         return fitted(1e-6, 1.0, &|cut| {
             work(compute * cut, bytes * cut, fewest * cut, 0.0)
@@ -106,7 +109,7 @@ pub(super) fn block_work(kernel: &Kernel, profiled: &Profiled, device: &Device) 
         work.round_trips = (work.round_trips * share).max(fewest);
         return work;
     }
-    let busiest = profiled.memory.max(profiled.compute);
+    let busiest = moving.max(profiled.compute);
     let raised = |factor: f64| match is_bound_by_memory {
         true => work(compute, bytes * factor, most, 0.0),
         false => work(compute * factor, bytes, most, 0.0),

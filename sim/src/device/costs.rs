@@ -249,6 +249,8 @@ pub struct MemorySystem {
     /// The share by which one half of the SMs gets more of those queues than is even, and the other
     /// half less.
     pub imbalance: f64,
+    /// The round trips with which an SM fetches a kernel's code and arguments, behind its other loads.
+    pub first_trips: f64,
     /// The round trip of a read that hits in the L2 cache.
     pub cache_latency: Time,
     /// What one SM can draw from the L2 cache or from memory.

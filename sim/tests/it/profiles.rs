@@ -39,6 +39,7 @@ fn a_profile_without_the_optional_constants_assumes_the_h100s() {
         "mixed_knee",
         "backlog",
         "imbalance",
+        "first_trips",
         "cache_latency",
         "sm_bytes",
     ];

@@ -4,6 +4,7 @@
 use smsched_sim::{Device, Guess, Kernel, Pipes, Profiled, Time, Traits, Work};
 
 use super::Kind;
+use super::accesses::Accesses;
 use super::counters::{Metric, Sample};
 use crate::priors::PRIORS;
 
@@ -24,6 +25,7 @@ struct Demand {
     memory: f64,
     traits: Traits,
     guess: Option<Guess>,
+    accesses: Option<Accesses>,
 }
 
 /// To the digits that are worth writing.
@@ -109,6 +111,7 @@ impl Seen<'_> {
             } else {
                 Guess::Amounts
             }),
+            accesses: None,
         }
     }
 
@@ -149,6 +152,11 @@ impl Seen<'_> {
             _ => 1.0 - memory / (memory + PRIORS.waits.hits_per_l2 * (l2 - memory)),
         }
         .clamp(0.0, 0.99);
+        let accesses = Accesses::counted(self, (l2, dram), get(Metric::Issue).unwrap_or(sm));
+        let memory = memory + accesses.scattered * (dram - memory);
+        traits.hits = traits
+            .hits
+            .max(accesses.least_hits(l2, memory, self.device));
         if let Some((written, all)) = get(Metric::BytesWritten).zip(to_memory) {
             traits.writes = written / all;
         }
@@ -166,6 +174,7 @@ impl Seen<'_> {
             memory: memory * denser,
             traits,
             guess: (is_open && sm > PRIORS.pipes.notable).then_some(Guess::Pipes),
+            accesses: Some(accesses),
         })
     }
 
@@ -218,11 +227,15 @@ impl Seen<'_> {
         let saturation = ((demand.memory - from) / (to - from)).clamp(0.0, 1.0);
         let [least, saturating] = waits.bytes_per_thread;
         let per_thread = least * (saturating / least).powf(saturation);
+        let scattered = demand.accesses.map_or(0.0, |it| it.scattered);
+        let per_thread = per_thread * (waits.scattered_bytes / per_thread).powf(scattered);
         let for_data = bytes / at_once.max(f64::from(kernel.block) * per_thread);
+        let by_threads = demand.accesses.filter(|_| !self.kind.loads_tiles_ahead());
+        let for_data = by_threads.map_or(for_data, |it| for_data.min(it.most_waits));
         let first = if self.has_few_waves() {
             first
         } else {
-            first * (1.0 - saturation)
+            first * (1.0 - saturation.max(scattered))
         };
         let hits = &mut demand.traits.hits;
         if self.has_few_waves() {

@@ -78,7 +78,7 @@ impl<'a> Launch<'a> {
                 Timing::Contending(_) => None,
             },
             settled_from: match kernel.shape.granules {
-                _ if kernel.cluster > 1 || plan.domains.overlap => u32::MAX,
+                _ if kernel.cluster > 1 || (plan.domains.overlap && !kernel.is_short()) => u32::MAX,
                 0 | 1 => 0,
                 _ => capacity,
             },

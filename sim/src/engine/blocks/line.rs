@@ -19,6 +19,14 @@ impl Line {
         self.waiting.first().copied()
     }
 
+    /// The front launch, unless one that goes before it waits in the line that this one stands `behind`.
+    #[inline]
+    pub(super) fn placing(&self, behind: Option<&Self>, launches: &Launches) -> Option<usize> {
+        let ahead = behind.and_then(Self::front);
+        self.front()
+            .filter(|&id| ahead.is_none_or(|it| launches[id].rank() < launches[it].rank()))
+    }
+
     /// Puts a launch in its place, and says whether that is the front.
     pub(super) fn join(&mut self, id: usize, launches: &mut Launches, now: Time) -> bool {
         let priority = launches[id].request.priority;

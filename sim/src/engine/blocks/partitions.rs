@@ -7,7 +7,8 @@
 //!
 //! **Rule: an MPS client that has reached its share holds up no other client.** Recordings:
 //! `mps-share*`. The GPU gives it whichever SMs are free, and here it keeps to the same ones: those
-//! that it finds free when the earlier clients are busy, and some of theirs.
+//! that it finds free when the earlier clients are busy, and some of theirs. A client without
+//! a share holds it up as one stream does another.
 
 use std::ops::Range;
 
@@ -20,6 +21,8 @@ pub(crate) struct Domain {
     pub(super) sms: Range<usize>,
     /// Its SMs, GPC by GPC.
     pub(super) gpcs: Vec<Range<usize>>,
+    /// For a share: the domain of the clients that have none, in whose line its kernels stand too.
+    pub(super) behind: Option<usize>,
 }
 
 impl Domain {
@@ -71,17 +74,19 @@ impl Domains {
             ranges.push(0..all);
         }
         let overlap = ranges.windows(2).any(|pair| pair[1].start < pair[0].end);
-        let domain = |sms: Range<usize>| {
+        let has_whole = ranges.len() > whole;
+        let domain = |(index, sms): (usize, Range<usize>)| {
             let within = gpcs
                 .iter()
                 .map(|gpc| gpc.start.max(sms.start)..gpc.end.min(sms.end));
             Domain {
                 gpcs: within.filter(|gpc| !gpc.is_empty()).collect(),
+                behind: (has_whole && shares.contains(&Some(index))).then_some(whole),
                 sms,
             }
         };
         Ok(Self {
-            all: ranges.into_iter().map(domain).collect(),
+            all: ranges.into_iter().enumerate().map(domain).collect(),
             overlap,
             of_stream,
         })

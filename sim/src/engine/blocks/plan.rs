@@ -166,6 +166,10 @@ impl KernelPlan {
             && (2..2 * sms).contains(&(self.grid as usize))
     }
 
+    pub(super) fn is_short(&self) -> bool {
+        matches!(&self.timing, Timing::Contending(it) if it.is_short)
+    }
+
     /// Whether its blocks all take the same time, and so can end together.
     #[inline]
     pub(super) fn is_fixed(&self) -> bool {

@@ -199,10 +199,10 @@ impl<'a> Twin<'a> {
         let start = now + self.plan.device.dispatch.refill_gap;
         let (mut fresh, mut stuck) = (Vec::new(), Vec::new());
         loop {
-            let fronts = self
-                .lines
-                .iter()
-                .filter_map(Line::front)
+            let fronts = (self.lines.iter().zip(&self.plan.domains.all))
+                .filter_map(|(line, domain)| {
+                    line.placing(domain.behind.map(|it| &self.lines[it]), &self.launches)
+                })
                 .filter(|id| !stuck.contains(id));
             let Some(id) = fronts.min_by_key(|&id| self.launches[id].rank()) else {
                 break;

@@ -6,6 +6,7 @@ use super::Dispatcher;
 use crate::Time;
 use crate::engine::blocks::Outbox;
 use crate::engine::blocks::cohort::Cohort;
+use crate::engine::blocks::line::Line;
 use crate::engine::blocks::working::Ended;
 
 impl Dispatcher<'_> {
@@ -52,17 +53,25 @@ impl Dispatcher<'_> {
         self.pass_waves(cohort.launch as usize, now, horizon);
     }
 
+    /// Whether this launch is at the front, and no other may take the room that it frees.
+    #[inline]
+    pub(super) fn has_first_claim(&self, id: usize) -> bool {
+        let mut fronts = self.lines.iter().filter_map(Line::front);
+        self.lines[self.launches[id].domain].front() == Some(id)
+            && (!self.plan.domains.overlap || fronts.all(|front| front == id))
+    }
+
     /// Accounts for a cohort's end, and has the launch's next blocks take its place if they do.
     #[inline]
     fn end(&mut self, mut cohort: Cohort, is_lone: bool, now: Time, out: &mut Outbox) {
         let (id, plan) = (cohort.launch as usize, self.plan);
+        let at_front = self.has_first_claim(id);
         let launch = &mut self.launches[id];
         // Only the first of a launch's timed cohorts at an instant needs the count.
         let ending = std::mem::take(&mut launch.ending);
         if let Some(operation) = launch.request.record {
             cohort.record(operation, now, &mut out.recorder);
         }
-        let at_front = self.lines[launch.domain].front() == Some(id);
         let shape = &launch.kernel.shape;
         let is_enclosed = || {
             is_lone

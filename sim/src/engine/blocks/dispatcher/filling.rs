@@ -21,12 +21,15 @@ impl Dispatcher<'_> {
     pub(super) fn dispatch(&mut self, now: Time, out: &mut Outbox) {
         self.timed.turn_to(now.picos());
         loop {
-            let fronts = self
+            let fronts = (self
                 .lines
                 .iter()
-                .zip(&self.changed)
-                .filter(|(_, changed)| changed.start < changed.end);
-            let front = fronts.filter_map(|(line, _)| line.front());
+                .zip(&self.plan.domains.all)
+                .zip(&self.changed))
+            .filter(|(_, changed)| changed.start < changed.end);
+            let front = fronts.filter_map(|((line, domain), _)| {
+                line.placing(domain.behind.map(|it| &self.lines[it]), &self.launches)
+            });
             match front.min_by_key(|&id| self.launches[id].rank()) {
                 Some(id) => self.place(id, now, out),
                 None => break,
@@ -64,7 +67,11 @@ impl Dispatcher<'_> {
             .note_placed(id, count, start, &self.sms, self.plan, out);
         if count == wanted {
             self.lines[index].advance(&mut self.launches, now);
-            self.changed[index] = domain.sms.clone();
+            for (at, domain) in self.plan.domains.all.iter().enumerate() {
+                if at == index || domain.behind == Some(index) {
+                    self.changed[at] = domain.sms.clone();
+                }
+            }
         }
     }
 }

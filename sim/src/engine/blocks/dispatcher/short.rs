@@ -29,12 +29,13 @@ impl Dispatcher<'_> {
         out: &mut Outbox,
     ) {
         let id = cohort.launch as usize;
+        let has_first_claim = self.has_first_claim(id);
         let launch = &mut self.launches[id];
         let Timing::Contending(contending) = &launch.kernel.timing else {
             return;
         };
         let is_steady = contending.is_short
-            && self.lines[launch.domain].front() == Some(id)
+            && has_first_claim
             && launch.unplaced / LAST_WAVES > launch.resident
             && !launch.may_shift();
         if !is_steady {
