@@ -5,7 +5,7 @@ mod trials;
 
 use rayon::prelude::*;
 use smsched_sim::{
-    Bounds, Cause, Device, Options, Prediction, Ranges, Scenario, Time, Warning, simulate_watched,
+    Bounds, Cause, Device, Options, Prediction, Ranges, Scenario, Warning, simulate_watched,
 };
 
 use self::lengths::Effort;
@@ -18,11 +18,8 @@ use crate::remedy::{Change, near_chunk_sizes};
 use crate::wording::quoted;
 use crate::{Advice, Attempt, Error, Outcome, Reference, Remedy, Settings, Verdict, safety};
 
-/// A usual line's short runs beyond its seeds, and its runs with shifted times.
-const SCREENS_A_LINE: u64 = 4;
-const SHIFTS_A_LINE: u64 = 3;
-/// What searching some lines again, on top of another remedy, makes of that.
-const WITH_ENABLERS: f64 = 1.5;
+/// About what a search takes, until the first run has shown what there is to try.
+const WHOLE_RUNS_A_SEARCH: u64 = 10;
 
 pub(crate) struct Judge<'a> {
     pub(crate) problem: Problem<'a>,
@@ -55,6 +52,7 @@ impl<'a> Judge<'a> {
         settings: &'a Settings,
         progress: &'a Progress<'a>,
     ) -> Result<(Self, Finalist), Error> {
+        progress.expect(scenario.duration * WHOLE_RUNS_A_SEARCH);
         let untuned = run(scenario, device, settings.seed, progress)?;
         let reference = Reference::new(scenario, device, &untuned.run);
         let outcome = reference.outcome(scenario, &untuned.run, settings.percentile);
@@ -86,14 +84,13 @@ impl<'a> Judge<'a> {
         self.judged(plan, Effort::long(self.settings.percentile))
     }
 
-    /// About the time that a search from so many seeds, in so many lines, will simulate.
-    pub(crate) fn estimate(&self, seeds: usize, lines: usize) -> Time {
-        let time = |effort: Effort| effort.duration(self.problem.scenario, &self.untuned);
-        let each = time(Effort::SHORT) * SCREENS_A_LINE
-            + time(Effort::long(self.settings.percentile))
-            + time(Effort::SHIFTED) * SHIFTS_A_LINE;
-        (time(Effort::SHORT) * seeds as u64 + each * lines as u64).scaled(WITH_ENABLERS)
-            + time(Effort::WHOLE)
+    /// Tells the progress that so many short runs, long runs and whole runs are left.
+    pub(crate) fn expect(&self, [short, long, whole]: [usize; 3]) {
+        let time = |effort: Effort, runs| {
+            effort.duration(self.problem.scenario, &self.untuned) * runs as u64
+        };
+        let long = time(Effort::long(self.settings.percentile), long);
+        (self.progress).expect(time(Effort::SHORT, short) + long + time(Effort::WHOLE, whole));
     }
 
     /// Over the whole duration, as `predict` would run it.

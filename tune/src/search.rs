@@ -3,6 +3,7 @@
 mod line;
 mod rank;
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use rayon::prelude::*;
@@ -13,6 +14,10 @@ use crate::judge::{Finalist, Judge, Trial};
 use crate::plan::Plan;
 use crate::progress::Progress;
 use crate::{Advice, Error, Remedy, Settings, Tuning, Verdict, notes};
+
+/// For the progress: a usual line's short runs beyond its seeds, and the runs that the table takes.
+const SHORT_RUNS_A_LINE: usize = 4;
+const WHOLE_RUNS_AT_THE_END: usize = 4;
 
 /// Finds the changes that meet every deadline, and ranks them by the throughput that they keep.
 ///
@@ -65,6 +70,9 @@ pub fn tune_watched(
     };
 
     let mut finalists: Vec<Finalist> = lines.iter().map(|line| line.best.clone()).collect();
+    let brief = finalists.iter().filter(|it| it.ran_briefly);
+    let rows: BTreeSet<_> = brief.map(|it| &it.advice.remedies).collect();
+    judge.expect([0, rows.len(), 1]);
     rank_with_whole_winner(&judge, &mut finalists, |_| false);
     // Who has one process and did not ask for the ways to share is shown only the best.
     let compares = settings.remedies != Remedy::ALL || scenario.processes().all.len() > 1;
@@ -153,8 +161,12 @@ fn has_backlog(finalist: &Finalist) -> bool {
 }
 
 fn search(judge: &Judge, available: &[(Remedy, Vec<Plan>)]) -> Vec<Line> {
-    let seeds = available.iter().map(|(_, seeds)| seeds.len()).sum();
-    (judge.progress).expect(judge.estimate(seeds, available.len()));
+    let seeds: usize = available.iter().map(|(_, seeds)| seeds.len()).sum();
+    judge.expect([
+        seeds + SHORT_RUNS_A_LINE * available.len(),
+        available.len(),
+        WHOLE_RUNS_AT_THE_END,
+    ]);
     let alone: Vec<(Remedy, &[Plan], Line)> = (available.par_iter())
         .map(|(remedy, seeds)| Some((*remedy, &seeds[..], Line::search(judge, seeds)?)))
         .flatten()

@@ -22,7 +22,7 @@ pub(crate) struct Demand {
     pub(super) warps: f64,
     pub(super) warp_busy: f64,
     /// Whether its warps compute from start to end without ever stalling.
-    pub(super) is_unbroken: bool,
+    pub(crate) is_unbroken: bool,
     /// What no neighbour changes: the gap before it, and its fixed time.
     pub(super) overhead: f64,
     /// The scheduler places only so many blocks in a second.

@@ -27,6 +27,17 @@ fn figures(bulk: &str, urgent: &str, exact: bool) -> [Time; 3] {
 }
 
 #[test]
+fn blocks_with_a_tile_fewer_free_their_sms_as_early_as_the_exact_ones() {
+    let persistent = r#"grid = 132, shared_memory = "200KiB", time_alone = "400us", compute = 0.9, memory = 0.3, tiles = 500"#;
+    let urgent = r#"grid = 16, shared_memory = "100KiB", read_per_block = "16KiB""#;
+    let [grouped, exact] = [false, true].map(|exact| figures(persistent, urgent, exact)[0]);
+    assert!(
+        (grouped.ratio(exact) - 1.0).abs() < 0.1,
+        "{grouped} for {exact}"
+    );
+}
+
+#[test]
 fn grouped_blocks_give_latencies_within_a_tenth_of_the_exact_ones() {
     let streaming =
         r#"grid = 65536, time_alone = "180us", compute = 0.15, memory = 0.9, round_trips = 1"#;

@@ -117,6 +117,20 @@ fn a_process_waits_only_for_its_own_work_and_has_its_own_queues_and_default_stre
 }
 
 #[test]
+fn a_more_urgent_client_holds_up_one_that_has_a_share() {
+    let wide = PAIR.replace(
+        r#"grid = 8, block = 128, block_time = "20us""#,
+        r#"grid = 1320, block = 1024, block_time = "100us""#,
+    );
+    let uneven = wide.replace(r#""200us""#, r#"{ uniform = ["50us", "150us"] }"#);
+    let urgent = format!("{uneven}[host]\nsharing = 'mps'\n[process.batch]\nsm_share = '75%'");
+    let level = urgent.replace(r#"{ priority = "high" }"#, "{}");
+    // It has five waves on the whole GPU, and twenty on the SMs that the share leaves.
+    assert!(longest(&urgent) < 800.0, "{}", longest(&urgent));
+    assert!(longest(&level) > 1200.0, "{}", longest(&level));
+}
+
+#[test]
 fn a_mig_instance_has_its_share_of_the_gpu_and_is_unvalidated() {
     let (whole, part) = ["h100-sxm", "NVIDIA H100 80GB HBM3 MIG 3g.40gb"]
         .map(|name| Device::built_in(name).unwrap())

@@ -23,7 +23,7 @@ const LONGEST: Time = Time::from_millis(3_600_000);
 const FEWEST_JOBS: u64 = 3;
 /// A background job ends with a wait of some microseconds, which is negligible after this long.
 /// A longer one would lengthen each of the tuner's runs, which needs a few for a throughput.
-const BACKGROUND_JOB: Time = Time::from_millis(50);
+const BACKGROUND_JOB: Time = Time::from_millis(25);
 
 pub(super) struct Built {
     pub(super) scenario: Scenario,

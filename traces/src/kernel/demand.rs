@@ -293,6 +293,43 @@ mod tests {
         seen.with_demands(Some(&sample))
     }
 
+    /// A kernel of 500 µs with many small blocks, and these shares of the SMs', memory's and the L2's peak.
+    fn waits_and_hits(grid: u32, shares: [f64; 3]) -> (f64, f64) {
+        let mut sample = Sample::default();
+        for (metric, share) in [Metric::Sm, Metric::Dram, Metric::L2]
+            .into_iter()
+            .zip(shares)
+        {
+            sample.set(metric, share);
+        }
+        let seen = Seen {
+            kernel: &Kernel::new("k", grid, 128, Work::FmaPerThread(0)),
+            kind: Kind::Unknown,
+            duration: Time::from_micros(500),
+            time_alone: Time::from_micros(500),
+            device: &Device::built_in("h100-sxm").unwrap(),
+        };
+        let kernel = seen.with_demands(Some(&sample));
+        let Work::Profiled(profiled) = kernel.work else {
+            panic!("{kernel:?}");
+        };
+        (profiled.round_trips.unwrap(), kernel.traits.hits)
+    }
+
+    #[test]
+    fn a_saturated_l2_cache_means_few_long_waits_at_the_port() {
+        let [(scattered, hits), (plain, _)] =
+            [0.98, 0.4].map(|l2| waits_and_hits(131_072, [0.23, 0.16, l2]));
+        assert!(scattered < 2.0 && hits > 0.95, "{scattered} {hits}");
+        assert!(plain > 10.0, "{plain}");
+    }
+
+    #[test]
+    fn a_kernel_of_few_instructions_has_few_waits() {
+        let [terse, wordy] = [0.01, 0.3].map(|sm| waits_and_hits(8192, [sm, 0.65, 0.7]).0);
+        assert!(terse < 15.0 && wordy > 100.0, "{terse} {wordy}");
+    }
+
     #[test]
     fn busy_tensor_cores_tell_the_kind_where_the_name_does_not() {
         let both = |tensor| [Kind::Unknown, Kind::TensorMatrix].map(|it| counted(it, 4224, tensor));

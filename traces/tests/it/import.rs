@@ -223,8 +223,8 @@ fn streams_of_one_trace_become_an_urgent_task_and_a_background_loop() {
     let imported = finish(&import);
     let scenario = &imported.scenario;
     assert_eq!(scenario.tasks[0].steps, [launch(0, 0)]);
-    // A bulk job of 50 ms holds so many launches of 900 µs.
-    let (count, steps) = (56, vec![launch(1, 1)]);
+    // A bulk job of 25 ms holds so many launches of 900 µs.
+    let (count, steps) = (28, vec![launch(1, 1)]);
     assert_eq!(scenario.tasks[1].steps, [Step::Repeat { count, steps }]);
     assert_eq!(
         [0, 1].map(|index| scenario.streams[index].priority),

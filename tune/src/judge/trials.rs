@@ -9,8 +9,8 @@ use super::{Effort, Finalist, Judge, causes, seeded};
 use crate::plan::Plan;
 use crate::{Outcome, Verdict};
 
-/// A plan that is this many times too slow in a short run is not refined.
-const HOPELESS: f64 = 1.5;
+/// Guessed demands act alike on chunk sizes that differ by less than this factor.
+const FAR_APART: f64 = 1.4;
 
 #[derive(Debug)]
 struct ShortRun {
@@ -39,37 +39,43 @@ pub(crate) struct Trial {
     ranges: Option<Arc<Ranges>>,
 }
 
-impl Trial {
-    pub(crate) fn is_hopeless(&self) -> bool {
-        self.strain > HOPELESS
-    }
-}
-
 impl Judge<'_> {
     /// Short runs of the plans that neither the device nor the model's limits refuse.
     ///
     /// What guessed demands do to a range takes two further runs to tell. So plans that are a small
-    /// step `from` another take that over from it, and others from the slowest that is in time.
-    /// Only chunk sizes that are far apart each have their own, since they are charted.
+    /// step `from` another take that over from it, and others from the nearest of a few [`Self::probes`].
     pub(crate) fn screen(&self, plans: &[&Plan], from: Option<&Trial>) -> Vec<Trial> {
         let runs = Vec::from_par_iter(plans.par_iter().filter_map(|plan| self.run_briefly(plan)));
-        let inherited = from.and_then(|it| it.ranges.clone());
-        let is_charted =
-            |run: &ShortRun| inherited.is_none() && self.chunk_size(&run.plan).is_some();
-        let like = inherited.clone().or_else(|| {
-            let nearest = (runs.iter())
-                .filter(|run| run.forgiving.strain() <= 1.0 && !is_charted(run))
-                .max_by(|a, b| a.forgiving.strain().total_cmp(&b.forgiving.strain()));
-            self.own_ranges(nearest?)
-        });
+        let probed = match from.and_then(|it| it.ranges.clone()) {
+            Some(ranges) => vec![(1.0, ranges)],
+            None => (self.probes(&runs).into_par_iter())
+                .filter_map(|run| Some((self.size(run), self.own_ranges(run)?)))
+                .collect(),
+        };
         let trial = |run: ShortRun| {
-            let like = match is_charted(&run) {
-                true => self.own_ranges(&run),
-                false => like.clone(),
-            };
+            let distance = |size: f64| (size / self.size(&run)).ln().abs();
+            let nearest = (probed.iter()).min_by(|a, b| distance(a.0).total_cmp(&distance(b.0)));
+            let like = nearest.map(|(_, ranges)| ranges.clone());
             self.trial(run, like)
         };
         runs.into_par_iter().filter_map(trial).collect()
+    }
+
+    /// The slowest run that is in time; or of chunks, whose ranges are charted, sizes that are far apart.
+    fn probes<'r>(&self, runs: &'r [ShortRun]) -> Vec<&'r ShortRun> {
+        let mut chunked =
+            Vec::from_iter(runs.iter().filter(|it| self.chunk_size(&it.plan).is_some()));
+        chunked.sort_by(|a, b| self.size(a).total_cmp(&self.size(b)));
+        chunked.dedup_by(|next, kept| self.size(next) < FAR_APART * self.size(kept));
+        if !chunked.is_empty() {
+            return chunked;
+        }
+        let in_time = runs.iter().filter(|run| run.forgiving.strain() <= 1.0);
+        Vec::from_iter(in_time.max_by(|a, b| a.forgiving.strain().total_cmp(&b.forgiving.strain())))
+    }
+
+    fn size(&self, run: &ShortRun) -> f64 {
+        self.chunk_size(&run.plan).map_or(1.0, f64::from)
     }
 
     fn run_briefly(&self, plan: &Plan) -> Option<ShortRun> {
@@ -127,7 +133,7 @@ impl Judge<'_> {
     /// A plan that was late again and again in its short run is not run for longer.
     pub(crate) fn confirm(&self, trial: &Trial) -> Option<Finalist> {
         let run = &*trial.ran;
-        if run.forgiving.strain() <= 1.0 && !trial.is_hopeless() {
+        if run.forgiving.strain() <= 1.0 {
             return self.confirm_long(&trial.plan);
         }
         let ran_briefly = run.scenario.duration < self.problem.scenario.duration;

@@ -39,7 +39,7 @@ impl Line {
                 }
             }
             // Finer steps cannot save it.
-            if leader(&trials)?.is_hopeless() {
+            if leader(&trials)?.strain > step {
                 break;
             }
         }

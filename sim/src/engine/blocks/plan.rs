@@ -11,14 +11,16 @@ use crate::{Device, Distribution, Error, Kernel, Scenario, TileSchedule, Time, W
 /// picoseconds apart, or this share of their time.
 const GROUP_RESOLUTION: f64 = 1e6;
 const GROUP_SHARE: f64 = 0.02;
-/// The share of its time that a single wave may lose by that.
-const LOST_TAIL: f64 = 0.05;
+/// How many times smaller those are where single blocks decide a latency.
+const FINER: f64 = 5.0;
 /// More SMs than any GPU has.
 const WIDEST_GROUP: u32 = 1 << 10;
 /// The picoseconds under which a block counts as short.
 const SHORT_BLOCK: f64 = 50e6;
-/// A block minds company that makes it this many times slower.
+/// It matters where a block lands if its like make it this many times slower, or its own time
+/// deviates by this share.
 const CROWDING: f64 = 1.3;
+const STRAGGLING: f64 = 0.02;
 /// A longer kernel is seldom left alone, and simulating it ahead could not be watched.
 const LONGEST_PASSED: Time = Time::from_millis(10);
 /// A smaller grid costs little, and its time varies too much for a few runs to stand for it.
@@ -39,8 +41,8 @@ pub(super) struct Contending {
     group: u32,
     /// Whether its blocks are so short that their waves may be passed over.
     pub(super) is_short: bool,
-    /// Whether one of its blocks clearly slows another on the same SM.
-    minds_company: bool,
+    /// Whether its time depends much on the SMs that its blocks land on.
+    minds_place: bool,
 }
 
 /// **Rule: a persistent kernel's blocks with a tile fewer end early, and free their SMs.** Where they
@@ -66,21 +68,26 @@ impl Contending {
     fn of((kernel, sms): (&Kernel, usize), device: &Device, memory: &Memory, exact: bool) -> Self {
         let demand = Demand::of(kernel, sms as u32, device, memory);
         let at_once = f64::from(Fill::of(kernel, kernel.grid, device).blocks);
-        let resolution = (GROUP_RESOLUTION / demand.time_alone).max(GROUP_SHARE);
-        // A single wave ends with its slowest block, and fewer draws have a shorter longest one.
-        let most = match f64::from(kernel.grid) <= at_once {
-            true => (LOST_TAIL / demand.deviation).exp(),
-            false => f64::MAX,
-        };
+        // One wave ends with its slowest block, and blocks that never stall starve whoever joins them.
+        let is_one_wave = f64::from(kernel.grid) <= at_once;
+        let resolution = GROUP_RESOLUTION
+            / demand.time_alone
+            / if demand.is_unbroken || is_one_wave {
+                FINER
+            } else {
+                1.0
+            };
+        let resolution = resolution.max(GROUP_SHARE / if demand.is_unbroken { FINER } else { 1.0 });
         let group = match demand.deviation + demand.uneven {
             _ if exact => 1,
-            0.0 if 0.0 == 0.0 => WIDEST_GROUP,
-            _ => ((at_once * resolution).min(most) as u32).clamp(1, WIDEST_GROUP),
+            0.0 => WIDEST_GROUP,
+            _ => ((at_once * resolution) as u32).clamp(1, WIDEST_GROUP),
         };
         let tiles = Tiles::of(kernel, &demand, device);
         Self {
             is_short: !exact && tiles.is_none() && demand.time_alone < SHORT_BLOCK,
-            minds_company: demand.slowed_by_its_like(device, memory) > CROWDING,
+            minds_place: demand.slowed_by_its_like(device, memory) > CROWDING
+                || demand.deviation > STRAGGLING,
             demand,
             tiles,
             group,
@@ -161,7 +168,7 @@ impl KernelPlan {
     /// Whether its time depends on how evenly its blocks spread over so many SMs.
     #[inline]
     pub(super) fn minds_crowding(&self, sms: usize) -> bool {
-        matches!(&self.timing, Timing::Contending(it) if it.minds_company)
+        matches!(&self.timing, Timing::Contending(it) if it.minds_place)
             && self.occupancy > 1
             && (2..2 * sms).contains(&(self.grid as usize))
     }
