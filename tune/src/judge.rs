@@ -148,8 +148,13 @@ impl<'a> Judge<'a> {
         let predicted = self.reference.outcome(ran, &prediction.run, percentile);
         let (device, options) = (self.problem.device, seeded(self.settings.seed));
         // Another rhythm cannot save a plan that misses, and looking for one takes six runs.
+        // Nor need its guessed demands be tried for long.
         let ranges = || match predicted.strain() > 1.0 {
             _ if ran_briefly => Ok(Ranges::as_stated(ran, device, prediction)),
+            true if *plan != Plan::default() => {
+                let brief = self.shortened(ran.clone(), Effort::SHORT);
+                Ranges::in_one_rhythm(&brief, device, &options, prediction)
+            }
             true => Ranges::in_one_rhythm(ran, device, &options, prediction),
             false => Ranges::new(ran, device, &options, prediction),
         };

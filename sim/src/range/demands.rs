@@ -5,16 +5,16 @@ use crate::contention::Fill;
 use crate::sensitivity::longest_period;
 use crate::{
     Detail, Device, Error, Guess, Kernel, Options, Pipes, Prediction, Profiled, Scenario,
-    TileSchedule, Work, simulate,
+    TileSchedule, Time, Work, simulate,
 };
 
 /// A block's demands are restated as those of a grid of this many waves.
 const WAVES: u32 = 16;
 const SHARE_OF_DURATION: f64 = 0.25;
-const FEWEST_PERIODS: u64 = 15;
+const PERIODS: [u64; 2] = [15, 30];
 
 /// The predictions with every inferred demand low and high; none where nothing is inferred.
-/// Each covers a quarter of the duration, but at least 15 periods.
+/// Each covers a quarter of the duration, but from 15 to 30 periods.
 ///
 /// # Errors
 /// As for [`simulate`].
@@ -42,9 +42,10 @@ pub fn inferred_range(
     Ok(Some([light?, heavy?]))
 }
 
-pub(super) fn brief_duration(scenario: &Scenario) -> crate::Time {
+pub(super) fn brief_duration(scenario: &Scenario) -> Time {
     let enough = scenario.duration.scaled(SHARE_OF_DURATION);
-    (enough.max(longest_period(scenario) * FEWEST_PERIODS)).min(scenario.duration)
+    let [least, most] = PERIODS.map(|count| longest_period(scenario) * count);
+    enough.clamp(least, most).min(scenario.duration)
 }
 
 impl Kernel {
