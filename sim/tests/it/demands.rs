@@ -83,19 +83,20 @@ fn busy_tensor_cores_hold_up_arithmetic_more_than_fp64_with_as_many_instructions
 #[test]
 fn a_kernel_with_no_loads_of_its_own_waits_behind_those_of_its_sm() {
     let latency = |first_trips| {
-        let (scenario, mut device) = open(
+        let (scenario, _) = open(
             "device = 'h100-sxm'\nduration = '10ms'\nstream = { low = {}, high = { priority = 'high' } }\n\
-             kernel.small = { grid = 4, block = 32, fma_per_thread = 16 }\n\
-             kernel.bulk = { grid = 924, block = 256, time_alone = '20ms', memory = 0.9, round_trips = 2000 }\n\
-             task.t = { period = '1ms', offset = '1ms', steps = [{ launch = 'small', stream = 'high', repeat = 20 }] }\n\
+             kernel.small = { grid = 4, block = 256, fma_per_thread = 16 }\n\
+             kernel.bulk = { grid = 924, block = 256, block_work = { bytes = '64MiB', round_trips = 2000 } }\n\
+             task.t = { period = '1ms', offset = '1ms', steps = [{ launch = 'small', stream = 'high' }] }\n\
              task.b = { jobs = 1, steps = [{ launch = 'bulk', stream = 'low' }] }",
         )
         .unwrap();
+        let mut device = Device::built_in(&scenario.device).unwrap();
         device.memory.first_trips = first_trips;
         let prediction = simulate(&scenario, &device, &Options::default()).unwrap();
         prediction.tasks[0].typical.latency().as_micros_f64()
     };
     // A bulk block's trip takes 10 µs, most of it in that queue.
-    let each_trip = (latency(2.0) - latency(0.0)) / 40.0;
+    let each_trip = (latency(2.0) - latency(0.0)) / 2.0;
     assert!((6.0..12.0).contains(&each_trip), "{each_trip}");
 }
