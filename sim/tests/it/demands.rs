@@ -96,7 +96,7 @@ fn a_kernel_with_no_loads_of_its_own_waits_behind_those_of_its_sm() {
         let prediction = simulate(&scenario, &device, &Options::default()).unwrap();
         prediction.tasks[0].typical.latency().as_micros_f64()
     };
-    // A bulk block's trip takes 10 µs, most of it in that queue.
+    // A bulk block's trip takes 10 µs in the mean, most of it in that queue, and longer on the first SMs.
     let each_trip = (latency(2.0) - latency(0.0)) / 2.0;
-    assert!((6.0..12.0).contains(&each_trip), "{each_trip}");
+    assert!((10.0..20.0).contains(&each_trip), "{each_trip}");
 }

@@ -2,13 +2,14 @@
 //!
 //! Recordings: `partition-*`. The sizes come from [`Device::grant`].
 //!
-//! A partition's SMs are neighbours here. A stream without a partition may use every SM, and is
-//! taken to hold up no partition's kernels.
+//! A partition's SMs are neighbours here.
 //!
 //! **Rule: an MPS client that has reached its share holds up no other client.** Recordings:
 //! `mps-share*`. The GPU gives it whichever SMs are free, and here it keeps to the same ones: those
-//! that it finds free when the earlier clients are busy, and some of theirs. A client without
-//! a share holds it up as one stream does another.
+//! that it finds free when the earlier clients are busy, and some of theirs.
+//!
+//! **Rule: a stream that may use every SM holds up those that may not, as one stream does another.**
+//! Recordings: `confined-*`, `mps-share-priority*`, `mps-share-equal*`.
 
 use std::ops::Range;
 
@@ -21,7 +22,7 @@ pub(crate) struct Domain {
     pub(super) sms: Range<usize>,
     /// Its SMs, GPC by GPC.
     pub(super) gpcs: Vec<Range<usize>>,
-    /// For a share: the domain of the clients that have none, in whose line its kernels stand too.
+    /// The domain of the streams that may use every SM, in whose line its kernels stand too.
     pub(super) behind: Option<usize>,
 }
 
@@ -81,7 +82,7 @@ impl Domains {
                 .map(|gpc| gpc.start.max(sms.start)..gpc.end.min(sms.end));
             Domain {
                 gpcs: within.filter(|gpc| !gpc.is_empty()).collect(),
-                behind: (has_whole && shares.contains(&Some(index))).then_some(whole),
+                behind: (has_whole && index != whole).then_some(whole),
                 sms,
             }
         };
