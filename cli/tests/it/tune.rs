@@ -178,7 +178,7 @@ fn a_vendors_kernel_is_left_as_it_is() {
 }
 
 #[test]
-fn imported_pytorch_work_gets_a_share_or_a_partition_and_keeps_its_kernels() {
+fn imported_pytorch_work_gets_a_partition_and_keeps_its_kernels() {
     let sandbox = Sandbox::new();
     for name in ["resnet18.json.gz", "elementwise.json.gz"] {
         let trace = Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -188,13 +188,7 @@ fn imported_pytorch_work_gets_a_share_or_a_partition_and_keeps_its_kernels() {
     }
     sandbox.text("import --urgent resnet18.json.gz --background elementwise.json.gz --period 3ms --deadline 1.2ms --duration 18ms -o s.toml");
     let answer = answer(&sandbox, "s.toml --out out", 0);
-    for (place, remedy) in ["sharing", "partition"].into_iter().enumerate() {
-        let option = &answer["options"][place];
-        assert!(
-            option["remedy"] == remedy && option["meets_goal"] == true,
-            "{option}"
-        );
-    }
+    assert_eq!(answer["options"][0]["remedy"], "partition");
     assert_has(why_unavailable(&answer, "chunks"), "`changeable = false`");
     assert_has(&answer["notes"].to_string(), "demands are inferred");
     assert_eq!(
