@@ -47,7 +47,7 @@ pub(crate) struct RoundTrip {
     /// The least that the SM's own queue allows, and the share of that which grows with a miss's.
     queue: f64,
     queue_growth: f64,
-    /// What that would be with a port that passed any number of bytes.
+    /// What `queue` would be with a port that passed any number of bytes.
     for_memory: f64,
 }
 
@@ -64,12 +64,12 @@ impl RoundTrip {
         soft_max(self.hit, self.queue) - self.hit
     }
 
-    /// The same with only that part of the queue which waits for memory.
+    /// The mean trip with only that part of its SM's queue which waits for memory.
     pub(super) fn past_the_port(&self, hits: f64) -> f64 {
         soft_max(self.unqueued(hits), self.for_memory)
     }
 
-    /// The same with that queue, and the power of a miss's time with which it grows.
+    /// The mean trip with all of that queue, and the power of a miss's time with which it grows.
     #[inline]
     pub(super) fn with_hits(&self, hits: f64) -> (f64, f64) {
         let unqueued = self.unqueued(hits);

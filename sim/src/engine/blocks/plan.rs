@@ -69,15 +69,12 @@ impl Contending {
         let demand = Demand::of(kernel, sms as u32, device, memory);
         let at_once = f64::from(Fill::of(kernel, kernel.grid, device).blocks);
         // One wave ends with its slowest block, and blocks that never stall starve whoever joins them.
-        let is_one_wave = f64::from(kernel.grid) <= at_once;
-        let resolution = GROUP_RESOLUTION
-            / demand.time_alone
-            / if demand.is_unbroken || is_one_wave {
-                FINER
-            } else {
-                1.0
-            };
-        let resolution = resolution.max(GROUP_SHARE / if demand.is_unbroken { FINER } else { 1.0 });
+        let (picos, share) = match (demand.is_unbroken, f64::from(kernel.grid) <= at_once) {
+            (true, _) => (GROUP_RESOLUTION / FINER, GROUP_SHARE / FINER),
+            (false, true) => (GROUP_RESOLUTION / FINER, GROUP_SHARE),
+            (false, false) => (GROUP_RESOLUTION, GROUP_SHARE),
+        };
+        let resolution = (picos / demand.time_alone).max(share);
         let group = match demand.deviation + demand.uneven {
             _ if exact => 1,
             0.0 => WIDEST_GROUP,

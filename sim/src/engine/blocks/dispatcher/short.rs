@@ -42,7 +42,7 @@ impl Dispatcher<'_> {
             return;
         }
         let device = self.plan.device;
-        let within = (horizon - now).min(device.dispatch.graph_gap.scaled(1.0));
+        let within = (horizon - now).min(device.dispatch.graph_gap);
         self.working.renew(cohort, within, |mut ended| {
             launch.count_work(&mut ended, now, &mut out.recorder);
             if let Some(operation) = launch.request.record {
