@@ -147,20 +147,22 @@ impl<'a> Judge<'a> {
         let percentile = self.settings.percentile;
         let predicted = self.reference.outcome(ran, &prediction.run, percentile);
         let (device, options) = (self.problem.device, seeded(self.settings.seed));
-        // Another rhythm cannot save a plan that misses, and looking for one takes six runs.
-        // Nor need its guessed demands be tried for long.
-        let ranges = || match predicted.strain() > 1.0 {
-            _ if ran_briefly => Ok(Ranges::as_stated(ran, device, prediction)),
-            true if *plan != Plan::default() => {
+        let predicted = if self.settings.bound {
+            predicted.with_bounds(&Bounds::of(ran, device)?)
+        } else {
+            // Another rhythm cannot save a plan that misses, and looking for one takes six runs.
+            // Nor need a remedy that misses have its guessed demands tried for long.
+            let ranges = if ran_briefly {
+                Ranges::as_stated(ran, device, prediction)
+            } else if predicted.strain() <= 1.0 {
+                Ranges::new(ran, device, &options, prediction)?
+            } else if *plan == Plan::default() {
+                Ranges::in_one_rhythm(ran, device, &options, prediction)?
+            } else {
                 let brief = self.shortened(ran.clone(), Effort::SHORT);
-                Ranges::in_one_rhythm(&brief, device, &options, prediction)
-            }
-            true => Ranges::in_one_rhythm(ran, device, &options, prediction),
-            false => Ranges::new(ran, device, &options, prediction),
-        };
-        let predicted = match self.settings.bound {
-            true => predicted.with_bounds(&Bounds::of(ran, device)?),
-            false => predicted.clone().with_ranges(&ranges()?, percentile),
+                Ranges::in_one_rhythm(&brief, device, &options, prediction)?
+            };
+            predicted.with_ranges(&ranges, percentile)
         };
         let scenario = plan.apply(&self.problem);
         Ok(Finalist {

@@ -146,29 +146,27 @@ impl Fitter<'_> {
         Some(run)
     }
 
-    /// The median of each kernel, as a profiler would give it.
+    /// An operation's kernel and its duration, as a profiler would give it.
+    fn profiled(&self, operation: &Operation) -> Option<(usize, Time)> {
+        let (kernel, (start, end)) = operation.kernel().zip(operation.span)?;
+        Some((kernel, end - start + self.device.dispatch.graph_gap))
+    }
+
+    /// The median of each kernel.
     fn durations(&self, run: &Run) -> HashMap<usize, Time> {
         let mut all = HashMap::<usize, Vec<Time>>::new();
-        for (kernel, (start, end)) in run
-            .operations
-            .iter()
-            .filter_map(|it| it.kernel().zip(it.span))
-        {
-            all.entry(kernel)
-                .or_default()
-                .push(end - start + self.device.dispatch.graph_gap);
+        for (kernel, time) in run.operations.iter().filter_map(|it| self.profiled(it)) {
+            all.entry(kernel).or_default().push(time);
         }
         let median = |(kernel, times)| (kernel, Latencies::from_iter(times).percentile(50.0));
         all.into_iter().map(median).collect()
     }
 
-    /// The median time that a job's kernels ran for, as a profiler would give it.
+    /// The median time that a job's kernels ran for.
     fn running(&self, run: &Run) -> Time {
         let total = |job: &[Operation]| {
-            let spans = job.iter().filter_map(|it| it.kernel().and(it.span));
-            spans
-                .map(|(start, end)| end - start + self.device.dispatch.graph_gap)
-                .sum()
+            let kernels = job.iter().filter_map(|it| self.profiled(it));
+            kernels.map(|(_, time)| time).sum()
         };
         let jobs = run.operations.chunk_by(|a, b| a.job == b.job);
         Latencies::from_iter(jobs.map(total)).percentile(50.0)

@@ -1,9 +1,8 @@
 //! What counters tell of a kernel's way to access memory. That sets how long a queue it keeps in each
 //! SM, behind which its neighbours wait.
 
-use smsched_sim::Device;
+use smsched_sim::{Device, Kernel, Time};
 
-use super::demand::Seen;
 use crate::priors::PRIORS;
 
 #[derive(Clone, Copy)]
@@ -15,12 +14,17 @@ pub(super) struct Accesses {
 }
 
 impl Accesses {
-    /// From the shares of their peaks that the L2 cache, memory and the issue slots reach.
-    pub(super) fn counted(seen: &Seen, (l2, dram): (f64, f64), issue: f64) -> Self {
-        let (waits, kernel, device) = (&PRIORS.waits, seen.kernel, seen.device);
+    /// From the shares of their peaks that the L2 cache, memory and the issue slots reach in its `duration`.
+    pub(super) fn counted(
+        kernel: &Kernel,
+        duration: Time,
+        [l2, dram, issue]: [f64; 3],
+        device: &Device,
+    ) -> Self {
+        let waits = &PRIORS.waits;
         let [from, to] = waits.l2_saturated;
         let saturated = ((l2 - from) / (to - from)).clamp(0.0, 1.0);
-        let cycles = seen.duration.as_micros_f64() * device.gpu.clock_mhz;
+        let cycles = duration.as_micros_f64() * device.gpu.clock_mhz;
         let slots = cycles * f64::from(device.gpu.sms() * device.sm.sub_partitions);
         let warps = f64::from(kernel.grid) * f64::from(kernel.block.div_ceil(32));
         Self {

@@ -152,7 +152,8 @@ impl Seen<'_> {
             _ => 1.0 - memory / (memory + PRIORS.waits.hits_per_l2 * (l2 - memory)),
         }
         .clamp(0.0, 0.99);
-        let accesses = Accesses::counted(self, (l2, dram), get(Metric::Issue).unwrap_or(sm));
+        let shares = [l2, dram, get(Metric::Issue).unwrap_or(sm)];
+        let accesses = Accesses::counted(self.kernel, self.duration, shares, self.device);
         let memory = memory + accesses.scattered * (dram - memory);
         traits.hits = traits
             .hits
@@ -268,48 +269,46 @@ impl Seen<'_> {
 mod tests {
     use super::*;
 
+    fn with_counters(
+        kernel: &Kernel,
+        kind: Kind,
+        micros: u64,
+        counters: &[(Metric, f64)],
+    ) -> Kernel {
+        let mut sample = Sample::default();
+        for &(metric, value) in counters {
+            sample.set(metric, value);
+        }
+        let seen = Seen {
+            kernel,
+            kind,
+            duration: Time::from_micros(micros),
+            time_alone: Time::from_micros(micros),
+            device: &Device::built_in("h100-sxm").unwrap(),
+        };
+        seen.with_demands(Some(&sample))
+    }
+
     /// A kernel of 2 ms with two blocks on each SM, whose SMs idle for 2% of that.
     fn counted(kind: Kind, grid: u32, tensor: f64) -> Kernel {
         let mut kernel = Kernel::new("k", grid, 256, Work::FmaPerThread(0));
         kernel.shared_memory = 96 << 10;
-        let mut sample = Sample::default();
-        for (metric, value) in [
+        let counters = [
             (Metric::Sm, 0.8),
             (Metric::Dram, 0.4),
             (Metric::Issue, 0.3),
             (Metric::Tensor, tensor),
             (Metric::ActiveCycles, 98.0),
             (Metric::ElapsedCycles, 100.0),
-        ] {
-            sample.set(metric, value);
-        }
-        let seen = Seen {
-            kernel: &kernel,
-            kind,
-            duration: Time::from_micros(2000),
-            time_alone: Time::from_micros(2000),
-            device: &Device::built_in("h100-sxm").unwrap(),
-        };
-        seen.with_demands(Some(&sample))
+        ];
+        with_counters(&kernel, kind, 2000, &counters)
     }
 
     /// A kernel of 500 µs with many small blocks, and these shares of the SMs', memory's and the L2's peak.
-    fn waits_and_hits(grid: u32, shares: [f64; 3]) -> (f64, f64) {
-        let mut sample = Sample::default();
-        for (metric, share) in [Metric::Sm, Metric::Dram, Metric::L2]
-            .into_iter()
-            .zip(shares)
-        {
-            sample.set(metric, share);
-        }
-        let seen = Seen {
-            kernel: &Kernel::new("k", grid, 128, Work::FmaPerThread(0)),
-            kind: Kind::Unknown,
-            duration: Time::from_micros(500),
-            time_alone: Time::from_micros(500),
-            device: &Device::built_in("h100-sxm").unwrap(),
-        };
-        let kernel = seen.with_demands(Some(&sample));
+    fn waits_and_hits(grid: u32, [sm, dram, l2]: [f64; 3]) -> (f64, f64) {
+        let kernel = Kernel::new("k", grid, 128, Work::FmaPerThread(0));
+        let counters = [(Metric::Sm, sm), (Metric::Dram, dram), (Metric::L2, l2)];
+        let kernel = with_counters(&kernel, Kind::Unknown, 500, &counters);
         let Work::Profiled(profiled) = kernel.work else {
             panic!("{kernel:?}");
         };
