@@ -67,14 +67,19 @@ impl Mix {
 /// There is none for a device too small to hold ordinary kernels.
 pub fn generate(seed: u64, index: u64, mix: Mix, device: &Device) -> Option<Scenario> {
     let mut draws = Draws::new(seed, index, mix);
+    // A few combinations of a style and features always take too long.
+    (0..8).find_map(|_| in_one_style(&mut draws, index, mix, device))
+}
+
+fn in_one_style(draws: &mut Draws, index: u64, mix: Mix, device: &Device) -> Option<Scenario> {
     // These are drawn once, so that redrawing what takes too long doesn't make any of them rare.
-    let style = match scheduling::Style::draw(&mut draws, device) {
+    let style = match scheduling::Style::draw(draws, device) {
         scheduling::Style::Partition if mix == Mix::Processes => scheduling::Style::Full,
         style => style,
     };
     let features = match mix {
-        Mix::Libraries => libraries::choose(&mut draws),
-        _ => features::choose(&mut draws, style, device),
+        Mix::Libraries => libraries::choose(draws),
+        _ => features::choose(draws, style, device),
     };
     let sharing = match index % 2 {
         1 if device.has_mps() => Sharing::Mps,
@@ -82,21 +87,19 @@ pub fn generate(seed: u64, index: u64, mix: Mix, device: &Device) -> Option<Scen
     };
     (0..1000).find_map(|_| {
         let mut scenario = match mix {
-            Mix::Contention => contention::scenario(&mut draws, device),
-            _ => scheduling::scenario(&mut draws, style, device),
+            Mix::Contention => contention::scenario(draws, device),
+            _ => scheduling::scenario(draws, style, device),
         };
         if matches!(mix, Mix::Programs | Mix::Libraries) {
-            features
-                .iter()
-                .for_each(|add| add(&mut scenario, &mut draws));
+            features.iter().for_each(|add| add(&mut scenario, draws));
         }
         if mix == Mix::Processes {
-            processes::separate(&mut scenario, sharing, &mut draws);
+            processes::separate(&mut scenario, sharing, draws);
         }
         scenario.check(device).ok()?;
         let mut scenario = period::fit(scenario, device)?;
         if mix == Mix::Pipelines {
-            pipelines::lengthen(&mut scenario, &mut draws)?;
+            pipelines::lengthen(&mut scenario, draws)?;
         }
         Some(scenario)
     })

@@ -2,6 +2,7 @@
 //!
 //! The kernel that enters an empty SM sets its carve-out. Another may join only if that holds the
 //! newcomer's full occupancy; and one with a preferred carve-out, only if it is exactly that.
+//! An SM that is refilled at once keeps a size that the next block can join.
 //!
 //! Left to itself, the driver takes the smallest size that holds twice the kernel's occupancy, but
 //! for the sake of that no more than holds half of the SM's shared memory. A kernel without shared

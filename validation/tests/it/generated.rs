@@ -18,6 +18,11 @@ fn a_seed_and_an_index_name_one_scenario() {
 }
 
 #[test]
+fn features_that_always_take_too_long_together_are_drawn_anew() {
+    assert!((50..60).all(|index| generate(3012, index, Mix::Libraries, &h100()).is_some()));
+}
+
+#[test]
 fn scenarios_are_short_and_survive_being_written() {
     for &mix in Mix::ALL {
         let all = series(mix, 100).into_iter();

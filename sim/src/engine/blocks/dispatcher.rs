@@ -78,9 +78,14 @@ impl<'a> Scheduler<'a> for Dispatcher<'a> {
     fn submit(&mut self, request: Request, now: Time, out: &mut Outbox) -> Option<usize> {
         let id = self.launches.insert(Launch::new(request, self.plan, now));
         let domain = self.launches[id].domain;
+        let displaced = self.lines[domain].front();
         if self.lines[domain].join(id, &mut self.launches, now) {
+            let freed = displaced.map_or(0..0, |it| self.end_meanwhile(it, now, out));
             self.changed[domain] = self.plan.domains.all[domain].sms.clone();
             self.dispatch(now, out);
+            if !freed.is_empty() {
+                self.sms.change(freed, Sm::settle);
+            }
         }
         Some(id)
     }

@@ -4,7 +4,8 @@
 //! SM as it reports. The first SMs are about four blocks ahead of the last, so a part wave fills
 //! some SMs and leaves others empty. Recordings: `place-*`, `limit-980-threads`, `waves`.
 //!
-//! **Rule: a cluster goes whole to one GPC, each of its blocks to another SM.** Recordings: `cluster-*`.
+//! **Rule: a cluster goes whole to one GPC, each of its blocks to another SM.** It too goes where
+//! the SMs have the most room. Recordings: `cluster-*`, `programs-3012-40`.
 //! While one waits, the hardware gives other kernels the GPCs that are too small for it; here they idle.
 //!
 //! Ties go to the lowest SM number here, and those SMs also report first. The hardware has a nearly
@@ -211,17 +212,24 @@ impl Placer {
     }
 }
 
-/// The room in a GPC, if enough of its SMs have any to take a cluster.
-pub(super) fn offer(rooms: &[u32], size: u32) -> Option<u32> {
-    (rooms.iter().filter(|&&room| room > 0).count() >= size as usize).then(|| rooms.iter().sum())
+/// The least room on the SMs of a GPC that a cluster would take, and all the room there; none where
+/// it doesn't fit.
+pub(super) fn offer(rooms: &[u32], size: u32) -> Option<(u32, u32)> {
+    let level = level(rooms, size)?;
+    Some((level, rooms.iter().sum()))
+}
+
+/// The most room that `size` of these SMs all have.
+fn level(rooms: &[u32], size: u32) -> Option<u32> {
+    let most = rooms.iter().copied().max()?;
+    let is_reached =
+        |&level: &u32| rooms.iter().filter(|&&room| room >= level).count() >= size as usize;
+    (1..=most).rev().find(is_reached)
 }
 
 /// Takes one place on each of the `size` SMs with the most room.
 fn take_cluster(rooms: &mut [u32], size: u32) {
-    let mut least = rooms.iter().copied().max().unwrap_or(0);
-    while rooms.iter().filter(|&&room| room >= least).count() < size as usize {
-        least -= 1;
-    }
+    let least = level(rooms, size).expect("the GPC has made an offer");
     let mut at_least = size as usize - rooms.iter().filter(|&&room| room > least).count();
     for room in rooms {
         if *room == least && at_least > 0 {

@@ -170,6 +170,10 @@ impl KernelPlan {
             && (2..2 * sms).contains(&(self.grid as usize))
     }
 
+    pub(super) fn has_plain_contending_blocks(&self) -> bool {
+        matches!(&self.timing, Timing::Contending(it) if it.tiles.is_none())
+    }
+
     pub(super) fn is_short(&self) -> bool {
         matches!(&self.timing, Timing::Contending(it) if it.is_short)
     }

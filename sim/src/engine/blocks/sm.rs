@@ -99,11 +99,11 @@ impl Sm {
         self.warps.room(&shape.needs, room)
     }
 
-    /// Blocks that end together really end one after another, so a small newcomer that can join
-    /// them slips in before the SM is empty.
+    /// **Rule: an SM that is refilled at once keeps its carve-out, if the newcomer can join that.**
+    /// Recordings: `programs-3012-13`, `libraries-3012-*`.
     #[inline]
     fn carveout_for(&self, shape: &Shape) -> u32 {
-        if self.blocks > 0 || (self.ended > 1 && shape.small && shape.joins(self.carveout)) {
+        if self.blocks > 0 || (self.ended > 0 && shape.joins(self.carveout)) {
             return self.carveout;
         }
         shape.sets_carveout

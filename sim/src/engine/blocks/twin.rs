@@ -11,7 +11,7 @@ use super::placement::{Leads, offer};
 use super::plan::{KernelPlan, Plan};
 use super::sm::{Seats, Sm};
 use super::sms::States;
-use super::working::Working;
+use super::working::{Ended, Working};
 use super::{Outbox, Request, Scheduler};
 use crate::device::Held;
 use crate::{Block, Obstacle, Time};
@@ -57,8 +57,19 @@ impl<'a> Scheduler<'a> for Twin<'a> {
 
     fn submit(&mut self, request: Request, now: Time, out: &mut Outbox) -> Option<usize> {
         let id = self.launches.insert(Launch::new(request, self.plan, now));
-        self.lines[self.launches[id].domain].join(id, &mut self.launches, now);
+        let line = &mut self.lines[self.launches[id].domain];
+        let (front, mut ended) = (line.front(), Vec::new());
+        if line.join(id, &mut self.launches, now)
+            && let Some(displaced) =
+                front.filter(|&it| self.kernel(it).has_plain_contending_blocks())
+        {
+            let within = self.plan.device.dispatch.refill_gap;
+            (self.contending).take_ending(displaced as u32, now, within, &mut ended);
+        }
+        self.end_contending(ended, now, out);
+        self.launches.close_ended(self.plan, out);
         self.dispatch(now, 0, out);
+        self.sms.iter_mut().for_each(Sm::settle);
         Some(id)
     }
 
@@ -114,6 +125,31 @@ impl<'a> Scheduler<'a> for Twin<'a> {
         if contending == now {
             self.contending.take_ended(now, &mut ended);
         }
+        freed.extend(self.end_contending(ended, now, out));
+        self.launches.close_ended(self.plan, out);
+        let a_wave = freed.iter().any(|&sm| sm != freed[0]);
+        self.dispatch(
+            now,
+            if a_wave {
+                self.plan.device.dispatch.wave_lead
+            } else {
+                0
+            },
+            out,
+        );
+        self.sms.iter_mut().for_each(Sm::settle);
+        Some(now)
+    }
+}
+
+impl<'a> Twin<'a> {
+    fn kernel(&self, launch: usize) -> &'a KernelPlan {
+        self.launches[launch].kernel
+    }
+
+    /// Gives the SMs on which room came free.
+    fn end_contending(&mut self, ended: Vec<Ended>, now: Time, out: &mut Outbox) -> Vec<usize> {
+        let mut freed = Vec::new();
         for mut ended in ended {
             let Cohort {
                 start,
@@ -145,25 +181,7 @@ impl<'a> Scheduler<'a> for Twin<'a> {
                 ));
             }
         }
-        self.launches.close_ended(self.plan, out);
-        let a_wave = freed.iter().any(|&sm| sm != freed[0]);
-        self.dispatch(
-            now,
-            if a_wave {
-                self.plan.device.dispatch.wave_lead
-            } else {
-                0
-            },
-            out,
-        );
-        self.sms.iter_mut().for_each(Sm::settle);
-        Some(now)
-    }
-}
-
-impl<'a> Twin<'a> {
-    fn kernel(&self, launch: usize) -> &'a KernelPlan {
-        self.launches[launch].kernel
+        freed
     }
 
     /// Refills an ended block's place, or frees it and gives its SM.

@@ -149,6 +149,26 @@ impl<'a> Working<'a> {
         }
     }
 
+    /// Takes out a launch's blocks that would end `within` this time. [`Working::settle`] must follow.
+    pub(super) fn take_ending(
+        &mut self,
+        launch: u32,
+        now: Time,
+        within: Time,
+        ended: &mut Vec<Ended>,
+    ) {
+        let mut first = 0;
+        while let Some(lane) = self.lanes.get(first) {
+            let (sms, on_clock) = (lane.sms, lane.pacing.on_clock);
+            let within = within.picos() as f64 / self.clock.slowing(on_clock);
+            if sms > 0 && lane.next_end() < self.clock.at(now, on_clock) + within {
+                self.catch_up(first, now);
+                self.lanes[first].take_within(first, within, |it| it.launch == launch, ended);
+            }
+            first += sms.max(1);
+        }
+    }
+
     /// Closes an instant: sets the memory clock and the paces for the blocks that are working now.
     #[inline]
     pub(super) fn settle(&mut self, now: Time) {

@@ -40,6 +40,28 @@ impl Dispatcher<'_> {
         }
     }
 
+    /// **Rule: a kernel that takes the front holds it for one refill's time before it places blocks.**
+    /// So its blocks crowd onto the SMs that come free meanwhile. Recording: `contention-3012-35`.
+    ///
+    /// Here the displaced launch's blocks end that much early instead, and only if they contend: where
+    /// they have stated times, crowding costs nothing. Says between which SMs room came free.
+    pub(super) fn end_meanwhile(&mut self, id: usize, now: Time, out: &mut Outbox) -> Range<usize> {
+        if !self.launches[id].kernel.has_plain_contending_blocks() {
+            return 0..0;
+        }
+        let mut ended = std::mem::take(&mut self.ended);
+        ended.clear();
+        let within = self.plan.device.dispatch.refill_gap;
+        (self.working).take_ending(id as u32, now, within, &mut ended);
+        for mut ended in ended.drain(..) {
+            self.launches[id].count_work(&mut ended, now, &mut out.recorder);
+            self.end(ended.cohort, false, now, out);
+        }
+        self.ended = ended;
+        self.launches.close_ended(self.plan, out);
+        std::mem::take(&mut self.freed)
+    }
+
     /// Closes an instant at which every block that ended was refilled in place.
     #[inline]
     pub(super) fn settle_refills(&mut self, now: Time, horizon: Time, out: &mut Outbox) {

@@ -118,9 +118,22 @@ impl<'a> Lane<'a> {
     /// Takes out its next block to end, and any that end with it.
     #[inline]
     pub(super) fn take_ended(&mut self, first: usize, ended: &mut Vec<Ended>) {
-        let (due, mut kept) = (self.time_to_next_end().max(0.0) + AN_INSTANT, 0);
+        let due = self.time_to_next_end().max(0.0) + AN_INSTANT;
+        self.take_within(first, due, |_| true, ended);
+    }
+
+    /// Takes out those of the wanted blocks that end within this time.
+    #[inline]
+    pub(super) fn take_within(
+        &mut self,
+        first: usize,
+        due: f64,
+        is_wanted: impl Fn(&Block) -> bool,
+        ended: &mut Vec<Ended>,
+    ) {
+        let mut kept = 0;
         for pace in &self.pacing.blocks {
-            if self.left[kept] * pace.time > due {
+            if self.left[kept] * pace.time > due || !is_wanted(&self.blocks[kept]) {
                 kept += 1;
                 continue;
             }
