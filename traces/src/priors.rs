@@ -81,6 +81,7 @@ pub(crate) struct Short {
 pub(crate) struct Waits {
     pub(crate) first_every_us: f64,
     pub(crate) first_most: f64,
+    pub(crate) first_sharing: f64,
     pub(crate) first_hits: f64,
     pub(crate) bytes_per_thread: [f64; 2],
     pub(crate) saturated: [f64; 2],
@@ -96,6 +97,9 @@ pub(crate) struct Waits {
 pub(crate) struct Uneven {
     pub(crate) least: f64,
     pub(crate) at_peak: f64,
+    pub(crate) stagger_us: f64,
+    pub(crate) least_stagger: f64,
+    pub(crate) most_stagger: f64,
     pub(crate) even_tail: f64,
     pub(crate) tail_per_unit: f64,
     pub(crate) idle_us: f64,

@@ -30,7 +30,7 @@ pub(crate) struct Demand {
     pub(crate) round_trips: f64,
     pub(super) hits: f64,
     /// Those for a single wave's code and arguments. The gap before a kernel covers all of them but
-    /// their wait in the SM's queue.
+    /// their waits in queues.
     pub(super) first_trips: f64,
     /// The remaining fields hold when its kernel has the GPU to itself.
     pub(crate) load: Load,

@@ -39,12 +39,17 @@ impl<'a> Alone<'a> {
             self.kernel.grid % self.full.blocks,
         );
         let full = wave(self.full);
+        // A single wave ends with its longest block.
+        let longest = match self.kernel.grid == self.full.blocks {
+            true => 1.0 + full.uneven * (1.0 - 2.0 / f64::from(self.kernel.grid + 1)),
+            false => 1.0,
+        };
         if self.kernel.grid == self.full.blocks && full.time_alone > LONG_WAVE * self.memory.latency
         {
             let time = full
                 .drained(self.full, self.device, &self.memory)
                 .max(full.time_alone);
-            return time - picos(self.device.dispatch.refill_gap);
+            return time * longest - picos(self.device.dispatch.refill_gap);
         }
         let last = match rest {
             0 => 0.0,
@@ -55,7 +60,7 @@ impl<'a> Alone<'a> {
         let drift = (spread * f64::from(waves).sqrt()).min(1.0);
         let share = f64::from(rest) / f64::from(self.full.blocks) + 0.5 * spread;
         let last = last + drift * (full.time_alone * share - last);
-        f64::from(waves) * full.time_alone + last - picos(self.device.dispatch.refill_gap)
+        f64::from(waves) * full.time_alone * longest + last - picos(self.device.dispatch.refill_gap)
     }
 }
 

@@ -36,6 +36,18 @@ fn every_demand_is_read_and_survives_writing() {
 }
 
 #[test]
+fn one_wave_of_uneven_blocks_takes_its_time_alone() {
+    let keys = "time_alone = '500us'\ncompute = 0.3\nmemory = 0.1\nuneven = 0.3";
+    let (scenario, _) = open(&with(keys)).unwrap();
+    let device = Device::built_in(&scenario.device).unwrap();
+    let run = simulate(&scenario, &device, &Options::default())
+        .unwrap()
+        .run;
+    let job = run.summary(&scenario, 0).latency.mean().as_micros_f64();
+    assert!((480.0..530.0).contains(&job), "{job}");
+}
+
+#[test]
 fn a_demand_that_cannot_be_is_refused_with_the_cause() {
     for (keys, cause) in [
         ("pipes = { tenser = 1 }", "did you mean `tensor`"),

@@ -184,6 +184,10 @@ impl Seen<'_> {
         f64::from(self.kernel.grid) / f64::from(slots.max(1))
     }
 
+    fn blocks_for_each_sm(&self) -> f64 {
+        f64::from(self.kernel.grid) / f64::from(self.device.gpu.sms())
+    }
+
     fn has_few_waves(&self) -> bool {
         self.waves() < PRIORS.size.many_waves
     }
@@ -191,21 +195,43 @@ impl Seen<'_> {
     /// The blocks of a kernel with this share of memory's peak fare differently there.
     fn drift(&self, memory: f64) -> f64 {
         match self.has_few_waves() {
+            true if self.waves() <= 1.0 => self.stagger(),
             true => 0.0,
             false => PRIORS.uneven.least + PRIORS.uneven.at_peak * memory.min(1.0),
         }
+    }
+
+    /// One wave's blocks start one after another, and each has its own luck in its first waits.
+    fn stagger(&self) -> f64 {
+        let priors = &PRIORS.uneven;
+        let for_start = priors.stagger_us / self.time_alone.as_micros_f64();
+        // The guess at a kernel's tiles already says how its SMs come free.
+        let later = self.tiles().map_or(priors.least_stagger, |_| 0.0);
+        (for_start + later).min(priors.most_stagger)
+    }
+
+    /// The same for a long wave, whose SMs are active for this share of its time.
+    fn counted_stagger(&self, active: f64) -> f64 {
+        let (priors, micros) = (&PRIORS.uneven, self.duration.as_micros_f64());
+        let each = self.blocks_for_each_sm();
+        let idle = 1.0 - active / each.min(1.0) - priors.idle_us / micros;
+        // An SM is active until the last of its blocks ends.
+        (idle * (each.ceil() + 1.0) / 2.0).clamp(0.0, priors.most_stagger)
     }
 
     /// Uneven blocks leave SMs idle for longer at the kernel's end than blocks that are alike.
     fn unevenness(&self, active: f64) -> f64 {
         let (priors, micros) = (&PRIORS.uneven, self.duration.as_micros_f64());
         let block = micros / self.waves();
+        if self.waves() <= 1.0 && micros >= priors.shortest_block_us && self.tiles().is_none() {
+            return self.counted_stagger(active);
+        }
         if self.has_few_waves() || block < priors.shortest_block_us {
             return 0.0;
         }
         let tail = ((1.0 - active) * micros - priors.idle_us) / block;
         // However alike the blocks, SMs that get one fewer than the others are idle for its time.
-        let each = f64::from(self.kernel.grid) / f64::from(self.device.gpu.sms());
+        let each = self.blocks_for_each_sm();
         let left_over =
             (each.ceil() - each) / f64::from(self.kernel.blocks_per_sm(self.device).max(1));
         ((tail - priors.even_tail.max(left_over)) / priors.tail_per_unit).clamp(0.0, 0.95)
@@ -234,7 +260,8 @@ impl Seen<'_> {
         let by_threads = demand.accesses.filter(|_| !self.kind.loads_tiles_ahead());
         let for_data = by_threads.map_or(for_data, |it| for_data.min(it.most_waits));
         let first = if self.has_few_waves() {
-            first
+            // An SM's later blocks find the code and the arguments there.
+            1.0 + (first - 1.0) / self.blocks_for_each_sm().max(1.0).powf(waits.first_sharing)
         } else {
             first * (1.0 - saturation.max(scattered))
         };
@@ -335,6 +362,24 @@ mod tests {
         let ([busy, named], [idle, misnamed]) = (both(0.8), both(0.0));
         assert_eq!(busy, named);
         assert_ne!(idle, misnamed);
+    }
+
+    #[test]
+    fn a_long_single_wave_is_as_staggered_as_its_sms_are_idle() {
+        let kernel = Kernel::new("k", 264, 256, Work::FmaPerThread(0));
+        let stagger = |active| {
+            let counters = [
+                (Metric::Sm, 0.5),
+                (Metric::Dram, 0.4),
+                (Metric::ActiveCycles, active),
+                (Metric::ElapsedCycles, 100.0),
+            ];
+            with_counters(&kernel, Kind::Unknown, 600, &counters)
+                .traits
+                .uneven
+        };
+        // With two blocks, an SM idles for a third of their spread, and any launch for 3 µs.
+        assert_eq!([stagger(95.5), stagger(100.0)], [0.06, 0.022]);
     }
 
     #[test]

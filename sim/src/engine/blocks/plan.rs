@@ -68,9 +68,15 @@ impl Contending {
     fn of((kernel, sms): (&Kernel, usize), device: &Device, memory: &Memory, exact: bool) -> Self {
         let demand = Demand::of(kernel, sms as u32, device, memory);
         let at_once = f64::from(Fill::of(kernel, kernel.grid, device).blocks);
+        let is_staggered = matches!(kernel.work, Work::Profiled(_)) && demand.uneven > 0.0;
         // One wave ends with its slowest block, and blocks that never stall starve whoever joins them.
         let (picos, share) = match (demand.is_unbroken, f64::from(kernel.grid) <= at_once) {
             (true, _) => (GROUP_RESOLUTION / FINER, GROUP_SHARE / FINER),
+            // These blocks start together, and end within their unevenness.
+            (false, true) if is_staggered => (
+                GROUP_RESOLUTION / FINER / (2.0 * demand.uneven),
+                GROUP_SHARE,
+            ),
             (false, true) => (GROUP_RESOLUTION / FINER, GROUP_SHARE),
             (false, false) => (GROUP_RESOLUTION, GROUP_SHARE),
         };
