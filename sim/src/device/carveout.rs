@@ -9,6 +9,8 @@
 //! memory gets four times what its threads allow, and one that fills the SM with a single block, or
 //! has 1,024 threads, only what it needs. Recordings: `carveout-*`, `priority-leftover`.
 //!
+//! A preference can lower a kernel's occupancy, but not that of one without shared memory.
+//!
 //! The driver's choice was measured on an H100, and is assumed for other GPUs.
 
 use std::ops::RangeInclusive;
@@ -38,19 +40,20 @@ impl Carveout {
         let block = device
             .footprint(kernel.block, kernel.registers, kernel.shared_memory)
             .shared_memory;
-        if let Some(percent) = kernel.carveout {
-            let size = holding((largest * percent / 100).max(block));
-            return Self {
-                chosen: size,
-                joins: size..=size,
-            };
-        }
         let occupancy = |registers| {
             device
                 .occupancy(kernel.block, registers, kernel.shared_memory)
                 .blocks_per_sm
         };
         let blocks = occupancy(kernel.registers);
+        if let Some(percent) = kernel.carveout {
+            let least = if kernel.shared_memory == 0 { blocks } else { 1 };
+            let size = holding((largest * percent / 100).max(least * block));
+            return Self {
+                chosen: size,
+                joins: size..=size,
+            };
+        }
         let needed = holding(blocks * block);
         let threads = kernel.block.next_multiple_of(32);
         let roomy = if threads >= 1024 || blocks == 1 {
@@ -97,6 +100,17 @@ impl Kernel {
 mod tests {
     use super::*;
     use crate::Work;
+
+    /// 26,264 such blocks of 10 µs took an H100 about 140 µs, which needs all 16 on an SM.
+    #[test]
+    fn a_preference_for_the_l1_cache_costs_no_occupancy_without_shared_memory() {
+        let device = Device::built_in("h100-sxm").unwrap();
+        let mut kernel = Kernel::new("", 1, 128, Work::FmaPerThread(1));
+        kernel.carveout = Some(0);
+        assert_eq!(kernel.blocks_per_sm(&device), 16);
+        kernel.shared_memory = 1 << 10;
+        assert_eq!(kernel.blocks_per_sm(&device), 4);
+    }
 
     #[test]
     fn the_drivers_choice_is_the_one_that_nsight_compute_shows_on_an_h100() {

@@ -28,6 +28,11 @@ impl Dispatcher<'_> {
     pub(super) fn end_contending(&mut self, now: Time, out: &mut Outbox) {
         self.ended.clear();
         self.working.take_ended(now, &mut self.ended);
+        self.end_taken(now, out);
+    }
+
+    #[inline]
+    fn end_taken(&mut self, now: Time, out: &mut Outbox) {
         for index in 0..self.ended.len() {
             let mut ended = self.ended[index];
             let launch = &mut self.launches[ended.cohort.launch as usize];
@@ -49,15 +54,11 @@ impl Dispatcher<'_> {
         if !self.launches[id].kernel.has_plain_contending_blocks() {
             return 0..0;
         }
-        let mut ended = std::mem::take(&mut self.ended);
-        ended.clear();
         let within = self.plan.device.dispatch.refill_gap;
-        (self.working).take_ending(id as u32, now, within, &mut ended);
-        for mut ended in ended.drain(..) {
-            self.launches[id].count_work(&mut ended, now, &mut out.recorder);
-            self.end(ended.cohort, false, now, out);
-        }
-        self.ended = ended;
+        self.ended.clear();
+        (self.working).take_ending(id as u32, now, within, &mut self.ended);
+        self.end_taken(now, out);
+        self.ended.clear();
         self.launches.close_ended(self.plan, out);
         std::mem::take(&mut self.freed)
     }
@@ -66,7 +67,8 @@ impl Dispatcher<'_> {
     #[inline]
     pub(super) fn settle_refills(&mut self, now: Time, horizon: Time, out: &mut Outbox) {
         let Some(Ended { cohort, .. }) = self.ended.pop() else {
-            return;
+            // Scattered blocks end on time, and those that follow them may contend.
+            return self.working.settle(now);
         };
         self.ended.clear();
         self.refill_ahead(&cohort, now, horizon, out);

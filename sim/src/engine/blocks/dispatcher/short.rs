@@ -6,6 +6,7 @@ use super::Dispatcher;
 use crate::Time;
 use crate::engine::blocks::Outbox;
 use crate::engine::blocks::cohort::Cohort;
+use crate::engine::blocks::draws::Draws;
 use crate::engine::blocks::plan::Timing;
 use crate::engine::blocks::sms::States;
 
@@ -14,8 +15,10 @@ const FIRST_WAVES: u32 = 6;
 const LAST_WAVES: u32 = 2;
 /// Fewer waves are not worth passing over, and more would hide a long kernel's progress.
 const WAVES_AT_ONCE: [u32; 2] = [4, 1 << 10];
-/// Scattered blocks leave up to this many picoseconds late, so that a wait for room barely grows.
-const LONGEST_SCATTER: f64 = 2e6;
+/// Scattered blocks leave late by up to this many times the time between an SM's ends, so that a lucky
+/// SM can be that many blocks ahead; but by at most this many picoseconds. Fitted to the exact path.
+const ENDS_IN_SCATTER: f64 = 2.5;
+const LONGEST_SCATTER: f64 = 3.5e6;
 
 impl Dispatcher<'_> {
     /// Where a cohort was refilled, so are now the blocks beside it that end before another kernel
@@ -109,11 +112,13 @@ impl Dispatcher<'_> {
             return false;
         }
         let between_ends = contending.demand.time_alone / f64::from(launch.kernel.occupancy);
-        let longest = between_ends.min(LONGEST_SCATTER);
-        let mut draws = self.launches[cohort.launch as usize].places.next_place();
+        let longest = (between_ends * ENDS_IN_SCATTER).min(LONGEST_SCATTER);
+        let seed = self.launches[front].request.seed;
         self.timed.turn_to(now.picos());
         for first in cohort.first..cohort.first + cohort.sms {
-            let end = now.picos() + 1 + (longest * draws.random::<f64>()) as u64;
+            // An SM's luck holds for all its blocks while that kernel waits.
+            let luck: f64 = Draws::new(seed.wrapping_add(u64::from(first) << 32)).random();
+            let end = now.picos() + 1 + (longest * luck) as u64;
             let mut leaving = *cohort;
             (leaving.first, leaving.sms) = (first, 1);
             self.timed.push(end, leaving);
