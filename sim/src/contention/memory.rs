@@ -42,7 +42,7 @@ impl Load {
 pub(crate) struct RoundTrip {
     pub(super) miss: f64,
     /// The part of that which is due to the load.
-    delay: f64,
+    pub(super) delay: f64,
     hit: f64,
     /// The power of a miss's time with which a hit's grows, times a hit's.
     hit_growth: f64,
@@ -60,10 +60,10 @@ impl RoundTrip {
         self.miss + hits * (self.hit - self.miss)
     }
 
-    /// By how much queues lengthen a trip for code or arguments: its SM's, and for a miss the memory's.
+    /// By how much its SM's queue lengthens a trip to the L2 cache.
     #[inline]
-    pub(super) fn in_queues(&self, hits: f64) -> f64 {
-        soft_max(self.hit, self.queue) - self.hit + (1.0 - hits) * self.delay
+    pub(super) fn in_queue(&self) -> f64 {
+        soft_max(self.hit, self.queue) - self.hit
     }
 
     /// The mean trip with only that part of its SM's queue which waits for memory.

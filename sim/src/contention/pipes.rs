@@ -54,9 +54,11 @@ pub(crate) fn paces<'a>(
     if first_turn == 0.0 {
         free[0] -= unbroken_warps.min(1.0) / 2.0;
     }
+    let in_queue = trip.in_queue();
     let mut known = (f64::NAN, (0.0, 0.0));
     for block in blocks {
-        let overhead = block.overhead + block.first_trips * trip.in_queues(block.hits);
+        let queued = in_queue + (1.0 - block.hits) * trip.delay;
+        let overhead = block.overhead + block.first_trips * queued;
         if block.is_unbroken {
             let work = block.warp_busy.max(block.pipes[0] / free_for_unbroken);
             let time = (overhead + work).max(block.least);
