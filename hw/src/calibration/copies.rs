@@ -85,6 +85,12 @@ pub(super) fn thresholds(lab: &mut Lab) -> Result {
         Ok(median(copies.map(call)) < Time::from_millis(4))
     })?;
     measured!(lab, copy.staged_at_once = staged);
+    if staged > 1 {
+        let run = lab.jobs(30, &copy(staged / 2, "to_device", true), "")?;
+        let staging = median(run.operations.iter().map(call)) - lab.device.host.copy_call;
+        let rate = (staged / 2) as f64 / staging.max(Time::from_nanos(1)).as_secs_f64();
+        measured!(lab, copy.staging = rounded(rate));
+    }
 
     // A memset that needs no SM ends while the GPU is full, and the event after it is recorded early.
     let full = format!(

@@ -63,6 +63,7 @@ pub(super) const OPTIONAL: &[&str] = &[
     "dispatch.flood_share",
     "dispatch.wave_spread",
     "host.lock_handover",
+    "copy.staging",
     "copy.inline",
     "copy.engines",
     "copy.handover",
@@ -147,6 +148,7 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     copy.to_host: Rate, "From the device to pinned host memory";
     copy.pageable_to_device: Rate, "From pageable host memory to the device";
     copy.pageable_to_host: Rate, "From the device to pageable host memory";
+    copy.staging: Rate, "The host's copy of a small pageable upload, which its caches hold";
     copy.staged_at_once: Bytes(0, 1 << 30), "The largest pageable copy whose call doesn't wait";
     copy.memset_on_engine: Bytes(0, 1 << 40), "The largest memset that is not a kernel";
     copy.inline: Bytes(0, 1 << 30), "The largest copy to the device that needs no engine";

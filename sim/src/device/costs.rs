@@ -136,6 +136,8 @@ pub struct CopyCosts {
     pub pageable_to_device: f64,
     /// Bytes a second from the device to pageable host memory.
     pub pageable_to_host: f64,
+    /// Bytes a second at which the host stages a small pageable copy.
+    pub staging: f64,
     /// The largest pageable copy to the device whose call returns before the copy has run.
     pub staged_at_once: u64,
     /// The largest memset that a copy engine does; a larger one is a kernel.
@@ -165,19 +167,25 @@ impl CopyCosts {
 
     /// What a copy to or from the host takes once it runs.
     pub fn time_of(&self, copy: &Transfer) -> Time {
-        let (pinned, pageable) = match copy.direction {
-            Direction::ToHost => (self.to_host, self.pageable_to_host),
-            _ => (self.to_device, self.pageable_to_device),
+        let (pinned, on_host) = match copy.direction {
+            Direction::ToHost => (self.to_host, copy.bytes as f64 / self.pageable_to_host),
+            _ => (self.to_device, self.staging_seconds(copy.bytes)),
         };
         // A small pageable copy was staged during its call, and goes on from pinned memory. In any
         // other, the host copies one piece while the engine does the next, so only one piece's time adds.
         let seconds = match self.waits_in_the_driver(copy) {
-            true => {
-                copy.bytes as f64 / pageable + copy.bytes.min(self.staged_at_once) as f64 / pinned
-            }
+            true => on_host + copy.bytes.min(self.staged_at_once) as f64 / pinned,
             false => copy.bytes as f64 / pinned,
         };
         (copy.time).unwrap_or(self.latency + Time::from_secs_f64(seconds))
+    }
+
+    /// The host's part of a pageable upload. The larger that is, the less of it the CPU's caches hold.
+    pub(crate) fn staging_seconds(&self, bytes: u64) -> f64 {
+        /// On two hosts, 4 MiB went about as fast as 1 MiB; on one, 16 MiB as slowly as 32 MiB.
+        const UNCACHED: f64 = (16 << 20) as f64;
+        let missing = (bytes as f64 / UNCACHED).min(1.0);
+        bytes as f64 * (missing / self.pageable_to_device + (1.0 - missing) / self.staging)
     }
 
     /// Whether even an asynchronous copy's call returns only when the copy has ended.

@@ -14,6 +14,7 @@ mod earliest;
 mod entering;
 mod launch;
 mod launches;
+mod leads;
 mod line;
 mod pacing;
 mod partitions;

@@ -10,7 +10,7 @@ mod waits;
 
 use rand::{RngCore, SeedableRng};
 
-use self::driver::Driver;
+use self::driver::{Driver, LastCalls};
 use self::early::EarlyWaits;
 use self::frames::Frames;
 use self::lock::{Claim, DefaultStreamLock};
@@ -20,8 +20,8 @@ use super::streams::{Awaited, Streams};
 use super::world::{Path, Paths, Random, Timer, World};
 use crate::walk::Unrolled;
 use crate::{
-    Due, Handover, Job, Operation, OperationKind, Part, Releases, Resource, Scenario, Step, Task,
-    TaskExplanation, TaskSummary, Time, Warning,
+    Due, Handover, Job, Operation, Part, Releases, Resource, Scenario, Step, Task, TaskExplanation,
+    TaskSummary, Time, Warning,
 };
 
 /// What a thread does when it next goes on.
@@ -64,8 +64,7 @@ struct Thread<'a> {
     waiting_since: Time,
     /// What makes it wait for other tasks' work, where that is no stream or event of its choice.
     waits_through: Option<Resource>,
-    /// When its last call of any kind, for a transfer, and for a graph returned.
-    last_calls: [Option<Time>; 3],
+    last_calls: LastCalls,
     in_jobs: Time,
     asleep: Time,
     paths: Paths,
@@ -92,7 +91,7 @@ impl<'a> Thread<'a> {
             unsynced: Unsynced::default(),
             awaited: 0,
             waiting_since: Time::ZERO,
-            last_calls: [None; 3],
+            last_calls: LastCalls::default(),
             in_jobs: Time::ZERO,
             asleep: Time::ZERO,
             paths: Paths::default(),
@@ -325,26 +324,20 @@ impl<'a> Host<'a> {
             }
         }
         op.seed = thread.launches.next_u64();
-        let code = match op.kind {
-            OperationKind::Copy(_) | OperationKind::Memset => 1,
-            OperationKind::Record(_) if op.is_small_command() => 1,
-            OperationKind::Graph => 2,
-            _ => 0,
-        };
         let call = self.drivers[thread.process].call(
             &op,
             world.now,
-            thread.last_calls[code].map(|last| called - last),
+            thread.last_calls.pause(&op, called),
             &mut thread.luck,
         );
         let staging = match step {
             Step::Copy(copy) if world.device.copy.is_staged(copy) => {
-                copy.bytes as f64 / world.device.copy.pageable_to_device
+                world.device.copy.staging_seconds(copy.bytes)
             }
             _ => 0.0,
         };
         let returned = world.now + call.time + Time::from_secs_f64(staging);
-        (thread.last_calls[0], thread.last_calls[code]) = (Some(returned), Some(returned));
+        thread.last_calls.note(&op, returned);
         thread.account.calls += 1;
         thread.account.call_time += call.time;
         thread.account.lock_time += call.lock;

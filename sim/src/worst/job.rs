@@ -77,7 +77,7 @@ impl<'a> Subject<'a> {
         let lock = (0..=others).map(|it| host.lock_wait_beside(it)).max();
         let own = match step {
             Step::Copy(copy) if self.device.copy.is_staged(copy) => {
-                Time::from_secs_f64(copy.bytes as f64 / self.device.copy.pageable_to_device)
+                Time::from_secs_f64(self.device.copy.staging_seconds(copy.bytes))
             }
             _ => step.graph().map_or(Time::ZERO, |(_, nodes)| {
                 host.graph_call + host.graph_node * walk::written(nodes).map(|it| it.times).sum()

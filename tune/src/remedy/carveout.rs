@@ -59,7 +59,15 @@ fn holding(problem: &Problem, kernel: &Kernel, blocks: u32) -> u32 {
         .next_multiple_of(sm.shared_memory_unit.max(1));
     let largest = sm.carveouts.last().copied().unwrap_or(1);
     let size = (sm.carveouts.iter()).find(|size| **size >= block.saturating_mul(blocks));
-    size.map_or(100, |size| size * 100 / largest)
+    // The percentage counts the blocks' own shared memory, without the driver's reserve.
+    let own = block.saturating_sub(sm.shared_memory_reserve);
+    size.map_or(100, |&size| {
+        let one_too_many = size.checked_div(block).map_or(0, |fit| (fit + 1) * own);
+        match one_too_many {
+            0 => size * 100 / largest,
+            bytes => (size * 100).min(bytes * 100 - 1) / largest,
+        }
+    })
 }
 
 impl Edit for Prefer {

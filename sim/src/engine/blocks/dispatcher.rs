@@ -86,6 +86,8 @@ impl<'a> Scheduler<'a> for Dispatcher<'a> {
             if !freed.is_empty() {
                 self.sms.change(freed, Sm::settle);
             }
+        } else if self.passing(domain).is_some() {
+            self.dispatch(now, out);
         }
         Some(id)
     }

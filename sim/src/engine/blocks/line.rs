@@ -3,8 +3,11 @@
 //! While the front kernel's next block fits nowhere, nothing behind it starts, and the SMs drain.
 //! A running block is never stopped. Recordings: `priority-*`, `equal-order`, `urgent-chain`.
 
+use std::ops::Range;
+
 use super::launch::Wait;
 use super::launches::Launches;
+use super::partitions::Domain;
 use crate::{Obstacle, Time};
 
 /// The launches of one domain that have blocks left to place, the front one first.
@@ -25,6 +28,21 @@ impl Line {
         let ahead = behind.and_then(Self::front);
         self.front()
             .filter(|&id| ahead.is_none_or(|it| launches[id].rank() < launches[it].rank()))
+    }
+
+    /// **Rule: the GPCs that are too small for the front launch's clusters go to the next launch.**
+    /// Gives that launch, unless it has clusters too, and their SMs. Recording: `programs-3015-31`.
+    #[inline]
+    pub(super) fn passing(
+        &self,
+        domain: &Domain,
+        launches: &Launches,
+    ) -> Option<(usize, Range<usize>)> {
+        let &[front, next] = self.waiting.first_chunk()?;
+        let size = launches[front].kernel.cluster as usize;
+        let too_small = domain.gpcs.iter().rev().take_while(|gpc| gpc.len() < size);
+        let sms = too_small.last()?.start..domain.sms.end;
+        (launches[next].kernel.cluster == 1 && domain.behind.is_none()).then_some((next, sms))
     }
 
     /// Puts a launch in its place, and says whether that is the front.
@@ -66,9 +84,14 @@ impl Line {
         }
     }
 
-    /// Removes the front launch, whose last block has been placed.
-    pub(super) fn advance(&mut self, launches: &mut Launches, now: Time) {
-        let placed = self.waiting.remove(0);
+    /// Removes a launch whose last block has been placed: the front one, or one that has passed it.
+    pub(super) fn leave(&mut self, placed: usize, launches: &mut Launches, now: Time) {
+        if let Some(front) = self.front().filter(|&it| it != placed) {
+            self.close_waits(front, launches, now);
+            self.waiting.remove(1);
+            return launches[placed].begin_wait(Wait::None, now);
+        }
+        self.waiting.remove(0);
         launches[placed].begin_wait(Wait::None, now);
         self.close_waits(placed, launches, now);
         if let Some(next) = self.front() {

@@ -1,24 +1,22 @@
 //! **Rule: a block goes to the SM that could hold the most further blocks of its kernel.**
 //!
-//! The blocks of a wave really end over a few hundred nanoseconds, and the scheduler refills each
-//! SM as it reports. The first SMs are about four blocks ahead of the last, so a part wave fills
-//! some SMs and leaves others empty. Recordings: `place-*`, `limit-980-threads`, `waves`.
+//! When a wave ends, some SMs have a [lead](super::leads). Recordings: `place-*`.
 //!
 //! **Rule: a cluster goes whole to one GPC, each of its blocks to another SM.** It too goes where
 //! the SMs have the most room. Recordings: `cluster-*`, `programs-3012-40`.
-//! While one waits, the hardware gives other kernels the GPCs that are too small for it; here they idle.
 //!
-//! Ties go to the lowest SM number here, and those SMs also report first. The hardware has a nearly
-//! fixed order of its own, so the model's SM numbers are not the GPU's.
+//! Ties go to the lowest SM number here. The hardware has a nearly fixed order of its own, so the
+//! model's SM numbers are not the GPU's.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use super::leads::{Leads, MOST_BLOCKS, MOST_LEAD};
 use super::shape::Shape;
 use super::sms::Sms;
 
-/// A profile allows 64 blocks on an SM, and a lead of as many.
-const MOST_LEVELS: usize = 129;
+/// An SM's room and its lead together are below this.
+const MOST_LEVELS: usize = (MOST_BLOCKS + MOST_LEAD) as usize + 1;
 
 /// A number of blocks for each of some neighbouring SMs, which are all in the same state.
 #[derive(Clone, Copy, Debug)]
@@ -31,31 +29,6 @@ pub(super) struct Span {
 impl Span {
     pub(super) fn range(&self) -> Range<usize> {
         self.first..self.first + self.sms as usize
-    }
-}
-
-/// By how many blocks each SM of a domain is ahead of the last one.
-#[derive(Clone, Copy)]
-pub(super) struct Leads {
-    first: usize,
-    /// The SMs that have the same lead.
-    band: usize,
-    most: u32,
-}
-
-impl Leads {
-    /// `most` is zero where no wave has just ended.
-    pub(super) fn new(domain: &Range<usize>, most: u32) -> Self {
-        Self {
-            first: domain.start,
-            band: domain.len().div_ceil(most as usize + 1),
-            most,
-        }
-    }
-
-    #[cfg(test)]
-    pub(super) fn of(&self, sm: usize) -> u32 {
-        self.most - ((sm - self.first) / self.band) as u32
     }
 }
 
@@ -110,13 +83,10 @@ impl Placer {
         self.rooms.clear();
         // How many more SMs offer a place at each level than at the next higher one.
         let (mut steps, mut level) = ([0_i32; MOST_LEVELS], 0);
-        let (mut lead, mut band_end) = (leads.most, leads.first + leads.band);
         for room in self.chosen.drain(..) {
             let mut first = room.first;
             while first < room.range().end {
-                while band_end <= first {
-                    (lead, band_end) = (lead - 1, band_end + leads.band);
-                }
+                let (lead, band_end) = leads.of(first);
                 let sms = (room.range().end.min(band_end) - first) as u32;
                 self.rooms.push((Span { first, sms, ..room }, lead));
                 steps[(room.each + lead) as usize] += sms as i32;

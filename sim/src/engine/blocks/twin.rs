@@ -6,8 +6,9 @@ use super::cohort::Cohort;
 use super::draws::Draws;
 use super::launch::Launch;
 use super::launches::Launches;
+use super::leads::Leads;
 use super::line::Line;
-use super::placement::{Leads, offer};
+use super::placement::offer;
 use super::plan::{KernelPlan, Plan};
 use super::sm::{Seats, Sm};
 use super::sms::States;
@@ -222,12 +223,18 @@ impl<'a> Twin<'a> {
                     line.placing(domain.behind.map(|it| &self.lines[it]), &self.launches)
                 })
                 .filter(|id| !stuck.contains(id));
-            let Some(id) = fronts.min_by_key(|&id| self.launches[id].rank()) else {
+            let front = fronts.min_by_key(|&id| self.launches[id].rank());
+            let mut passing = (self.lines.iter().zip(&self.plan.domains.all))
+                .filter_map(|(line, domain)| line.passing(domain, &self.launches));
+            let all_sms = |id: usize| self.plan.domains.all[self.launches[id].domain].sms.clone();
+            let Some((id, area)) = (front.map(|id| (id, all_sms(id))))
+                .or_else(|| passing.find(|(id, _)| !stuck.contains(id)))
+            else {
                 break;
             };
             let mut placed = Vec::new();
             while (placed.len() as u32) < self.launches[id].unplaced
-                && let Some(sms) = self.choose(id, lead)
+                && let Some(sms) = self.choose(id, &area, lead)
             {
                 let shape = &self.kernel(id).shape;
                 for sm in sms {
@@ -242,8 +249,10 @@ impl<'a> Twin<'a> {
                     });
                 }
             }
-            self.launches
-                .note_placed(id, placed.len() as u32, start, &self.sms, self.plan, out);
+            if front.is_some() || !placed.is_empty() {
+                let count = placed.len() as u32;
+                (self.launches).note_placed(id, count, start, &self.sms, self.plan, out);
+            }
             placed.sort_by_key(|block| block.sm);
             if self.launches[id].request.parked {
                 self.parked.extend(placed)
@@ -251,7 +260,7 @@ impl<'a> Twin<'a> {
                 fresh.extend(placed)
             }
             match self.launches[id].unplaced {
-                0 => self.lines[self.launches[id].domain].advance(&mut self.launches, now),
+                0 => self.lines[self.launches[id].domain].leave(id, &mut self.launches, now),
                 _ => stuck.push(id),
             }
         }
@@ -259,14 +268,14 @@ impl<'a> Twin<'a> {
     }
 
     /// The SMs for a launch's next cluster, or its next block, if that fits.
-    fn choose(&self, id: usize, lead: u32) -> Option<Vec<usize>> {
+    fn choose(&self, id: usize, area: &Range<usize>, lead: u32) -> Option<Vec<usize>> {
         let (kernel, domain) = (
             self.kernel(id),
             &self.plan.domains.all[self.launches[id].domain],
         );
         let rooms: Vec<u32> = self.sms.iter().map(|sm| sm.room(&kernel.shape)).collect();
         let (area, leads) = match kernel.cluster {
-            1 => (&domain.sms, Leads::new(&domain.sms, lead)),
+            1 => (area, Leads::new(&domain.sms, lead)),
             size => {
                 let best = domain
                     .gpcs
@@ -277,7 +286,7 @@ impl<'a> Twin<'a> {
             }
         };
         let mut open: Vec<usize> = area.clone().filter(|&sm| rooms[sm] > 0).collect();
-        open.sort_by_key(|&sm| std::cmp::Reverse(rooms[sm] + leads.of(sm)));
+        open.sort_by_key(|&sm| std::cmp::Reverse(rooms[sm] + leads.of(sm).0));
         open.get(..kernel.cluster as usize).map(<[_]>::to_vec)
     }
 

@@ -1,7 +1,8 @@
 //! **Rule: a call into the driver costs more after a pause, and more beside other threads' calls.**
 //!
 //! A thread's caches go cold while it waits or works, and faster where other threads use the
-//! driver. Copies and graphs run code of their own, which other calls don't keep warm.
+//! driver. Copies and graphs run code of their own, which other calls don't keep warm, and a
+//! plain event's call keeps nothing warm but itself.
 //! Calls that overlap also wait for its lock. A spinning thread sees work end within
 //! microseconds; one that blocks must be woken by an interrupt. Each cost is drawn from a measured
 //! distribution, whose tail holds the host's stalls. Recordings: `threads-*`, `sync-*`.
@@ -10,7 +11,11 @@
 
 use super::luck::{Cost, Luck};
 use crate::engine::world::{Action, Op};
-use crate::{HostCosts, Step, SyncMode, Time, walk};
+use crate::{AfterPause, HostCosts, OperationKind, Step, SyncMode, Time, walk};
+
+/// A blocking wait this long ends as late as the straight line has it for the second.
+const ASLEEP: Time = Time::from_micros(32);
+const AS_IF_WAITED: Time = Time::from_micros(110);
 
 pub(super) struct Driver<'a> {
     costs: &'a HostCosts,
@@ -22,6 +27,45 @@ pub(super) struct Driver<'a> {
     last_interrupt: Time,
     /// When the calls that may still be under way return.
     returns: Vec<Time>,
+}
+
+/// The driver's code that a call runs. Each runs that of those before it, but a graph no transfer's.
+#[derive(Clone, Copy, PartialEq)]
+enum Code {
+    Event,
+    Launch,
+    Transfer,
+    Graph,
+}
+
+impl Code {
+    fn of(op: &Op) -> Self {
+        match op.kind {
+            OperationKind::Copy(_) | OperationKind::Memset => Self::Transfer,
+            OperationKind::Record(_) if op.is_small_command() => Self::Transfer,
+            OperationKind::Record(_) | OperationKind::Wait(_) => Self::Event,
+            OperationKind::Graph => Self::Graph,
+            _ => Self::Launch,
+        }
+    }
+}
+
+/// When a thread last ran each [`Code`].
+#[derive(Default)]
+pub(super) struct LastCalls([Option<Time>; 4]);
+
+impl LastCalls {
+    pub(super) fn pause(&self, op: &Op, now: Time) -> Option<Time> {
+        self.0[Code::of(op) as usize].map(|last| now - last)
+    }
+
+    pub(super) fn note(&mut self, op: &Op, returned: Time) {
+        let code = Code::of(op);
+        self.0[code as usize] = Some(returned);
+        if code != Code::Event {
+            self.0[..=Code::Launch as usize].fill(Some(returned));
+        }
+    }
 }
 
 /// What a call takes, and how much of that is the lock.
@@ -102,9 +146,18 @@ impl<'a> Driver<'a> {
     }
 
     /// The same for a thread that sleeps. Each interrupt stirs all that do, and keeps their cores awake.
+    ///
+    /// Most of the rise from the shortest pause to the next comes at once, as the thread's core goes
+    /// to sleep. The core that takes the interrupt has slept since the last one, however short this
+    /// wait was. Recordings: `sleep-*`.
     pub(super) fn interrupt(&mut self, now: Time, waited: Time, luck: &mut Luck) -> Time {
         let idle = now - std::mem::replace(&mut self.last_interrupt, now);
-        self.wake_up(SyncMode::Blocking, waited.min(idle), luck)
+        let (costs, waited) = (&self.costs.blocking_wake_up, waited.min(idle));
+        let [awake, _, calibrated_idle, ..] = AfterPause::PAUSES;
+        let falling_asleep = (waited - awake).ratio(ASLEEP - awake).min(1.0);
+        let pause = waited.max(awake + (AS_IF_WAITED - awake).scaled(falling_asleep));
+        let deeper = costs.at(idle, 50.0) - costs.at(idle.min(pause.max(calibrated_idle)), 50.0);
+        costs.at(pause, luck.percent(Cost::WakeUp)) + deeper
     }
 
     /// How late a thread is at the end of a spin on the clock.

@@ -1,9 +1,9 @@
 //! A thread's waits for the GPU.
 
-use super::{Host, Phase};
+use super::Host;
 use crate::engine::streams::{Awaited, Streams};
-use crate::engine::world::{OpId, Waiter, World};
-use crate::{Part, Resource, SyncMode, Time};
+use crate::engine::world::{Action, Op, OpId, Waiter, World};
+use crate::{CopyCosts, Direction, Part, Resource, SyncMode, Time};
 
 impl<'a> Host<'a> {
     /// Where nothing is unfinished, the call returns as soon as the last end has reached the host.
@@ -57,16 +57,12 @@ impl<'a> Host<'a> {
         if thread.awaited > 0 {
             return;
         }
-        // A copy's own call spins, whatever the wait mode.
-        let mode = if matches!(thread.phase, Phase::Copying(_)) {
-            SyncMode::Spin
-        } else {
-            world.scenario.host.sync
-        };
+        let mode = world.scenario.host.sync;
         let waited = world.now - thread.waiting_since;
         let wake_up = match mode {
             SyncMode::Blocking => {
                 self.drivers[thread.process].interrupt(world.now, waited, &mut thread.luck)
+                    * sleeps(op, waited, &world.device.copy)
             }
             _ => self.drivers[thread.process].wake_up(mode, waited, &mut thread.luck),
         };
@@ -77,5 +73,20 @@ impl<'a> Host<'a> {
         thread.account.wait_time += waited;
         thread.account.wake_up_time += wake_up;
         self.go_on(world, task, Part::WakeUp, world.now + wake_up);
+    }
+}
+
+/// **Rule: a pageable download of several pieces that has waited for other work wakes three times.**
+/// The driver's reason is unknown. Recordings: `sleep-download-*`.
+fn sleeps(op: &Op, waited: Time, costs: &CopyCosts) -> u64 {
+    match op.action {
+        Action::Copy(copy)
+            if (copy.pageable && copy.direction == Direction::ToHost)
+                && copy.bytes > costs.staged_at_once
+                && waited > costs.time_of(&copy) + costs.gap * 4 =>
+        {
+            3
+        }
+        _ => 1,
     }
 }

@@ -1,9 +1,11 @@
 //! Gives free room to the front kernels.
 
+use std::ops::Range;
+
 use super::Dispatcher;
 use crate::Time;
 use crate::engine::blocks::Outbox;
-use crate::engine::blocks::placement::Leads;
+use crate::engine::blocks::leads::Leads;
 use crate::engine::blocks::sm::Sm;
 
 impl Dispatcher<'_> {
@@ -31,19 +33,40 @@ impl Dispatcher<'_> {
                 line.placing(domain.behind.map(|it| &self.lines[it]), &self.launches)
             });
             match front.min_by_key(|&id| self.launches[id].rank()) {
-                Some(id) => self.place(id, now, out),
+                Some(id) => self.place_front(id, now, out),
                 None => break,
             }
+        }
+        for domain in 0..self.lines.len() {
+            while let Some((id, sms)) = self.passing(domain)
+                && self.place(id, sms, now, out)
+            {}
         }
         self.begin_work(now, now + self.plan.device.dispatch.refill_gap);
     }
 
-    /// Places as many blocks of a front launch as fit.
-    fn place(&mut self, id: usize, now: Time, out: &mut Outbox) {
+    #[inline]
+    pub(super) fn passing(&self, domain: usize) -> Option<(usize, Range<usize>)> {
+        self.lines[domain].passing(&self.plan.domains.all[domain], &self.launches)
+    }
+
+    fn place_front(&mut self, id: usize, now: Time, out: &mut Outbox) {
+        let index = self.launches[id].domain;
+        let changed = std::mem::replace(&mut self.changed[index], 0..0);
+        if self.place(id, changed, now, out) {
+            for (at, domain) in self.plan.domains.all.iter().enumerate() {
+                if at == index || domain.behind == Some(index) {
+                    self.changed[at] = domain.sms.clone();
+                }
+            }
+        }
+    }
+
+    /// Places as many blocks of a launch as fit on these SMs, and says whether that was all.
+    fn place(&mut self, id: usize, sms: Range<usize>, now: Time, out: &mut Outbox) -> bool {
         let launch = &self.launches[id];
         let (index, wanted) = (launch.domain, launch.unplaced);
         let (kernel, domain) = (launch.kernel, &self.plan.domains.all[index]);
-        let changed = std::mem::replace(&mut self.changed[index], 0..0);
         let lead = if self.freed.len() > 1 {
             self.plan.device.dispatch.wave_lead
         } else {
@@ -53,9 +76,9 @@ impl Dispatcher<'_> {
         let count = match kernel.cluster {
             1 => self
                 .placer
-                .blocks(&mut self.sms, changed, &kernel.shape, wanted, leads),
+                .blocks(&mut self.sms, sms, &kernel.shape, wanted, leads),
             size => {
-                let gpcs = domain.gpcs_with(&changed);
+                let gpcs = domain.gpcs_with(&sms);
                 (self.placer).clusters(&mut self.sms, gpcs, &kernel.shape, size, wanted)
             }
         };
@@ -63,15 +86,12 @@ impl Dispatcher<'_> {
         for span in 0..self.placer.chosen.len() {
             self.admit(id, kernel, self.placer.chosen[span], start);
         }
-        self.launches
-            .note_placed(id, count, start, &self.sms, self.plan, out);
-        if count == wanted {
-            self.lines[index].advance(&mut self.launches, now);
-            for (at, domain) in self.plan.domains.all.iter().enumerate() {
-                if at == index || domain.behind == Some(index) {
-                    self.changed[at] = domain.sms.clone();
-                }
-            }
+        if count > 0 || self.lines[index].front() == Some(id) {
+            (self.launches).note_placed(id, count, start, &self.sms, self.plan, out);
         }
+        if count == wanted {
+            self.lines[index].leave(id, &mut self.launches, now);
+        }
+        count == wanted
     }
 }

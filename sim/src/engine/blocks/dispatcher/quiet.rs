@@ -43,7 +43,8 @@ impl Dispatcher<'_> {
         for id in self.lines.iter().filter_map(|line| line.front()) {
             time = time.min(self.launches[id].sure_to_last_until(from, self.plan));
         }
-        if time <= from || self.plan.domains.overlap {
+        let is_passed = || (0..self.lines.len()).any(|it| self.passing(it).is_some());
+        if time <= from || self.plan.domains.overlap || is_passed() {
             return from;
         }
         for launch in self.launches.running() {
