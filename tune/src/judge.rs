@@ -84,6 +84,15 @@ impl<'a> Judge<'a> {
         self.judged(plan, Effort::long(self.settings.percentile))
     }
 
+    /// For a plan that was late in its short run. It gets a long one after all if it is in time now.
+    pub(crate) fn confirm_miss(&self, plan: &Plan) -> Option<Finalist> {
+        let finalist = self.judged(plan, Effort::for_a_miss(self.settings.percentile))?;
+        match finalist.advice.verdict {
+            Verdict::Misses => Some(finalist),
+            _ => self.confirm_long(plan),
+        }
+    }
+
     /// Tells the progress that so many short runs, long runs and whole runs are left.
     pub(crate) fn expect(&self, [short, long, whole]: [usize; 3]) {
         let time = |effort: Effort, runs| {

@@ -78,7 +78,7 @@ pub fn tune_watched(
     let compares = settings.remedies != Remedy::ALL || scenario.processes().all.len() > 1;
     keep_those_to_show(&mut finalists, compares);
     let comparable = |it: Finalist| match it.ran_briefly {
-        true => judge.confirm_long(&it.plan),
+        true => judge.confirm_miss(&it.plan),
         false => Some(it),
     };
     let mut finalists = finalists.into_par_iter().filter_map(comparable).collect();

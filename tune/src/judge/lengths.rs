@@ -6,8 +6,10 @@ use smsched_sim::{Distribution, Scenario, Time, Work};
 use crate::Outcome;
 use crate::steps::launches;
 
-/// The engine's work for a block of a fixed time, and for a launch, in blocks of random times.
+/// The engine's work for a block of a fixed time, for one that contends, and for a launch, in blocks
+/// of random times.
 const FIXED_BLOCK_WORK: f64 = 0.15;
+const CONTENDING_BLOCK_WORK: f64 = 3.0;
 const LAUNCH_WORK: f64 = 60.0;
 /// The jobs that any run has of each task without a deadline, for its throughput.
 const BACKGROUND_JOBS: u64 = 4;
@@ -45,6 +47,15 @@ impl Effort {
         }
     }
 
+    /// To say by how much a plan misses. The worst of half as many jobs lies near the percentile too.
+    pub(super) fn for_a_miss(percentile: f64) -> Self {
+        let Self { work, jobs } = Self::long(percentile);
+        Self {
+            work: work / 2.0,
+            jobs: (jobs.0 / 2, jobs.1),
+        }
+    }
+
     /// The duration for a changed scenario, whose tasks are taken to keep the pace of `untuned`.
     pub(super) fn duration(self, scenario: &Scenario, untuned: &Outcome) -> Time {
         let (mut rate, mut least, mut most) = (1.0, Time::ZERO, Time::ZERO);
@@ -54,8 +65,12 @@ impl Effort {
             };
             for launch in launches(&task.steps) {
                 let kernel = &scenario.kernels[launch.kernel];
-                let fixed = matches!(kernel.work, Work::BlockTime(Distribution::Fixed(_)));
-                let blocks = f64::from(kernel.grid) * if fixed { FIXED_BLOCK_WORK } else { 1.0 };
+                let each = match kernel.work {
+                    Work::BlockTime(Distribution::Fixed(_)) => FIXED_BLOCK_WORK,
+                    Work::BlockTime(_) => 1.0,
+                    _ => CONTENDING_BLOCK_WORK,
+                };
+                let blocks = f64::from(kernel.grid) * each;
                 rate += ran.jobs_per_second * launch.count as f64 * (blocks + LAUNCH_WORK);
             }
             let time_for = |jobs| {
