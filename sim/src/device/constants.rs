@@ -63,7 +63,10 @@ pub(super) const OPTIONAL: &[&str] = &[
     "dispatch.flood_share",
     "dispatch.wave_spread",
     "host.lock_handover",
+    "host.asleep_after",
+    "host.asleep_share",
     "copy.staging",
+    "copy.uncached",
     "copy.inline",
     "copy.engines",
     "copy.handover",
@@ -141,6 +144,8 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     host.spin_wake_up_beside_threads: ByPause, "The same where other threads use the driver too";
     host.yield_wake_up: ByPause, "The same for a yielding wait";
     host.blocking_wake_up: ByPause, "The same for a blocking wait";
+    host.asleep_after: Delay, "How long a blocking wait takes to send its core to sleep";
+    host.asleep_share: Number(0.0, 1.0), "The share of the rise between the first two rows that comes with that";
     host.blocking_cpu: Delay, "The CPU time of one blocking wait";
     host.lateness: Spread, "How late a thread is that spins on the clock";
 
@@ -149,6 +154,7 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     copy.pageable_to_device: Rate, "From pageable host memory to the device";
     copy.pageable_to_host: Rate, "From the device to pageable host memory";
     copy.staging: Rate, "The host's copy of a small pageable upload, which its caches hold";
+    copy.uncached: Bytes(1, 1 << 40), "The size from which they hold no part of one";
     copy.staged_at_once: Bytes(0, 1 << 30), "The largest pageable copy whose call doesn't wait";
     copy.memset_on_engine: Bytes(0, 1 << 40), "The largest memset that is not a kernel";
     copy.inline: Bytes(0, 1 << 30), "The largest copy to the device that needs no engine";

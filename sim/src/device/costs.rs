@@ -107,6 +107,10 @@ pub struct HostCosts {
     pub yield_wake_up: AfterPause,
     /// The same for a blocking wait.
     pub blocking_wake_up: AfterPause,
+    /// How long a blocking wait takes to send its core to sleep.
+    pub asleep_after: Time,
+    /// The share of the rise from the first row of `blocking_wake_up` to the second that has come by then.
+    pub asleep_share: f64,
     /// The CPU time of one blocking wait.
     pub blocking_cpu: Time,
     /// How late a thread is that spins on the clock, as it does up to a release.
@@ -138,6 +142,8 @@ pub struct CopyCosts {
     pub pageable_to_host: f64,
     /// Bytes a second at which the host stages a small pageable copy.
     pub staging: f64,
+    /// The size from which the CPU's caches hold no part of a pageable upload.
+    pub uncached: u64,
     /// The largest pageable copy to the device whose call returns before the copy has run.
     pub staged_at_once: u64,
     /// The largest memset that a copy engine does; a larger one is a kernel.
@@ -182,9 +188,7 @@ impl CopyCosts {
 
     /// The host's part of a pageable upload. The larger that is, the less of it the CPU's caches hold.
     pub(crate) fn staging_seconds(&self, bytes: u64) -> f64 {
-        /// On two hosts, 4 MiB went about as fast as 1 MiB; on one, 16 MiB as slowly as 32 MiB.
-        const UNCACHED: f64 = (16 << 20) as f64;
-        let missing = (bytes as f64 / UNCACHED).min(1.0);
+        let missing = (bytes as f64 / self.uncached as f64).min(1.0);
         bytes as f64 * (missing / self.pageable_to_device + (1.0 - missing) / self.staging)
     }
 

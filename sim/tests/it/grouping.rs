@@ -6,7 +6,7 @@ use smsched_sim::{Device, Options, Scenario, Time, simulate};
 fn figures(bulk: &str, urgent: &str, exact: bool) -> [Time; 3] {
     let text = format!(
         r#"device = "h100-sxm"
-        duration = "40ms"
+        duration = "160ms"
         kernel.bulk = {{ block = 128, {bulk} }}
         kernel.urgent = {{ block = 256, {urgent} }}
         stream = {{ low = {{}}, high = {{ priority = "high" }} }}

@@ -1,9 +1,10 @@
 //! The model is held to the recordings that the crate embeds.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use rayon::prelude::*;
-use smsched_sim::{Device, Options, Origin, Ranges, Run, WarningKind, simulate};
+use smsched_sim::{Detail, Device, Options, Origin, Ranges, Run, WarningKind, simulate};
 use smsched_validation::{
     Accuracy, Check, Comparison, Expected, Metric, Recording, Standing, StoredRecording, Suite,
     check_rules, clock_tolerance,
@@ -158,5 +159,32 @@ fn a_reader_that_arithmetic_overtakes_has_a_long_tail_in_the_model_too() {
         let control = run.summary(scenario, scenario.task_named("control").unwrap());
         let [typical, tail] = [50.0, 99.0].map(|percent| control.latency.percentile(percent));
         assert!(tail > typical.scaled(2.5), "{typical} and {tail}");
+    }
+}
+
+#[test]
+fn a_small_kernel_crowds_onto_as_few_sms_as_on_the_gpu_when_a_wave_ends() {
+    for stored in suite("h100-crowding").recordings {
+        let Recording { scenario, runs, .. } = &stored.read().unwrap();
+        let urgent = scenario.kernels.iter().position(|it| it.name == "urgent");
+        let most_on_one_sm = |run: &Run| {
+            let mut counts = BTreeMap::new();
+            for block in &run.blocks {
+                if run.operations[block.operation].kernel() == urgent {
+                    *counts.entry((block.operation, block.sm)).or_insert(0) += 1;
+                }
+            }
+            let mut most = BTreeMap::new();
+            for ((launch, _), count) in counts {
+                let so_far = most.entry(launch).or_insert(0);
+                *so_far = count.max(*so_far);
+            }
+            most.values().sum::<u32>() as f64 / most.len() as f64
+        };
+        let mut options = Options::default();
+        options.detail = Detail::BLOCKS;
+        let model = simulate(scenario, &h100(), &options).unwrap().run;
+        let ratio = most_on_one_sm(&model) / most_on_one_sm(&runs[0]);
+        assert!((0.45..=1.35).contains(&ratio), "{}: {ratio}", stored.name());
     }
 }

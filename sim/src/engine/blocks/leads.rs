@@ -3,7 +3,7 @@
 //! The blocks of a wave really end over a few hundred nanoseconds, and the scheduler refills each
 //! SM as it reports. Two pairs of SMs are so early that they fill up, and a small kernel gets no
 //! further. Of the rest, the first are about four blocks ahead of the last, so a part wave leaves
-//! some empty. Recordings: `crowd-*`, `limit-980-threads`, `waves`.
+//! some empty. Recordings: `h100-crowding`, `limit-980-threads`, `waves`.
 
 use std::ops::Range;
 
@@ -18,7 +18,7 @@ const EARLY_SMS: usize = 2 * PAIR;
 #[derive(Clone, Copy)]
 pub(super) struct Leads {
     first: usize,
-    /// The first of the early SMs. On a GPU they lie anywhere, so here they win half of the ties.
+    /// The first of the early SMs. They may lie anywhere in the order that settles ties.
     early: usize,
     /// The SMs that have the same lead.
     band: usize,
@@ -27,10 +27,12 @@ pub(super) struct Leads {
 
 impl Leads {
     /// `most` is zero where no wave has just ended.
-    pub(super) fn new(domain: &Range<usize>, most: u32) -> Self {
+    pub(super) fn new(domain: &Range<usize>, most: u32, luck: u64) -> Self {
         let early = match most {
             0 => domain.end,
-            _ => domain.start + domain.len().saturating_sub(EARLY_SMS) / 2,
+            _ => {
+                domain.start + (luck % (domain.len().saturating_sub(EARLY_SMS) as u64 + 1)) as usize
+            }
         };
         Self {
             first: domain.start,

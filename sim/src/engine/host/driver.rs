@@ -13,10 +13,6 @@ use super::luck::{Cost, Luck};
 use crate::engine::world::{Action, Op};
 use crate::{AfterPause, HostCosts, OperationKind, Step, SyncMode, Time, walk};
 
-/// A blocking wait this long ends as late as the straight line has it for the second.
-const ASLEEP: Time = Time::from_micros(32);
-const AS_IF_WAITED: Time = Time::from_micros(110);
-
 pub(super) struct Driver<'a> {
     costs: &'a HostCosts,
     /// The median launch call without a pause: alone, and beside other threads.
@@ -149,13 +145,16 @@ impl<'a> Driver<'a> {
     ///
     /// Most of the rise from the shortest pause to the next comes at once, as the thread's core goes
     /// to sleep. The core that takes the interrupt has slept since the last one, however short this
-    /// wait was. Recordings: `sleep-*`.
+    /// wait was. Recordings: `h100-sleeping`.
     pub(super) fn interrupt(&mut self, now: Time, waited: Time, luck: &mut Luck) -> Time {
         let idle = now - std::mem::replace(&mut self.last_interrupt, now);
         let (costs, waited) = (&self.costs.blocking_wake_up, waited.min(idle));
-        let [awake, _, calibrated_idle, ..] = AfterPause::PAUSES;
-        let falling_asleep = (waited - awake).ratio(ASLEEP - awake).min(1.0);
-        let pause = waited.max(awake + (AS_IF_WAITED - awake).scaled(falling_asleep));
+        let [awake, asleep, calibrated_idle, ..] = AfterPause::PAUSES;
+        let falling_asleep = (waited - awake)
+            .ratio(self.costs.asleep_after.max(awake + Time::from_picos(1)) - awake)
+            .min(1.0);
+        let pause =
+            waited.max(awake + (asleep - awake).scaled(self.costs.asleep_share * falling_asleep));
         let deeper = costs.at(idle, 50.0) - costs.at(idle.min(pause.max(calibrated_idle)), 50.0);
         costs.at(pause, luck.percent(Cost::WakeUp)) + deeper
     }

@@ -77,7 +77,7 @@ impl<'a> Host<'a> {
 }
 
 /// **Rule: a pageable download of several pieces that has waited for other work wakes three times.**
-/// The driver's reason is unknown. Recordings: `sleep-download-*`.
+/// The driver's reason is unknown. Recordings: `blocking-to_host-*`.
 fn sleeps(op: &Op, waited: Time, costs: &CopyCosts) -> u64 {
     match op.action {
         Action::Copy(copy)

@@ -72,7 +72,8 @@ impl Dispatcher<'_> {
         } else {
             0
         };
-        let leads = || Leads::new(&domain.sms, lead);
+        let luck = launch.request.seed;
+        let leads = || Leads::new(&domain.sms, lead, luck);
         let count = match kernel.cluster {
             1 => self
                 .placer
