@@ -112,6 +112,8 @@ impl<'a> Driver<'a> {
         // A plain event's call runs little code, and so has little to go cold. The others have as much
         // as a launch.
         let launch = launches.at(pause.unwrap_or(Time::MAX), luck.percent(Cost::Call));
+        // A small command costs no more beside other threads, unless their calls overlap.
+        let warm_launch = warm_launch + handover * u64::from(op.is_small_command());
         let scaled = launch.scaled(warm.ratio(warm_launch).min(1.0));
         let own = match op.action {
             Action::Mark if !op.is_small_command() => scaled,
