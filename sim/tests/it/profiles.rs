@@ -42,10 +42,14 @@ fn a_profile_without_the_optional_constants_assumes_the_h100s() {
         "first_trips",
         "cache_latency",
         "sm_bytes",
+        "asleep_",
+        "staging",
+        "uncached",
     ];
     let is_kept = |line: &&str| !optional.iter().any(|key| line.contains(key));
     let device = Device::parse(&Vec::from_iter(text.lines().filter(is_kept)).join("\n")).unwrap();
     assert_eq!((&device.memory, &device.issue), (&h100.memory, &h100.issue));
+    assert_eq!((&device.host, &device.copy), (&h100.host, &h100.copy));
     assert_eq!(device.sources["memory.cache_latency"], Source::Assumed);
 }
 

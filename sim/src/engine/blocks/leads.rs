@@ -18,7 +18,8 @@ const EARLY_SMS: usize = 2 * PAIR;
 #[derive(Clone, Copy)]
 pub(super) struct Leads {
     first: usize,
-    /// The first of the early SMs. They may lie anywhere in the order that settles ties.
+    /// The first of the early SMs. On a GPU they lie anywhere in the order that settles ties. Here
+    /// they lose three in four, which was chosen by the errors: see docs/accuracy.md.
     early: usize,
     /// The SMs that have the same lead.
     band: usize,
@@ -27,12 +28,10 @@ pub(super) struct Leads {
 
 impl Leads {
     /// `most` is zero where no wave has just ended.
-    pub(super) fn new(domain: &Range<usize>, most: u32, luck: u64) -> Self {
+    pub(super) fn new(domain: &Range<usize>, most: u32) -> Self {
         let early = match most {
             0 => domain.end,
-            _ => {
-                domain.start + (luck % (domain.len().saturating_sub(EARLY_SMS) as u64 + 1)) as usize
-            }
+            _ => domain.start + domain.len().saturating_sub(EARLY_SMS) * 3 / 4,
         };
         Self {
             first: domain.start,

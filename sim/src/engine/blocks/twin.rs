@@ -275,17 +275,14 @@ impl<'a> Twin<'a> {
         );
         let rooms: Vec<u32> = self.sms.iter().map(|sm| sm.room(&kernel.shape)).collect();
         let (area, leads) = match kernel.cluster {
-            1 => (
-                area,
-                Leads::new(&domain.sms, lead, self.launches[id].request.seed),
-            ),
+            1 => (area, Leads::new(&domain.sms, lead)),
             size => {
                 let best = domain
                     .gpcs
                     .iter()
                     .rev()
                     .max_by_key(|&gpc| offer(&rooms[gpc.clone()], size));
-                (best?, Leads::new(&domain.sms, 0, 0))
+                (best?, Leads::new(&domain.sms, 0))
             }
         };
         let mut open: Vec<usize> = area.clone().filter(|&sm| rooms[sm] > 0).collect();

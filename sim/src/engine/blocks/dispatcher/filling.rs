@@ -72,8 +72,7 @@ impl Dispatcher<'_> {
         } else {
             0
         };
-        let luck = launch.request.seed;
-        let leads = || Leads::new(&domain.sms, lead, luck);
+        let leads = || Leads::new(&domain.sms, lead);
         let count = match kernel.cluster {
             1 => self
                 .placer
