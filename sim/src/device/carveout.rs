@@ -169,7 +169,8 @@ mod tests {
         for row in rows {
             let cells: Vec<u32> = row
                 .split(',')
-                .filter_map(|cell| cell.parse().ok())
+                .filter(|cell| !cell.is_empty())
+                .map(|cell| cell.parse().unwrap())
                 .collect();
             let kernel = Kernel::new("", 1, cells[0], Work::FmaPerThread(1));
             let kernel = Kernel {

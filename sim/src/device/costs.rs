@@ -192,6 +192,17 @@ impl CopyCosts {
         bytes as f64 * (missing / self.pageable_to_device + (1.0 - missing) / self.staging)
     }
 
+    /// **Rule: a pageable download of several pieces that has waited for other work wakes three times.**
+    /// The driver's reason is unknown. Recordings: `blocking-to_host-*`.
+    pub(crate) fn sleeps_behind_work(&self, copy: &Transfer) -> u64 {
+        let is_download = copy.pageable && copy.direction == Direction::ToHost;
+        if is_download && copy.bytes > self.staged_at_once {
+            3
+        } else {
+            1
+        }
+    }
+
     /// Whether even an asynchronous copy's call returns only when the copy has ended.
     pub(crate) fn waits_in_the_driver(&self, copy: &Transfer) -> bool {
         copy.pageable && copy.direction != Direction::OnDevice && !self.is_staged(copy)

@@ -94,9 +94,17 @@ impl<'a> Subject<'a> {
             SyncMode::Spin => &host.spin_wake_up,
         };
         let all = [own, &host.spin_wake_up, &host.spin_wake_up_beside_threads];
-        all.map(|it| self.most(it, Time::MAX))
-            .into_iter()
-            .fold(host.idle_sync, Time::max)
+        let most = all.map(|it| self.most(it, Time::MAX));
+        // The core that takes the interrupt may have slept for longer than the thread's.
+        let medians = AfterPause::PAUSES.map(|pause| own.at(pause, 50.0));
+        let deeper = match self.scenario.host.sync {
+            SyncMode::Blocking => {
+                let idle = medians[2..].iter().copied();
+                idle.clone().fold(Time::ZERO, Time::max) - idle.fold(Time::MAX, Time::min)
+            }
+            _ => Time::ZERO,
+        };
+        most.into_iter().fold(host.idle_sync, Time::max) + deeper
     }
 }
 
@@ -219,7 +227,13 @@ impl Job {
             let is_closing = std::ptr::eq(step, &closing[0]);
             if waits && (is_busy || !is_closing) {
                 host.catch_up(&gpu);
-                let count = if is_closing { streams } else { 1 };
+                let count = match step {
+                    Step::Copy(copy) if subject.scenario.host.sync == SyncMode::Blocking => {
+                        subject.device.copy.sleeps_behind_work(copy)
+                    }
+                    _ if is_closing => streams,
+                    _ => 1,
+                };
                 host.add("wake-ups".into(), count, wake_up * count);
                 is_busy &= streams > 1 || matches!(step, Step::SyncEvent(_));
             }

@@ -52,3 +52,21 @@ fn in_realistic_scenarios_of_which_most_have_one() {
         assert!(count >= 4, "{mix:?} has only {count}");
     }
 }
+
+#[test]
+fn a_bound_counts_each_wake_up_of_a_pageable_download_behind_a_kernel() {
+    let scenario = Scenario::parse(
+        r#"device = "h100-sxm"
+        duration = "2s"
+        host.sync = "blocking"
+        stream.a = {}
+        kernel.k = { grid = 1, block = 32, block_time = "100us" }
+        task.t.period = "5ms"
+        task.t.steps = [
+          { launch = "k", stream = "a" },
+          { copy = "4MiB", direction = "to_host", stream = "a", pageable = true },
+        ]"#,
+    )
+    .unwrap();
+    assert_eq!(bounds_that_hold(&scenario, &h100()), 1);
+}

@@ -3,7 +3,7 @@
 use super::Host;
 use crate::engine::streams::{Awaited, Streams};
 use crate::engine::world::{Action, Op, OpId, Waiter, World};
-use crate::{CopyCosts, Direction, Part, Resource, SyncMode, Time};
+use crate::{CopyCosts, Part, Resource, SyncMode, Time};
 
 impl<'a> Host<'a> {
     /// Where nothing is unfinished, the call returns as soon as the last end has reached the host.
@@ -76,16 +76,11 @@ impl<'a> Host<'a> {
     }
 }
 
-/// **Rule: a pageable download of several pieces that has waited for other work wakes three times.**
-/// The driver's reason is unknown. Recordings: `blocking-to_host-*`.
+/// How often a blocking wait for this operation wakes.
 fn sleeps(op: &Op, waited: Time, costs: &CopyCosts) -> u64 {
     match op.action {
-        Action::Copy(copy)
-            if (copy.pageable && copy.direction == Direction::ToHost)
-                && copy.bytes > costs.staged_at_once
-                && waited > costs.time_of(&copy) + costs.gap * 4 =>
-        {
-            3
+        Action::Copy(copy) if waited > costs.time_of(&copy) + costs.gap * 4 => {
+            costs.sleeps_behind_work(&copy)
         }
         _ => 1,
     }
