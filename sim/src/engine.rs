@@ -155,6 +155,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
                 self.host.run_thread(world, streams, task);
             }
             Timer::Turn => self.turns.fire(world),
+            Timer::Queued(id) => self.turns.note_queued(world, id),
             Timer::Ready(id) => self.become_ready(id),
             Timer::CopyEnded(id) => {
                 let queues = &self.streams[world.process_of(id)].queues;
@@ -178,6 +179,7 @@ impl<'a, S: Scheduler<'a>> Engine<'a, S> {
             .queues
             .take_ready(&mut self.world, queue)
         {
+            self.turns.note_taken(&self.world, id);
             self.start(id);
         }
     }

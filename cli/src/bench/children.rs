@@ -61,6 +61,8 @@ pub(super) fn measure(
             command.env(PIPES, daemon.map_or(folder, Daemon::pipes));
             let errors = File::create(folder.join(format!("{number}.log")))?;
             (children.all).push(Child::start(command.current_dir(folder).stderr(errors))?);
+            // Turns go round in the order in which the processes opened the GPU.
+            children.wait_for(number);
         }
         Ok(())
     };
@@ -117,10 +119,9 @@ fn set_environment(command: &mut Command, scenario: &Scenario, client: &Client) 
 }
 
 impl Children<'_> {
-    /// Leads them through [the three points of a run](smsched_hw::Meeting::meet).
+    /// Leads them from the first of [the three points of a run](smsched_hw::Meeting::meet) to its end.
     fn conduct(&mut self) -> Option<()> {
         let all = 0..self.all.len();
-        all.clone().try_for_each(|child| self.wait_for(child))?;
         for child in all.clone() {
             self.all[child].let_go(SystemTime::now())?;
             self.wait_for(child)?;

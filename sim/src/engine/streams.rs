@@ -10,7 +10,7 @@ use self::active::Active;
 use self::order::Latest;
 pub(super) use self::order::{place_dependents, resume_dependent};
 use self::queues::Queues;
-use super::world::{Action, Op, OpId, Path, World};
+use super::world::{Action, Op, OpId, Path, Timer, World};
 use crate::device::Kernels;
 use crate::{OperationKind, Part, Step, StreamKind, Time};
 
@@ -103,6 +103,7 @@ impl<'a> Streams<'a> {
             home: stream,
             in_graph: false,
             queue: is_queued.then(|| self.queues.of_stream(stream)),
+            issued: Time::ZERO,
             blockers: 0,
             ready: false,
             parked: false,
@@ -124,12 +125,14 @@ impl<'a> Streams<'a> {
         };
         let delay = delay + self.queues.turns(op.queue, false, costs);
         (op.path).spend(Part::Launch, returned + (delay - costs.refill_gap));
+        op.issued = returned;
         let (queue, stream) = (op.queue, op.stream);
         let id = world.ops.insert(op);
         if let Some(queue) = queue {
             self.queues.push(queue, stream, id);
-            let process = world.process_of(id);
-            world.drained_since[process] = None;
+            if world.takes_turns {
+                world.timers.set(returned, Timer::Queued(id));
+            }
         }
         self.append(world, id);
     }

@@ -4,6 +4,8 @@
 //! - A process that runs out of queued work gives up its turn, so each wait for the GPU costs one.
 //! - Once the GPU has taken a process's last queued kernel, it looks for the next process. So one
 //!   that comes later misses that round, and a turn that then runs out is not renewed.
+//! - Once it has found one, the turn is closed: what the holder launches waits for its next turn,
+//!   even while its last kernel still runs.
 //! - A copy needs no turn.
 //!
 //! Recordings: `slice-*`. Each such process has a [`Gpu`] of its own, whose clock stands still
@@ -16,7 +18,10 @@ use crate::{Obstacle, Part, Sharing, Time};
 
 struct Context<S> {
     gpu: Gpu<S>,
-    /// The kernels that have become ready since its last turn.
+    /// How many operations are in its hardware queues; if none, when the GPU took the last.
+    queued: u32,
+    drained_since: Option<Time>,
+    /// The kernels that are ready for its next turn.
     ready: Vec<OpId>,
     /// Since when it has waited for a turn.
     waiting_since: Option<Time>,
@@ -34,6 +39,8 @@ pub(super) struct Turns<S> {
     switching: Option<(Time, Option<Obstacle>)>,
     began: Time,
     ends: Time,
+    /// When the holder first launched too late for this turn.
+    closed: Option<Time>,
     /// When the holder's last kernel ended, unless it has another.
     idle_since: Option<Time>,
     /// The time for which a timer was last set.
@@ -48,6 +55,8 @@ impl<'a, S: Scheduler<'a>> Turns<S> {
         };
         let context = |index| Context {
             gpu: Gpu::new(world, plan, index),
+            queued: 0,
+            drained_since: None,
             ready: Vec::new(),
             waiting_since: None,
             restoring: Time::ZERO,
@@ -59,6 +68,7 @@ impl<'a, S: Scheduler<'a>> Turns<S> {
             switching: None,
             began: Time::ZERO,
             ends: Time::ZERO,
+            closed: None,
             idle_since: None,
             alarm: Time::MAX,
         }
@@ -80,6 +90,29 @@ impl<'a, S: Scheduler<'a>> Turns<S> {
         world.process_of(id).min(self.contexts.len() - 1)
     }
 
+    /// Takes note that an operation has reached its hardware queue.
+    pub(super) fn note_queued(&mut self, world: &World, id: OpId) {
+        let index = self.index_of(world, id);
+        let is_running = index == self.holder && self.switching.is_none();
+        if is_running && self.contexts[index].drained_since.is_some() && self.next().is_some() {
+            self.closed.get_or_insert(world.now);
+        } else {
+            self.contexts[index].drained_since = None;
+        }
+        self.contexts[index].queued += 1;
+    }
+
+    /// Takes note that the GPU has taken an operation from there.
+    pub(super) fn note_taken(&mut self, world: &World, id: OpId) {
+        if world.takes_turns {
+            let context = &mut self.contexts[world.process_of(id)];
+            context.queued -= 1;
+            if context.queued == 0 {
+                context.drained_since.get_or_insert(world.now);
+            }
+        }
+    }
+
     /// Starts a kernel, now or in its process's next turn.
     pub(super) fn start(&mut self, world: &mut World<'a>, id: OpId) {
         if let [only] = &mut self.contexts[..] {
@@ -92,7 +125,8 @@ impl<'a, S: Scheduler<'a>> Turns<S> {
         }
         let context = &mut self.contexts[index];
         context.latest = Some(world.ops[id].obstacle());
-        if index != self.holder || self.switching.is_some() {
+        let is_late = self.closed.is_some_and(|it| it <= world.ops[id].issued);
+        if index != self.holder || self.switching.is_some() || is_late {
             context.ready.push(id);
             context.waiting_since.get_or_insert(world.now);
             return self.set_alarm(world);
@@ -113,9 +147,10 @@ impl<'a, S: Scheduler<'a>> Turns<S> {
     }
 
     /// The next context in order, of those that were waiting when the choice was made.
-    fn next(&self, world: &World) -> Option<usize> {
+    fn next(&self) -> Option<usize> {
         let count = self.contexts.len();
-        let chosen_at = world.drained_since[self.holder].map_or(Time::MAX, |it| it.max(self.began));
+        let drained_since = self.contexts[self.holder].drained_since;
+        let chosen_at = drained_since.map_or(Time::MAX, |it| it.max(self.began));
         let others = (1..count).map(|step| (self.holder + step) % count);
         let waiting = others.filter_map(|it| Some((it, self.contexts[it].waiting_since?)));
         Some(waiting.min_by_key(|(_, since)| chosen_at.max(*since))?.0)
@@ -126,10 +161,8 @@ impl<'a, S: Scheduler<'a>> Turns<S> {
         let costs = &world.device.sharing;
         let (turn, waiting) = (costs.turn.picos(), self.contexts.iter());
         let contested = waiting.filter_map(|it| it.waiting_since).min();
-        let renewed_until = (contested
-            .into_iter()
-            .chain(world.drained_since[self.holder]))
-        .min();
+        let drained_since = self.contexts[self.holder].drained_since;
+        let renewed_until = contested.into_iter().chain(drained_since).min();
         let renewed_until = renewed_until.unwrap_or(world.now);
         self.ends += costs.turn * (renewed_until - self.ends).picos().div_ceil(turn);
         self.runs_dry(world).min(self.ends).max(world.now)
@@ -143,7 +176,7 @@ impl<'a, S: Scheduler<'a>> Turns<S> {
     }
 
     fn set_alarm(&mut self, world: &mut World) {
-        if self.switching.is_none() && self.next(world).is_some() {
+        if self.switching.is_none() && self.next().is_some() {
             let due = self.due(world);
             if std::mem::replace(&mut self.alarm, due) != due {
                 world.timers.set(due, Timer::Turn);
@@ -156,7 +189,7 @@ impl<'a, S: Scheduler<'a>> Turns<S> {
         if self.alarm == world.now {
             self.alarm = Time::MAX;
         }
-        match (self.switching, self.next(world)) {
+        match (self.switching, self.next()) {
             (Some((until, blamed)), _) if until <= world.now => self.begin_turn(world, blamed),
             (None, Some(next)) if self.due(world) == world.now => self.switch(world, next),
             _ => {}
@@ -168,7 +201,10 @@ impl<'a, S: Scheduler<'a>> Turns<S> {
         let (costs, leaving) = (&world.device.sharing, &mut self.contexts[self.holder]);
         let [saving, restoring] = world.device.time_to_move(&leaving.gpu.suspend(world));
         leaving.restoring = restoring;
-        leaving.waiting_since = (!leaving.gpu.is_idle()).then_some(world.now);
+        let has_work = !leaving.gpu.is_idle() || !leaving.ready.is_empty();
+        leaving.waiting_since = has_work.then_some(world.now);
+        leaving.drained_since.take_if(|_| leaving.queued > 0);
+        self.closed = None;
         let (blamed, handed_over) = (leaving.latest, world.now + costs.switch + saving);
         let until = handed_over + self.contexts[next].restoring;
         // However long restoring takes, the blocks get some work done.

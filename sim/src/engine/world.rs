@@ -27,8 +27,8 @@ pub(super) struct World<'a> {
     pub(super) ops: Operations<'a>,
     /// By how much the present load lengthens a round trip to memory.
     pub(super) memory_delay: Time,
-    /// For each process with nothing in its hardware queues, when the GPU took the last of it.
-    pub(super) drained_since: Vec<Option<Time>>,
+    /// Whether several processes take turns.
+    pub(super) takes_turns: bool,
     /// For each process, until when it has work that is about to start, or that needs no engine.
     pub(super) busy_until: Vec<Time>,
     pub(super) out: Outbox,
@@ -46,7 +46,7 @@ impl<'a> World<'a> {
         Self {
             scenario,
             device,
-            drained_since: vec![None; processes.all.len()],
+            takes_turns: scenario.is_time_sliced(),
             busy_until: vec![Time::ZERO; processes.all.len()],
             processes,
             now: Time::ZERO,

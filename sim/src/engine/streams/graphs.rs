@@ -26,6 +26,7 @@ impl<'a> Streams<'a> {
         let Op {
             task,
             home,
+            issued,
             path,
             record,
             seed,
@@ -39,6 +40,7 @@ impl<'a> Streams<'a> {
                 continue;
             };
             (node.in_graph, node.queue, node.seed) = (true, None, seeds.next_u64());
+            node.issued = issued;
             if !node_priority {
                 node.home = home;
             }

@@ -136,8 +136,6 @@ impl Queues {
             op.path.wait(Part::HardwareQueue, ahead, None, world.now);
         }
         self.in_use -= u64::from(queue.waiting.is_empty());
-        let process = world.process_of(id);
-        world.drained_since[process] = (self.in_use == 0).then_some(world.now);
         Some(id)
     }
 

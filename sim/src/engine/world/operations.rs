@@ -53,6 +53,8 @@ pub(in crate::engine) struct Op<'a> {
     pub(in crate::engine) in_graph: bool,
     /// Its hardware queue. Copies, a graph's nodes and most events have none.
     pub(in crate::engine) queue: Option<usize>,
+    /// When its call returned, or its graph's.
+    pub(in crate::engine) issued: Time,
     /// How many things it still waits for. Once none, it is ready at its path's end.
     pub(in crate::engine) blockers: u32,
     pub(in crate::engine) ready: bool,

@@ -12,6 +12,8 @@ pub(in crate::engine) enum Timer {
     Thread(usize),
     /// An operation has reached the GPU, and all that it follows has ended.
     Ready(OpId),
+    /// An operation reaches its hardware queue. Only turns depend on that.
+    Queued(OpId),
     CopyEnded(OpId),
     Filled(OpId),
     /// A process's turn, or the switch to the next, may be over.
