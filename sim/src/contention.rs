@@ -11,7 +11,7 @@ mod profiled;
 
 pub(crate) use demand::{Demand, Fill};
 pub(crate) use memory::{Load, Memory, RoundTrip};
-pub(crate) use pipes::paces;
+pub(crate) use pipes::{paces, wait_for_turns};
 
 use crate::Time;
 

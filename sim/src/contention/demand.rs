@@ -23,6 +23,8 @@ pub(crate) struct Demand {
     pub(super) warp_busy: f64,
     /// Whether its warps compute from start to end without ever stalling.
     pub(crate) is_unbroken: bool,
+    /// Whether they compute so between their waits for memory.
+    pub(super) never_stalls: bool,
     /// What no neighbour changes: the gap before it, and its fixed time.
     pub(super) overhead: f64,
     /// The scheduler places only so many blocks in a second.
@@ -227,12 +229,14 @@ impl Demand {
             0.0 if work.bytes > 0 => 1.0,
             stated => stated,
         };
-        let never_waits = round_trips == 0.0 && traits.stalls == 0.0 && work.fixed == Time::ZERO;
+        let never_waits = work.bytes == 0 && round_trips < 1.0 && work.fixed == Time::ZERO;
+        let never_stalls = traits.stalls == 0.0 && is_bound_by_issue;
         Self {
             pipes,
             warps,
             warp_busy: busiest / warps * (1.0 + traits.stalls),
-            is_unbroken: never_waits && is_bound_by_issue,
+            is_unbroken: never_stalls && never_waits,
+            never_stalls,
             overhead: Self::empty(device).overhead + picos(work.fixed),
             least: picos(costs.block_interval) * f64::from(fill.blocks),
             round_trips,

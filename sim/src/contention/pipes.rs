@@ -94,3 +94,26 @@ pub(crate) fn paces<'a>(
         each(block, Pace { time, trip, growth });
     }
 }
+
+/// The picoseconds that a block with a stated time loses among these blocks.
+///
+/// **Rule: it too needs turns, to start and to end, and gets one only when all warps that never stall
+/// wait for memory at once.** That is the busy period of a closed queue, from Erlang's loss formula.
+/// It ends at the latest when each has done one block or tile. Recordings: `starve-*`.
+pub(crate) fn wait_for_turns<'a>(blocks: impl Iterator<Item = &'a Demand>) -> f64 {
+    let (mut warps, mut work, mut trips, mut waiting) = (0.0, 0.0, 0.0, 0.0);
+    for block in blocks.filter(|block| block.never_stalls) {
+        warps += block.warps;
+        work += block.pipes[0];
+        trips += block.warps * block.round_trips;
+        waiting += block.warps * block.round_trips * block.trip_alone;
+    }
+    if warps <= 1.0 {
+        return 0.0;
+    }
+    let others = 1..warps.ceil() as u32;
+    let runs = others.fold(1.0, |runs, count| {
+        1.0 + runs * f64::from(count) * work / waiting
+    });
+    (runs * work / trips).min(work)
+}

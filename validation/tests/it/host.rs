@@ -1,102 +1,153 @@
-//! What a blocking wait costs at the time of a measurement.
+//! What the host's calls and blocking waits cost at the time of a measurement.
 //!
-//! On a virtual machine that drifts by a factor of two within a minute, so a profile from the start
-//! of a test is out of date for most of its cases.
+//! On a virtual machine both drift by a factor of two within a minute, so a profile from the start
+//! of a test is out of date for some of its cases.
 
 use smsched_sim::{
-    AfterPause, Detail, Device, Latencies, Options, Quantiles, Run, Scenario, SyncMode, Time,
-    simulate,
+    AfterPause, Detail, Device, HostCosts, Latencies, Options, Quantiles, Run, Scenario, SyncMode,
+    Time, simulate,
 };
 
 use crate::hunt::Executor;
 
-/// A short wait and a longer one in turn, as `calibrate` makes them. The two drift apart.
+/// Waits of three lengths in turn, which drift apart. `calibrate` makes the first and the last.
 const PROBE: &str = r#"
 device = "own"
-duration = "30ms"
-host.sync = "blocking"
+duration = "40ms"
 kernel.short = { grid = 1, block = 32, block_time = "10us" }
+kernel.middling = { grid = 1, block = 32, block_time = "35us" }
 kernel.longer = { grid = 1, block = 32, block_time = "140us" }
 kernel.other = { grid = 1, block = 32, block_time = "2ms" }
 stream = { a = {}, b = {} }
 task.probe.steps = [
   { launch = "short", stream = "a" }, { sync = "a" }, { host = "400us" },
+  { launch = "middling", stream = "a" }, { sync = "a" }, { host = "400us" },
   { launch = "longer", stream = "a" }, { sync = "a" }, { host = "400us" },
 ]
 task.other.steps = [{ launch = "other", stream = "b" }]
 "#;
 const REST: Time = Time::from_micros(400);
 
-/// The median wake-up after the short waits, and after the longer ones.
-fn wake_ups(runs: &[Run]) -> [Time; 2] {
-    [0, 1].map(|kind| {
+fn probe(sync: SyncMode) -> Scenario {
+    let mut probe = Scenario::parse(PROBE).unwrap();
+    probe.host.sync = sync;
+    probe
+}
+
+fn modelled(scenario: &Scenario, device: &Device, detail: &Detail) -> Run {
+    let mut options = Options::default();
+    options.detail = detail.clone();
+    simulate(scenario, device, &options).unwrap().run
+}
+
+/// The median wake-up after each length of wait.
+fn wake_ups(runs: &[Run]) -> [Time; 3] {
+    [0, 1, 2].map(|kind| {
         let mut times = Vec::new();
         for run in runs {
             let own = Vec::from_iter(run.operations.iter().filter(|it| it.task == 0));
-            let pairs = own.windows(2).skip(kind).step_by(2);
+            let pairs = own.windows(2).skip(kind).step_by(3);
             times.extend(pairs.filter_map(|it| Some(it[1].called - REST - it[0].span?.1)));
         }
         Latencies::from_iter(times).percentile(50.0)
     })
 }
 
-/// Runs `scenario`, and gives the profile with the blocking waits of a probe before and after it.
+fn median_call(runs: &[Run]) -> Time {
+    let own = (runs.iter().flat_map(|run| &run.operations)).filter(|it| it.task == 0);
+    Latencies::from_iter(own.map(|it| it.returned - it.called)).percentile(50.0)
+}
+
+fn scale(costs: &mut AfterPause, factor: impl Fn(Time) -> f64) {
+    let row = |pause| Quantiles::PERCENTS.map(|it| costs.at(pause, it).scaled(factor(pause)));
+    *costs = AfterPause::new(AfterPause::PAUSES.map(row).map(Quantiles::new));
+}
+
+fn scale_calls(host: &mut HostCosts, factor: f64) {
+    scale(&mut host.launch, |_| factor);
+    scale(&mut host.launch_beside_threads, |_| factor);
+    for call in [
+        &mut host.copy_call,
+        &mut host.event_call,
+        &mut host.graph_call,
+    ] {
+        *call = call.scaled(factor);
+    }
+}
+
+/// Runs `scenario`, and gives the profile with the costs that a probe before and after it found:
+/// those of blocking waits where it has them, and else those of calls if `probes_calls`.
 pub(crate) fn measure(
     scenario: &Scenario,
     device: &Device,
-    detail: &Detail,
+    (detail, probes_calls): (&Detail, bool),
     execute: Executor,
 ) -> (Run, Device) {
-    let mut device = device.clone();
-    if scenario.host.sync != SyncMode::Blocking {
+    let (mut device, blocks) = (device.clone(), scenario.host.sync == SyncMode::Blocking);
+    if !blocks && !probes_calls {
         return (execute(scenario, detail), device);
     }
-    let (probe, mut options) = (Scenario::parse(PROBE).unwrap(), Options::default());
-    options.detail = Detail::OPERATIONS;
-    let before = execute(&probe, &options.detail);
+    let probe = probe(scenario.host.sync);
+    let before = execute(&probe, &Detail::OPERATIONS);
     let run = execute(scenario, detail);
-    let found = wake_ups(&[before, execute(&probe, &options.detail)]);
-
-    let stated = wake_ups(&[simulate(&probe, &device, &options).unwrap().run]);
-    let wake_up = &device.host.blocking_wake_up;
-    let row = |pause| {
-        let kind = usize::from(pause > AfterPause::PAUSES[0]);
-        Quantiles::PERCENTS.map(|it| {
-            wake_up
-                .at(pause, it)
-                .scaled(found[kind].ratio(stated[kind]))
-        })
-    };
-    device.host.blocking_wake_up = AfterPause::new(AfterPause::PAUSES.map(row).map(Quantiles::new));
+    let found = [before, execute(&probe, &Detail::OPERATIONS)];
+    let stated = [modelled(&probe, &device, &Detail::OPERATIONS)];
+    let host = &mut device.host;
+    if !blocks {
+        scale_calls(host, median_call(&found).ratio(median_call(&stated)));
+        return (run, device);
+    }
+    let ([short, middling, longer], stated) = (wake_ups(&found), wake_ups(&stated));
+    scale(&mut host.blocking_wake_up, |pause| {
+        match pause > AfterPause::PAUSES[0] {
+            true => longer.ratio(stated[2]),
+            false => short.ratio(stated[0]),
+        }
+    });
+    if longer > short {
+        host.asleep_share = (middling - short).ratio(longer - short).min(1.0);
+    }
     (run, device)
+}
+
+/// What the probe makes of the H100's profile, where the model stands in for a host that has drifted.
+fn found_after(sync: SyncMode, drift: impl FnOnce(&mut HostCosts)) -> [HostCosts; 2] {
+    let stated = crate::sample::h100();
+    let mut drifted = stated.clone();
+    drift(&mut drifted.host);
+    let execute = &mut |scenario: &_, detail: &_| modelled(scenario, &drifted, detail);
+    let (_, found) = measure(&probe(sync), &stated, (&Detail::JOBS, true), execute);
+    [found.host, drifted.host]
+}
+
+fn assert_near([found, truth]: [Time; 2]) {
+    assert!(
+        (found.ratio(truth) - 1.0).abs() < 0.1,
+        "{found} for {truth}"
+    );
 }
 
 #[test]
 fn the_probe_finds_that_only_the_short_waits_have_become_slower() {
-    let (stated, [short, longer, ..]) = (crate::sample::h100(), AfterPause::PAUSES);
-    let mut drifted = stated.clone();
-    let row = |pause| {
-        let slower = if pause == short { 2.0 } else { 1.0 };
-        Quantiles::PERCENTS.map(|it| stated.host.blocking_wake_up.at(pause, it).scaled(slower))
-    };
-    drifted.host.blocking_wake_up =
-        AfterPause::new(AfterPause::PAUSES.map(row).map(Quantiles::new));
-    let scenario = Scenario::parse(PROBE).unwrap();
-    let (_, found) = measure(
-        &scenario,
-        &stated,
-        &Detail::JOBS,
-        &mut |scenario, detail| {
-            let mut options = Options::default();
-            options.detail = detail.clone();
-            simulate(scenario, &drifted, &options).unwrap().run
-        },
-    );
+    let [short, longer, ..] = AfterPause::PAUSES;
+    let slower = |pause| if pause == short { 2.0 } else { 1.0 };
+    let hosts = found_after(SyncMode::Blocking, |it| {
+        scale(&mut it.blocking_wake_up, slower)
+    });
     for pause in [short, longer] {
-        let [found, truth] = [&found, &drifted].map(|it| it.host.blocking_wake_up.at(pause, 50.0));
-        assert!(
-            (found.ratio(truth) - 1.0).abs() < 0.1,
-            "{found} for {truth}"
-        );
+        assert_near((hosts.each_ref()).map(|it| it.blocking_wake_up.at(pause, 50.0)));
     }
+}
+
+#[test]
+fn the_probe_finds_cores_that_fall_asleep_later() {
+    let [found, _] = found_after(SyncMode::Blocking, |it| it.asleep_share = 0.2);
+    assert!((0.1..0.35).contains(&found.asleep_share), "{found:?}");
+}
+
+#[test]
+fn the_probe_finds_slower_calls() {
+    let hosts = found_after(SyncMode::Spin, |it| scale_calls(it, 1.5));
+    assert_near(hosts.each_ref().map(|it| it.launch.at(Time::ZERO, 50.0)));
+    assert_near(hosts.map(|it| it.copy_call));
 }

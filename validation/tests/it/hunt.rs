@@ -124,14 +124,15 @@ impl Hunt {
 }
 
 /// A failure counts only where a second measurement fails too. The model gets a second seed as
-/// well, since bulk streams can lock into one of several rhythms.
+/// well, since bulk streams can lock into one of several rhythms, and the calls' costs of that moment.
 fn confirmed_failure(case: &Case, execute: Executor) -> Option<(String, [Run; 2])> {
     let mut longer = case.scenario.clone();
     longer.duration = longer.duration * 2;
     let mut attempt = |seed| {
         let mut options = Options::default();
         options.seed = seed;
-        let (measured, device) = host::measure(&case.scenario, &case.device, &DETAIL, execute);
+        let what = (&DETAIL, seed > 1);
+        let (measured, device) = host::measure(&case.scenario, &case.device, what, execute);
         let model = simulate(&longer, &device, &options).unwrap();
         // Trying other rhythms takes time, and can only excuse a miss.
         disagreement(case, &model.run, &|_| [1.0; 2], &measured)?;
@@ -300,7 +301,8 @@ fn a_failure_that_does_not_repeat_does_not_count() {
             stand_in(scenario, detail)
         }
     });
-    assert_eq!((failures.len(), runs), (0, 2));
+    // The second measurement has a probe on either side.
+    assert_eq!((failures.len(), runs), (0, 4));
 }
 
 #[test]

@@ -41,6 +41,8 @@ pub(super) struct Launch<'a> {
     pub(super) block_time: u128,
     /// The sum of what longer waits for memory added to that.
     memory_delay: f64,
+    /// The most that neighbours have added to one of its stated times.
+    starved: Time,
     /// How many of its contending blocks, or of the tiles that they take, have begun.
     begun: u32,
     /// It seeds the draws of new places, and gives those of blocks that contend.
@@ -93,6 +95,7 @@ impl<'a> Launch<'a> {
             first_start: None,
             block_time: 0,
             memory_delay: 0.0,
+            starved: Time::ZERO,
             begun: 0,
             places: Draws::new(request.seed),
             luck: Draws::new(!request.seed),

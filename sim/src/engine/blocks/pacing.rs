@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::IssueCosts;
-use crate::contention::{Demand, Load, Memory, paces};
+use crate::contention::{Demand, Load, Memory, paces, wait_for_turns};
+use crate::{IssueCosts, Time};
 
 /// The share by which a pace may be off. Paces are worked out for round trips this far apart.
 const TOLERANCE: f64 = 0.03;
@@ -29,6 +29,8 @@ pub(super) struct Pacing {
     pub(super) on_clock: bool,
     /// The round trips between which it holds.
     pub(super) holds: Range<f64>,
+    /// What they add to a block with a stated time.
+    pub(super) starving: Time,
 }
 
 /// Tells one SM's blocks, in their order, from those of another.
@@ -108,7 +110,7 @@ impl<'a> Pacer<'a> {
         let (mut least, mut most) = (f64::MAX, 0.0_f64);
         let mut paced = Vec::with_capacity(blocks.size_hint().0);
         let trip = self.memory.round_trip(miss, load, window);
-        paces(blocks, &trip, self.costs, |demand, pace| {
+        paces(blocks.clone(), &trip, self.costs, |demand, pace| {
             (least, most) = (least.min(pace.growth), most.max(pace.growth));
             paced.push(Paced {
                 time: pace.time,
@@ -131,6 +133,7 @@ impl<'a> Pacer<'a> {
             blocks: paced,
             on_clock,
             holds: miss / factor..miss * factor,
+            starving: Time::from_picos(wait_for_turns(blocks) as u64),
         }
     }
 }

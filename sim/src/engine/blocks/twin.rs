@@ -305,7 +305,9 @@ impl<'a> Twin<'a> {
         let launch = &mut self.launches[block.launch];
         match launch.holding {
             Some(holding) => {
-                let end = begin + Time::from_picos(holding.draw(&mut block.draws));
+                let starving = self.contending.starving(block.sm);
+                launch.note_starved(starving);
+                let end = begin + starving + Time::from_picos(holding.draw(&mut block.draws));
                 self.timed.push((block, end));
             }
             None => {

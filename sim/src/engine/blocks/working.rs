@@ -116,6 +116,13 @@ impl<'a> Working<'a> {
         self.next_end
     }
 
+    /// What this SM's blocks add to one with a stated time, as of the last instant.
+    #[inline]
+    pub(super) fn starving(&self, sm: usize) -> Time {
+        let lane = self.lanes.get(usize::from(self.lane_of[sm]));
+        lane.map_or(Time::ZERO, |it| it.starving)
+    }
+
     /// Starts a block on each of a cohort's SMs, with `amount` times this demand.
     /// [`Working::settle`] must follow.
     #[inline]
@@ -129,7 +136,7 @@ impl<'a> Working<'a> {
                 let empty = self.lane_of[first..range.end].iter();
                 let sms = empty.take_while(|&&lane| lane == NO_LANE).count();
                 self.lane_of[first..first + sms].fill(first as u16);
-                self.lanes[first].sms = sms;
+                (self.lanes[first].sms, self.lanes[first].starving) = (sms, Time::ZERO);
             }
             self.catch_up(first, now);
             self.lanes[first].push(Block::new(&cohort, demand), amount);

@@ -71,8 +71,20 @@ impl Dispatcher<'_> {
 
     #[inline]
     pub(super) fn work(&mut self, mut cohort: Cohort, now: Time, begin: Time) {
-        let launch = &mut self.launches[cohort.launch as usize];
-        match launch.end_of(&mut cohort, begin) {
+        let id = cohort.launch as usize;
+        let mut starving = Time::ZERO;
+        if !self.plan.is_calm && self.launches[id].holding.is_some() {
+            starving = self.working.starving(cohort.first.into());
+            let unlike = |sm| self.working.starving(sm) != starving;
+            if let Some(alike) = cohort.range().position(unlike) {
+                let (head, rest) = cohort.split(alike as u16);
+                self.work(head, now, begin);
+                return self.work(rest, now, begin);
+            }
+            self.launches[id].note_starved(starving);
+        }
+        let launch = &mut self.launches[id];
+        match launch.end_of(&mut cohort, begin + starving) {
             Some(end) => self.timed.push(end.picos(), cohort),
             None => launch.begin(
                 cohort,

@@ -43,6 +43,10 @@ impl Launch<'_> {
         }
     }
 
+    pub(in crate::engine::blocks) fn note_starved(&mut self, time: Time) {
+        self.starved = self.starved.max(time);
+    }
+
     /// Lets a dependent launch work. Its waits so far were hidden behind its predecessor.
     pub(in crate::engine::blocks) fn resume(&mut self, now: Time) {
         self.request.parked = false;
@@ -86,7 +90,14 @@ impl Launch<'_> {
                     extra * waves,
                 ))
             }
-            _ => None,
+            (_, neighbour) => neighbour.filter(|_| self.starved > Time::ZERO).map(|it| {
+                Delay::new(
+                    Part::Contention,
+                    it,
+                    Some(Resource::IssueSlots),
+                    self.starved,
+                )
+            }),
         };
         Outcome {
             first_start: self.first_start.unwrap_or_default(),

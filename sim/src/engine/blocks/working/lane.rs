@@ -56,6 +56,8 @@ pub(super) struct Lane<'a> {
     /// When `left` was right, by the lane's own clock.
     pub(super) since: f64,
     pub(super) pacing: Rc<Pacing>,
+    /// That of `pacing`, but zero until a new lane has one of its own.
+    pub(super) starving: Time,
     pub(super) is_changed: bool,
     /// The blocks for which the fields below were set, and whether `pacing` is for them too.
     weighed: Fingerprint,
@@ -195,5 +197,6 @@ impl<'a> Lane<'a> {
             let window = memory.window(first..first + self.sms);
             self.pacing = pacer.pacing(demands, self.weighed, (&self.load, window));
         }
+        self.starving = self.pacing.starving;
     }
 }
