@@ -13,7 +13,7 @@ use crate::hunt::Executor;
 /// Waits of three lengths in turn, which drift apart. `calibrate` makes the first and the last.
 const PROBE: &str = r#"
 device = "own"
-duration = "40ms"
+duration = "150ms"
 kernel.short = { grid = 1, block = 32, block_time = "10us" }
 kernel.middling = { grid = 1, block = 32, block_time = "35us" }
 kernel.longer = { grid = 1, block = 32, block_time = "140us" }
@@ -34,13 +34,13 @@ fn probe(sync: SyncMode) -> Scenario {
     probe
 }
 
-fn modelled(scenario: &Scenario, device: &Device, detail: &Detail) -> Run {
+fn modelled(scenario: &Scenario, device: &Device, seed: u64) -> Run {
     let mut options = Options::default();
-    options.detail = detail.clone();
+    (options.seed, options.detail) = (seed, Detail::OPERATIONS);
     simulate(scenario, device, &options).unwrap().run
 }
 
-/// The median wake-up after each length of wait.
+/// A typical wake-up after each length of wait. The median lies where their long tail begins, and is noisy.
 fn wake_ups(runs: &[Run]) -> [Time; 3] {
     [0, 1, 2].map(|kind| {
         let mut times = Vec::new();
@@ -49,7 +49,7 @@ fn wake_ups(runs: &[Run]) -> [Time; 3] {
             let pairs = own.windows(2).skip(kind).step_by(3);
             times.extend(pairs.filter_map(|it| Some(it[1].called - REST - it[0].span?.1)));
         }
-        Latencies::from_iter(times).percentile(50.0)
+        Latencies::from_iter(times).percentile(35.0)
     })
 }
 
@@ -87,11 +87,13 @@ pub(crate) fn measure(
     if !blocks && !probes_calls {
         return (execute(scenario, detail), device);
     }
-    let probe = probe(scenario.host.sync);
+    let mut probe = probe(scenario.host.sync);
     let before = execute(&probe, &Detail::OPERATIONS);
     let run = execute(scenario, detail);
     let found = [before, execute(&probe, &Detail::OPERATIONS)];
-    let stated = [modelled(&probe, &device, &Detail::OPERATIONS)];
+    // The model's sample costs little, so it need add no noise.
+    probe.duration = probe.duration * 10;
+    let stated = [modelled(&probe, &device, 0)];
     let host = &mut device.host;
     if !blocks {
         scale_calls(host, median_call(&found).ratio(median_call(&stated)));
@@ -115,7 +117,8 @@ fn found_after(sync: SyncMode, drift: impl FnOnce(&mut HostCosts)) -> [HostCosts
     let stated = crate::sample::h100();
     let mut drifted = stated.clone();
     drift(&mut drifted.host);
-    let execute = &mut |scenario: &_, detail: &_| modelled(scenario, &drifted, detail);
+    let mut seeds = 1..;
+    let execute = &mut |scenario: &_, _: &_| modelled(scenario, &drifted, seeds.next().unwrap());
     let (_, found) = measure(&probe(sync), &stated, (&Detail::JOBS, true), execute);
     [found.host, drifted.host]
 }
@@ -142,7 +145,8 @@ fn the_probe_finds_that_only_the_short_waits_have_become_slower() {
 #[test]
 fn the_probe_finds_cores_that_fall_asleep_later() {
     let [found, _] = found_after(SyncMode::Blocking, |it| it.asleep_share = 0.2);
-    assert!((0.1..0.35).contains(&found.asleep_share), "{found:?}");
+    let share = found.asleep_share;
+    assert!((0.1..0.35).contains(&share), "{share}");
 }
 
 #[test]
