@@ -82,7 +82,7 @@ pub enum Doubt {
     Device,
     /// The model's own error for this kind of scenario.
     Model,
-    /// Streams of equal priority can settle into one of several rhythms.
+    /// Streams can settle into one of several rhythms.
     Rhythm,
 }
 
@@ -144,8 +144,8 @@ struct TaskEvidence {
 
 impl Ranges {
     /// For a `prediction` that these options gave. Where demands are inferred, this simulates the
-    /// scenario twice more, as [`inferred_range`] does. Where tasks compete at one priority, it
-    /// looks for other rhythms in six more.
+    /// scenario twice more, as [`inferred_range`] does. Where streams may settle into other
+    /// rhythms, it looks for those in up to eight more.
     ///
     /// # Errors
     /// As for [`simulate`](crate::simulate).
@@ -340,7 +340,7 @@ impl Ranges {
                 .rhythms
                 .map(|it| evidence.latency.mean().scaled(it));
             let message = format!(
-                "task {}: streams of equal priority can settle into more than one rhythm, in which a job takes from {least} to {most} on average. A GPU may take any of them, so the range covers them all",
+                "task {}: its kernels and other streams' can settle into more than one rhythm, in which a job takes from {least} to {most} on average. A GPU may take any of them, so the range covers them all",
                 quoted(&task.name)
             );
             (evidence.rhythms != [1.0; 2]).then(|| Warning::new(WarningKind::Rhythm, message))

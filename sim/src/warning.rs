@@ -62,6 +62,6 @@ pub enum WarningKind {
     Trace,
     /// A wait for an event came before the record that it is meant for, and so did not wait.
     EarlyWait,
-    /// Streams of equal priority can settle into another rhythm, with another latency.
+    /// Streams can settle into another rhythm, with another latency.
     Rhythm,
 }

@@ -173,17 +173,27 @@ impl CopyCosts {
 
     /// What a copy to or from the host takes once it runs.
     pub fn time_of(&self, copy: &Transfer) -> Time {
-        let (pinned, on_host) = match copy.direction {
-            Direction::ToHost => (self.to_host, copy.bytes as f64 / self.pageable_to_host),
-            _ => (self.to_device, self.staging_seconds(copy.bytes)),
+        let pinned = match copy.direction {
+            Direction::ToHost => self.to_host,
+            _ => self.to_device,
         };
         // A small pageable copy was staged during its call, and goes on from pinned memory. In any
         // other, the host copies one piece while the engine does the next, so only one piece's time adds.
-        let seconds = match self.waits_in_the_driver(copy) {
-            true => on_host + copy.bytes.min(self.staged_at_once) as f64 / pinned,
-            false => copy.bytes as f64 / pinned,
+        let bytes = match self.waits_in_the_driver(copy) {
+            true => copy.bytes.min(self.staged_at_once),
+            false => copy.bytes,
         };
+        let seconds = self.seconds_on_host(copy) + bytes as f64 / pinned;
         (copy.time).unwrap_or(self.latency + Time::from_secs_f64(seconds))
+    }
+
+    /// The part of that in which the thread itself copies.
+    pub(crate) fn seconds_on_host(&self, copy: &Transfer) -> f64 {
+        match copy.direction {
+            _ if !self.waits_in_the_driver(copy) => 0.0,
+            Direction::ToHost => copy.bytes as f64 / self.pageable_to_host,
+            _ => self.staging_seconds(copy.bytes),
+        }
     }
 
     /// The host's part of a pageable upload. The larger that is, the less of it the CPU's caches hold.

@@ -3,11 +3,17 @@
 //! Which one depends on who came first, and on the order in which the blocks of a wave end, within
 //! a few hundred nanoseconds. A GPU can change between them from run to run, or within one. So the
 //! model tries some, and a range covers them all. Recordings: `rhythm-*`.
+//!
+//! **Rule: whether a chain's next kernel catches the end of a wave can hang on as little.** So the
+//! model also tries gaps that are a little longer and shorter. Recordings: `pipelines-3019-34`,
+//! `programs-3013-57`.
+
+use std::ops::{Add, Sub};
 
 use crate::sensitivity::{GOLDEN_RATIO, longest_period};
 use crate::walk::{self, Written};
 use crate::{
-    Detail, Device, Distribution, Error, Job, Latencies, Options, Prediction, Scenario, Step,
+    Detail, Device, Distribution, Error, Job, Latencies, Options, Prediction, Scenario, Step, Task,
     TaskSummary, Time, Work, simulate,
 };
 
@@ -19,6 +25,10 @@ const PERIODS_TRIED: u64 = 100;
 const NOTABLE: f64 = 0.05;
 const STANDARD_ERRORS: f64 = 3.0;
 
+/// On an H100 a block starts from one to three refills' time after its room has come free, where the
+/// model takes one. Gaps are moved by the difference.
+const REFILLS_IN_DOUBT: u64 = 2;
+
 /// For each task, the least and the most that another rhythm multiplies its latency by.
 pub(super) fn factors(
     scenario: &Scenario,
@@ -27,7 +37,8 @@ pub(super) fn factors(
     prediction: &Prediction,
 ) -> Result<Vec<[f64; 2]>, Error> {
     let mut factors = vec![[1.0_f64; 2]; scenario.tasks.len()];
-    if !has_rhythms(scenario, device) {
+    let (has_rhythms, has_races) = (has_rhythms(scenario, device), has_races(scenario));
+    if !has_rhythms && !has_races {
         return Ok(factors);
     }
     let mut options = Options {
@@ -35,17 +46,36 @@ pub(super) fn factors(
         ..options.clone()
     };
     let stated = prediction.run.summaries(scenario);
-    let duration = (longest_period(scenario) * PERIODS_TRIED).min(scenario.duration);
+    let mut brief = scenario.clone();
+    brief.duration = (longest_period(scenario) * PERIODS_TRIED).min(scenario.duration);
     let same_jobs = |jobs: &Vec<&Job>| -> Latencies {
         let same = jobs
             .iter()
-            .filter(|it| !it.dropped && it.release < duration);
+            .filter(|it| !it.dropped && it.release < brief.duration);
         same.map(|job| job.latency()).collect()
     };
     let same = Vec::from_iter(prediction.run.jobs_by_task(scenario).iter().map(same_jobs));
-    for attempt in 1..=2 * TRIED {
-        let mut other = scenario.clone();
-        other.duration = duration;
+    let mut compare = |other: &Scenario, device: &Device, options: &Options, shift: Time| {
+        let found = simulate(other, device, options)?.run.summaries(scenario);
+        for (task, [least, most]) in factors.iter_mut().enumerate() {
+            let plain = shift * launches(&scenario.tasks[task]);
+            let factor = factor(&same[task], &found[task].latency, plain);
+            (*least, *most) = (least.min(factor), most.max(factor));
+        }
+        Ok::<_, Error>(())
+    };
+    if has_races {
+        let shift = device.dispatch.refill_gap * REFILLS_IN_DOUBT;
+        for change in [Time::add, Time::sub] {
+            let mut other = device.clone();
+            let costs = &mut other.dispatch;
+            costs.stream_gap = change(costs.stream_gap, shift);
+            costs.graph_gap = change(costs.graph_gap, shift);
+            compare(&brief, &other, &options, shift)?;
+        }
+    }
+    for attempt in 1..=2 * TRIED * u32::from(has_rhythms) {
+        let mut other = brief.clone();
         if attempt > TRIED {
             options.seed = options.seed.wrapping_add(1);
         } else {
@@ -54,13 +84,22 @@ pub(super) fn factors(
                 fray_waves(&mut other, device.dispatch.wave_spread);
             }
         }
-        let found = simulate(&other, device, &options)?.run.summaries(scenario);
-        for (([least, most], found), same) in factors.iter_mut().zip(found).zip(&same) {
-            let factor = factor(same, &found.latency);
-            (*least, *most) = (least.min(factor), most.max(factor));
-        }
+        compare(&other, device, &options, Time::ZERO)?;
     }
     Ok(factors)
+}
+
+fn launches(task: &Task) -> u64 {
+    let launches = walk::written(&task.steps).filter(|it| it.step.launch().is_some());
+    launches.fold(0, |sum, it| sum.saturating_add(it.times))
+}
+
+/// Whether all blocks have stated times, and a chain of kernels runs beside another task's.
+fn has_races(scenario: &Scenario) -> bool {
+    let launches = || scenario.tasks.iter().map(launches);
+    (scenario.kernels.iter()).all(|it| matches!(it.work, Work::BlockTime(_)))
+        && launches().filter(|&count| count > 0).count() > 1
+        && launches().any(|count| count > 1)
 }
 
 /// Whether two tasks launch kernels with stated times at one priority on the same SMs.
@@ -110,8 +149,8 @@ fn fray_waves(scenario: &mut Scenario, spread: Time) {
     }
 }
 
-/// The ratio of two means, or 1 where chance explains it.
-fn factor(stated: &Latencies, other: &Latencies) -> f64 {
+/// The ratio of two means, or 1 where chance explains it, with a `plain` change of this much.
+fn factor(stated: &Latencies, other: &Latencies, plain: Time) -> f64 {
     let squared_error = |sample: &Latencies| {
         let (jobs, mean) = (sample.sorted(), sample.mean());
         let squares: f64 = jobs.iter().map(|job| (job.ratio(mean) - 1.0).powi(2)).sum();
@@ -119,7 +158,7 @@ fn factor(stated: &Latencies, other: &Latencies) -> f64 {
     };
     let chance = STANDARD_ERRORS * (squared_error(stated) + squared_error(other)).sqrt();
     let factor = other.mean().ratio(stated.mean());
-    let difference = factor.ln().abs();
+    let difference = factor.ln().abs() - plain.ratio(stated.mean().min(other.mean()));
     if difference > NOTABLE && difference > chance {
         factor
     } else {

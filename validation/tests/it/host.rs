@@ -76,15 +76,15 @@ fn scale_calls(host: &mut HostCosts, factor: f64) {
 }
 
 /// Runs `scenario`, and gives the profile with the costs that a probe before and after it found:
-/// those of blocking waits where it has them, and else those of calls if `probes_calls`.
+/// those of calls, and of blocking waits. One without such waits is probed only if it `always` is.
 pub(crate) fn measure(
     scenario: &Scenario,
     device: &Device,
-    (detail, probes_calls): (&Detail, bool),
+    (detail, always): (&Detail, bool),
     execute: Executor,
 ) -> (Run, Device) {
     let (mut device, blocks) = (device.clone(), scenario.host.sync == SyncMode::Blocking);
-    if !blocks && !probes_calls {
+    if !blocks && !always {
         return (execute(scenario, detail), device);
     }
     let mut probe = probe(scenario.host.sync);
@@ -95,8 +95,8 @@ pub(crate) fn measure(
     probe.duration = probe.duration * 10;
     let stated = [modelled(&probe, &device, 0)];
     let host = &mut device.host;
+    scale_calls(host, median_call(&found).ratio(median_call(&stated)));
     if !blocks {
-        scale_calls(host, median_call(&found).ratio(median_call(&stated)));
         return (run, device);
     }
     let ([short, middling, longer], stated) = (wake_ups(&found), wake_ups(&stated));

@@ -59,20 +59,30 @@ impl<'a> Host<'a> {
         }
         let mode = world.scenario.host.sync;
         let waited = world.now - thread.waiting_since;
+        let slept = waited - time_copying(op, task, &world.device.copy);
         let wake_up = match mode {
             SyncMode::Blocking => {
-                self.drivers[thread.process].interrupt(world.now, waited, &mut thread.luck)
+                self.drivers[thread.process].interrupt(world.now, slept, &mut thread.luck)
                     * sleeps(op, waited, &world.device.copy)
             }
             _ => self.drivers[thread.process].wake_up(mode, waited, &mut thread.luck),
         };
         if mode == SyncMode::Blocking {
-            thread.asleep += waited + wake_up - world.device.host.blocking_cpu;
+            thread.asleep += slept + wake_up - world.device.host.blocking_cpu;
         }
         thread.account.waits += 1;
         thread.account.wait_time += waited;
         thread.account.wake_up_time += wake_up;
         self.go_on(world, task, Part::WakeUp, world.now + wake_up);
+    }
+}
+
+/// **Rule: a thread is awake while it moves the pieces of its own pageable copy.** Recordings:
+/// `blocking-to_host-pre0*`, `programs-3019-15`.
+fn time_copying(op: &Op, task: usize, costs: &CopyCosts) -> Time {
+    match op.action {
+        Action::Copy(copy) if op.task == task => Time::from_secs_f64(costs.seconds_on_host(&copy)),
+        _ => Time::ZERO,
     }
 }
 
