@@ -4,9 +4,9 @@
 //! a few hundred nanoseconds. A GPU can change between them from run to run, or within one. So the
 //! model tries some, and a range covers them all. Recordings: `rhythm-*`.
 //!
-//! **Rule: whether a chain's next kernel catches the end of a wave can hang on as little.** So the
-//! model also tries gaps that are a little longer and shorter. Recordings: `pipelines-3019-34`,
-//! `programs-3013-57`.
+//! **Rule: whether a chain's next kernel catches the end of a wave, and whether a last wave leaves an
+//! SM empty, can hang on as little.** So the model also tries longer gaps, and shorter ones with SMs
+//! that report further apart. Recordings: `pipelines-3019-34`, `programs-3013-57`, `pipelines-3020-29`.
 
 use std::ops::{Add, Sub};
 
@@ -28,6 +28,10 @@ const STANDARD_ERRORS: f64 = 3.0;
 /// On an H100 a block starts from one to three refills' time after its room has come free, where the
 /// model takes one. Gaps are moved by the difference.
 const REFILLS_IN_DOUBT: u64 = 2;
+/// With this lead, SMs fill up one after another, as some last waves did on an H100.
+const LONG_LEAD: u32 = 32;
+/// A stand-in takes its `time_alone` to within this share.
+const TIME_IN_DOUBT: f64 = 0.03;
 
 /// For each task, the least and the most that another rhythm multiplies its latency by.
 pub(super) fn factors(
@@ -66,9 +70,11 @@ pub(super) fn factors(
     };
     if has_races {
         let shift = device.dispatch.refill_gap * REFILLS_IN_DOUBT;
-        for change in [Time::add, Time::sub] {
+        let changes = [Time::add, Time::sub].into_iter();
+        for (change, lead) in changes.zip([device.dispatch.wave_lead, LONG_LEAD]) {
             let mut other = device.clone();
             let costs = &mut other.dispatch;
+            costs.wave_lead = lead;
             costs.stream_gap = change(costs.stream_gap, shift);
             costs.graph_gap = change(costs.graph_gap, shift);
             compare(&brief, &other, &options, shift)?;
@@ -81,7 +87,7 @@ pub(super) fn factors(
         } else {
             stagger(&mut other, &stated, attempt);
             if attempt > 1 {
-                fray_waves(&mut other, device.dispatch.wave_spread);
+                fray_waves(&mut other, device.dispatch.wave_spread, attempt == TRIED);
             }
         }
         compare(&other, device, &options, Time::ZERO)?;
@@ -102,15 +108,14 @@ fn has_races(scenario: &Scenario) -> bool {
         && launches().any(|count| count > 1)
 }
 
-/// Whether two tasks launch kernels with stated times at one priority on the same SMs.
+/// Whether two tasks launch kernels at one priority on the same SMs, and one's have stated times.
 fn has_rhythms(scenario: &Scenario, device: &Device) -> bool {
     let (mut ranks, processes) = (Vec::new(), scenario.processes());
     let is_sliced = scenario.is_time_sliced();
     for (index, task) in scenario.tasks.iter().enumerate() {
         for Written { step, .. } in walk::written(&task.steps) {
-            if let Step::Launch { kernel, stream } = *step
-                && matches!(scenario.kernels[kernel].work, Work::BlockTime(_))
-            {
+            if let Step::Launch { kernel, stream } = *step {
+                let is_stated = matches!(scenario.kernels[kernel].work, Work::BlockTime(_));
                 let stream = &scenario.streams[stream];
                 let process = processes.of_task[index];
                 let client = (
@@ -118,14 +123,13 @@ fn has_rhythms(scenario: &Scenario, device: &Device) -> bool {
                     processes.all[process].is_below_normal,
                 );
                 let rank = (client, stream.partition, device.priority(stream.priority));
-                ranks.push((rank, index));
+                ranks.push((rank, index, is_stated));
             }
         }
     }
     ranks.sort_unstable();
-    ranks
-        .windows(2)
-        .any(|pair| pair[0].0 == pair[1].0 && pair[0].1 != pair[1].1)
+    (ranks.chunk_by(|a, b| a.0 == b.0))
+        .any(|alike| alike.iter().any(|it| it.2) && alike.iter().any(|it| it.1 != alike[0].1))
 }
 
 /// Starts each looping task later, by a part of its job that differs from attempt to attempt.
@@ -139,12 +143,20 @@ fn stagger(scenario: &mut Scenario, stated: &[TaskSummary], attempt: u32) {
     }
 }
 
-/// Has the blocks of a wave end one by one, where the model ends them at one instant.
-fn fray_waves(scenario: &mut Scenario, spread: Time) {
+/// Has the blocks of a wave end one by one, where the model ends them at one instant. A profiled
+/// kernel ends a little sooner, or `later`.
+fn fray_waves(scenario: &mut Scenario, spread: Time, later: bool) {
     for kernel in &mut scenario.kernels {
-        if let Work::BlockTime(Distribution::Fixed(time)) = kernel.work {
-            let (low, high) = (time - spread, time + spread.min(time));
-            kernel.work = Work::BlockTime(Distribution::Uniform { low, high });
+        match &mut kernel.work {
+            &mut Work::BlockTime(Distribution::Fixed(time)) => {
+                let (low, high) = (time - spread, time + spread.min(time));
+                kernel.work = Work::BlockTime(Distribution::Uniform { low, high });
+            }
+            Work::Profiled(work) => {
+                let change = if later { TIME_IN_DOUBT } else { -TIME_IN_DOUBT };
+                work.time_alone = work.time_alone.scaled(1.0 + change);
+            }
+            _ => {}
         }
     }
 }
