@@ -51,7 +51,7 @@ impl Cause {
                 times("wait")
             ),
             (Part::OtherProcess, _) => format!(
-                "It waits {} for another process's turn, with {other}: under time slicing priority and spare SMs count for nothing, and a process gives up its turn whenever it waits for the GPU.",
+                "It waits {} for another process's turn, with {other}: under time slicing priority and spare SMs count for nothing, and a process gives up its turn whenever it has no further kernel queued.",
                 times("turn")
             ),
             (Part::HardwareQueue, _) => format!(

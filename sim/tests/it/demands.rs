@@ -112,3 +112,22 @@ fn a_kernel_with_no_loads_of_its_own_waits_behind_those_of_its_sm() {
     let each_trip = (latency(2.0) - latency(0.0)) / 2.0;
     assert!((10.0..20.0).contains(&each_trip), "{each_trip}");
 }
+
+#[test]
+fn a_block_with_a_stated_time_starves_only_beside_warps_that_never_stall() {
+    let beside = |bulk: &str| {
+        let text = with(bulk).replace(
+            "'1ms'\nstream.s = {}",
+            "'20ms'\nstream = { s = {}, u = {} }",
+        ) + "\n[kernel.small]\ngrid = 16\nblock = 128\nblock_time = '10us'\n\
+               [task.urgent]\nperiod = '1.5ms'\nsteps = [{ launch = 'small', stream = 'u' }]";
+        let (scenario, _) = open(&text).unwrap();
+        let device = Device::built_in(&scenario.device).unwrap();
+        let prediction = simulate(&scenario, &device, &Options::default()).unwrap();
+        let urgent = prediction.run.summary(&scenario, 1).latency;
+        urgent.percentile(50.0).as_micros_f64()
+    };
+    assert!(beside("fma_per_thread = 200000") > 150.0);
+    assert!(beside("time_alone = '400us'\ncompute = 0.6\nstalls = 2") < 50.0);
+    assert!(beside("block_time = '400us'") < 50.0);
+}

@@ -107,6 +107,22 @@ fn queued_work_keeps_the_turn_and_a_wait_gives_it_up() {
 }
 
 #[test]
+fn a_launch_after_the_last_queued_kernel_has_begun_waits_for_the_next_turn() {
+    // The first launch waits for a turn of the bulk work, and the last comes while it runs.
+    let latency = |queued: u32| {
+        let steps = format!(
+            "{{ launch = 'small', stream = 'high' }}, {{ sync = 'high' }}, \
+             {{ launch = 'long', stream = 'high', repeat = {queued} }}, {{ host = '2.65ms' }}, \
+             {{ launch = 'small', stream = 'high' }}"
+        );
+        let long = "[kernel.long]\ngrid = 4\nblock = 128\nblock_time = '700us'";
+        longest(&(with_steps(&steps).replace("jitter = \"3ms\"", "jobs = 1") + long))
+    };
+    // A further kernel adds 0.7 ms of work, but keeps the turn open.
+    assert!(latency(1) > latency(2) + 1200.0);
+}
+
+#[test]
 fn a_process_waits_only_for_its_own_work_and_has_its_own_queues_and_default_stream() {
     let text = with_steps("{ launch = 'small', stream = 'high' }, { sync_device = true }").replace(
         r#"{}, high = { priority = "high" }"#,

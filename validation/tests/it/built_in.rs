@@ -127,8 +127,15 @@ fn the_readme_gives_the_present_figures() {
 
 #[test]
 fn a_range_covers_every_rhythm_that_the_gpu_took_and_a_warning_says_so() {
-    for (name, task) in [("rhythm-order", 1), ("rhythm-carveout", 0)] {
-        let Recording { scenario, runs, .. } = &recording("h100-rhythms", name);
+    for (suite, name, task) in [
+        ("h100-rhythms", "rhythm-order", Some(1)),
+        ("h100-rhythms", "rhythm-carveout", Some(0)),
+        ("h100-found", "programs-3013-57", None),
+        ("h100-found-later", "pipelines-3019-34", None),
+        ("h100-found-later", "pipelines-3020-29", None),
+    ] {
+        let Recording { scenario, runs, .. } = &recording(suite, name);
+        let task = task.or(scenario.task_named("control")).unwrap();
         let (device, options) = (h100(), Options::default());
         let prediction = simulate(scenario, &device, &options).unwrap();
         let ranges = Ranges::new(scenario, &device, &options, &prediction).unwrap();
