@@ -26,13 +26,13 @@ pub(crate) fn suite(name: &str) -> Suite {
     suites.find(|suite| suite.name == name).unwrap()
 }
 
-pub(crate) fn recording(suite_name: &str, name: &str) -> Recording {
+fn stored(suite_name: &str, name: &str) -> StoredRecording {
     let mut recordings = suite(suite_name).recordings.into_iter();
-    recordings
-        .find(|it| it.name() == name)
-        .unwrap()
-        .read()
-        .unwrap()
+    recordings.find(|it| it.name() == name).unwrap()
+}
+
+pub(crate) fn recording(suite_name: &str, name: &str) -> Recording {
+    stored(suite_name, name).read().unwrap()
 }
 
 pub(crate) fn predict(recording: &Recording, expected: &Expected, device: &Device) -> Run {
@@ -134,9 +134,10 @@ fn a_range_covers_every_rhythm_that_the_gpu_took_and_a_warning_says_so() {
         ("h100-found-later", "pipelines-3019-34", None),
         ("h100-found-later", "pipelines-3020-29", None),
     ] {
-        let Recording { scenario, runs, .. } = &recording(suite, name);
+        let stored = stored(suite, name);
+        let Recording { scenario, runs, .. } = &stored.read().unwrap();
         let task = task.or(scenario.task_named("control")).unwrap();
-        let (device, options) = (h100(), Options::default());
+        let (device, options) = (stored.device(scenario).unwrap(), Options::default());
         let prediction = simulate(scenario, &device, &options).unwrap();
         let ranges = Ranges::new(scenario, &device, &options, &prediction).unwrap();
         assert!(
