@@ -89,7 +89,7 @@ impl Kernel {
             .min(self.block_slots(device))
     }
 
-    /// It joins an SM only while that holds fewer blocks than this.
+    /// The most blocks of its kind, with clusters or without, that an SM holds.
     pub(crate) fn block_slots(&self, device: &Device) -> u32 {
         match self.cluster {
             2.. => device.sm.cluster_blocks.min(device.sm.blocks),

@@ -18,8 +18,10 @@ pub(super) struct Shape {
     pub(super) ring_from: u32,
     /// The units of shared memory in a granule, as a power of two.
     pub(super) granule_bits: u32,
-    /// It joins an SM only while that holds fewer blocks than this.
+    /// It joins an SM only while that holds fewer blocks than this, and fewer of clusters than this.
     pub(super) slots: u32,
+    pub(super) cluster_slots: u32,
+    pub(super) is_clustered: bool,
     /// The carve-out that it sets on an empty SM, and the least and most that it joins.
     pub(super) sets_carveout: u32,
     pub(super) least_carveout: u32,
@@ -53,7 +55,9 @@ impl Shape {
             granules: shared >> granule_bits,
             ring_from: u32::MAX,
             granule_bits,
-            slots: kernel.block_slots(device),
+            slots: limits.blocks,
+            cluster_slots: kernel.block_slots(device),
+            is_clustered: kernel.cluster > 1,
             sets_carveout: units(carveout.chosen),
             least_carveout: units(*carveout.joins.start()),
             most_carveout: units(*carveout.joins.end()),

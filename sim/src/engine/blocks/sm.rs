@@ -1,6 +1,8 @@
 //! **Rule: a block needs a slot, its warps, their registers and its shared memory on one SM.**
 //!
-//! Recordings: `limit-*`.
+//! A cluster's block also needs one of a few slots that other blocks leave alone.
+//!
+//! Recordings: `limit-*`, `cluster-slots*`, `programs-3017-59`.
 
 use super::ring::Ring;
 use super::shape::Shape;
@@ -38,8 +40,10 @@ pub(super) struct Sm {
     /// Zero once the SM has stood empty.
     carveout: u32,
     blocks: u32,
+    /// Those of them that belong to clusters.
+    clustered: u16,
     /// The blocks that have ended on it at this instant.
-    ended: u32,
+    ended: u16,
     ring: Ring,
 }
 
@@ -47,7 +51,10 @@ impl PartialEq for Sm {
     /// It has no branch for each field, which would be mispredicted.
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        let counts = |sm: &Self| [sm.shared_in_use, sm.carveout, sm.blocks, sm.ended];
+        let counts = |sm: &Self| {
+            let halves = u32::from(sm.clustered) | u32::from(sm.ended) << 16;
+            [sm.shared_in_use, sm.carveout, sm.blocks, halves]
+        };
         (self.ring == other.ring) & (self.warps == other.warps) & (counts(self) == counts(other))
     }
 }
@@ -59,6 +66,7 @@ impl Sm {
             shared_in_use: 0,
             carveout: 0,
             blocks: 0,
+            clustered: 0,
             ended: 0,
             ring: Ring::default(),
         }
@@ -70,8 +78,13 @@ impl Sm {
         let carveout = self.carveout_for(shape);
         shape.joins(carveout)
             && self.shared_in_use + shape.shared <= carveout
-            && self.blocks < shape.slots
+            && self.free_slots(shape) > 0
             && self.warps.fits(&shape.needs)
+    }
+
+    #[inline]
+    fn free_slots(&self, shape: &Shape) -> u32 {
+        (shape.slots - self.blocks).min(shape.cluster_slots - u32::from(self.clustered))
     }
 
     /// How many further blocks of this shape it could hold.
@@ -92,7 +105,7 @@ impl Sm {
     #[inline]
     pub(super) fn room_in_one_piece(&self, shape: &Shape, most: u32) -> u32 {
         let carveout = self.carveout_for(shape);
-        let mut room = most.min(shape.slots - self.blocks);
+        let mut room = most.min(self.free_slots(shape));
         if shape.shared > 0 {
             room = room.min(shape.per_shared.times_in(carveout - self.shared_in_use));
         }
@@ -141,6 +154,7 @@ impl Sm {
         self.warps.take(&shape.needs, all_warps);
         self.shared_in_use += shape.shared * (room - left);
         self.blocks += room - left;
+        self.clustered += u16::from(shape.is_clustered) * (room - left) as u16;
         room - left
     }
 
@@ -163,7 +177,8 @@ impl Sm {
         self.warps.give_back(&shape.needs, seats.0);
         self.shared_in_use -= shape.shared * blocks;
         self.blocks -= blocks;
-        self.ended += blocks;
+        self.clustered -= u16::from(shape.is_clustered) * blocks as u16;
+        self.ended += blocks as u16;
     }
 
     /// Gives back what was admitted, where no other block comes or goes at that instant.
@@ -202,7 +217,7 @@ impl Sm {
             } else {
                 Resource::Warps
             }
-        } else if self.blocks >= shape.slots {
+        } else if self.free_slots(shape) == 0 {
             Resource::BlockSlots
         } else if carveout < shape.largest_carveout && carveout - self.shared_in_use < shape.shared
         {
