@@ -23,11 +23,14 @@ pub(super) struct Subject<'a> {
     percent: f64,
 }
 
+/// Where kernels follow one another: the stream that their graph goes to, if any, and the one that they name.
+pub(super) type Lane = (Option<usize>, usize);
+
 #[derive(Clone, Copy)]
 pub(super) struct Launch {
     pub(super) kernel: usize,
-    /// The stream that its step names, and the one whose priority and SMs it has.
-    pub(super) lane: usize,
+    pub(super) lane: Lane,
+    /// The stream whose priority and SMs it has.
     pub(super) stream: usize,
     pub(super) times: u64,
 }
@@ -118,7 +121,7 @@ fn launch(kernels: &Kernels, it: walk::Written) -> Option<Launch> {
     );
     Some(Launch {
         kernel,
-        lane,
+        lane: (it.graph.and_then(|graph| Some(graph.operation()?.1)), lane),
         stream: it.home(lane),
         times: it.times,
     })

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::job::{Job, Launch, Subject, longest};
+use super::job::{Job, Lane, Launch, Subject, longest};
 use crate::contention::Fill;
 use crate::wording::quoted;
 use crate::{Kernel, Step, Time, Transfer, Work, walk};
@@ -94,12 +94,12 @@ impl Subject<'_> {
     }
 
     /// Once a kernel is ready, no less urgent block starts before its own last one, and each stream
-    /// of its own priority has one kernel ahead of it at most.
+    /// or branch of its own priority has one kernel ahead of it at most.
     pub(super) fn kernel(&self, task: usize, own: Launch, job: &mut Job) -> Result<(), String> {
         let (name, mut blocked, mut lanes) = (
             self.name(own),
             Job::default(),
-            BTreeMap::<usize, (Time, Launch, u32)>::new(),
+            BTreeMap::<Lane, (Time, Launch, u32)>::new(),
         );
         let mut lower = None;
         for (_, rival) in self.rivals(task, own) {

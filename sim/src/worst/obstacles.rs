@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::job::Subject;
+use super::job::{Launch, Subject};
 use crate::wording::quoted;
 use crate::{Distribution, Step, StreamKind, Task, Time, Work, walk};
 
@@ -34,6 +34,14 @@ pub(super) fn check(subject: &Subject, index: usize) -> Result<(), String> {
             scenario.host.connections
         ));
     }
+    let lanes = |all: &Vec<Launch>| BTreeSet::from_iter(all.iter().map(|it| it.lane)).len();
+    let at_once: usize = subject.launches.iter().map(lanes).sum();
+    let most = subject.device.gpu.resident_kernels;
+    if at_once > most as usize && (1..at_once).contains(&lanes(&subject.launches[index])) {
+        return Err(format!(
+            "streams and the branches of graphs can have {at_once} kernels at once, of which the GPU takes {most}, whatever their priority"
+        ));
+    }
     for (at, other) in scenario
         .tasks
         .iter()
@@ -49,14 +57,11 @@ pub(super) fn check(subject: &Subject, index: usize) -> Result<(), String> {
             _ => false,
         };
         let has_default = |it| kinds(it, StreamKind::Default);
+        let syncs_default = |it: &Step| matches!(*it, Step::Sync(it) if scenario.streams[it].kind == StreamKind::Default);
         let reason = match () {
             () if !own.is_disjoint(&theirs) => "shares a stream with",
             () if does(task, waits_for) => "waits for an event of",
-            () if own.is_empty() && !does(task, |it| *it == Step::SyncDevice)
-                || theirs.is_empty() =>
-            {
-                continue;
-            }
+            () if theirs.is_empty() => continue,
             () if is_near
                 && does(task, |it| {
                     matches!(it, Step::SyncDevice)
@@ -65,6 +70,10 @@ pub(super) fn check(subject: &Subject, index: usize) -> Result<(), String> {
             {
                 "waits, in a sync, for all the work of"
             }
+            () if is_near && does(task, syncs_default) => {
+                "waits, through the legacy default stream, for"
+            }
+            () if own.is_empty() => continue,
             () if is_near && (has_default(&own) || has_default(&theirs)) => {
                 "shares the legacy default stream's order and lock with"
             }

@@ -70,3 +70,58 @@ fn a_bound_counts_each_wake_up_of_a_pageable_download_behind_a_kernel() {
     .unwrap();
     assert_eq!(bounds_that_hold(&scenario, &h100()), 1);
 }
+
+/// Why the task `t` has no bound, beside a task `other` with those steps.
+fn why_unbounded(own: &str, other: &str, resident_kernels: u32) -> Option<String> {
+    let text = format!(
+        r#"device = "h100-sxm"
+        duration = "10ms"
+        stream = {{ a = {{}}, b = {{}}, c = {{}}, legacy = {{ kind = "default" }} }}
+        kernel.k = {{ grid = 1, block = 32, block_time = "100us" }}
+        task.t = {{ period = "5ms", steps = [{own}] }}
+        task.other = {{ period = "5ms", steps = [{other}] }}"#
+    );
+    let mut device = h100();
+    device.gpu.resident_kernels = resident_kernels;
+    let bounds = Bounds::of(&Scenario::parse(&text).unwrap(), &device).unwrap();
+    bounds.tasks[0].as_ref().err().cloned()
+}
+
+#[test]
+fn a_task_that_only_waits_for_anothers_work_has_no_bound() {
+    let why = |own| why_unbounded(own, "{ launch = 'k', stream = 'b' }", 128);
+    assert_eq!(why("{ sync = 'a' }"), None);
+    assert!(why("{ sync = 'b' }").unwrap().contains("in a sync"));
+    assert!(
+        why("{ sync = 'legacy' }")
+            .unwrap()
+            .contains("default stream")
+    );
+}
+
+#[test]
+fn there_is_no_bound_where_a_graphs_branches_can_take_every_slot_for_kernels() {
+    let branches = "{ launch = 'k', stream = 'b' }, { launch = 'k', stream = 'c' }";
+    let graph = format!("{{ stream = 'b', graph = [{branches}] }}");
+    let why = |slots| why_unbounded("{ launch = 'k', stream = 'a' }", &graph, slots);
+    assert_eq!(why(3), None);
+    assert!(why(2).unwrap().contains("3 kernels at once"));
+}
+
+#[test]
+fn a_graphs_branch_runs_beside_the_stream_that_names_it() {
+    let scenario = Scenario::parse(
+        r#"device = "h100-sxm"
+        duration = "10ms"
+        stream = { a = {}, b = {}, c = {} }
+        kernel.k = { grid = 1056, block = 256, block_time = "500us" }
+        task.t = { period = "5ms", offset = "100us", steps = [{ launch = "k", stream = "a" }] }
+        task.other.period = "5ms"
+        task.other.steps = [
+          { stream = "c", graph = [{ launch = "k", stream = "b" }] },
+          { launch = "k", stream = "b" },
+        ]"#,
+    )
+    .unwrap();
+    assert_eq!(bounds_that_hold(&scenario, &h100()), 2);
+}
