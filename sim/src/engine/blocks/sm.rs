@@ -2,7 +2,7 @@
 //!
 //! A cluster's block also needs one of a few slots that other blocks leave alone.
 //!
-//! Recordings: `limit-*`, `cluster-slots*`, `programs-3017-59`.
+//! Recordings: `limit-*`, `cluster-slots*`.
 
 use super::ring::Ring;
 use super::shape::Shape;
