@@ -18,9 +18,9 @@ pub(crate) struct Plot<'a> {
     frame: Area,
     x: Axis,
     y: Axis,
-    labels: Vec<Area>,
-    /// The markers and dashed lines, which labels avoid.
-    marks: Vec<Area>,
+    taken: Vec<Area>,
+    /// The dashed lines, which labels avoid where they can.
+    dashes: Vec<Area>,
 }
 
 impl<'a> Plot<'a> {
@@ -50,14 +50,14 @@ impl<'a> Plot<'a> {
         };
         let heading = Font::HEADING.fit(heading, frame.width());
         canvas.lines(&[heading], (frame.left, area.top + 2.0), Font::HEADING, INK);
-        let (x, y, labels) = (x.clone(), y.clone(), Vec::new());
+        let (x, y, taken) = (x.clone(), y.clone(), Vec::new());
         let mut plot = Self {
             canvas,
             frame,
             x,
             y,
-            labels,
-            marks: Vec::new(),
+            taken,
+            dashes: Vec::new(),
         };
         plot.draw_x_axis();
         plot.draw_y_axis(area.left);
@@ -117,7 +117,7 @@ impl<'a> Plot<'a> {
             if let Some((from, to)) = self.clipped(self.place(pair[0]), self.place(pair[1])) {
                 self.canvas.line(from, to, colour, stroke);
                 if stroke == Stroke::Dashed {
-                    self.marks.push(Area::between(from, to));
+                    self.dashes.push(Area::between(from, to));
                 }
             }
         }
@@ -140,12 +140,12 @@ impl<'a> Plot<'a> {
             let (x, y) = self.place(at);
             self.canvas.marker((x, y), colour, marker);
             let [from, to] = [-MARKER_RADIUS, MARKER_RADIUS].map(|reach| (x + reach, y + reach));
-            self.marks.push(Area::between(from, to));
+            self.taken.push(Area::between(from, to));
         }
     }
 
-    /// Writes `text` beside a point, where it stays in the frame and clear of earlier labels, and
-    /// covers the fewest marks. With no such place, it is left out.
+    /// Writes `text` beside a point, where it stays in the frame and clear of markers and earlier
+    /// labels, and covers the fewest dashed lines. With no such place, it is left out.
     pub(crate) fn label(&mut self, at: Point, text: &str, colour: Colour) {
         let text = Font::SMALL.fit(text, WIDEST_TICK_LABEL);
         let (width, height) = (Font::SMALL.width(&text), Font::SMALL.line_height());
@@ -161,12 +161,12 @@ impl<'a> Plot<'a> {
             .map(|(left, top)| Area::between((left, top), (left + width, top + height)))
             .filter(|area| area.left >= frame.left && area.right <= frame.right)
             .filter(|area| area.top >= frame.top && area.bottom <= frame.bottom)
-            .filter(|area| !self.labels.iter().any(|other| other.overlaps(*area)))
-            .min_by_key(|area| self.marks.iter().filter(|it| it.overlaps(*area)).count());
+            .filter(|area| !self.taken.iter().any(|other| other.overlaps(*area)))
+            .min_by_key(|area| self.dashes.iter().filter(|it| it.overlaps(*area)).count());
         if let Some(area) = free {
             self.canvas
                 .lines(&[text], (area.left, area.top), Font::SMALL, colour);
-            self.labels.push(area);
+            self.taken.push(area);
         }
     }
 
