@@ -19,11 +19,12 @@ const TRACE_START: &str = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n\
 const SWEEP_START: &str = "value,source,task,jobs,deadline_misses,latency_ns,";
 const PAGE_START: &str = "# The model against recordings\n\nAn error is predicted over measured";
 const PROFILE_START: &str = "# A device profile for smsched. Each constant is marked";
-const TUNED_STARTS: [&str; 4] = [
+const ANSWER_STARTS: [&str; 5] = [
     "# Recommended: ",
     "# Nothing meets the goal",
     "# No change is worth its cost",
     "# The scenario meets the goal",
+    "# The worst schedule",
 ];
 /// The tables that a prediction has, and how each starts.
 const PREDICTED_TABLES: [(&str, &str); 3] = [
@@ -80,7 +81,7 @@ impl Content {
             return starts_with(&path, TRACE_START).then_some(Self::Reproducible);
         }
         let bytes = start_of(&path, MOST_BYTES)?;
-        if let Some(unbroken) = seal_for(name).and_then(|seal| seal.holds(name, &bytes)) {
+        if let Some(unbroken) = seal_for(name, &bytes).and_then(|seal| seal.holds(name, &bytes)) {
             return unbroken.then_some(Self::Reproducible);
         }
         // What is left has no room for a seal, or is from a release that had none.
@@ -99,11 +100,11 @@ impl Content {
         let is_ours = match name {
             "index.md" => text.starts_with(PAGE_START),
             "sweep.csv" => text.starts_with(SWEEP_START),
-            "tuned.toml" => {
-                TUNED_STARTS.iter().any(|start| text.starts_with(start))
+            "tuned.toml" | "worst.toml" => {
+                ANSWER_STARTS.iter().any(|start| text.starts_with(start))
                     && is_written_scenario(text.split_once('\n')?.1)
             }
-            "tuned.device.txt" => text.starts_with(PROFILE_START),
+            "tuned.device.txt" | "worst.device.txt" => text.starts_with(PROFILE_START),
             // These two say what a recording measured.
             _ if name.ends_with(".toml") => {
                 return is_written_scenario(text).then_some(Self::Measurement);
@@ -122,12 +123,13 @@ impl Content {
 
 /// The bytes to write for a file, which are sealed where its format has room for that.
 pub(super) fn sealed<'a>(name: &str, content: &'a [u8]) -> Cow<'a, [u8]> {
-    seal_for(name).map_or(content.into(), |seal| seal.applied(name, content).into())
+    seal_for(name, content).map_or(content.into(), |seal| seal.applied(name, content).into())
 }
 
-fn seal_for(name: &str) -> Option<Seal> {
+fn seal_for(name: &str, content: &[u8]) -> Option<Seal> {
     match name {
-        "tuned.toml" | "tuned.device.txt" => Some(Seal::Toml),
+        "tuned.toml" | "tuned.device.txt" | "worst.toml" | "worst.device.txt" => Some(Seal::Toml),
+        _ if content.starts_with(PREDICTED.as_bytes()) => Some(Seal::Toml),
         "index.md" => Some(Seal::Markdown),
         _ => name.ends_with(".png").then_some(Seal::Png),
     }

@@ -7,6 +7,8 @@ use crate::support::{Sandbox, assert_has, example_with, one_task};
 const PREDICT: &str = "predict s.toml --out out";
 const TUNE: &str = "tune s.toml --only chunks --out out";
 const SWEEP: &str = "sweep s.toml --vary kernel.k.grid --values 2 --out out";
+const WORST: &str = "worst s.toml --out out";
+const CAPACITY: &str = "capacity s.toml --out out";
 const VALIDATE: &str = "validate --only priority-full --out out";
 const OCCUPANCY: &str = "occupancy --device t4 --block 32 --out out";
 
@@ -38,7 +40,7 @@ fn assert_refused(sandbox: &Sandbox, command: &str, name: &str) {
 
 #[test]
 fn every_command_replaces_its_own_files_and_no_one_elses() {
-    for command in [PREDICT, TUNE, SWEEP, VALIDATE, OCCUPANCY] {
+    for command in [PREDICT, TUNE, SWEEP, WORST, CAPACITY, VALIDATE, OCCUPANCY] {
         let sandbox = with_scenario();
         sandbox.text(command);
         let own = snapshot(&sandbox);
@@ -93,6 +95,11 @@ fn an_edited_answer_is_its_editors() {
         sandbox.write("out/tuned.toml", edited);
         assert_refused(&sandbox, TUNE, "tuned.toml");
     }
+    sandbox.text(PREDICT);
+    let edited = sandbox.read("out/scenario.toml").replace("5ms", "6ms");
+    sandbox.write("out/scenario.toml", &edited);
+    sandbox.run(PREDICT).success();
+    assert_eq!(sandbox.read("out/scenario.toml"), edited);
 }
 
 #[test]
