@@ -223,8 +223,14 @@ impl<'a> Import<'a> {
         };
         let levels = |part: &Part<'_>| Vec::from_iter(part.traced_streams().map(|it| it.priority));
         let is_open = urgent.workload.priority.is_none();
+        // Sharing that is asked for says nothing of how a single process ran.
+        let mut as_traced = self.clone();
+        if seen.ran_beside_own_process() {
+            (as_traced.sharing, as_traced.background_share) = (None, None);
+            as_traced.separate_processes = false;
+        }
         let draft = |choices: &Choices| {
-            let built = self
+            let built = as_traced
                 .build(parts, choices, device, Some(fit::period(frames)))
                 .ok()?;
             Some((built.scenario, built.urgent_kernels))

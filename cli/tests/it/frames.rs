@@ -77,6 +77,18 @@ fn the_frames_become_one_task_without_their_delays() {
 }
 
 #[test]
+fn another_way_to_share_changes_nothing_in_the_fit() {
+    let sandbox = captures();
+    let import = |flags: &str| {
+        let fit = sandbox.json(&format!("{IMPORT} -o s.toml --force {flags}"))["fit"].take();
+        (fit, Scenario::parse(&sandbox.read("s.toml")).unwrap())
+    };
+    let (plain, shared) = (import(""), import("--sharing mps --background-share 50%"));
+    assert_eq!((plain.0, &plain.1.kernels), (shared.0, &shared.1.kernels));
+    assert_eq!(shared.1.processes().all[1].sm_share, Some(50.0));
+}
+
+#[test]
 fn the_fix_is_predicted_from_the_capture_before_it() {
     let sandbox = captures();
     sandbox.text(&format!("{IMPORT} --deadline 1ms -o s.toml"));

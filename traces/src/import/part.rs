@@ -112,6 +112,18 @@ impl<'a> Part<'a> {
         part.check_size().map(|()| part)
     }
 
+    /// Whether its GPU ran other kernels too, and all were of its own process.
+    pub(super) fn ran_beside_own_process(&self) -> bool {
+        let is_other = |it: &&Activity| {
+            it.launch().is_some()
+                && self.trace.key(it).gpu == self.key.gpu
+                && !self.streams.contains_key(&it.stream)
+        };
+        let others = self.trace.activities.iter().filter(is_other);
+        BTreeSet::from_iter(others.map(|it| self.trace.key(it).process))
+            == [self.key.process].into()
+    }
+
     fn check_size(&self) -> Result<()> {
         match self.activities.get(limits::IMPORTED_OPERATIONS) {
             None => Ok(()),
