@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, example_with};
 
 const OFTEN: &str = "--period 4ms --jitter 500us --deadline 600us --duration 400ms";
 
@@ -128,4 +128,27 @@ fn the_four_ways_to_share_stand_side_by_side() {
         "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=",
     );
     assert_has(&found["notes"].to_string(), "priority does not");
+}
+
+#[test]
+fn a_way_to_share_names_the_bulk_work_that_must_leave_an_urgent_process() {
+    let sandbox = Sandbox::new();
+    let asks = |more: &str| {
+        sandbox.write("s.toml", example_with("two-processes", &[]) + more);
+        let done = sandbox.run("tune s.toml --only sharing --duration 1s --json");
+        let found: Value = serde_json::from_slice(&done.get_output().stdout).unwrap();
+        let mut options = found["options"].as_array().unwrap().iter();
+        options.find(|it| it["change"] == "MPS").unwrap()["asks"].to_string()
+    };
+    assert!(!asks("").contains("program of its own"));
+    let log = "[stream.log]\n[kernel.log]\ngrid = 4\nblock = 32\nblock_time = '1ms'\n\
+               [task.log]\nprocess = 'server'\nsteps = [{ launch = 'log', stream = 'log' }]";
+    assert_has(&asks(log), "`log` must leave its urgent process");
+}
+
+#[test]
+fn a_capped_grid_says_what_the_last_turn_of_its_loop_can_cost() {
+    let said = advice("--example overrun --only grid-cap --duration 600ms");
+    assert_has(&said, "some get 21 turns");
+    assert_has(&said, "up to 4% of its throughput");
 }

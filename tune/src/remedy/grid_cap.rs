@@ -64,6 +64,20 @@ impl GridCap {
     pub(super) fn new(kernel: usize, grid: u32) -> Self {
         Self { kernel, grid }
     }
+
+    /// What the printed loop, which takes the old blocks whole, can lose against the prediction.
+    fn evenness(&self, problem: &Problem) -> String {
+        let turns = f64::from(problem.kernel(self.kernel).grid) / f64::from(self.grid);
+        let even = "The work divides evenly over the new grid.";
+        match (100.0 * (1.0 - turns / turns.ceil())).round() {
+            0.0 => even.into(),
+            loss => format!(
+                "{even} The printed loop takes whole blocks of {}, so some get {} turns for a mean of {turns:.2}. That loses up to {loss}% of its throughput, unless you stride over smaller pieces.",
+                problem.name(self.kernel),
+                turns.ceil()
+            ),
+        }
+    }
 }
 
 impl Edit for GridCap {
@@ -131,8 +145,11 @@ impl Edit for GridCap {
 
     fn assumes(&self, problem: &Problem) -> Vec<String> {
         if !strides_already(problem.kernel(self.kernel)) {
-            let even = "The work divides evenly over the new grid. Where each block gets only a few turns, the last one costs throughput.";
-            return [problem.regridding(self.kernel), vec![even.into()]].concat();
+            return [
+                problem.regridding(self.kernel),
+                vec![self.evenness(problem)],
+            ]
+            .concat();
         }
         let own =
             "The kernel shares its work evenly among however many blocks it has, in a flat grid."

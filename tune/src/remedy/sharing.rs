@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use smsched_sim::{Client, Scenario, Sharing};
+use smsched_sim::wording::listed;
+use smsched_sim::{Client, Scenario, Sharing, Task};
 
 use super::{Change, Changes, Edit, nudge, priority};
 use crate::problem::Problem;
@@ -148,13 +149,37 @@ impl Edit for Way {
     }
 
     fn asks(&self, problem: &Problem) -> Option<String> {
-        let is_split = *self != Self::OneProcess && problem.scenario.processes().all.len() == 1;
-        let split = if is_split {
-            " The bulk work must become a program of its own."
-        } else {
-            ""
+        let urgent = processes(problem, &mut problem.scenario.clone(), true);
+        let after = self.applied(problem);
+        let moves = |(old, new): &(&Task, &Task)| {
+            old.process != new.process && urgent.contains(old.process.as_deref().unwrap_or(""))
         };
-        Some(format!("{}{split}", Way::asks(*self)))
+        let moved = problem
+            .scenario
+            .tasks
+            .iter()
+            .zip(&after.tasks)
+            .filter(moves);
+        let moved = Vec::from_iter(moved.map(|it| &*it.0.name));
+        let more = match self {
+            Self::OneProcess
+                if priority::Raise::default()
+                    .changed_levels(problem)
+                    .is_empty() =>
+            {
+                String::new()
+            }
+            Self::OneProcess => " Its streams also get new priorities.".into(),
+            _ if moved.is_empty() => String::new(),
+            _ if problem.scenario.processes().all.len() == 1 => {
+                " The bulk work must become a program of its own.".into()
+            }
+            _ => format!(
+                " The bulk work of {} must leave its urgent process, and become a program of its own.",
+                listed(&moved)
+            ),
+        };
+        Some(format!("{}{more}", Way::asks(*self)))
     }
 
     fn code(&self, problem: &Problem) -> String {
