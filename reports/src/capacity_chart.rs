@@ -34,7 +34,8 @@ pub fn capacity_chart(
         ),
     ];
     let title = format!("Latency against the rate of “{}”", caption::short(task));
-    let mut figure = Figure::new(&title, "Each point is one run of the model.", &keys, 420.0);
+    let subtitle = "Each point is one run of the model. A triangle lies above the chart.";
+    let mut figure = Figure::new(&title, subtitle, &keys, 420.0);
     let longest = points.iter().map(|it| it.1.high).fold(deadline, Time::max);
     let top = longest.min(deadline * HIGHEST).scaled(1.1);
     let fastest = points.last().map_or(1.0, |it| it.0);
@@ -55,7 +56,11 @@ pub fn capacity_chart(
     plot.vertical(capacity, INK, Stroke::Dashed);
     plot.line(&curve(|it| it.estimate), MODEL, Stroke::Solid);
     for point in curve(|it| it.estimate) {
-        plot.marker(point, MODEL, Marker::Diamond);
+        let marker = match point.1 < top.as_secs_f64() {
+            true => Marker::Diamond,
+            false => Marker::Triangle,
+        };
+        plot.marker(point, MODEL, marker);
     }
     figure.png()
 }

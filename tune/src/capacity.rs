@@ -30,6 +30,8 @@ pub struct Load {
     pub latencies: Vec<Option<LatencyRange>>,
     /// The task that fails at this rate, and sentences on why.
     pub failure: Option<(usize, String)>,
+    /// The median latency of the task whose rate this is.
+    median: Option<LatencyRange>,
 }
 
 /// The answer of [`capacity`].
@@ -38,7 +40,8 @@ pub struct Load {
 pub struct Capacity {
     /// The highest rate that holds, with none that fails below it; zero where none does.
     pub jobs_per_second: f64,
-    /// The rates up to which the high and the low ends of the latencies' ranges keep the deadlines.
+    /// The rates up to which the high and the low ends of the latencies' ranges keep the deadlines, and
+    /// at least as far from that as the range of a job's own time reaches.
     pub range: [f64; 2],
     /// All that were tried, by rate.
     pub loads: Vec<Load>,
@@ -116,9 +119,15 @@ pub fn capacity(
     };
     let jobs_per_second = highest(&|it| it.failure.is_none());
     let is_late = |load: &Load| !keeps(load, |it| it.estimate);
+    // Longer jobs fill a queue at a rate that is as much lower, whatever their deadline.
+    let scaled = |end: fn(LatencyRange) -> Time| match loads[0].median {
+        Some(it) if end(it) > Time::ZERO => jobs_per_second * it.estimate.ratio(end(it)),
+        _ => jobs_per_second,
+    };
     let range = [
-        highest(&|it| it.failure.is_none() && keeps(it, |it| it.high)),
-        highest(&|it| it.failure.is_none() || (is_late(it) && keeps(it, |it| it.low))),
+        highest(&|it| it.failure.is_none() && keeps(it, |it| it.high)).min(scaled(|it| it.high)),
+        highest(&|it| it.failure.is_none() || (is_late(it) && keeps(it, |it| it.low)))
+            .max(scaled(|it| it.low)),
     ];
     Ok(Capacity {
         jobs_per_second,
@@ -204,7 +213,7 @@ impl Search<'_> {
             let cause = worst
                 .causes
                 .first()
-                .map(|it| format!(" {}", it.describe(&scenario)));
+                .map(|it| format!(" Worst job: {}", it.describe(&scenario)));
             let queue = queues.then_some(" Its jobs queue behind each other.");
             format!("{}{}", queue.unwrap_or_default(), cause.unwrap_or_default())
         };
@@ -222,6 +231,7 @@ impl Search<'_> {
             rate,
             latencies,
             failure,
+            median: ranges.of(self.task, 50.0),
         });
         Ok(holds)
     }

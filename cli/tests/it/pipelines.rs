@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, assert_has, assert_near};
+use crate::support::{Sandbox, assert_has, assert_near, one_task};
 
 fn cases() -> Sandbox {
     Sandbox::with(&["cli/tests/cases"])
@@ -87,6 +87,19 @@ fn the_perception_example_misses_until_its_chain_is_tuned() {
 fn the_capacity_of_a_plain_queue_is_that_of_queueing_theory() {
     let found = cases().json("capacity requests.toml --task server --margin 0%");
     assert_near(&found["jobs_per_second"], 460.0, 0.08);
+}
+
+#[test]
+fn a_limit_that_a_full_queue_sets_has_a_range_too() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.toml", one_task("period = '10ms'\ndeadline = '5ms'"));
+    let found = sandbox.json("capacity s.toml");
+    let rate = found["jobs_per_second"].as_f64().unwrap();
+    let [low, high] = [0, 1].map(|end| found["range_jobs_per_second"][end].as_f64().unwrap());
+    assert!(
+        low < 0.97 * rate && 1.03 * rate < high,
+        "{low} {rate} {high}"
+    );
 }
 
 #[test]
