@@ -3,6 +3,7 @@
 mod groups;
 mod panel;
 mod raster;
+mod turns;
 
 use smsched_sim::{Device, Job, Run, Scenario, Time};
 
@@ -11,6 +12,7 @@ use crate::figure::{Axis, Figure, Key, Stroke};
 use crate::palette::{DEADLINE, GREY, INK};
 use groups::Groups;
 use panel::Panel;
+use turns::Turns;
 
 /// The part of a run that [`sm_chart`] shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +92,7 @@ pub fn sm_chart(scenario: &Scenario, device: &Device, runs: &[&Run], window: Win
             &view,
             &groups,
             &raster::block_shares(scenario, device),
+            &Turns::new(scenario, device, panel.blocks(&view)),
         );
         panel.mark_unrecorded(&mut plot, &view);
         panel.draw_job(&mut plot, &view, &groups);

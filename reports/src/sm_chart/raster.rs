@@ -3,7 +3,7 @@
 use smsched_sim::{Device, Kernel, Scenario};
 
 use super::groups::Groups;
-use super::{Panel, View};
+use super::{Panel, Turns, View};
 use crate::figure::Plot;
 
 /// Keeps a wrong SM number in a recording from asking for a vast picture.
@@ -31,16 +31,25 @@ pub(super) fn block_shares(scenario: &Scenario, device: &Device) -> Vec<f64> {
     scenario.kernels.iter().map(share).collect()
 }
 
-pub(super) fn draw(plot: &mut Plot, panel: &Panel, view: &View, groups: &Groups, shares: &[f64]) {
+pub(super) fn draw(
+    plot: &mut Plot,
+    panel: &Panel,
+    view: &View,
+    groups: &Groups,
+    shares: &[f64],
+    turns: &Turns,
+) {
     let columns = (plot.size().0 * 2.0) as usize;
     let left = -view.before.as_secs_f64();
     let step = (view.before + view.after).as_secs_f64() / columns as f64;
     let mut cells = vec![Cell::default(); view.sms as usize * columns];
     for (block, launch) in panel.blocks(view) {
         let row = &mut cells[block.sm as usize * columns..][..columns];
-        let [start, end] = [block.start, block.end].map(|time| (panel.x(time) - left) / step);
         let share = launch.kernel().map_or(0.0, |kernel| shares[kernel]);
-        add_block(row, (start, end), groups.rank(launch), share);
+        for (start, end) in turns.running(block, launch) {
+            let [start, end] = [start, end].map(|time| (panel.x(time) - left) / step);
+            add_block(row, (start, end), groups.rank(launch), share);
+        }
     }
     for (sm, row) in cells.chunks(columns).enumerate() {
         let mut column = 0;
