@@ -198,6 +198,7 @@ impl Curves<'_> {
         let times = [low, high].map(Time::from_secs_f64);
         let title = match first.value {
             Quantity::Bytes(_) => format!("{} (bytes)", self.axis),
+            Quantity::Percent(_) => format!("{} (%)", self.axis),
             _ => self.axis.clone(),
         };
         match (first.value, wide) {

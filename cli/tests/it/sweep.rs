@@ -43,6 +43,20 @@ fn any_number_of_the_file_can_be_varied() {
 }
 
 #[test]
+fn a_share_of_the_sms_is_varied_in_percent_where_the_file_states_none() {
+    let sandbox = Sandbox::new();
+    let edit = ("\"time-slicing\"", "\"mps\"");
+    sandbox.write("s.toml", example_with("two-processes", &[edit]));
+    let sweep = "sweep s.toml --duration 300ms --values 25%,50% --vary process";
+    let answer = sandbox.json(&format!("{sweep}.trainer.sm_share"));
+    assert_eq!(column(&answer, "value"), [25.0, 50.0]);
+    let rates = column(&answer, "background_throughput");
+    assert!((1.8..2.2).contains(&(rates[1] / rates[0])), "{rates:?}");
+    let misspelt = sandbox.failure(&format!("{sweep}.trainr.sm_share"), 2);
+    assert_has(&misspelt, "`trainer`");
+}
+
+#[test]
 fn a_name_stays_text_and_a_measured_sweep_is_kept() {
     let sandbox = Sandbox::new();
     sandbox.write(

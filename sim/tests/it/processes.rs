@@ -172,3 +172,13 @@ fn a_mig_instance_has_its_share_of_the_gpu_and_is_unvalidated() {
         );
     }
 }
+
+#[test]
+fn a_share_of_one_is_said_to_be_one_percent() {
+    let warns = |share: &str| {
+        let text = format!("{PAIR}[host]\nsharing = 'mps'\n[process.batch]\nsm_share = {share}");
+        let warnings = predict(&text).unwrap().warnings;
+        warnings.iter().any(|it| it.to_string().contains("only 1%"))
+    };
+    assert!(warns("1") && !warns("100"));
+}

@@ -7,14 +7,18 @@ use super::Quantity;
 use crate::Error;
 use crate::wording::{quoted, suggestion};
 
-/// Tables that a scenario's file may leave out.
-const OPTIONAL_TABLES: [&str; 1] = ["host"];
-
 pub(super) fn set(scenario: &Scenario, key: &str, value: Quantity) -> Result<Scenario, Error> {
     let mut file: toml::Table =
         (scenario.to_toml().parse()).expect("a scenario is written as TOML");
-    for name in OPTIONAL_TABLES {
-        file.entry(name).or_insert(Value::Table(toml::Table::new()));
+    // A file leaves out the tables that hold only defaults.
+    let empty = || Value::Table(toml::Table::new());
+    file.entry("host").or_insert_with(empty);
+    if after(key, "process").is_some()
+        && let Value::Table(processes) = file.entry("process").or_insert_with(empty)
+    {
+        for name in scenario.tasks.iter().flat_map(|it| &it.process) {
+            processes.entry(name).or_insert_with(empty);
+        }
     }
     let mut file = Value::Table(file);
     let place = find(&mut file, key)
@@ -24,6 +28,7 @@ pub(super) fn set(scenario: &Scenario, key: &str, value: Quantity) -> Result<Sce
         Quantity::Number(number) => Value::Float(number),
         Quantity::Time(time) => Value::String(format!("{:.3}ns", time.picos() as f64 / 1e3)),
         Quantity::Bytes(bytes) => Value::String(format!("{bytes}B")),
+        Quantity::Percent(_) => Value::String(value.to_string()),
     };
     let text = toml::to_string(&file).expect("a table can be written");
     Ok(Scenario::parse(&text)?)

@@ -9,7 +9,7 @@ use smsched_sim::{Time, parse_bytes};
 use crate::Error;
 use crate::wording::quoted;
 
-/// A value of a sweep. It parses from `528`, `0.4`, `200us` or `16KiB`.
+/// A value of a sweep. It parses from `528`, `0.4`, `75%`, `200us` or `16KiB`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Quantity {
@@ -19,13 +19,15 @@ pub enum Quantity {
     Time(Time),
     /// A size.
     Bytes(u64),
+    /// So many percent.
+    Percent(f64),
 }
 
 impl Quantity {
     /// As a plain number: of seconds for a time, and of bytes for a size.
     pub fn magnitude(self) -> f64 {
         match self {
-            Self::Number(number) => number,
+            Self::Number(number) | Self::Percent(number) => number,
             Self::Time(time) => time.as_secs_f64(),
             Self::Bytes(bytes) => bytes as f64,
         }
@@ -56,6 +58,8 @@ impl Quantity {
             match self {
                 Self::Number(_) if whole => Self::Number(value.round()),
                 Self::Number(_) => Self::Number((value * 1e9).round() / 1e9),
+                Self::Percent(_) if whole => Self::Percent(value.round()),
+                Self::Percent(_) => Self::Percent((value * 1e7).round() / 1e7),
                 Self::Time(_) => Self::Time(Time::from_nanos(Time::from_secs_f64(value).nanos())),
                 Self::Bytes(_) => Self::Bytes(value.round() as u64),
             }
@@ -75,13 +79,14 @@ impl FromStr for Quantity {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let number = text.trim().parse().ok().filter(|it: &f64| it.is_finite());
-        (number.map(Self::Number))
+        let number = |text: &str| text.trim().parse().ok().filter(|it: &f64| it.is_finite());
+        (number(text).map(Self::Number))
+            .or_else(|| number(text.trim().strip_suffix('%')?).map(Self::Percent))
             .or_else(|| text.parse().ok().map(Self::Time))
             .or_else(|| parse_bytes(text).ok().map(Self::Bytes))
             .ok_or_else(|| {
                 Error::Invalid(format!(
-                    "{} is no number, time or size; write it like `528`, `200us` or `16KiB`",
+                    "{} is no number, time or size; write it like `528`, `75%`, `200us` or `16KiB`",
                     quoted(text)
                 ))
             })
@@ -94,6 +99,7 @@ impl fmt::Display for Quantity {
             Self::Number(number) => number.fmt(f),
             Self::Time(time) => time.fmt(f),
             Self::Bytes(bytes) => write!(f, "{bytes} B"),
+            Self::Percent(percent) => write!(f, "{percent}%"),
         }
     }
 }

@@ -154,6 +154,12 @@ fn separate_processes(scenario: &Scenario, device: &Device) -> Option<String> {
     if scenario.ignores_processes {
         return Some("a stream or an event is used from two processes, which CUDA does not allow, so all tasks count as threads of one process; give each process its own".into());
     }
+    if let Some(client) = scenario.clients.iter().find(|it| it.sm_share == Some(1.0)) {
+        return Some(format!(
+            "process {} may use only 1% of the SMs; for all of them, write `sm_share = \"100%\"`",
+            quoted(&client.name)
+        ));
+    }
     let has_priority = |stream: &Stream| device.priority(stream.priority) != 0;
     (scenario.is_time_sliced() && scenario.streams.iter().any(has_priority)).then(|| {
         format!(
