@@ -50,6 +50,10 @@ impl Cause {
                 "It waits {} for {other} in a device-wide wait: cudaDeviceSynchronize waits for every thread's work, and cudaStreamSynchronize would not.",
                 times("wait")
             ),
+            (_, Some(Resource::Event)) => format!(
+                "It waits {} for an event that is recorded after {other}, whatever the priority of the two.",
+                times("event")
+            ),
             (Part::OtherProcess, _) => format!(
                 "It waits {} for another process's turn, with {other}: under time slicing priority and spare SMs count for nothing, and a process gives up its turn whenever it has no further kernel queued.",
                 times("turn")

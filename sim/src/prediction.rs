@@ -204,6 +204,8 @@ pub enum Resource {
     DefaultStreamLock,
     /// The whole device, for which a thread waits.
     Device,
+    /// An event, which another task records after its own work.
+    Event,
 }
 
 impl Resource {
@@ -223,6 +225,7 @@ impl Resource {
             Self::DefaultStream => "default stream",
             Self::DefaultStreamLock => "default stream's lock",
             Self::Device => "device-wide wait",
+            Self::Event => "event",
         }
     }
 }

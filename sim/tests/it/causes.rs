@@ -94,6 +94,12 @@ fn a_cause_names_what_the_two_had_to_share() {
             Resource::Device,
         ),
         (
+            "wait done high; launch small high",
+            "launch long low; record done low",
+            "long",
+            Resource::Event,
+        ),
+        (
             "up 64KiB high",
             "up 8MiB low; up 8MiB low",
             "",

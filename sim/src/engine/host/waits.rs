@@ -51,7 +51,7 @@ impl<'a> Host<'a> {
             _ if op.task == task => thread.path = op.path,
             None => thread
                 .path
-                .follow(&op.path, op.obstacle(), usize::MAX, world.now),
+                .follow(&op.path, (op.obstacle(), None), usize::MAX, world.now),
             reason => (thread.path).wait(Part::BehindKernel, op.obstacle(), reason, world.now),
         }
         if thread.awaited > 0 {

@@ -176,7 +176,10 @@ impl<'a> Operations<'a> {
         } else if waiter.task == task {
             waiter.path = path;
         } else {
-            waiter.path.follow(&path, obstacle, waiter.home, now);
+            let reason = (stream != waiter.stream && !in_graph).then_some(Resource::Event);
+            waiter
+                .path
+                .follow(&path, (obstacle, reason), waiter.home, now);
         }
     }
 

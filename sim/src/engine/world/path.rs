@@ -103,7 +103,7 @@ impl Path {
     pub(in crate::engine) fn follow(
         &mut self,
         other: &Self,
-        obstacle: Obstacle,
+        (obstacle, reason): (Obstacle, Option<Resource>),
         own_stream: usize,
         until: Time,
     ) {
@@ -121,7 +121,7 @@ impl Path {
                 );
             }
         }
-        self.wait(Part::BehindKernel, obstacle, None, until);
+        self.wait(Part::BehindKernel, obstacle, reason, until);
     }
 
     /// Gives the time up to `until` to a wait for other work.
