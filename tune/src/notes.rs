@@ -212,9 +212,11 @@ fn shortfall(judge: &Judge, best: &Finalist) -> String {
 fn against_deadline(outcome: &Outcome) -> Option<String> {
     let task = outcome.tightest()?;
     let (name, deadline) = (quoted(&task.name), task.deadline?);
+    let drops = task.drops_too_many.then_some(", and drops too many jobs");
     Some(format!(
-        "{name} takes {} for a deadline of {deadline}",
-        task.latency
+        "{name} takes {} for a deadline of {deadline}{}",
+        task.latency,
+        drops.unwrap_or_default()
     ))
 }
 

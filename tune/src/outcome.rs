@@ -215,7 +215,7 @@ pub struct TaskOutcome {
     /// The same for p50, p95 and p99.
     pub usual_ranges: Option<[LatencyRange; 3]>,
     /// A dropped job has no latency, and still counts as a miss.
-    drops_too_many: bool,
+    pub(crate) drops_too_many: bool,
 }
 
 impl TaskOutcome {

@@ -127,7 +127,14 @@ impl Plan {
     pub(crate) fn code(&self, problem: &Problem) -> String {
         let is_pytorch = problem.scenario.host.framework == Framework::PyTorch;
         let python = |change: &Change| is_pytorch.then(|| change.edit().python(problem)).flatten();
-        let code = |change: &Change| python(change).unwrap_or_else(|| change.edit().code(problem));
+        let code = |change: &Change| {
+            let (comment, code) = match python(change) {
+                Some(code) => ("#", code),
+                None => ("//", change.edit().code(problem)),
+            };
+            let copying = (change.edit().kernel()).and_then(|it| problem.copying(it, comment));
+            copying.unwrap_or_default() + &code
+        };
         let comment = if is_pytorch { "#" } else { "//" };
         let more =
             |count| format!("{comment} Likewise {count} more kernels: see the tuned scenario.");

@@ -6,7 +6,7 @@ use smsched_sim::{Device, Kernel, Scenario, StreamKind, Task, Time, walk};
 
 use crate::steps::{Launch, launches};
 use crate::wording::{identifier, is_symbol, quoted};
-use crate::work;
+use crate::{code, work};
 
 /// A scenario as the remedies see it. They keep its kernels' and streams' indices.
 pub(crate) struct Problem<'a> {
@@ -109,6 +109,37 @@ impl<'a> Problem<'a> {
             .clone()
             .filter(|it| is_symbol(it))
             .unwrap_or_else(|| identifier(name))
+    }
+
+    /// The function to change for a kernel. The printed code has one grid written in, so that is a
+    /// copy where the function has other launches too.
+    pub(crate) fn changed_symbol(&self, kernel: usize) -> String {
+        let (own, symbol) = (self.kernel(kernel), self.symbol(kernel));
+        let differs = |other: usize| {
+            self.kernel(other).dimensions() != own.dimensions()
+                || (self.is_bulk(kernel) && self.urgent_kernels.contains(&other))
+        };
+        match (0..self.scenario.kernels.len()).any(|it| differs(it) && self.symbol(it) == symbol) {
+            true => format!("{}_tuned", identifier(&own.name)),
+            false => symbol,
+        }
+    }
+
+    /// The comment that asks for that copy, where one is needed.
+    pub(crate) fn copying(&self, kernel: usize, comment: &str) -> Option<String> {
+        let (symbol, copy) = (self.symbol(kernel), self.changed_symbol(kernel));
+        let [grid, block, _] = self.kernel(kernel).dimensions().map(code::sides);
+        let who = if self.is_bulk(kernel) {
+            "bulk"
+        } else {
+            "urgent"
+        };
+        (copy != symbol).then(|| {
+            format!(
+                "{comment} {symbol} has other launches too, so copy it as {copy}. Call that wherever the\n\
+                 {comment} {who} work has a grid of {grid} and blocks of {block}.\n"
+            )
+        })
     }
 
     /// A reminder, where a graph has a launch that `is_changed` by its kernel and its task's urgency.

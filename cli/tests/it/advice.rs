@@ -152,3 +152,21 @@ fn a_capped_grid_says_what_the_last_turn_of_its_loop_can_cost() {
     assert_has(&said, "some get 21 turns");
     assert_has(&said, "up to 4% of its throughput");
 }
+
+#[test]
+fn a_function_with_other_launches_is_changed_in_a_copy() {
+    let sandbox = Sandbox::new();
+    let code = |symbol: &str| {
+        let named = format!("[kernel.urgent]\nsymbol = '{symbol}'");
+        sandbox.write(
+            "s.toml",
+            example_with("overrun", &[("[kernel.urgent]", &named)]),
+        );
+        let found = sandbox.json("tune s.toml --only chunks --duration 600ms");
+        found["options"][0]["code"].as_str().unwrap().to_owned()
+    };
+    assert_has(&code("other"), "bulk<<<");
+    let copied = code("bulk");
+    assert_has(&copied, "copy it as bulk_tuned");
+    assert!(copied.contains("bulk_tuned<<<") && !copied.contains("bulk<<<"));
+}

@@ -95,7 +95,7 @@ impl Edit for Prefer {
         format!(
             "// Once, before the first launch:\n\
              cudaFuncSetAttribute({}, cudaFuncAttributePreferredSharedMemoryCarveout, {});",
-            problem.symbol(self.kernel),
+            problem.changed_symbol(self.kernel),
             self.percent
         )
     }

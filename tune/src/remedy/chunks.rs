@@ -3,7 +3,7 @@
 //! A stream runs one launch at a time. So launches that together are less than a wave leave slots
 //! free for good, and larger ones let work of equal priority in between them.
 
-use smsched_sim::{Kernel, Scenario, Step, Work};
+use smsched_sim::{Framework, Kernel, Scenario, Step, Work};
 
 use super::{Change, Changes, Edit, nudge};
 use crate::problem::{Bulk, Problem};
@@ -202,7 +202,10 @@ impl Edit for Chunks {
     }
 
     fn code(&self, problem: &Problem) -> String {
-        let (kernel, name) = (problem.kernel(self.kernel), problem.symbol(self.kernel));
+        let (kernel, name) = (
+            problem.kernel(self.kernel),
+            problem.changed_symbol(self.kernel),
+        );
         let [all, size] = [kernel.grid, self.size].map(|it| it / kernel.cluster);
         let grid = Some(code::row_of(
             kernel,
@@ -227,7 +230,7 @@ impl Edit for Chunks {
     fn python(&self, problem: &Problem) -> Option<String> {
         let (kernel, name, size) = (
             problem.kernel(self.kernel),
-            problem.symbol(self.kernel),
+            problem.changed_symbol(self.kernel),
             self.size,
         );
         let (all, ids) = (kernel.grid, code::old_program_ids(kernel));
@@ -242,7 +245,15 @@ impl Edit for Chunks {
     }
 
     fn assumes(&self, problem: &Problem) -> Vec<String> {
-        problem.regridding(self.kernel)
+        let is_pytorch = problem.scenario.host.framework == Framework::PyTorch;
+        let triton = (is_pytorch && self.python(problem).is_some()).then(|| {
+            "Each chunked kernel is in Triton. For one in CUDA C++, pass `--framework cuda`.".into()
+        });
+        problem
+            .regridding(self.kernel)
+            .into_iter()
+            .chain(triton)
+            .collect()
     }
 
     fn kernel(&self) -> Option<usize> {

@@ -116,7 +116,10 @@ impl Edit for GridCap {
     }
 
     fn code(&self, problem: &Problem) -> String {
-        let (kernel, name) = (problem.kernel(self.kernel), problem.symbol(self.kernel));
+        let (kernel, name) = (
+            problem.kernel(self.kernel),
+            problem.changed_symbol(self.kernel),
+        );
         let [all, size] = [kernel.grid, self.grid].map(|it| it / kernel.cluster);
         let launch = code::Launch {
             grid: Some(code::row_of(kernel, &size.to_string())),

@@ -77,7 +77,10 @@ impl Edit for Cap {
     }
 
     fn code(&self, problem: &Problem) -> String {
-        let (kernel, name) = (problem.kernel(self.kernel), problem.symbol(self.kernel));
+        let (kernel, name) = (
+            problem.kernel(self.kernel),
+            problem.changed_symbol(self.kernel),
+        );
         let more_bytes = self
             .bytes(problem)
             .unwrap_or(0)

@@ -43,7 +43,7 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     });
     match raises.is_empty() {
         true if problem.relies_on_default_stream() => Err(own_streams::RELIES.into()),
-        true => Err("no other work is as urgent as the urgent streams already".into()),
+        true => Err("the urgent streams already have a higher priority than all other work".into()),
         false => Ok(Vec::from_iter(
             raises.into_iter().map(|it| vec![Change::Priority(it)]),
         )),

@@ -104,7 +104,7 @@ impl Edit for Split {
     fn code(&self, problem: &Problem) -> String {
         let (kernel, name, parts) = (
             problem.kernel(self.kernel),
-            problem.symbol(self.kernel),
+            problem.changed_symbol(self.kernel),
             self.parts,
         );
         let clusters = (kernel.grid / kernel.cluster).saturating_mul(parts);
