@@ -144,7 +144,7 @@ def sweep(
 def occupancy(
     *,
     device: _Path,
-    block: int | str,
+    block: int | str | Sequence[int],
     registers: int | None = None,
     shared_memory: int | str | None = None,
     out: _Path | None = None,

@@ -70,6 +70,8 @@ def flag_words(name: str, value: Any, folder: Path) -> list[str]:
         return [flag] if value else []
     if isinstance(value, Mapping):
         value = [f"{key}={word(item)}" for key, item in value.items()]
+    if name == "block" and isinstance(value, (list, tuple)):
+        value = "x".join(map(word, value))
     values = value if isinstance(value, (list, tuple, range)) else [value]
     return [f"{flag}={file_for(item, folder)}" for item in values]
 

@@ -99,3 +99,8 @@ def test_the_stubs_have_each_commands_flags():
         names = {it.arg.rstrip("_").replace("_", "-") for it in function.args.kwonlyargs}
         given = {it.arg for it in function.args.args}
         assert names == flags - given, function.name
+
+
+def test_a_block_may_be_given_as_its_sides():
+    sides, flat = (smsched.occupancy(device="h200", block=it) for it in [(16, 16), 256])
+    assert sides["blocks_per_sm"] == flat["blocks_per_sm"] == 8
