@@ -149,7 +149,10 @@ impl<'a> Import<'a> {
     /// a reader's, these errors start with the workload's label.
     pub fn scenario(&self, device: &Device, device_key: &str) -> Result<Imported> {
         let parts = self.parts()?;
-        let (choices, fit) = self.fitted(&parts, device)?;
+        let together = self.together.as_ref().map(|it| labelled(it, &[]));
+        let mut together = together.transpose()?;
+        let stranger = together.take_if(|it| !it.resembles(&parts[0]));
+        let (choices, fit) = self.fitted(&parts, together.as_ref(), device);
         let built = self.build(&parts, &choices, device, None)?;
         let (mut scenario, mut comments, mut warnings) =
             (built.scenario, built.comments, built.warnings);
@@ -158,12 +161,19 @@ impl<'a> Import<'a> {
             let doubts = part.doubts(device).into_iter();
             warnings.extend(doubts.map(|doubt| format!("{}: {doubt}", part.workload.label)));
         }
+        warnings.extend(stranger.map(|it| format!(
+            "{}: most kernels of its frames are not the urgent work's, so nothing is fitted to it",
+            it.workload.label
+        )));
+        warnings.extend(streams::assumed_priority(&parts, &scenario));
         if let Some(fit) = fit {
             scenario.tasks[0].fit_error = Some((fit.error().min(10.0) * 1000.0).round() / 1000.0);
             comments.fit(&fit, &choices);
             warnings.extend((fit.error() > POOR_FIT).then(|| format!(
-                "the fitted scenario reproduces the frames poorly ({} on the GPU, for {}), so its ranges are wide; traces of each workload alone would help",
-                fit.predicted, fit.seen
+                "the fitted scenario reproduces the frames poorly ({} on the GPU, for {}), so its ranges are wide; {} would help",
+                fit.predicted,
+                fit.seen,
+                if parts[0].is_as_traced { "traces of each workload alone" } else { "Nsight Compute's counters in full" }
             )));
             warnings.extend(choices.is_level.then(|| {
                 "the frames ran as though they had the background's priority, so they get that"
@@ -204,12 +214,12 @@ impl<'a> Import<'a> {
         Ok(parts)
     }
 
-    fn fitted(&self, parts: &[Part<'_>], device: &Device) -> Result<(Choices, Option<Fit>)> {
-        let together = self
-            .together
-            .as_ref()
-            .map(|it| labelled(it, &[]))
-            .transpose()?;
+    fn fitted<'p>(
+        &self,
+        parts: &[Part<'p>],
+        together: Option<&Part<'p>>,
+        device: &Device,
+    ) -> (Choices, Option<Fit>) {
         let urgent = &parts[0];
         let mut unknown = urgent.times();
         let start = Choices {
@@ -217,9 +227,9 @@ impl<'a> Import<'a> {
             ..Choices::default()
         };
         unknown.retain(|_, times| urgent.is_as_traced && times.alone.is_none());
-        let seen = together.as_ref().or(urgent.is_as_traced.then_some(urgent));
+        let seen = together.or(urgent.is_as_traced.then_some(urgent));
         let Some((seen, frames)) = seen.and_then(|it| Some((it, it.frames.as_ref()?))) else {
-            return Ok((start, None));
+            return (start, None);
         };
         let levels = |part: &Part<'_>| Vec::from_iter(part.traced_streams().map(|it| it.priority));
         let is_open = urgent.workload.priority.is_none();
@@ -246,7 +256,7 @@ impl<'a> Import<'a> {
         let is_level =
             is_open && together.is_some() && levels(seen).iter().all(|it| *it == Some(0));
         let start = Choices { is_level, ..start };
-        Ok((fitter.fit(&start)).map_or((start, None), |(choices, fit)| (choices, Some(fit))))
+        (fitter.fit(&start)).map_or((start, None), |(choices, fit)| (choices, Some(fit)))
     }
 }
 

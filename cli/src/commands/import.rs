@@ -225,7 +225,7 @@ fn fit_text(fit: &Fit) -> String {
         error,
     ) = (fit, percent(fit.error()));
     format!(
-        "Fitted to {frames} frames: each had work on the GPU for {seen}, and has for {predicted} in the model, {error} off.\n"
+        "Fitted to {frames} frames: a typical one had work on the GPU for {seen}. The model gives {predicted}, {error} off.\n"
     )
 }
 

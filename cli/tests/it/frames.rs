@@ -77,6 +77,20 @@ fn the_frames_become_one_task_without_their_delays() {
 }
 
 #[test]
+fn only_frames_of_the_same_program_correct_the_demands() {
+    let sandbox = Sandbox::with(&["traces/pytorch/set-aside", "traces/pytorch/together"]);
+    let import = |together: &str| {
+        sandbox.json(&format!(
+            "import --urgent vit.json.gz --background fractal.json.gz --together {together}.json.gz --job frame -o s.toml --force"
+        ))
+    };
+    assert!(import("vit-with-fractal")["fit"].is_object());
+    let other = import("cloud-with-bodies");
+    assert!(other["fit"].is_null());
+    assert_has(&other["warnings"].to_string(), "nothing is fitted");
+}
+
+#[test]
 fn another_way_to_share_changes_nothing_in_the_fit() {
     let sandbox = captures();
     let import = |flags: &str| {

@@ -82,7 +82,7 @@ impl Comments {
         self.paragraph(&format!(
             "Fitted to {} frames that ran beside the background: the `time_alone` of kernels that never \
              ran alone, and a lean of {} of the inferred demands, from -1 (light) to 1 (heavy). A frame \
-             had work on the GPU for {}, and has for {} here. `fit_error` is that miss.",
+             had work on the GPU for {}, and the model gives {}. `fit_error` is that miss.",
             fit.frames, choices.lean, fit.seen, fit.predicted
         ));
     }

@@ -21,6 +21,9 @@ const ALIKE_TIME: Time = Time::from_micros(5);
 const SLOW_CALL: Time = Time::from_micros(50);
 /// Less of a job is not worth naming.
 const NOTABLE_SHARE: f64 = 0.03;
+/// A single gap may be a stall if it is longer than this, and than this share of its job.
+const SHORTEST_STALL: Time = Time::from_micros(200);
+const STALL_SHARE: f64 = 0.25;
 /// A shorter gap is not worth a step.
 const SHORTEST: Time = Time::from_nanos(500);
 
@@ -66,6 +69,17 @@ pub(super) fn variation(part: &Part<'_>, gaps: &[Time]) -> Option<Step> {
     let [mean, deviation] = [prior.mean, prior.deviation].map(|it| rounded(all.scaled(it)));
     (is_eager && part.frames.is_none())
         .then_some(Step::Host(Distribution::LogNormal { mean, deviation }))
+}
+
+/// Names a gap that outweighs all the others, where no second job shows whether it is usual.
+pub(super) fn likely_stall(part: &Part<'_>, gaps: &[Time]) -> Option<String> {
+    let (longest, all): (_, Time) = (*gaps.iter().max()?, gaps.iter().copied().sum());
+    let stands_out = longest > all - longest && longest > part.length().scaled(STALL_SHARE);
+    (part.frames.is_none() && stands_out && longest > SHORTEST_STALL).then(|| {
+        format!(
+            "one pause of the host takes {longest} of its job, and is kept; if that was a stall, shorten that `host` step, or trace several jobs and give `--job`"
+        )
+    })
 }
 
 fn added_by_profiler(trace: &Trace, gap: Time) -> Time {

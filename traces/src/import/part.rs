@@ -8,7 +8,7 @@ use super::Workload;
 use super::frames::{Frames, Times};
 use crate::error::{Error, Result};
 use crate::inspect::{extent, list_stalls};
-use crate::kernel::Kind;
+use crate::kernel::{Kind, short_name};
 use crate::limits;
 use crate::trace::{Activity, Company, Frame, PROFILER_STEP, Stream, StreamKey, Trace};
 
@@ -154,6 +154,16 @@ impl<'a> Part<'a> {
         BTreeMap::from_iter(places)
             .into_values()
             .map(|it| &trace.streams[it])
+    }
+
+    /// Whether at least half of its kernels' names are the other's too.
+    pub(super) fn resembles(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|part| {
+            let launches = part.activities.iter().filter_map(|it| it.launch());
+            let names = BTreeSet::from_iter(launches.map(|it| it.name)).into_iter();
+            BTreeSet::from_iter(names.map(|it| short_name(&part.trace.names[it])))
+        });
+        2 * own.intersection(&others).count() >= own.len()
     }
 
     pub(super) fn is_pytorch(&self) -> bool {

@@ -86,6 +86,7 @@ pub(super) fn of(
     if let (Some(last), Some(extra)) = (groups.last_mut(), host::variation(part, &gaps)) {
         last.insert(0, extra);
     }
+    let stall = host::likely_stall(part, &gaps);
     let with_gap = |(gap, steps): (Time, Vec<Step>)| {
         (gap > Time::ZERO)
             .then_some(Step::Host(Distribution::Fixed(gap)))
@@ -123,6 +124,7 @@ pub(super) fn of(
         steps.push(Step::Host(last));
     }
     let mut doubts = doubts(&moves, &steps, writer.guessed);
+    doubts.extend(stall);
     doubts.extend(host::left_out(part, &moves, &kept, device));
     Program {
         doubts,

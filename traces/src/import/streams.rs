@@ -6,7 +6,7 @@ use smsched_sim::{Device, Partition, PartitionSize, Priority, Scenario, Stream, 
 
 use super::part::Part;
 use crate::kernel::numbered;
-use crate::trace::Green;
+use crate::trace::{Green, Stream as Traced};
 
 /// Adds a task's streams. The first has its name, and the next are `NAME-stream-2` and so on.
 /// Frames keep their priorities and kinds, since they are the program as it is.
@@ -31,6 +31,19 @@ pub(super) fn add(part: &Part<'_>, task: &str, default: Priority, scenario: &mut
         };
         scenario.add_stream(stream);
     }
+}
+
+/// A warning where the urgent work got a priority that its program may lack, and that matters.
+pub(super) fn assumed_priority(parts: &[Part<'_>], scenario: &Scenario) -> Option<String> {
+    let urgent = &parts[0];
+    let is_raised = |it: &Traced| it.priority.is_some_and(|level| level < 0);
+    let is_known = urgent.workload.priority.is_some()
+        || urgent.is_as_traced
+        || urgent.traced_streams().all(is_raised);
+    let matters = parts.len() > 1 && !scenario.is_time_sliced();
+    (matters && !is_known && scenario.streams[0].priority == Priority::High).then(|| {
+        "the urgent work gets the top priority, which its trace does not show; create its stream with that priority, or `import` it with `--urgent-priority 0`".into()
+    })
 }
 
 fn has_default(scenario: &Scenario) -> bool {

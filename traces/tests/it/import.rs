@@ -266,3 +266,33 @@ fn a_way_to_share_gives_each_workload_its_process_and_the_background_its_share()
     let shares = Vec::from_iter(all.iter().map(|it| (&*it.name, it.sm_share)));
     assert_eq!(shares, [("urgent", None), ("background", Some(75.0))]);
 }
+
+fn warns(import: &Import<'_>, words: &str) -> bool {
+    let warnings = finish(import).warnings;
+    warnings.iter().any(|it| it.to_string().contains(words))
+}
+
+#[test]
+fn a_priority_that_the_trace_does_not_show_is_warned_of_where_it_matters() {
+    let trace = read(two_streams().text()).unwrap();
+    let mut import = Import::new(Workload::new(&trace, "u"));
+    assert!(!warns(&import, "top priority"));
+    import.background.push(Workload::new(&trace, "b"));
+    assert!(warns(&import, "top priority"));
+    import.urgent.priority = Some(Priority::High);
+    assert!(!warns(&import, "top priority"));
+}
+
+#[test]
+fn one_long_pause_is_named_and_regular_ones_are_not() {
+    let has_warning = |starts: [u64; 4]| {
+        let mut trace = Kineto::default();
+        for start in starts {
+            trace.launch(start, "k", 7, 8, (start + 5, 10));
+        }
+        let trace = read(trace.text()).unwrap();
+        warns(&Import::new(Workload::new(&trace, "u")), "one pause")
+    };
+    assert!(has_warning([0, 30, 2_000, 2_030]));
+    assert!(!has_warning([0, 2_000, 4_000, 6_000]));
+}
