@@ -57,8 +57,15 @@ impl Fill {
     pub(crate) fn of(kernel: &Kernel, blocks: u32, device: &Device) -> Self {
         let (per_sm, cluster) = (kernel.blocks_per_sm(device), kernel.cluster.max(1));
         let gpcs = device.gpu.gpcs.iter().filter(|&&sms| sms >= cluster);
-        let capacity: u32 = gpcs.map(|sms| sms * per_sm / cluster * cluster).sum();
-        Self::with(blocks.min(capacity), device)
+        let capacity: u32 = gpcs
+            .clone()
+            .map(|sms| sms * per_sm / cluster * cluster)
+            .sum();
+        let blocks = blocks.min(capacity).max(1);
+        Self {
+            blocks,
+            per_sm: blocks.div_ceil(gpcs.sum::<u32>().max(1)),
+        }
     }
 
     pub(super) fn with(blocks: u32, device: &Device) -> Self {

@@ -1,7 +1,7 @@
 //! From a whole kernel, as a profiler sees it on an idle GPU, to the demands of one block.
 
 use super::{Demand, Fill, Memory, picos};
-use crate::{BlockWork, Device, Kernel, Profiled, Time};
+use crate::{BlockWork, Device, Kernel, Profiled, TileSchedule, Time, Work};
 
 /// What a thread can have on its way, beside its block's shared memory: four loads of 16 bytes.
 const MOST_BYTES_IN_FLIGHT: f64 = 64.0;
@@ -39,9 +39,18 @@ impl<'a> Alone<'a> {
             self.kernel.grid % self.full.blocks,
         );
         let full = wave(self.full);
-        // A single wave ends with its longest block.
+        // A single wave ends with its longest block. A counter evens out all tiles but the last.
+        let rounds = match self.kernel.work {
+            Work::Profiled(Profiled {
+                tiles: Some(tiles),
+                tile_schedule: TileSchedule::Dynamic,
+                ..
+            }) => tiles.div_ceil(self.kernel.grid),
+            _ => 1,
+        };
+        let uneven = full.uneven / f64::from(rounds.max(1));
         let longest = match self.kernel.grid == self.full.blocks {
-            true => 1.0 + full.uneven * (1.0 - 2.0 / f64::from(self.kernel.grid + 1)),
+            true => 1.0 + uneven * (1.0 - 2.0 / f64::from(self.kernel.grid + 1)),
             false => 1.0,
         };
         if self.kernel.grid == self.full.blocks && full.time_alone > LONG_WAVE * self.memory.latency

@@ -1,6 +1,6 @@
 //! The keys that say what kind of work a kernel does.
 
-use smsched_sim::{Device, Guess, Options, Scenario, TileSchedule, Work, simulate};
+use smsched_sim::{Device, Guess, Options, Part, Scenario, TileSchedule, Work, simulate};
 
 use crate::reading::open;
 
@@ -130,4 +130,22 @@ fn a_block_with_a_stated_time_starves_only_beside_warps_that_never_stall() {
     assert!(beside("fma_per_thread = 200000") > 150.0);
     assert!(beside("time_alone = '400us'\ncompute = 0.6\nstalls = 2") < 50.0);
     assert!(beside("block_time = '400us'") < 50.0);
+}
+
+#[test]
+fn a_kernel_takes_its_time_alone_with_uneven_tiles_and_with_clusters_that_few_sms_hold() {
+    let tiles = "persistent = true\ntiles = 1000\ntile_schedule = 'dynamic'\nuneven = 0.5";
+    let clusters = with("cluster = 8\nshared_memory = '100KiB'")
+        .replace("h100-sxm", "jetson-thor")
+        .replace("grid = 132", "grid = 1024");
+    for text in [with(tiles), clusters] {
+        let (scenario, _) = open(&(text + "\ntime_alone = '500us'\ncompute = 0.6")).unwrap();
+        let device = Device::built_in(&scenario.device).unwrap();
+        let prediction = simulate(&scenario, &device, &Options::default()).unwrap();
+        let running = prediction.tasks[0].typical.part(Part::Running);
+        assert!(
+            (470.0..530.0).contains(&running.as_micros_f64()),
+            "{running}"
+        );
+    }
 }
