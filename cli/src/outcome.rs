@@ -30,9 +30,10 @@ pub(crate) fn doubts(
 
 /// The cells for an outcome's latency and throughput; empty ones for no outcome.
 pub(crate) fn cells(outcome: Option<&Outcome>) -> [String; 2] {
-    let latency = outcome
-        .and_then(main_task)
-        .map(|task| task.latency.to_string());
+    let latency = outcome.and_then(main_task).map(|task| match task.latency {
+        TaskOutcome::UNBOUNDED => "none".into(),
+        latency => latency.to_string(),
+    });
     let throughput = outcome.map(|it| percent(it.throughput));
     [latency, throughput].map(Option::unwrap_or_default)
 }

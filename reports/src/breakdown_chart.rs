@@ -15,10 +15,13 @@ const AXIS_HEIGHT: f64 = 64.0;
 /// Where `prediction` is not of `scenario`, or that has no task with the index `task`.
 pub fn breakdown_chart(scenario: &Scenario, prediction: &Prediction, task: usize) -> Vec<u8> {
     let why = &prediction.tasks[task];
-    let jobs = [
-        ("Typical job", &why.typical, SKY),
-        ("Worst job", &why.worst, BLUE),
-    ];
+    let jobs = match why.typical.job == why.worst.job {
+        true => vec![("Worst job", &why.worst, BLUE, 0.0)],
+        false => vec![
+            ("Typical job", &why.typical, SKY, -0.22),
+            ("Worst job", &why.worst, BLUE, 0.22),
+        ],
+    };
     let parts = main_parts(why);
     let longest = why.worst.latency();
     // A deadline far beyond the worst job would squeeze the bars into a corner.
@@ -28,7 +31,7 @@ pub fn breakdown_chart(scenario: &Scenario, prediction: &Prediction, task: usize
 
     let mut keys: Vec<Key> = jobs
         .iter()
-        .map(|(name, _, colour)| Key::patch(name, *colour))
+        .map(|(name, _, colour, _)| Key::patch(name, *colour))
         .collect();
     keys.extend(
         deadline.map(|due| Key::line(&format!("Deadline, {due}"), DEADLINE, Stroke::Dashed)),
@@ -63,7 +66,7 @@ pub fn breakdown_chart(scenario: &Scenario, prediction: &Prediction, task: usize
         &x.without_grid(),
         &Axis::rows(names.map(String::from)),
     );
-    for ((_, job, colour), offset) in jobs.into_iter().zip([-0.22, 0.22]) {
+    for (_, job, colour, offset) in jobs {
         draw_job(&mut plot, &parts, job, colour, offset);
     }
     if let Some(due) = deadline {

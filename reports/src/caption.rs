@@ -51,3 +51,11 @@ pub(crate) fn percentile(percentile: f64) -> String {
         "Longest".into()
     }
 }
+
+/// Which latency a tuning holds to the deadlines.
+pub(crate) fn judged(settings: &smsched_tune::Settings) -> String {
+    match settings.bound {
+        true => "Bound on".into(),
+        false => percentile(settings.percentile),
+    }
+}

@@ -21,7 +21,12 @@ pub fn main_parts(why: &TaskExplanation) -> Vec<Part> {
 pub fn main_causes(scenario: &Scenario, why: &TaskExplanation) -> Vec<String> {
     let kind = |cause: &Cause| (cause.part, cause.obstacle.kernel, cause.resource);
     let is_new = |cause: &&Cause| noteworthy(&why.typical).all(|told| kind(told) != kind(cause));
-    let typical = noteworthy(&why.typical).map(|cause| ("Typical", cause));
+    let name = if why.typical.job == why.worst.job {
+        "Worst"
+    } else {
+        "Typical"
+    };
+    let typical = noteworthy(&why.typical).map(|cause| (name, cause));
     let worst = noteworthy(&why.worst)
         .filter(is_new)
         .map(|cause| ("Worst", cause));

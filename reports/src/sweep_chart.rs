@@ -46,7 +46,7 @@ pub fn sweep_chart(key: &str, percentile: f64, points: &[SweepPoint]) -> Vec<u8>
             "Throughput is the bulk tasks' jobs a second, as a share of the unchanged scenario's."
                 .into(),
         axis: key,
-        percentile,
+        figure: caption::percentile(percentile),
         points: points.to_vec(),
         choice: None,
         measured: &[],
@@ -83,7 +83,7 @@ pub fn chunk_chart_with(tuning: &Tuning, measured: &[MeasuredSize]) -> Option<Ve
             best.verdict.label()
         ),
         axis: "Blocks in a launch of the heaviest bulk kernel".into(),
-        percentile: tuning.settings.percentile,
+        figure: caption::judged(&tuning.settings),
         points,
         choice: Some(size.into()),
         measured,
@@ -95,7 +95,8 @@ struct Curves<'a> {
     title: String,
     subtitle: String,
     axis: String,
-    percentile: f64,
+    /// Which latency is drawn, such as `p99`.
+    figure: String,
     points: Vec<SweepPoint>,
     choice: Option<f64>,
     /// In order of size, and of the first task.
@@ -211,7 +212,7 @@ impl Curves<'_> {
 
     fn latency_axis<'a>(&self, points: impl Iterator<Item = &'a Point>) -> Axis {
         let (low, high) = bounds(points.map(|it| it.1));
-        let title = format!("{} latency", caption::percentile(self.percentile));
+        let title = format!("{} latency", self.figure);
         let time = Time::from_secs_f64;
         if high > low * WIDE_RANGE {
             Axis::log_time(&title, time(low * 0.7), time(high * 1.4))

@@ -167,7 +167,7 @@ impl Scale {
     }
 
     fn axis(&self, tuning: &Tuning, low: f64, high: f64) -> Axis {
-        let figure = caption::percentile(tuning.settings.percentile);
+        let figure = caption::judged(&tuning.settings);
         match self.0 {
             Some(_) => {
                 let [low, high] = [low, high].map(Time::from_secs_f64);

@@ -32,6 +32,8 @@ pub struct Load {
     pub failure: Option<(usize, String)>,
     /// The median latency of the task whose rate this is.
     median: Option<LatencyRange>,
+    /// Dropping jobs keeps the latency of the others short, at any rate.
+    drops: bool,
 }
 
 /// The answer of [`capacity`].
@@ -118,7 +120,7 @@ pub fn capacity(
         })
     };
     let jobs_per_second = highest(&|it| it.failure.is_none());
-    let is_late = |load: &Load| !keeps(load, |it| it.estimate);
+    let is_late = |load: &Load| !load.drops && !keeps(load, |it| it.estimate);
     // Longer jobs fill a queue at a rate that is as much lower, whatever their deadline.
     let scaled = |end: fn(LatencyRange) -> Time| match loads[0].median {
         Some(it) if end(it) > Time::ZERO => jobs_per_second * it.estimate.ratio(end(it)),
@@ -231,6 +233,7 @@ impl Search<'_> {
             rate,
             latencies,
             failure,
+            drops: prediction.run.jobs.iter().any(|it| it.dropped),
             median: ranges.of(self.task, 50.0),
         });
         Ok(holds)

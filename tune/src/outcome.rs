@@ -152,12 +152,12 @@ impl Outcome {
             .fold(self.strain(), f64::max)
     }
 
-    /// The same with each task's bound as its latency, and an hour where it has none.
+    /// The same with each task's bound as its latency, and [`TaskOutcome::UNBOUNDED`] where it has none.
     pub(crate) fn with_bounds(mut self, bounds: &Bounds) -> Self {
         for (task, bound) in self.tasks.iter_mut().zip(&bounds.tasks) {
             task.latency = bound
                 .as_ref()
-                .map_or(Time::from_millis(3_600_000), |it| it.latency);
+                .map_or(TaskOutcome::UNBOUNDED, |it| it.latency);
         }
         self
     }
@@ -219,6 +219,9 @@ pub struct TaskOutcome {
 }
 
 impl TaskOutcome {
+    /// The `latency` of a task that is held to its bound, and has none: an hour.
+    pub const UNBOUNDED: Time = Time::from_millis(3_600_000);
+
     fn risk(&self) -> Option<f64> {
         let chance = self.range?.chance_above(self.deadline?);
         Some(if self.drops_too_many { 1.0 } else { chance })

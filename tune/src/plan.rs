@@ -143,6 +143,12 @@ impl Plan {
 
     pub(crate) fn assumes(&self, problem: &Problem) -> Vec<String> {
         let mut all = Vec::from_iter(self.0.iter().flat_map(|it| it.edit().assumes(problem)));
+        if [Remedy::Priority, Remedy::Partition]
+            .iter()
+            .all(|it| self.remedies().contains(it))
+        {
+            all.push("A stream that the code creates twice is created once: in its green context, with its new priority.".into());
+        }
         let mut told = BTreeSet::new();
         all.retain(|it| told.insert(it.clone()));
         all

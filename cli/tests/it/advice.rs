@@ -1,6 +1,7 @@
 //! Printed fixes keep the program's meaning, and the search finds the cheap ones.
 
 use serde_json::Value;
+use smsched_sim::{Scenario, Step, walk};
 
 use crate::support::{Sandbox, assert_has, example_with};
 
@@ -169,4 +170,47 @@ fn a_function_with_other_launches_is_changed_in_a_copy() {
     let copied = code("bulk");
     assert_has(&copied, "copy it as bulk_tuned");
     assert!(copied.contains("bulk_tuned<<<") && !copied.contains("bulk<<<"));
+}
+
+/// A periodic task with these steps, beside bulk work in the stream `low`.
+fn tuned(streams: &str, steps: &str, only: &str) -> (Value, String) {
+    let sandbox = Sandbox::new();
+    let text = format!(
+        "device = 'h100-sxm'\nduration = '300ms'\n{streams}\n\
+         kernel.u = {{ grid = 8, block = 128, block_time = '20us' }}\n\
+         kernel.lib = {{ grid = 8, block = 128, block_time = '10us', changeable = false }}\n\
+         kernel.big = {{ grid = 5280, block = 256, block_time = '100us' }}\n\
+         task.bulk.steps = [{{ launch = 'big', stream = 'low', repeat = 2 }}]\n\
+         task.fast = {{ period = '2ms', jitter = '500us', deadline = '450us', steps = [{steps}] }}"
+    );
+    sandbox.write("s.toml", text);
+    let best = sandbox.json(&format!("tune s.toml --only {only} --out out"))["options"][0].take();
+    (best, sandbox.read("out/tuned.toml"))
+}
+
+#[test]
+fn a_stream_keeps_its_green_context_when_it_gets_a_priority() {
+    let streams = "partition.rt.sms = 64\nstream = { low.partition = 'rt', high.partition = 'rt' }";
+    let (best, _) = tuned(streams, "{ launch = 'u', stream = 'high' }", "priority");
+    let code = best["code"].as_str().unwrap();
+    assert_has(code, "cuGreenCtxStreamCreate(&high, rt_context, ");
+}
+
+#[test]
+fn a_blocking_copy_follows_the_urgent_work_out_of_the_default_stream() {
+    let steps = "{ copy = 64, direction = 'to_device', stream = 'low', blocking = true }, \
+                 { launch = 'u', stream = 'low' }";
+    let (best, _) = tuned("stream.low.kind = 'default'", steps, "priority");
+    assert_has(&best["assumes"].to_string(), "cudaMemcpyAsync");
+}
+
+#[test]
+fn a_loop_behind_a_librarys_kernel_is_linked_from_its_second_round() {
+    let steps =
+        "{ launch = 'lib', stream = 'high' }, { launch = 'u', stream = 'high', repeat = 6 }";
+    let streams = "stream = { low = {}, high.priority = 'high' }";
+    let (_, scenario) = tuned(streams, steps, "dependent-launch");
+    let steps = &Scenario::parse(&scenario).unwrap().tasks[1].steps;
+    let linked = walk::written(steps).filter(|it| matches!(it.step, Step::DependentLaunch { .. }));
+    assert_eq!(linked.map(|it| it.times).sum::<u64>(), 5);
 }

@@ -103,6 +103,19 @@ fn a_limit_that_a_full_queue_sets_has_a_range_too() {
 }
 
 #[test]
+fn dropped_jobs_raise_no_limit_and_are_named_in_a_sweep() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "s.toml",
+        one_task("period = '2ms'\ndeadline = '5ms'\nlate = 'drop'"),
+    );
+    let found = sandbox.json("capacity s.toml");
+    assert!(found["range_jobs_per_second"][1].as_f64().unwrap() < 1200.0);
+    let swept = sandbox.text("sweep s.toml --vary task.t.period --values 600us");
+    assert_has(&swept, "drops jobs");
+}
+
+#[test]
 fn the_server_example_holds_below_its_capacity_and_not_above() {
     let sandbox = Sandbox::new();
     let found = sandbox.json("capacity --example server --out out");

@@ -74,6 +74,15 @@ impl Links {
                     }
                 }
                 Step::Repeat { count, steps } => {
+                    // A first round that cannot be linked must not keep the others from it.
+                    let later_rounds_link = *count > 1 && after.iter().any(|it| changeable(it.0));
+                    if later_rounds_link && before.iter().any(|it| !changeable(it.0)) {
+                        let rest = Step::Repeat {
+                            count: std::mem::replace(count, 1) - 1,
+                            steps: steps.clone(),
+                        };
+                        steps.push(rest);
+                    }
                     before.extend(after.iter().filter(|_| *count > 1));
                     self.add(steps, before, changeable);
                 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use smsched_sim::{Scenario, Stream, StreamKind, Time};
+use smsched_sim::walk::{self, Written};
+use smsched_sim::{Scenario, Step, Stream, StreamKind, Time};
 
 use crate::problem::Problem;
 use crate::steps::{launches, swap_stream};
@@ -55,6 +56,12 @@ pub(super) fn changed<'a>(
         .map(|it| it.1)
 }
 
+/// What stands for the green context that a stream has already.
+fn context(scenario: &Scenario, stream: &Stream) -> Option<String> {
+    let partition = &scenario.partitions[stream.partition?];
+    Some(format!("{}_context", identifier(&partition.name)))
+}
+
 pub(super) fn created(problem: &Problem, scenario: &Scenario) -> String {
     let create = |stream: &Stream| {
         let flags = if stream.kind == StreamKind::Blocking {
@@ -66,7 +73,12 @@ pub(super) fn created(problem: &Problem, scenario: &Scenario) -> String {
             identifier(&stream.name),
             problem.device.priority(stream.priority),
         );
-        format!("\ncudaStreamCreateWithPriority(&{name}, {flags}, {level});")
+        match context(scenario, stream) {
+            Some(green) => format!(
+                "\ncuGreenCtxStreamCreate(&{name}, {green}, CU_STREAM_NON_BLOCKING, {level});"
+            ),
+            None => format!("\ncudaStreamCreateWithPriority(&{name}, {flags}, {level});"),
+        }
     };
     let calls: String = changed(problem, scenario).map(create).collect();
     format!("// Where the streams are created. Lower is more urgent:{calls}")
@@ -78,7 +90,12 @@ pub(super) fn created_in_pytorch(problem: &Problem, scenario: &Scenario) -> Stri
             identifier(&stream.name),
             problem.device.priority(stream.priority),
         );
-        format!("\n{name} = torch.cuda.Stream(priority={level})")
+        match context(scenario, stream) {
+            Some(green) => format!(
+                "\n{name} = torch.cuda.ExternalStream(int(cu.cuGreenCtxStreamCreate({green}, 1, {level})[1]))"
+            ),
+            None => format!("\n{name} = torch.cuda.Stream(priority={level})"),
+        }
     };
     let calls: String = changed(problem, scenario).map(create).collect();
     format!(
@@ -94,7 +111,10 @@ pub(super) fn assumptions(problem: &Problem, scenario: &Scenario) -> Vec<String>
         .iter()
         .zip(&scenario.streams)
         .any(|(old, new)| old.kind != new.kind);
+    let is_moved_copy = |it: Written| matches!(it.step, Step::Copy(copy) if copy.blocking && copy.stream >= old.len());
+    let moves_copy = (scenario.tasks.iter()).any(|it| walk::written(&it.steps).any(is_moved_copy));
     let sentences = [
+        moves_copy.then(|| "Each cudaMemcpy of the urgent work becomes a cudaMemcpyAsync into its new stream, and then a cudaStreamSynchronize.".into()),
         is_new.then(|| "The urgent work moves to a stream of its own, and needs nothing that other work left in the old one or in the default stream. If it does, make it wait for an event.".into()),
         is_unblocked.then(|| "No work relies on the implicit order between the legacy default stream and blocking streams, which ends. Where some does, order it with events, or there is a race.".into()),
         problem.recapture(|_, urgent| urgent || !scenario.partitions.is_empty()),

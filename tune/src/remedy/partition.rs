@@ -81,6 +81,12 @@ impl Reserve {
     ) -> String {
         let mut scenario = problem.scenario.clone();
         own_streams::separate(problem, &mut scenario);
+        // The new split replaces any other.
+        let added = scenario
+            .streams
+            .iter_mut()
+            .skip(problem.scenario.streams.len());
+        added.for_each(|it| it.partition = None);
         let is_needed = self.is_open && scenario.streams.len() > problem.scenario.streams.len();
         if is_needed {
             format!("\n{}", created(problem, &scenario))
