@@ -194,6 +194,13 @@ fn a_stream_keeps_its_green_context_when_it_gets_a_priority() {
     let (best, _) = tuned(streams, "{ launch = 'u', stream = 'high' }", "priority");
     let code = best["code"].as_str().unwrap();
     assert_has(code, "cuGreenCtxStreamCreate(&high, rt_context, ");
+    let step = "{ launch = 'u', stream = 'high' }";
+    let (best, _) = tuned(streams, step, "priority --framework pytorch");
+    let code = best["code"].as_str().unwrap();
+    assert_has(
+        code,
+        "import driver as cu\nhigh = torch.cuda.ExternalStream(",
+    );
 }
 
 #[test]

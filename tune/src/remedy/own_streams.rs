@@ -98,8 +98,12 @@ pub(super) fn created_in_pytorch(problem: &Problem, scenario: &Scenario) -> Stri
         }
     };
     let calls: String = changed(problem, scenario).map(create).collect();
+    let import = match changed(problem, scenario).any(|it| it.partition.is_some()) {
+        true => "\nfrom cuda.bindings import driver as cu",
+        false => "",
+    };
     format!(
-        "# Where the streams are created. Run each one's work under `with torch.cuda.stream(...)`:{calls}"
+        "# Where the streams are created. Run each one's work under `with torch.cuda.stream(...)`:{import}{calls}"
     )
 }
 
