@@ -28,16 +28,20 @@ impl Turns {
     }
 
     /// The parts of a block in which no other process is known to have held the GPU.
-    pub(super) fn running(&self, block: &Block, launch: &Operation) -> Vec<(Time, Time)> {
+    pub(super) fn running(
+        &self,
+        block: &Block,
+        launch: &Operation,
+    ) -> impl Iterator<Item = (Time, Time)> {
         let first = self.held.partition_point(|it| it.1 <= block.start);
         let within = self.held[first..].iter().take_while(|it| it.0 < block.end);
-        let (mut parts, mut start) = (Vec::new(), block.start);
-        for &(from, to, _) in within.filter(|it| it.2 != self.of_task[launch.task]) {
-            parts.push((start, from.max(start)));
-            start = to.min(block.end);
-        }
-        parts.push((start, block.end));
-        parts
+        let others = within.filter(|it| it.2 != self.of_task[launch.task]);
+        let pauses = others.map(|it| (it.0, it.1.min(block.end)));
+        // Each part ends where a pause begins, and the last where the block ends.
+        (pauses.chain([(block.end, block.end)])).scan(block.start, |next, (from, to)| {
+            let start = std::mem::replace(next, to);
+            Some((start, from.max(start)))
+        })
     }
 }
 
@@ -80,7 +84,7 @@ mod tests {
         };
         let running = |(start, end, task): Stretch| {
             let launch = Operation::new(OperationKind::Kernel(0), task, 0, 0, start);
-            turns.running(&Block::new(0, 0, 0, start, end), &launch)
+            Vec::from_iter(turns.running(&Block::new(0, 0, 0, start, end), &launch))
         };
         let parts = [(0, 1900), (2140, 4400), (4640, 9000)];
         assert_eq!(running(stretches[0]), parts.map(|it| (us(it.0), us(it.1))));
