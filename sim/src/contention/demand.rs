@@ -61,17 +61,14 @@ impl Fill {
             .clone()
             .map(|sms| sms * per_sm / cluster * cluster)
             .sum();
-        let blocks = blocks.min(capacity).max(1);
-        Self {
-            blocks,
-            per_sm: blocks.div_ceil(gpcs.sum::<u32>().max(1)),
-        }
+        Self::over(blocks.min(capacity), gpcs.sum())
     }
 
-    pub(super) fn with(blocks: u32, device: &Device) -> Self {
+    /// So many blocks at once, spread evenly over so many SMs.
+    pub(super) fn over(blocks: u32, sms: u32) -> Self {
         Self {
             blocks: blocks.max(1),
-            per_sm: blocks.div_ceil(device.gpu.sms()).max(1),
+            per_sm: blocks.div_ceil(sms.max(1)).max(1),
         }
     }
 }
@@ -115,7 +112,10 @@ impl Demand {
 
     /// How many times longer a block takes as the second on an SM than as the first.
     pub(crate) fn slowed_by_its_like(&self, device: &Device, memory: &Memory) -> f64 {
-        let (trip, mut times) = (self.trip(Fill::with(2, device), device, memory), Vec::new());
+        let (trip, mut times) = (
+            self.trip(Fill::over(2, device.gpu.sms()), device, memory),
+            Vec::new(),
+        );
         paces([self; 2].into_iter(), &trip, &device.issue, |_, pace| {
             times.push(pace.time)
         });
