@@ -122,21 +122,20 @@ impl Remedy {
         Ok(seeds)
     }
 
-    /// The changes that set its one number to `value` for `kernels`; none where it has no such number.
-    pub(crate) fn set_to(self, value: u32, kernels: &[usize]) -> Option<Changes> {
-        let change = |&kernel: &usize| match self {
-            Self::Chunks => Some(Change::Chunks(chunks::Chunks::new(kernel, value))),
-            Self::GridCap => Some(Change::GridCap(grid_cap::GridCap::new(kernel, value))),
-            Self::ShorterBlocks => Some(Change::ShorterBlocks(shorter_blocks::Split::new(
-                kernel, value,
-            ))),
-            Self::OccupancyCap => {
-                Some(Change::OccupancyCap(occupancy_cap::Cap::new(kernel, value)))
+    /// What makes its change from a kernel and its one number; none where it has no such number.
+    pub(crate) fn numbered(self) -> Option<fn(usize, u32) -> Change> {
+        Some(match self {
+            Self::Chunks => |kernel, it| Change::Chunks(chunks::Chunks::new(kernel, it)),
+            Self::GridCap => |kernel, it| Change::GridCap(grid_cap::GridCap::new(kernel, it)),
+            Self::ShorterBlocks => {
+                |kernel, it| Change::ShorterBlocks(shorter_blocks::Split::new(kernel, it))
             }
-            Self::Partition => Some(Change::Partition(partition::Reserve::new(value, false))),
-            _ => None,
-        };
-        kernels.iter().map(change).collect()
+            Self::OccupancyCap => {
+                |kernel, it| Change::OccupancyCap(occupancy_cap::Cap::new(kernel, it))
+            }
+            Self::Partition => |_, it| Change::Partition(partition::Reserve::new(it, false)),
+            _ => return None,
+        })
     }
 }
 

@@ -69,13 +69,11 @@ fn with_remedy(
     kernel: Option<&str>,
     value: Quantity,
 ) -> Result<Scenario, Error> {
-    let no_number = || {
+    let change = remedy.numbered().ok_or_else(|| {
         Error::Invalid(format!(
             "`{remedy}` has no one number; vary a key of the file, such as `stream.NAME.priority`, `kernel.NAME.carveout` or `host.connections`"
         ))
-    };
-    // This comes first, since no change to the scenario would help.
-    remedy.set_to(1, &[0]).ok_or_else(no_number)?;
+    })?;
     let problem = Problem::new(scenario, device, None, |_| 1.0);
     let bulk = match remedy {
         Remedy::Partition => problem.narrow(&problem.bulk, |_| true, ""),
@@ -102,6 +100,6 @@ fn with_remedy(
             "`{remedy}` takes a whole number from 1, not {value}"
         ))
     })?;
-    let changes = remedy.set_to(count, &kernels).ok_or_else(no_number)?;
+    let changes = kernels.into_iter().map(|kernel| change(kernel, count));
     Ok(Plan::from_iter(changes).apply(&problem))
 }

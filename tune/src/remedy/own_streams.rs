@@ -62,6 +62,11 @@ fn context(scenario: &Scenario, stream: &Stream) -> Option<String> {
     Some(format!("{}_context", identifier(&partition.name)))
 }
 
+/// The line that creates a stream in a green context.
+pub(super) fn created_in_context(name: &str, context: &str, level: i32) -> String {
+    format!("\ncuGreenCtxStreamCreate(&{name}, {context}, CU_STREAM_NON_BLOCKING, {level});")
+}
+
 pub(super) fn created(problem: &Problem, scenario: &Scenario) -> String {
     let create = |stream: &Stream| {
         let flags = if stream.kind == StreamKind::Blocking {
@@ -74,9 +79,7 @@ pub(super) fn created(problem: &Problem, scenario: &Scenario) -> String {
             problem.device.priority(stream.priority),
         );
         match context(scenario, stream) {
-            Some(green) => format!(
-                "\ncuGreenCtxStreamCreate(&{name}, {green}, CU_STREAM_NON_BLOCKING, {level});"
-            ),
+            Some(green) => created_in_context(&name, &green, level),
             None => format!("\ncudaStreamCreateWithPriority(&{name}, {flags}, {level});"),
         }
     };

@@ -161,10 +161,8 @@ impl Edit for Reserve {
     }
 
     fn code(&self, problem: &Problem) -> String {
-        let create = |(name, part, level)| {
-            format!(
-                "\ncuGreenCtxStreamCreate(&{name}, green[{part}], CU_STREAM_NON_BLOCKING, {level});"
-            )
+        let create = |(name, part, level): (String, _, _)| {
+            own_streams::created_in_context(&name, &format!("green[{part}]"), level)
         };
         format!(
             "// Where the streams are created, with <cuda.h> and -lcuda. Part 1 is the bulk work's:\n\

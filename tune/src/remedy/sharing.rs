@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use smsched_sim::wording::listed;
-use smsched_sim::{Client, Scenario, Sharing, Task};
+use smsched_sim::{Client, Scenario, Sharing};
 
 use super::{Change, Changes, Edit, nudge, priority};
 use crate::problem::Problem;
@@ -102,6 +102,24 @@ fn separate(problem: &Problem, scenario: &mut Scenario) {
     }
 }
 
+/// A sentence on the bulk work that shares an urgent process now, if any does.
+fn split(problem: &Problem) -> Option<String> {
+    let tasks = |urgent: bool| {
+        let all = problem.scenario.tasks.iter().zip(&problem.urgent);
+        all.filter_map(move |(task, &it)| (it == urgent).then_some(task))
+    };
+    let urgent = BTreeSet::from_iter(tasks(true).map(|it| &it.process));
+    let moved = tasks(false).filter(|it| urgent.contains(&it.process));
+    let moved = Vec::from_iter(moved.map(|it| &*it.name));
+    (!moved.is_empty()).then(|| match problem.scenario.processes().all.len() {
+        1 => " The bulk work must become a program of its own.".into(),
+        _ => format!(
+            " The bulk work of {} must leave its urgent process, and become a program of its own.",
+            listed(&moved)
+        ),
+    })
+}
+
 impl Edit for Way {
     fn apply(&self, problem: &Problem, scenario: &mut Scenario) {
         scenario.clients.clear();
@@ -149,36 +167,13 @@ impl Edit for Way {
     }
 
     fn asks(&self, problem: &Problem) -> Option<String> {
-        let urgent = processes(problem, &mut problem.scenario.clone(), true);
-        let after = self.applied(problem);
-        let moves = |(old, new): &(&Task, &Task)| {
-            old.process != new.process && urgent.contains(old.process.as_deref().unwrap_or(""))
+        let more = if *self == Self::OneProcess {
+            let levels = priority::Raise::default().changed_levels(problem);
+            (!levels.is_empty()).then(|| " Its streams also get new priorities.".into())
+        } else {
+            split(problem)
         };
-        let moved = problem
-            .scenario
-            .tasks
-            .iter()
-            .zip(&after.tasks)
-            .filter(moves);
-        let moved = Vec::from_iter(moved.map(|it| &*it.0.name));
-        let more = match self {
-            Self::OneProcess
-                if priority::Raise::default()
-                    .changed_levels(problem)
-                    .is_empty() =>
-            {
-                String::new()
-            }
-            Self::OneProcess => " Its streams also get new priorities.".into(),
-            _ if moved.is_empty() => String::new(),
-            _ if problem.scenario.processes().all.len() == 1 => {
-                " The bulk work must become a program of its own.".into()
-            }
-            _ => format!(
-                " The bulk work of {} must leave its urgent process, and become a program of its own.",
-                listed(&moved)
-            ),
-        };
+        let more = more.unwrap_or_default();
         Some(format!("{}{more}", Way::asks(*self)))
     }
 

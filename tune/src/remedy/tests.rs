@@ -112,7 +112,7 @@ fn each_shorter_block_pays_the_fixed_cost_again() {
         Device::built_in("h100-sxm").unwrap(),
     );
     let problem = Problem::new(&before, &device, Some(Time::from_micros(4)), |_| 1.0);
-    let changes = Remedy::ShorterBlocks.set_to(10, &[1]).unwrap();
+    let changes = [Remedy::ShorterBlocks.numbered().unwrap()(1, 10)];
     let after = Plan::from_iter(changes).apply(&problem);
     let Work::BlockTime(times) = &after.kernels[1].work else {
         panic!("the work changed its kind");
