@@ -5,11 +5,13 @@
 //! each, and [`profiled`] finds one from what a profiler saw.
 
 mod demand;
+mod droop;
 mod memory;
 mod pipes;
 mod profiled;
 
 pub(crate) use demand::{Demand, Fill};
+pub(crate) use droop::Droop;
 pub(crate) use memory::{Load, Memory, RoundTrip};
 pub(crate) use pipes::{paces, wait_for_turns};
 

@@ -64,6 +64,20 @@ def standardize(x, y, first, ROWS: tl.constexpr):  # type: ignore[no-untyped-def
         tl.store(y + at, values * tl.rsqrt(tl.sum(values * values) / 2048 + 1e-5))
 
 
+@triton.jit(do_not_specialize=["first"])  # type: ignore[untyped-decorator]
+def mixer(queries, keys, values, y, first, LENGTH: tl.constexpr):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN201
+    tile, inner = first + tl.program_id(0), tl.arange(0, 64)
+    own = (tile * 128 + tl.arange(0, 128))[:, None] * 64 + inner[None, :]
+    query = tl.load(queries + own)
+    total, weight = tl.zeros((128, 64), tl.float32), tl.zeros((128,), tl.float32)
+    for step in range(0, LENGTH, 64):
+        at = (tile * 128 // LENGTH * LENGTH + step + inner)[:, None] * 64 + inner[None, :]
+        scores = tl.exp2(tl.dot(query, tl.trans(tl.load(keys + at))) * 0.1)
+        weight += tl.sum(scores, 1)
+        total = tl.dot(scores.to(tl.float16), tl.load(values + at), total)
+    tl.store(y + own, (total / weight[:, None]).to(tl.float16))
+
+
 @cache
 def matrices() -> list[Any]:
     return [torch.randn(8192, 8192, device="cuda", dtype=torch.float16) for _ in range(3)]
@@ -71,6 +85,10 @@ def matrices() -> list[Any]:
 
 def launch_product(first: int, blocks: int) -> None:
     product[(blocks,)](*matrices(), first, 8192, 8192, num_warps=8, num_stages=3)
+
+
+def launch_mixer(first: int, blocks: int) -> None:
+    mixer[(blocks,)](*matrices(), buffers()[1].view(torch.float16), first, 4096, num_warps=8)
 
 
 def launch_standardize(first: int, blocks: int) -> None:
@@ -106,6 +124,13 @@ ROUNDS = {
     "sharpen": 64,
     "digest": 4000,
     "fractal": 2000,
+    "transpose": 32,
+    "counts": 96,
+    "lattice": 32,
+    "rays": 24,
+    "align": 120,
+    "tomogram": 720,
+    "quadrature": 200,
 }
 
 
@@ -123,7 +148,7 @@ STUDIED = {
     "tiles": in_cuda("tiles", 8000, 2, wave=528),
     "walks": in_cuda("walks", 16000, 2),
 }
-SET_ASIDE = {
+UNSTUDIED = {
     "bodies": in_cuda("bodies", 12000, 2, wave=792),
     "options": in_cuda("options", 8192, 3),
     "sparse": in_cuda("sparse", 16000, 2),
@@ -133,4 +158,14 @@ SET_ASIDE = {
     "product": Chunkable(launch_product, 4096, 3, wave=264),
     "standardize": Chunkable(launch_standardize, 8192, 8),
 }
-KERNELS = STUDIED | SET_ASIDE
+SET_ASIDE = {
+    "transpose": in_cuda("transpose", 8192, 6),
+    "counts": in_cuda("counts", 10000, 3),
+    "lattice": in_cuda("lattice", 16384, 1),
+    "rays": in_cuda("rays", 12288, 1),
+    "align": in_cuda("align", 14000, 2),
+    "tomogram": in_cuda("tomogram", 16384, 1),
+    "quadrature": in_cuda("quadrature", 9000, 2, wave=792),
+    "mixer": Chunkable(launch_mixer, 8192, 2, wave=264),
+}
+KERNELS = STUDIED | UNSTUDIED | SET_ASIDE

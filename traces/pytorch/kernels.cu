@@ -204,7 +204,7 @@ template <u32 SPAN> __device__ __forceinline__ void chase(PARAMETERS) {
 KERNEL(chase_memory, 8) { chase<WORDS>(in, out, block, rounds); }
 KERNEL(chase_cache, 8) { chase<64>(in, out, block, rounds); }
 
-// ---- Set aside: nothing is fitted to these ----
+// ---- Fitted to, but not studied block by block ----
 
 KERNEL(bodies, 6) {
     __shared__ float4 others[256];
@@ -286,4 +286,107 @@ KERNEL(fractal, 8) {
         y = 2 * x * y + imaginary, x = next;
     }
     out[OWN] = steps;
+}
+
+// ---- Set aside: nothing is fitted to these ----
+
+// Tiles of 32 by 32 of a square matrix, through shared memory.
+KERNEL(transpose, 8) {
+    __shared__ float tile[32][33];
+    const u32 x = threadIdx.x % 32, y = threadIdx.x / 32, side = 16384;
+    for (u32 round = 0; round < rounds; round++) {
+        const u32 number = (block * rounds + round) % (512 * 512), row = number / 512 * 32, column = number % 512 * 32;
+        for (u32 i = y; i < 32; i += 8) tile[i][x] = in[(row + i) * side + column + x];
+        __syncthreads();
+        for (u32 i = y; i < 32; i += 8) out[(column + i) * side + row + x] = tile[x][i];
+        __syncthreads();
+    }
+}
+
+// A histogram for each block, by atomic additions in shared memory.
+KERNEL(counts, 8) {
+    __shared__ u32 bins[256];
+    bins[threadIdx.x] = 0;
+    __syncthreads();
+    for (u32 round = 0; round < rounds; round++) {
+        const float4 v = ((const float4 *)in)[VECTOR(round)];
+        const float values[] = {v.x, v.y, v.z, v.w};
+        for (const float value : values) atomicAdd(bins + (int(value * 24 + 128) & 255), 1);
+    }
+    __syncthreads();
+    out[OWN] = bins[threadIdx.x];
+}
+
+// A lattice Boltzmann step with nine directions, on planes of 4,096 by 4,096.
+KERNEL(lattice, 6) {
+    const u32 row = 4096, plane = row * row;
+    for (u32 round = 0; round < rounds; round++) {
+        const u32 cell = ((block * rounds + round) * 256 + threadIdx.x) % plane;
+        float f[9], mass = 9, u = 0, v = 0;
+#pragma unroll
+        for (int i = 0; i < 9; i++) {
+            f[i] = in[i * plane + (cell - (i % 3 - 1) - (i / 3 - 1) * row) % plane];
+            mass += f[i] * f[i], u += (i % 3 - 1) * f[i], v += (i / 3 - 1) * f[i];
+        }
+        u /= mass, v /= mass;
+#pragma unroll
+        for (int i = 0; i < 9; i++) {
+            const float along = 3 * ((i % 3 - 1) * u + (i / 3 - 1) * v);
+            out[i * plane + cell] = 0.4f * f[i] + mass / 15 * (1 + along + along * along / 2 - 1.5f * (u * u + v * v));
+        }
+    }
+}
+
+// Rays march through a field of spheres until they hit one, in tiles of 16 by 16 pixels.
+KERNEL(rays, 8) {
+    const float dx = (block % 128 * 16 + threadIdx.x % 16) / 1024.0f - 1, dy = (block / 128 * 16 + threadIdx.x / 16) / 768.0f - 1;
+    float light = 0;
+    for (u32 sample = 0; sample < rounds; sample++) {
+        float depth = sample * 0.01f, gap = 1;
+        for (u32 step = 0; step < 96 && gap > 0.002f; step++) {
+            const float x = dx * depth + 0.5f, y = dy * depth + 0.5f, z = depth + 0.5f;
+            const float a = x - rintf(x), b = y - rintf(y), c = z - rintf(z);
+            gap = sqrtf(a * a + b * b + c * c) - 0.2f;
+            depth += 0.6f * gap;
+        }
+        light += 1 / (1 + depth);
+    }
+    out[OWN] = light;
+}
+
+// Local alignment scores: each warp sweeps a band of 32 letters along a sequence.
+KERNEL(align, 8) {
+    const u32 letter = __float_as_uint(in[OWN]) % 4;
+    int score = 0, diagonal = 0, best = 0;
+    for (u32 round = 0; round < rounds; round++) {
+        const u32 letters = __float_as_uint(in[(OWN / 32 * rounds + round) % WORDS]);
+#pragma unroll
+        for (u32 i = 0; i < 16; i++) {
+            const int above = __shfl_up_sync(~0u, score, 1);
+            score = max(max(diagonal + ((letters >> 2 * i) % 4 == letter ? 2 : -1), 0), max(above, score) - 2);
+            diagonal = above, best = max(best, score);
+        }
+    }
+    out[OWN] = best;
+}
+
+// Back-projection of a sinogram that fits in the L2 cache, onto tiles of 16 by 16.
+KERNEL(tomogram, 8) {
+    const float x = block % 128 * 16 + threadIdx.x % 16 - 1024.0f, y = block / 128 * 16 + threadIdx.x / 16 - 1024.0f;
+    float sum = 0, c = 1, s = 0;
+    for (u32 angle = 0; angle < rounds; angle++) {
+        const float place = x * c + y * s + 2048, turned = c * 0.99999f - s * 0.00436f;
+        const float *bin = in + angle * 4096 + u32(place) % 4095;
+        sum += bin[0] + (bin[1] - bin[0]) * (place - floorf(place));
+        s = s * 0.99999f + c * 0.00436f, c = turned;
+    }
+    out[OWN] = sum;
+}
+
+// An integral of a damped wave, in double precision.
+KERNEL(quadrature, 6) {
+    const double rate = 1 + fabs(double(in[OWN]));
+    double sum = 0;
+    for (u32 round = 0; round < rounds; round++) sum += exp(-0.01 * rate * round) * cos(0.1 * rate * round);
+    out[OWN] = sum;
 }

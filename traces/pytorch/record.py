@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Measure urgent PyTorch work beside bulk work on one GPU, and trace each workload alone.
 
-record.py half fitting|set-aside DIR
-    Every run of that half of the workloads into DIR/runs.jsonl, and a trace of each alone.
+record.py group fitting|fitting-2|set-aside DIR
+    Every run of that group of the workloads into DIR/runs.jsonl, and a trace of each alone.
 record.py runs FILE URGENT,BULK,CHANGE...
     Appends those runs to FILE. A change is none, chunks=BLOCKS or partition=SMS.
 ncu --profile-from-start off --csv python3 record.py once WORKLOAD...
@@ -20,10 +20,9 @@ from typing import Any
 import chunkable
 import torch
 from running import Feeder, Runner, attempt, jobs, one_pass, streams, trace
-from workloads import BULK_HALVES, URGENT_HALVES
+from workloads import GROUPS
 
 Run = tuple[str | None, str | None, str]
-HALVES = ("fitting", "set-aside")
 MS = 1_000_000
 WAVES_IN_A_CHUNK = (1 / 4, 3 / 8, 1 / 2, 3 / 4, 7 / 8, 1, 2)
 
@@ -71,14 +70,15 @@ def record(path: Path, runs: list[Run]) -> None:
                 file.write(json.dumps(measure(*run)) + "\n")
 
 
-def workloads_of(half: int) -> tuple[list[str], list[str], list[str]]:
-    kernels = (chunkable.STUDIED, chunkable.SET_ASIDE)[half]
-    return URGENT_HALVES[half], BULK_HALVES[half], list(kernels)
+def workloads_of(group: str) -> tuple[list[str], list[str], list[str]]:
+    kernels = (chunkable.STUDIED, chunkable.UNSTUDIED, chunkable.SET_ASIDE)
+    urgents, libraries = GROUPS[group]
+    return urgents.split(), libraries.split(), list(kernels[list(GROUPS).index(group)])
 
 
-def runs_of(half: int) -> list[Run]:
+def runs_of(group: str) -> list[Run]:
     """All pairs; a third of them with reserved SMs; and each kernel in chunks beside three."""
-    urgents, libraries, kernels = workloads_of(half)
+    urgents, libraries, kernels = workloads_of(group)
     changes = ("none", "partition=16", "partition=32")
     runs: list[Run] = [(urgent, None, change) for urgent in urgents for change in changes]
     for number, bulk in enumerate(libraries + kernels):
@@ -91,8 +91,8 @@ def runs_of(half: int) -> list[Run]:
     return runs
 
 
-def trace_alone(folder: Path, half: int) -> None:
-    urgents, libraries, kernels = workloads_of(half)
+def trace_alone(folder: Path, group: str) -> None:
+    urgents, libraries, kernels = workloads_of(group)
     for name in urgents + libraries + kernels:
         with attempt(f"tracing {name}"):
             trace(folder / f"{name}.json.gz", runner(name, name in urgents, None, None).job)
@@ -100,11 +100,12 @@ def trace_alone(folder: Path, half: int) -> None:
 
 def run_once(names: list[str]) -> None:
     for name in names:
-        one_pass(name, None)()
-        torch.cuda.synchronize()
-        with torch.cuda.profiler.profile():
+        with attempt(name):
             one_pass(name, None)()
             torch.cuda.synchronize()
+            with torch.cuda.profiler.profile():
+                one_pass(name, None)()
+                torch.cuda.synchronize()
         one_pass.cache_clear()
         torch.cuda.empty_cache()
 
@@ -119,9 +120,9 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     commands = parser.add_subparsers(dest="command", required=True)
-    half = commands.add_parser("half")
-    half.add_argument("half", choices=HALVES)
-    half.add_argument("folder", type=Path)
+    group = commands.add_parser("group")
+    group.add_argument("group", choices=GROUPS)
+    group.add_argument("folder", type=Path)
     runs = commands.add_parser("runs")
     runs.add_argument("file", type=Path)
     runs.add_argument("runs", nargs="+", type=parsed_run)
@@ -129,11 +130,11 @@ def main() -> None:
     arguments = parser.parse_args()
     random.seed(1)
     torch.manual_seed(1)
-    if arguments.command == "half":
+    if arguments.command == "group":
         arguments.folder.mkdir(parents=True, exist_ok=True)
         # Latencies come first: once started, the profiler stays attached to the process.
-        record(arguments.folder / "runs.jsonl", runs_of(HALVES.index(arguments.half)))
-        trace_alone(arguments.folder, HALVES.index(arguments.half))
+        record(arguments.folder / "runs.jsonl", runs_of(arguments.group))
+        trace_alone(arguments.folder, arguments.group)
     elif arguments.command == "runs":
         record(arguments.file, arguments.runs)
     else:

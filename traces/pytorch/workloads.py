@@ -204,6 +204,112 @@ def embedding() -> Built:
     return lambda x: functional.embedding(x, table).mean(1), rows
 
 
+def segmenter() -> Built:
+    """A U-Net of three levels labels each pixel."""
+
+    def stage(inputs: int, outputs: int) -> Any:
+        return frozen(nn.Sequential(nn.Conv2d(inputs, outputs, 3, padding=1), nn.ReLU()))
+
+    down, up = [stage(8, 32), stage(32, 64), stage(64, 128)], [stage(192, 64), stage(96, 16)]
+
+    def label(x: Any) -> Any:
+        levels = [down[0](x)]
+        for step in down[1:]:
+            levels.append(step(functional.max_pool2d(levels[-1], 2)))
+        x = levels.pop()
+        for step in up:
+            x = step(torch.cat([functional.interpolate(x, scale_factor=2), levels.pop()], 1))
+        return x.argmax(1)
+
+    return label, tensor(1, 8, 256, 256)
+
+
+def keyword() -> Built:
+    """A second of sound from the host, and the likeliest of 35 words back."""
+    sound, word = torch.randn(8, 1, 16000).half().pin_memory(), torch.empty(8).pin_memory()
+    layers: list[Any] = [nn.Conv1d(1, 128, 400, 160)]
+    for _ in range(5):
+        layers += [nn.Conv1d(128, 128, 9, groups=128), nn.Conv1d(128, 128, 1), nn.Hardswish()]
+    network = frozen(nn.Sequential(*layers))
+
+    def spot(words: Any) -> None:
+        scores = network(sound.cuda(non_blocking=True)).mean(2) @ words
+        word.copy_(scores.float().softmax(1).amax(1), non_blocking=True)
+
+    return spot, tensor(128, 35)
+
+
+def planner() -> Built:
+    """Rolls 8,192 sampled plans through learned dynamics, and averages the best."""
+    layers = nn.Sequential(nn.Linear(32, 128), nn.SiLU(), nn.Linear(128, 24))
+    dynamics = layers.cuda().requires_grad_(False)
+
+    def plan(controls: Any) -> Any:
+        state = torch.zeros(8192, 24, device="cuda")
+        for control in controls:
+            state = state + 0.1 * dynamics(torch.cat([state, control], 1))
+        return (-state.square().sum(1)).softmax(0) @ controls[0]
+
+    return plan, tensor(6, 8192, 8, dtype=torch.float32)
+
+
+def flow() -> Built:
+    """Warps one picture towards another, and refines the displacement twice."""
+    refine, target = frozen(nn.Conv2d(32, 2, 3, padding=1)), tensor(1, 16, 240, 320)
+    start = tensor(1, 240, 320, 2).tanh()
+
+    def align(source: Any) -> Any:
+        places = start
+        for _ in range(2):
+            warped = functional.grid_sample(source, places, align_corners=False)
+            places = places + 0.01 * refine(torch.cat([warped, target], 1)).permute(0, 2, 3, 1)
+        return places
+
+    return align, tensor(1, 16, 240, 320)
+
+
+def beams() -> Built:
+    """Forms 256 beams from 64 antennas, and finds each one's strongest rise above its mean so far."""
+    weights = tensor(256, 64, dtype=torch.complex64)
+    counts = torch.arange(1, 8193, device="cuda")
+
+    def form(samples: Any) -> Any:
+        power = (weights @ samples).abs().square()
+        return (power * counts / power.cumsum(1)).argmax(1)
+
+    return form, tensor(64, 8192, dtype=torch.complex64)
+
+
+def batched() -> Built:
+    return lambda x: torch.bmm(x, x), tensor(48, 1024, 1024, dtype=torch.bfloat16)
+
+
+def volumes() -> Built:
+    model = frozen(nn.Sequential(nn.Conv3d(32, 64, 3, padding=1), nn.InstanceNorm3d(64)))
+    return model, tensor(4, 32, 64, 96, 96)
+
+
+def optimizer_step() -> Built:
+    weights = [tensor(2048, 2048, dtype=torch.float32).requires_grad_() for _ in range(24)]
+    for weight in weights:
+        weight.grad = torch.randn_like(weight)
+    adam = torch.optim.Adam(weights, capturable=True, foreach=True)
+    return lambda _: adam.step(), weights[0]
+
+
+def scatter() -> Built:
+    sums = tensor(1_000_000, 32, dtype=torch.float32)
+    rows = torch.randint(len(sums), (4_000_000,), device="cuda")
+    return lambda x: sums.index_add_(0, rows, x), tensor(len(rows), 32, dtype=torch.float32)
+
+
+def pooling() -> Built:
+    def pool(x: Any) -> Any:
+        return functional.avg_pool2d(functional.silu(functional.group_norm(x, 32)), 3, 1)
+
+    return pool, tensor(16, 256, 128, 128)
+
+
 URGENT = {
     "squeezenet": Workload(lambda: vision("squeezenet1_1", 4)),
     "decoder": Workload(decoder),
@@ -247,23 +353,34 @@ FURTHER = {
         repeats=4,
     ),
 }
-WORKLOADS = URGENT | BULK | STUDIED | FURTHER
+SET_ASIDE = {
+    "segmenter": Workload(segmenter),
+    "keyword": Workload(keyword),
+    "planner": Workload(planner),
+    "flow-eager": Workload(flow, eager=True),
+    "beams": Workload(beams),
+    "batched": Workload(batched, repeats=24),
+    "vgg": Workload(lambda: vision("vgg11_bn", 48, torch.channels_last)),
+    "volumes": Workload(volumes, repeats=2),
+    "optimizer": Workload(optimizer_step, repeats=2),
+    "scatter": Workload(scatter, repeats=4),
+    "ranking": Workload(on(lambda x: x.topk(64), 4096, 16384), repeats=4),
+    "pooling": Workload(pooling, repeats=4),
+}
+WORKLOADS = URGENT | BULK | STUDIED | FURTHER | SET_ASIDE
 
-# This split was fixed before anything was measured. The model and the importer may be fitted to
-# the first of each two lists alone.
-URGENT_HALVES = (
-    ["squeezenet", "decoder", "mlp-eager", "spectrum", "recommender"],
-    ["mobilenet", "vit", "tracker", "camera-eager", "cloud"],
-)
-BULK_HALVES = (
-    ["gemm-fp16", "softmax-norm", "attention", "convolutions", "copies", "gemm-fp32", "sorting"],
-    [
-        "gemm-tf32",
-        "reductions",
-        "transformer-train",
-        "spectra",
-        "embedding",
-        "gemm-fp64",
-        "scaling",
-    ],
-)
+# The urgent and the bulk workloads of each folder. Nothing may be fitted to the last.
+GROUPS = {
+    "fitting": (
+        "squeezenet decoder mlp-eager spectrum recommender",
+        "gemm-fp16 softmax-norm attention convolutions copies gemm-fp32 sorting",
+    ),
+    "fitting-2": (
+        "mobilenet vit tracker camera-eager cloud",
+        "gemm-tf32 reductions transformer-train spectra embedding gemm-fp64 scaling",
+    ),
+    "set-aside": (
+        "segmenter keyword planner flow-eager beams",
+        "batched vgg volumes optimizer scatter ranking pooling",
+    ),
+}

@@ -90,6 +90,7 @@ pub(crate) struct Waits {
     pub(crate) l2_above_memory: f64,
     pub(crate) scattered_bytes: f64,
     pub(crate) fewest_instructions: f64,
+    pub(crate) most_instructions: f64,
     pub(crate) tile_share: f64,
 }
 
@@ -122,6 +123,7 @@ pub(crate) struct Typical {
     #[serde(default)]
     pub(crate) hits: f64,
     pub(crate) writes: f64,
+    pub(crate) most_bytes: Option<f64>,
     pub(crate) short: Option<Short>,
 }
 

@@ -9,12 +9,13 @@ use crate::work;
 
 /// `margins.toml` says what each value means.
 #[derive(Deserialize)]
-struct Margins {
+pub(crate) struct Margins {
+    pub(crate) risk_cost: f64,
     fewest_starving_warps: f64,
     shifts: Vec<(f64, f64)>,
 }
 
-static MARGINS: LazyLock<Margins> = LazyLock::new(|| {
+pub(crate) static MARGINS: LazyLock<Margins> = LazyLock::new(|| {
     toml::from_str(include_str!("../margins.toml")).expect("the tuner's tests read this table")
 });
 

@@ -4,18 +4,15 @@ use std::cmp::Ordering;
 
 use smsched_sim::{Scenario, Sharing, Warning};
 
+use crate::safety::MARGINS;
 use crate::{Outcome, Remedy, Settings};
 
 /// A latency that is shorter by less than this share is no closer to the goal.
 const LATENCY_NOISE: f64 = 0.02;
 
-/// The share of the throughput that a certain miss would cost an option in rank. So five points
-/// more are worth a chance of one in eight.
-const RISK_COST: f64 = 0.4;
-
 /// The throughput that an option keeps, less the cost of its risk.
 pub(crate) fn worth(outcome: &Outcome, risk: Option<f64>) -> f64 {
-    outcome.throughput.min(1.0) - RISK_COST * risk.unwrap_or(0.0)
+    outcome.throughput.min(1.0) - MARGINS.risk_cost * risk.unwrap_or(0.0)
 }
 
 /// The tuner's answer.

@@ -78,7 +78,7 @@ fn the_frames_become_one_task_without_their_delays() {
 
 #[test]
 fn only_frames_of_the_same_program_correct_the_demands() {
-    let sandbox = Sandbox::with(&["traces/pytorch/set-aside", "traces/pytorch/together"]);
+    let sandbox = Sandbox::with(&["traces/pytorch/fitting-2", "traces/pytorch/together"]);
     let import = |together: &str| {
         sandbox.json(&format!(
             "import --urgent vit.json.gz --background fractal.json.gz --together {together}.json.gz --job frame -o s.toml --force"

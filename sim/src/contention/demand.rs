@@ -2,7 +2,7 @@
 
 use super::memory::RoundTrip;
 use super::pipes::PIPES;
-use super::{Load, Memory, paces, picos};
+use super::{Droop, Load, Memory, paces, picos};
 use crate::{BlockWork, Device, Kernel, Time, Work};
 
 /// The bytes that a `read_per_block` thread has in flight: one load.
@@ -18,6 +18,8 @@ const MOST_STEPS: u32 = 40;
 pub(crate) struct Demand {
     /// The time for which it keeps each pipe of an SM busy.
     pub(super) pipes: [f64; PIPES],
+    /// FP64's share of its time in the pipe that it has in common with the tensor cores.
+    pub(super) fp64: f64,
     /// Its warps for each scheduler, and the time that one computes if nothing is in its way.
     pub(super) warps: f64,
     pub(super) warp_busy: f64,
@@ -42,6 +44,10 @@ pub(crate) struct Demand {
     /// The standard deviation that its waits give its time, as a share of that.
     pub(crate) deviation: f64,
     pub(crate) uneven: f64,
+    /// What it does to the clock where every SM has such blocks.
+    pub(crate) droop: Droop,
+    /// The share by which that is down while its kernel runs alone, as it is in its times.
+    pub(super) droop_alone: f64,
 }
 
 /// How a kernel fills an idle GPU.
@@ -173,6 +179,13 @@ impl Demand {
                 break;
             }
         }
+        let on_tensor_cores = traits.pipes.tensor * picos(work.compute) * per_sm;
+        demand.droop = Droop {
+            share: device.issue.tensor_droop * (on_tensor_cores / demand.time_alone).min(1.0),
+            lasts: demand.time_alone * f64::from(kernel.grid.div_ceil(fill.blocks)),
+        };
+        let sms_used = f64::from(fill.blocks) / f64::from(device.gpu.sms());
+        demand.droop_alone = demand.droop.share * sms_used.min(1.0);
         let waiting = (demand.round_trips * demand.trip_alone / demand.time_alone).min(1.0);
         // The profile's spread is that of an even draw with the same variance.
         demand.deviation =
@@ -240,6 +253,7 @@ impl Demand {
         let never_stalls = traits.stalls == 0.0 && is_bound_by_issue;
         Self {
             pipes,
+            fp64: stated.fp64 / (stated.fp64 + stated.tensor).max(f64::MIN_POSITIVE),
             warps,
             warp_busy: busiest / warps * (1.0 + traits.stalls),
             is_unbroken: never_stalls && never_waits,

@@ -4,7 +4,8 @@
 //!   few warps saturate a pipe, blocks that are bound by one end in turn, and a newcomer starves
 //!   until it has grown old, unless the others leave its pipes free.
 //! - FP64 and the tensor cores are one pipe. Every instruction takes an issue slot, and a
-//!   tensor product those during which it reads its operands too.
+//!   tensor product those during which it reads its operands too. Real FP64 code leaves gaps in
+//!   that pipe, which a tensor product gets.
 //! - A warp that never stalls is never put aside, even for an older one. Those get a turn only
 //!   when it ends. A newcomer's first comes when all that were there before it have ended.
 //!
@@ -15,6 +16,7 @@ use crate::IssueCosts;
 
 /// Issue slots, special functions, FP64 with tensor cores, and the L1 cache.
 pub(super) const PIPES: usize = 4;
+const SHARED_PIPE: usize = 2;
 /// What a saturated pipe is taken to have left, so that every time is finite.
 const CRUMBS: f64 = 1e-4;
 
@@ -55,6 +57,7 @@ pub(crate) fn paces<'a>(
         free[0] -= unbroken_warps.min(1.0) / 2.0;
     }
     let in_queue = trip.in_queue();
+    let mut gaps = 0.0;
     let mut known = (f64::NAN, (0.0, 0.0));
     for block in blocks {
         let queued = in_queue + (1.0 - block.hits) * trip.delay;
@@ -77,7 +80,9 @@ pub(crate) fn paces<'a>(
         }
         let (trip, trip_growth) = known.1;
         let (mut bound, mut queueing) = (0.0_f64, 0.0);
-        for (needed, free) in block.pipes.iter().zip(free) {
+        let mut open = free;
+        open[SHARED_PIPE] += gaps * (1.0 - block.fp64);
+        for (needed, free) in block.pipes.iter().zip(open) {
             bound = bound.max(needed / free);
             queueing += needed / free - needed;
         }
@@ -87,6 +92,9 @@ pub(crate) fn paces<'a>(
         let work = soft_max(warp, bound).max(1.0);
         let starved = first_turn + turn * block.round_trips.max(1.0);
         let time = (overhead + work + starved).max(block.least);
+        let taken = block.pipes[SHARED_PIPE] / time;
+        let beyond_free = (taken - free[SHARED_PIPE]).max(0.0);
+        gaps = (gaps - beyond_free).max(0.0) + costs.fp64_gaps * block.fp64 * taken;
         for (free, needed) in free.iter_mut().zip(block.pipes) {
             *free = (*free - needed / time).max(CRUMBS);
         }

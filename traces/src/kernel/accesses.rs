@@ -11,6 +11,8 @@ pub(super) struct Accesses {
     pub(super) scattered: f64,
     /// The most waits for memory that a warp has the instructions for.
     pub(super) most_waits: f64,
+    /// The fewest among which that many instructions lie.
+    pub(super) fewest_waits: f64,
 }
 
 impl Accesses {
@@ -27,9 +29,11 @@ impl Accesses {
         let cycles = duration.as_micros_f64() * device.gpu.clock_mhz;
         let slots = cycles * f64::from(device.gpu.sms() * device.sm.sub_partitions);
         let warps = f64::from(kernel.grid) * f64::from(kernel.block.div_ceil(32));
+        let instructions = issue * slots / warps;
         Self {
             scattered: saturated * ((l2 - dram) / waits.l2_above_memory).min(1.0),
-            most_waits: issue * slots / warps / waits.fewest_instructions,
+            most_waits: instructions / waits.fewest_instructions,
+            fewest_waits: instructions / waits.most_instructions,
         }
     }
 

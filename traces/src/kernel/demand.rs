@@ -101,10 +101,14 @@ impl Seen<'_> {
         let blend = |short: f64, long: f64| short + (long - short) * steady;
         traits.hits = blend(short.hits, traits.hits);
         traits.writes = blend(0.0, traits.writes);
-        traits.uneven = self.drift(typical.memory);
+        // The longer a kernel, the less likely that there is data enough for memory to bind it.
+        let at_peak = self.device.memory.bandwidth * self.duration.as_secs_f64();
+        let memory =
+            (typical.most_bytes).map_or(typical.memory, |it| typical.memory.min(it / at_peak));
+        traits.uneven = self.drift(memory);
         Demand {
             compute: blend(short.compute, typical.compute) * slots_used * working,
-            memory: blend(short.memory, typical.memory) * bus_used * working,
+            memory: blend(short.memory, memory) * bus_used * working,
             traits,
             guess: Some(if self.kind == Kind::Unknown {
                 Guess::Kind
@@ -258,7 +262,11 @@ impl Seen<'_> {
         let per_thread = per_thread * (waits.scattered_bytes / per_thread).powf(scattered);
         let for_data = bytes / at_once.max(f64::from(kernel.block) * per_thread);
         let by_threads = demand.accesses.filter(|_| !self.kind.loads_tiles_ahead());
-        let for_data = by_threads.map_or(for_data, |it| for_data.min(it.most_waits));
+        let word_by_word = bytes / (f64::from(kernel.block) * least);
+        let for_data = by_threads.map_or(for_data, |it| {
+            let fewest = it.fewest_waits.min(word_by_word) * (1.0 - scattered);
+            for_data.max(fewest).min(it.most_waits)
+        });
         let first = if self.has_few_waves() {
             // An SM's later blocks find the code and the arguments there.
             1.0 + (first - 1.0) / self.blocks_for_each_sm().max(1.0).powf(waits.first_sharing)

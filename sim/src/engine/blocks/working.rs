@@ -10,12 +10,12 @@ mod shortcuts;
 
 use std::ops::Range;
 
-use self::lane::{Block, Lane};
+use self::lane::{Block, Burden, Lane};
 use super::cohort::Cohort;
 use super::draws::END_OF_TIME;
 use super::earliest::Earliest;
 use super::pacing::Pacer;
-use crate::contention::{Demand, Memory};
+use crate::contention::{Demand, Droop, Memory};
 use crate::{Device, Time};
 
 /// A round trip follows the load in steps of at least this share.
@@ -72,10 +72,9 @@ pub(super) struct Working<'a> {
     ends: [Earliest; 2],
     next_end: Time,
     clock: MemoryClock,
-    /// The bytes in the memory's queues and the writes among them, whole so that leaving undoes
-    /// entering; and those for which the clock was set.
-    admitted: [i64; 2],
-    clocked: [i64; 2],
+    /// That of all lanes, and that for which the memory clock was set.
+    admitted: Burden,
+    clocked: Burden,
     /// The round trips between which all lanes' paces are known to hold.
     all_hold: Range<f64>,
 }
@@ -96,8 +95,8 @@ impl<'a> Working<'a> {
                 since: 0.0,
                 reading: 0.0,
             },
-            admitted: [0; 2],
-            clocked: [0; 2],
+            admitted: Burden::default(),
+            clocked: Burden::default(),
             all_hold: 0.0..f64::INFINITY,
         }
     }
@@ -127,7 +126,8 @@ impl<'a> Working<'a> {
     /// [`Working::settle`] must follow.
     #[inline]
     pub(super) fn begin(&mut self, cohort: Cohort, demand: &'a Demand, amount: f64, now: Time) {
-        let range = cohort.range();
+        let droop = Droop::of_sum([self.admitted[2], self.admitted[3]], self.lanes.len());
+        let (range, amount) = (cohort.range(), amount * droop.slowing(demand));
         self.split(range.start);
         self.split(range.end);
         let mut first = range.start;

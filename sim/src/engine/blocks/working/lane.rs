@@ -5,13 +5,17 @@ use std::rc::Rc;
 
 use super::Ended;
 use crate::Time;
-use crate::contention::{Demand, Load, Memory};
+use crate::contention::{Demand, Droop, Load, Memory};
 use crate::engine::blocks::cohort::Cohort;
 use crate::engine::blocks::pacing::{Fingerprint, Pacer, Pacing};
 use crate::engine::blocks::sm::Seats;
 
 /// Blocks with fewer picoseconds left than this end together.
 const AN_INSTANT: f64 = 2.0;
+
+/// What SMs put on the whole GPU: the bytes in the memory's queues, the writes among them, and the
+/// clock's [droop](Droop::counted). They are whole numbers, so that leaving undoes entering.
+pub(super) type Burden = [i64; 4];
 
 #[derive(Clone, Copy)]
 pub(super) struct Block<'a> {
@@ -63,8 +67,8 @@ pub(super) struct Lane<'a> {
     weighed: Fingerprint,
     is_paced: bool,
     load: Load,
-    /// The bytes that each of its SMs has in the memory's queues, and the writes among them.
-    admitted: [i64; 2],
+    /// That of each of its SMs.
+    admitted: Burden,
 }
 
 impl<'a> Lane<'a> {
@@ -168,9 +172,9 @@ impl<'a> Lane<'a> {
         }
     }
 
-    /// What all its SMs have in the memory's queues.
+    /// That of all its SMs.
     #[inline]
-    pub(super) fn admitted(&self) -> [i64; 2] {
+    pub(super) fn admitted(&self) -> Burden {
         self.admitted.map(|bytes| bytes * self.sms as i64)
     }
 
@@ -182,11 +186,17 @@ impl<'a> Lane<'a> {
             return;
         }
         (self.is_paced, self.load) = (false, Load::default());
+        let mut droop = Droop::default();
         for block in &self.blocks {
             self.load.add(&block.demand.load, 1.0);
+            if block.demand.droop > droop {
+                droop = block.demand.droop;
+            }
         }
         let share = Memory::admitted(&self.load, memory.window(first..first + self.sms.max(1)));
-        self.admitted = [self.load.bytes, self.load.written].map(|bytes| (bytes * share) as i64);
+        let (bytes, written) = (self.load.bytes * share, self.load.written * share);
+        let [parts, lasting] = droop.counted();
+        self.admitted = [bytes as i64, written as i64, parts, lasting];
     }
 
     /// Sets its paces for a round trip of `miss`, unless those that it has still hold.
