@@ -78,6 +78,19 @@ def mixer(queries, keys, values, y, first, LENGTH: tl.constexpr):  # type: ignor
     tl.store(y + own, (total / weight[:, None]).to(tl.float16))
 
 
+@triton.jit(do_not_specialize=["first"])  # type: ignore[untyped-decorator]
+def gated(x, weights, y, first, DEPTH: tl.constexpr):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN201
+    tile, inner = first + tl.program_id(0), tl.arange(0, 32)
+    rows, columns = tile // 64 * 64 + tl.arange(0, 64), tile % 64 * 64 + tl.arange(0, 64)
+    gate, up = tl.zeros((64, 64), tl.float32), tl.zeros((64, 64), tl.float32)
+    for step in range(0, DEPTH, 32):
+        left = tl.load(x + rows[:, None] * DEPTH + (step + inner)[None, :])
+        at = (step + inner)[:, None] * 8192 + columns[None, :]
+        gate = tl.dot(left, tl.load(weights + at), gate)
+        up = tl.dot(left, tl.load(weights + at + 4096), up)
+    tl.store(y + rows[:, None] * 4096 + columns[None, :], (up * tl.sigmoid(gate)).to(tl.float16))
+
+
 @cache
 def matrices() -> list[Any]:
     return [torch.randn(8192, 8192, device="cuda", dtype=torch.float16) for _ in range(3)]
@@ -85,6 +98,10 @@ def matrices() -> list[Any]:
 
 def launch_product(first: int, blocks: int) -> None:
     product[(blocks,)](*matrices(), first, 8192, 8192, num_warps=8, num_stages=3)
+
+
+def launch_gated(first: int, blocks: int) -> None:
+    gated[(blocks,)](*matrices(), first, 4096, num_warps=4, num_stages=4)
 
 
 def launch_mixer(first: int, blocks: int) -> None:
@@ -131,6 +148,13 @@ ROUNDS = {
     "align": 120,
     "tomogram": 720,
     "quadrature": 200,
+    "seismic": 64,
+    "quantize": 64,
+    "forest": 12,
+    "centres": 6,
+    "merge": 16,
+    "prices": 400,
+    "kepler": 24,
 }
 
 
@@ -148,7 +172,7 @@ STUDIED = {
     "tiles": in_cuda("tiles", 8000, 2, wave=528),
     "walks": in_cuda("walks", 16000, 2),
 }
-UNSTUDIED = {
+SECOND = {
     "bodies": in_cuda("bodies", 12000, 2, wave=792),
     "options": in_cuda("options", 8192, 3),
     "sparse": in_cuda("sparse", 16000, 2),
@@ -158,7 +182,7 @@ UNSTUDIED = {
     "product": Chunkable(launch_product, 4096, 3, wave=264),
     "standardize": Chunkable(launch_standardize, 8192, 8),
 }
-SET_ASIDE = {
+THIRD = {
     "transpose": in_cuda("transpose", 8192, 6),
     "counts": in_cuda("counts", 10000, 3),
     "lattice": in_cuda("lattice", 16384, 1),
@@ -168,4 +192,14 @@ SET_ASIDE = {
     "quadrature": in_cuda("quadrature", 9000, 2, wave=792),
     "mixer": Chunkable(launch_mixer, 8192, 2, wave=264),
 }
-KERNELS = STUDIED | UNSTUDIED | SET_ASIDE
+SET_ASIDE = {
+    "seismic": in_cuda("seismic", 16384, 2),
+    "quantize": in_cuda("quantize", 12000, 3),
+    "forest": in_cuda("forest", 14000, 2),
+    "centres": in_cuda("centres", 15000, 1, wave=792),
+    "merge": in_cuda("merge", 16000, 1),
+    "prices": in_cuda("prices", 13000, 2),
+    "kepler": in_cuda("kepler", 10000, 2),
+    "gated": Chunkable(launch_gated, 8192, 3, wave=528),
+}
+KERNELS = STUDIED | SECOND | THIRD | SET_ASIDE

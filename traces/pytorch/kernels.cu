@@ -288,8 +288,6 @@ KERNEL(fractal, 8) {
     out[OWN] = steps;
 }
 
-// ---- Set aside: nothing is fitted to these ----
-
 // Tiles of 32 by 32 of a square matrix, through shared memory.
 KERNEL(transpose, 8) {
     __shared__ float tile[32][33];
@@ -388,5 +386,108 @@ KERNEL(quadrature, 6) {
     const double rate = 1 + fabs(double(in[OWN]));
     double sum = 0;
     for (u32 round = 0; round < rounds; round++) sum += exp(-0.01 * rate * round) * cos(0.1 * rate * round);
+    out[OWN] = sum;
+}
+
+// ---- Set aside: nothing is fitted to these ----
+
+// A wave equation's step with a stencil of nine points along each of two axes.
+KERNEL(seismic, 8) {
+    const u32 row = 16384;
+    for (u32 round = 0; round < rounds; round++) {
+        const u32 at = ((block / 64 * rounds + round) * row + block % 64 * 256 + threadIdx.x) % WORDS;
+        float sum = -5.7f * in[at];
+#pragma unroll
+        for (u32 i = 1; i <= 4; i++)
+            sum += (in[(at - i) % WORDS] + in[(at + i) % WORDS] + in[(at - i * row) % WORDS] + in[(at + i * row) % WORDS]) / (i * i);
+        out[at] = in[at] + 0.1f * sum;
+    }
+}
+
+// Four floats at a time become bytes, with a scale for each warp.
+KERNEL(quantize, 8) {
+    for (u32 round = 0; round < rounds; round++) {
+        const float4 v = ((const float4 *)in)[VECTOR(round)];
+        float most = fmaxf(fmaxf(fabsf(v.x), fabsf(v.y)), fmaxf(fabsf(v.z), fabsf(v.w)));
+        for (u32 half = 16; half > 0; half /= 2) most = fmaxf(most, __shfl_xor_sync(~0u, most, half));
+        const float scale = 127 / most;
+        ((char4 *)out)[VECTOR(round)] = make_char4(v.x * scale, v.y * scale, v.z * scale, v.w * scale);
+    }
+}
+
+// Descents through a tree of four million nodes, whose upper levels stay in the caches.
+KERNEL(forest, 8) {
+    u32 votes = 0;
+    for (u32 round = 0; round < rounds; round++) {
+        u32 node = 1;
+        const u32 sample = mixed(OWN / 4 * rounds + round);
+        for (u32 level = 0; level < 22; level++) node = 2 * node + ((in[node] > 0) ^ (sample >> level & 1));
+        votes += node % 2;
+    }
+    out[OWN] = votes;
+}
+
+// Each point's nearest of 256 centres in eight dimensions, which lie in shared memory.
+KERNEL(centres, 6) {
+    __shared__ float4 means[256][2];
+    for (u32 i = 0; i < 2; i++) means[threadIdx.x][i] = ((const float4 *)in)[2 * threadIdx.x + i];
+    __syncthreads();
+    for (u32 round = 0; round < rounds; round++) {
+        const float4 a = ((const float4 *)in)[VECTOR(round)], b = ((const float4 *)in)[VECTOR(round) ^ VECTORS / 2];
+        float best = -1e30f;
+        u32 nearest = 0;
+#pragma unroll 4
+        for (u32 i = 0; i < 256; i++) {
+            const float4 p = means[i][0], q = means[i][1];
+            const float score = a.x * p.x + a.y * p.y + a.z * p.z + a.w * p.w + b.x * q.x + b.y * q.y + b.z * q.z + b.w * q.w;
+            if (score > best) best = score, nearest = i;
+        }
+        out[VECTOR(round)] = nearest;
+    }
+}
+
+// Bitonic sorts of 512 keys in shared memory.
+KERNEL(merge, 8) {
+    __shared__ float keys[512];
+    for (u32 round = 0; round < rounds; round++) {
+        const u32 start = (block * rounds + round) * 512 % WORDS;
+        for (u32 i = threadIdx.x; i < 512; i += 256) keys[i] = in[start + i];
+        for (u32 size = 2; size <= 512; size *= 2)
+            for (u32 stride = size / 2; stride > 0; stride /= 2) {
+                __syncthreads();
+                const u32 at = 2 * threadIdx.x - (threadIdx.x & (stride - 1));
+                const float a = keys[at], b = keys[at + stride];
+                if ((a > b) == ((at & size) == 0)) keys[at] = b, keys[at + stride] = a;
+            }
+        __syncthreads();
+        for (u32 i = threadIdx.x; i < 512; i += 256) out[start + i] = keys[i];
+    }
+}
+
+// Paths of a share's price, with normal draws from pairs of uniform ones.
+KERNEL(prices, 8) {
+    u32 state = mixed(OWN);
+    float price = 1, sum = 0;
+    for (u32 round = 0; round < rounds; round++) {
+        const u32 other = mixed(state += 0x9e3779b9);
+        const float radius = sqrtf(-2 * __logf((other >> 8) / 16777216.0f + 1e-7f));
+        price *= __expf(0.01f * radius * __cosf(mixed(other) * 1.463e-9f));
+        sum += price;
+    }
+    out[OWN] = sum;
+}
+
+// Kepler's equation by Newton's method, in double precision.
+KERNEL(kepler, 6) {
+    double sum = 0;
+    for (u32 round = 0; round < rounds; round++) {
+        const double mean = in[(OWN * rounds + round) % WORDS];
+        double angle = mean, sine, cosine;
+        for (u32 step = 0; step < 5; step++) {
+            sincos(angle, &sine, &cosine);
+            angle -= (angle - 0.6 * sine - mean) / (1 - 0.6 * cosine);
+        }
+        sum += angle;
+    }
     out[OWN] = sum;
 }

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Measure urgent PyTorch work beside bulk work on one GPU, and trace each workload alone.
 
-record.py group fitting|fitting-2|set-aside DIR
-    Every run of that group of the workloads into DIR/runs.jsonl, and a trace of each alone.
+record.py group NAME DIR
+    Every run of that group of workloads.py into DIR/runs.jsonl, and a trace of each alone.
 record.py runs FILE URGENT,BULK,CHANGE...
     Appends those runs to FILE. A change is none, chunks=BLOCKS or partition=SMS.
 ncu --profile-from-start off --csv python3 record.py once WORKLOAD...
@@ -71,7 +71,7 @@ def record(path: Path, runs: list[Run]) -> None:
 
 
 def workloads_of(group: str) -> tuple[list[str], list[str], list[str]]:
-    kernels = (chunkable.STUDIED, chunkable.UNSTUDIED, chunkable.SET_ASIDE)
+    kernels = (chunkable.STUDIED, chunkable.SECOND, chunkable.THIRD, chunkable.SET_ASIDE)
     urgents, libraries = GROUPS[group]
     return urgents.split(), libraries.split(), list(kernels[list(GROUPS).index(group)])
 

@@ -310,6 +310,56 @@ def pooling() -> Built:
     return pool, tensor(16, 256, 128, 128)
 
 
+def reranker() -> Built:
+    layers = frozen(encoder_layers(2, 768, 12))
+    return lambda x: layers(x)[:, 0].float().sum(1).argsort(), tensor(16, 64, 768)
+
+
+def contacts() -> Built:
+    """Three steps of 1,024 spheres that push each other apart."""
+
+    def settle(places: Any) -> Any:
+        for _ in range(3):
+            apart = places[:, None] - places
+            overlap = (0.3 - apart.norm(dim=2, keepdim=True)).clamp_min(0)
+            places = places + (apart * overlap).sum(1)
+        return places
+
+    return settle, tensor(1024, 3, dtype=torch.float32)
+
+
+def depth() -> Built:
+    """The shift between two cameras' pictures that matches each patch best."""
+
+    def match(pair: Any) -> Any:
+        shifted = pair[1].unfold(1, 600, 1).transpose(0, 1)
+        costs = (shifted - pair[0, :, :600]).abs()
+        return functional.avg_pool2d(costs, 3, 1).argmin(0)
+
+    return match, tensor(2, 360, 623)
+
+
+def equalizer() -> Built:
+    """Radio symbols are divided by the channel's estimate, and become soft bits."""
+    pilots, points = tensor(32, 1, 4096, dtype=torch.complex64), tensor(16, dtype=torch.complex64)
+
+    def demap(samples: Any) -> Any:
+        symbols = (torch.fft.fft(samples) * pilots).mean(0)
+        return (-(symbols[..., None] - points).abs().square()).log_softmax(-1)
+
+    return demap, tensor(32, 14, 4096, dtype=torch.complex64)
+
+
+def upscaler() -> Built:
+    layers = (nn.Conv2d(64, 256, 3, padding=1), nn.PixelShuffle(2), nn.LeakyReLU())
+    return frozen(nn.Sequential(*layers)), tensor(8, 64, 192, 192)
+
+
+def logits() -> Built:
+    words, wanted = tensor(2048, 32000), torch.randint(32000, (4096,), device="cuda")
+    return lambda x: functional.cross_entropy((x @ words).float(), wanted), tensor(4096, 2048)
+
+
 URGENT = {
     "squeezenet": Workload(lambda: vision("squeezenet1_1", 4)),
     "decoder": Workload(decoder),
@@ -353,7 +403,7 @@ FURTHER = {
         repeats=4,
     ),
 }
-SET_ASIDE = {
+THIRD = {
     "segmenter": Workload(segmenter),
     "keyword": Workload(keyword),
     "planner": Workload(planner),
@@ -367,7 +417,21 @@ SET_ASIDE = {
     "ranking": Workload(on(lambda x: x.topk(64), 4096, 16384), repeats=4),
     "pooling": Workload(pooling, repeats=4),
 }
-WORKLOADS = URGENT | BULK | STUDIED | FURTHER | SET_ASIDE
+SET_ASIDE = {
+    "classifier": Workload(lambda: vision("alexnet", 2)),
+    "reranker": Workload(reranker),
+    "contacts": Workload(contacts),
+    "depth-eager": Workload(depth, eager=True),
+    "equalizer": Workload(equalizer),
+    "upscaler": Workload(upscaler, repeats=4),
+    "logits": Workload(logits, repeats=2),
+    "distances": Workload(on(lambda x: torch.cdist(x, x, p=1), 2048, 64), repeats=2),
+    "sampling": Workload(on(lambda x: functional.dropout(x).cumsum(0), 512, 131072), repeats=8),
+    "padding": Workload(
+        on(lambda x: functional.pad(x, (2, 2, 2, 2), "reflect").flip(2), 64, 1024, 1024), repeats=8
+    ),
+}
+WORKLOADS = URGENT | BULK | STUDIED | FURTHER | THIRD | SET_ASIDE
 
 # The urgent and the bulk workloads of each folder. Nothing may be fitted to the last.
 GROUPS = {
@@ -379,8 +443,12 @@ GROUPS = {
         "mobilenet vit tracker camera-eager cloud",
         "gemm-tf32 reductions transformer-train spectra embedding gemm-fp64 scaling",
     ),
-    "set-aside": (
+    "fitting-3": (
         "segmenter keyword planner flow-eager beams",
         "batched vgg volumes optimizer scatter ranking pooling",
+    ),
+    "set-aside": (
+        "classifier reranker contacts depth-eager equalizer",
+        "upscaler logits distances sampling padding",
     ),
 }

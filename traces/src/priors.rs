@@ -46,6 +46,7 @@ pub(crate) struct Size {
 pub(crate) struct PipeShares {
     pub(crate) notable: f64,
     pub(crate) explains_sm: f64,
+    pub(crate) full: f64,
 }
 
 #[derive(Deserialize)]

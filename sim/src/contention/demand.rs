@@ -18,8 +18,7 @@ const MOST_STEPS: u32 = 40;
 pub(crate) struct Demand {
     /// The time for which it keeps each pipe of an SM busy.
     pub(super) pipes: [f64; PIPES],
-    /// FP64's share of its time in the pipe that it has in common with the tensor cores.
-    pub(super) fp64: f64,
+    pub(super) gaps: f64,
     /// Its warps for each scheduler, and the time that one computes if nothing is in its way.
     pub(super) warps: f64,
     pub(super) warp_busy: f64,
@@ -253,7 +252,7 @@ impl Demand {
         let never_stalls = traits.stalls == 0.0 && is_bound_by_issue;
         Self {
             pipes,
-            fp64: stated.fp64 / (stated.fp64 + stated.tensor).max(f64::MIN_POSITIVE),
+            gaps: traits.gaps,
             warps,
             warp_busy: busiest / warps * (1.0 + traits.stalls),
             is_unbroken: never_stalls && never_waits,

@@ -4,8 +4,9 @@
 //!   few warps saturate a pipe, blocks that are bound by one end in turn, and a newcomer starves
 //!   until it has grown old, unless the others leave its pipes free.
 //! - FP64 and the tensor cores are one pipe. Every instruction takes an issue slot, and a
-//!   tensor product those during which it reads its operands too. Real FP64 code leaves gaps in
-//!   that pipe, which a tensor product gets.
+//!   tensor product those during which it reads its operands too.
+//! - Code that stays well short of a pipe's peak however many warps it has leaves gaps there. Only
+//!   other code can use them.
 //! - A warp that never stalls is never put aside, even for an older one. Those get a turn only
 //!   when it ends. A newcomer's first comes when all that were there before it have ended.
 //!
@@ -16,7 +17,6 @@ use crate::IssueCosts;
 
 /// Issue slots, special functions, FP64 with tensor cores, and the L1 cache.
 pub(super) const PIPES: usize = 4;
-const SHARED_PIPE: usize = 2;
 /// What a saturated pipe is taken to have left, so that every time is finite.
 const CRUMBS: f64 = 1e-4;
 
@@ -29,6 +29,39 @@ pub(crate) struct Pace {
     pub(crate) trip: f64,
     /// The power of a miss's time with which its own grows.
     pub(crate) growth: f64,
+}
+
+/// What the oldest code with `gaps` has left of each pipe, though its own blocks count that as taken.
+#[derive(Default)]
+struct Gaps {
+    /// That code's share, by which its blocks are told from others.
+    share: f64,
+    left: [f64; PIPES],
+}
+
+impl Gaps {
+    #[inline]
+    fn open_to(&self, block: &Demand, free: [f64; PIPES]) -> [f64; PIPES] {
+        match block.gaps == self.share {
+            true => free,
+            false => std::array::from_fn(|pipe| free[pipe] + self.left[pipe]),
+        }
+    }
+
+    /// Counts in a block that takes this `time`, and found this much `free`.
+    #[inline]
+    fn pass(&mut self, block: &Demand, time: f64, free: [f64; PIPES]) {
+        if self.share == 0.0 {
+            self.share = block.gaps;
+        }
+        for (pipe, left) in self.left.iter_mut().enumerate() {
+            let taken = block.pipes[pipe] / time;
+            *left = match block.gaps == self.share {
+                true => *left + self.share * taken,
+                false => (*left - (taken - free[pipe]).max(0.0)).max(0.0),
+            };
+        }
+    }
 }
 
 /// Gives `each` the pace of every block on an SM. They come oldest first, and so do the paces.
@@ -57,7 +90,7 @@ pub(crate) fn paces<'a>(
         free[0] -= unbroken_warps.min(1.0) / 2.0;
     }
     let in_queue = trip.in_queue();
-    let mut gaps = 0.0;
+    let mut gaps = Gaps::default();
     let mut known = (f64::NAN, (0.0, 0.0));
     for block in blocks {
         let queued = in_queue + (1.0 - block.hits) * trip.delay;
@@ -80,9 +113,7 @@ pub(crate) fn paces<'a>(
         }
         let (trip, trip_growth) = known.1;
         let (mut bound, mut queueing) = (0.0_f64, 0.0);
-        let mut open = free;
-        open[SHARED_PIPE] += gaps * (1.0 - block.fp64);
-        for (needed, free) in block.pipes.iter().zip(open) {
+        for (needed, free) in block.pipes.iter().zip(gaps.open_to(block, free)) {
             bound = bound.max(needed / free);
             queueing += needed / free - needed;
         }
@@ -92,9 +123,7 @@ pub(crate) fn paces<'a>(
         let work = soft_max(warp, bound).max(1.0);
         let starved = first_turn + turn * block.round_trips.max(1.0);
         let time = (overhead + work + starved).max(block.least);
-        let taken = block.pipes[SHARED_PIPE] / time;
-        let beyond_free = (taken - free[SHARED_PIPE]).max(0.0);
-        gaps = (gaps - beyond_free).max(0.0) + costs.fp64_gaps * block.fp64 * taken;
+        gaps.pass(block, time, free);
         for (free, needed) in free.iter_mut().zip(block.pipes) {
             *free = (*free - needed / time).max(CRUMBS);
         }

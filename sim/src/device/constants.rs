@@ -77,7 +77,6 @@ pub(super) const OPTIONAL: &[&str] = &[
     "issue.l1_cycles",
     "issue.tensor_slots",
     "issue.tensor_droop",
-    "issue.fp64_gaps",
     "memory.mixed_knee",
     "memory.backlog",
     "memory.imbalance",
@@ -174,7 +173,6 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     issue.l1_cycles: Number(1.0, 1_024.0), "The same for a load from the L1 cache";
     issue.tensor_slots: Number(0.0, 1.0), "The issue slots that busy tensor cores keep from others";
     issue.tensor_droop: Number(0.0, 0.9), "The share by which they lower the whole GPU's clock";
-    issue.fp64_gaps: Number(0.0, 1.0), "The share of their pipe that FP64 work leaves them";
     issue.turns_per_round_trip: Number(0.0, 100.0), "Their turns during another warp's round trip";
     issue.starving_warps: Number(2.0, 128.0), "From how many such warps all those turns pass";
 

@@ -246,8 +246,6 @@ pub struct IssueCosts {
     pub tensor_slots: f64,
     /// The share by which the whole GPU's clock falls while all its tensor cores are saturated.
     pub tensor_droop: f64,
-    /// The share of its pipe that a kernel which is bound by FP64 leaves to tensor products.
-    pub fp64_gaps: f64,
     /// How many turns of warps that never wait pass during each round trip of one that does.
     pub turns_per_round_trip: f64,
     /// The number of such warps on a scheduler from which all those turns pass.

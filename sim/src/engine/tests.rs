@@ -122,11 +122,12 @@ fn traits() -> impl Strategy<Value = Traits> {
     (
         prop::array::uniform5(share()),
         0.0..3.0,
-        [share(), share(), share()],
+        [share(), share(), share(), share()],
     )
-        .prop_map(|(pipes, stalls, [hits, writes, uneven])| Traits {
+        .prop_map(|(pipes, stalls, [gaps, hits, writes, uneven])| Traits {
             pipes: Pipes::new(&pipes),
             stalls,
+            gaps,
             hits,
             writes,
             uneven,

@@ -11,6 +11,8 @@ pub struct Traits {
     pub pipes: Pipes,
     /// The cycles for which a warp waits for its own results, for each that it keeps a pipe busy.
     pub stalls: f64,
+    /// The share of its time in the pipes that its own warps cannot use, and other kernels can.
+    pub gaps: f64,
     /// The share of its accesses that the L2 cache serves, below 1.
     pub hits: f64,
     /// The share of its traffic with device memory that is writes.

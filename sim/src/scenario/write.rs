@@ -222,6 +222,7 @@ fn traits(traits: &Traits) -> Entries {
     vec![
         ("pipes", (traits.pipes != Pipes::default()).then_some(pipes)),
         ("stalls", unless_zero(traits.stalls)),
+        ("gaps", unless_zero(traits.gaps)),
         ("hits", unless_zero(traits.hits)),
         ("writes", unless_zero(traits.writes)),
         ("uneven", unless_zero(traits.uneven)),

@@ -37,7 +37,6 @@ fn a_profile_without_the_optional_constants_assumes_the_h100s() {
         "_cycles",
         "tensor_slots",
         "tensor_droop",
-        "fp64_gaps",
         "mixed_knee",
         "backlog",
         "imbalance",

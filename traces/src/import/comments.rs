@@ -132,7 +132,7 @@ impl Comments {
                 for share in ["compute", "memory"] {
                     key(share, "measured by Nsight Compute");
                 }
-                for guessed in ["pipes", "hits", "writes", "uneven"] {
+                for guessed in ["pipes", "gaps", "hits", "writes", "uneven"] {
                     key(guessed, "inferred from its counters and its kind");
                 }
             }

@@ -39,6 +39,7 @@ pub(crate) fn round_demands(kernel: &mut Kernel) {
     let shares = [
         &mut work.compute,
         &mut work.memory,
+        &mut traits.gaps,
         &mut traits.hits,
         &mut traits.writes,
         &mut traits.uneven,
@@ -168,6 +169,13 @@ impl Seen<'_> {
         traits.uneven = active
             .map_or(0.0, |active| self.unevenness(active))
             .max(self.drift(memory));
+
+        let uses_slow_pipe = traits.pipes.fp64 + traits.pipes.tensor > PRIORS.pipes.notable;
+        if uses_slow_pipe && compute > memory && !self.has_few_waves() {
+            // The SMs that idle at its end leave no gaps.
+            let while_active = compute / active.unwrap_or(1.0).max(compute);
+            traits.gaps = (PRIORS.pipes.full - while_active).max(0.0);
+        }
 
         // A short kernel does the same work in the trace as in its longer time under the counters.
         let micros = self.duration.as_micros_f64();

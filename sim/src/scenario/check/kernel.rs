@@ -62,6 +62,7 @@ fn traits(kernel: &Kernel) -> Result<(), Error> {
     }
     let limits = [
         ("stalls", traits.stalls, MAX_STALLS),
+        ("gaps", traits.gaps, 1.0),
         ("hits", traits.hits, MAX_HITS),
         ("writes", traits.writes, 1.0),
         ("uneven", traits.uneven, 1.0),

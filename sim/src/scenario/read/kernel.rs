@@ -30,6 +30,7 @@ pub(super) const KERNEL_KEYS: &[&str] = &[
     "tile_schedule",
     "pipes",
     "stalls",
+    "gaps",
     "hits",
     "writes",
     "uneven",
@@ -119,6 +120,7 @@ fn traits(table: Table<'_>) -> Result<Traits, Error> {
     Ok(Traits {
         pipes: table.read("pipes", pipes)?.unwrap_or_default(),
         stalls: number(table, "stalls")?,
+        gaps: number(table, "gaps")?,
         hits: number(table, "hits")?,
         writes: number(table, "writes")?,
         uneven: number(table, "uneven")?,
@@ -163,7 +165,9 @@ fn work(table: Table<'_>) -> Result<Work, Error> {
 /// Refuses keys that mean nothing beside this kind of work.
 fn refuse_strays(table: Table<'_>, work: &str) -> Result<(), Error> {
     let of_profiled = ["round_trips", "tiles", "tile_schedule", "compute", "memory"];
-    let of_both = ["pipes", "stalls", "hits", "writes", "uneven", "inferred"];
+    let of_both = [
+        "pipes", "stalls", "gaps", "hits", "writes", "uneven", "inferred",
+    ];
     let both = &["time_alone", "block_work"][..];
     let partners = of_profiled.map(|key| (key, &both[..1])).into_iter();
     for (key, partners) in partners.chain(of_both.map(|key| (key, both))) {
