@@ -5,7 +5,8 @@
 set -eu
 cd "$(dirname "$0")/../.."
 gallery=reports/gallery
-half=traces/pytorch/set-aside
+pair=traces/pytorch/fitting-2
+group=traces/pytorch/set-aside
 out=$(mktemp -d)
 trap 'rm -rf "$out"' EXIT
 
@@ -41,9 +42,9 @@ tuning() {
     draw remedies.png remedies.png tune --example overrun
     cp "$out/chunks.png" "$gallery"
     draw remedies.png sharing.png tune --example two-processes --only sharing
-    draw chunks.png real-chunks.png tune --urgent $half/vit.json.gz --background $half/digest.json.gz \
-        --ncu $half/counters.csv.gz --period 3ms --jitter 750us --duration 300ms --deadline 1.1ms \
-        --percentile 95 --only chunks --measured $half/vit-digest.csv
+    draw chunks.png real-chunks.png tune --urgent $pair/vit.json.gz --background $pair/digest.json.gz \
+        --ncu $pair/counters.csv.gz --period 3ms --jitter 750us --duration 300ms --deadline 1.1ms \
+        --percentile 95 --only chunks --measured $pair/vit-digest.csv
 }
 
 recordings() {
@@ -55,8 +56,8 @@ recordings() {
 }
 
 programs() {
-    cargo_run --example programs -- $half --ncu $half/counters.csv.gz \
-        --ncu $half/counters-mobilenet.csv.gz --no-ranges --chart "$gallery/programs.png"
+    cargo_run --example programs -- $group --ncu $group/counters.csv.gz \
+        --no-ranges --chart "$gallery/programs.png"
 }
 
 [ $# -gt 0 ] || set -- examples camera tuning recordings programs

@@ -17,7 +17,7 @@ fn every_demand_is_read_and_survives_writing() {
     let (scenario, _) = open(&with(
         "time_alone = '1ms'\ncompute = 0.8\nmemory = 0.3\npersistent = true\ntiles = 500\n\
          tile_schedule = 'dynamic'\npipes = { tensor = 1, issue = 0.2 }\nstalls = 2\n\
-         hits = 0.7\nwrites = 0.25\nuneven = 0.1\ninferred = 'pipes'",
+         gaps = 0.05\nhits = 0.7\nwrites = 0.25\nuneven = 0.1\ninferred = 'pipes'",
     ))
     .unwrap();
     let kernel = &scenario.kernels[0];
@@ -27,8 +27,14 @@ fn every_demand_is_read_and_survives_writing() {
         [0.2, 0.0, 0.0, 1.0, 0.0]
     );
     assert_eq!(
-        [traits.stalls, traits.hits, traits.writes, traits.uneven],
-        [2.0, 0.7, 0.25, 0.1]
+        [
+            traits.stalls,
+            traits.gaps,
+            traits.hits,
+            traits.writes,
+            traits.uneven
+        ],
+        [2.0, 0.05, 0.7, 0.25, 0.1]
     );
     assert_eq!(kernel.guessed(), Some(Guess::Pipes));
     assert!(matches!(kernel.work, Work::Profiled(it) if it.tile_schedule == TileSchedule::Dynamic));
@@ -58,6 +64,7 @@ fn a_demand_that_cannot_be_is_refused_with_the_cause() {
         ("hits = 1", "hits"),
         ("writes = 1.5", "writes"),
         ("uneven = 2", "uneven"),
+        ("gaps = 1.5", "gaps"),
         ("inferred = 'perhaps'", "\"amounts\""),
         ("tile_schedule = 'random'", "dynamic"),
     ] {
@@ -90,6 +97,57 @@ fn busy_tensor_cores_hold_up_arithmetic_more_than_fp64_with_as_many_instructions
     };
     let ratio = beside("tensor").ratio(beside("fp64"));
     assert!((1.5..2.5).contains(&ratio), "{ratio}");
+}
+
+/// The median latency of 20 µs of arithmetic, and the bulk job's time, in microseconds.
+fn beside(bulk: &str, streams: &str) -> [f64; 2] {
+    let (scenario, _) = open(&format!(
+        "device = 'h100-sxm'\nduration = '20ms'\n{streams}\n\
+         kernel.bulk = {{ block = 256, block_work.compute = '500us', stalls = 1, {bulk} }}\n\
+         kernel.urgent = {{ grid = 16, block = 256, block_work.compute = '20us', stalls = 1 }}\n\
+         task.control = {{ period = '3.1ms', offset = '1ms', steps = [{{ launch = 'urgent', stream = 'high' }}] }}\n\
+         task.background.steps = [{{ launch = 'bulk', stream = 'low' }}]"
+    ))
+    .unwrap();
+    let device = Device::built_in(&scenario.device).unwrap();
+    let run = simulate(&scenario, &device, &Options::default())
+        .unwrap()
+        .run;
+    [0, 1].map(|task| {
+        run.summary(&scenario, task)
+            .latency
+            .percentile(50.0)
+            .as_micros_f64()
+    })
+}
+
+/// On an H100, programs on reserved SMs took 1.13 and 1.27 times as long beside a half-precision
+/// product, and 1.02 times beside one without the tensor cores.
+#[test]
+fn busy_tensor_cores_slow_the_clock_of_reserved_sms_too() {
+    let streams = "partition = { a.sms = 16, b.sms = 'rest' }\n\
+                   stream = { high.partition = 'a', low.partition = 'b' }";
+    let [tensor, fp64] =
+        ["tensor", "fp64"].map(|pipe| beside(&format!("grid = 2784, pipes.{pipe} = 1"), streams));
+    let [urgent, bulk] = [0, 1].map(|task| tensor[task] / fp64[task]);
+    assert!((1.13..1.27).contains(&urgent), "{urgent}");
+    assert!((bulk - 1.0).abs() < 0.01, "{bulk}");
+}
+
+#[test]
+fn gaps_end_a_newcomers_starving_and_do_not_speed_their_own_kernel_up() {
+    let streams = "stream = { low = {}, high.priority = 'high' }";
+    let [full, gappy] =
+        [0.0, 0.2].map(|gaps| beside(&format!("grid = 924, gaps = {gaps}"), streams));
+    // With a fifth of the issue slots, 20 µs take five times as long.
+    assert!(
+        (100.0..150.0).contains(&gappy[0]) && full[0] > 300.0,
+        "{gappy:?} {full:?}"
+    );
+    assert!(
+        (gappy[1] / full[1] - 1.0).abs() < 0.02,
+        "{gappy:?} {full:?}"
+    );
 }
 
 #[test]

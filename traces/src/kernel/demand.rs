@@ -373,6 +373,39 @@ mod tests {
     }
 
     #[test]
+    fn near_the_peak_of_memory_a_kernel_of_many_instructions_has_many_waits() {
+        let [terse, wordy] = [0.1, 0.5].map(|sm| waits_and_hits(8192, [sm, 0.86, 0.82]).0);
+        assert!(wordy > 3.0 * terse, "{terse} {wordy}");
+    }
+
+    #[test]
+    fn only_a_large_grid_of_tensor_work_short_of_the_peak_leaves_gaps() {
+        let gaps = |grid, tensor| counted(Kind::Unknown, grid, tensor).traits.gaps;
+        assert!((0.05..0.08).contains(&gaps(4224, 0.8)));
+        assert_eq!([gaps(4224, 0.9), gaps(4224, 0.0), gaps(264, 0.8)], [0.0; 3]);
+    }
+
+    #[test]
+    fn the_longer_an_unknown_kernel_the_less_it_is_taken_for_bound_by_memory() {
+        let device = &Device::built_in("h100-sxm").unwrap();
+        let memory = |kind, micros| {
+            let duration = Time::from_micros(micros);
+            let kernel = &Kernel::new("k", 8192, 256, Work::FmaPerThread(0));
+            Seen {
+                kernel,
+                kind,
+                duration,
+                time_alone: duration,
+                device,
+            }
+            .typical()
+            .memory
+        };
+        assert!(memory(Kind::Unknown, 300) > 0.8 && memory(Kind::Unknown, 5000) < 0.15);
+        assert!(memory(Kind::Streaming, 5000) > 0.8);
+    }
+
+    #[test]
     fn busy_tensor_cores_tell_the_kind_where_the_name_does_not() {
         let both = |tensor| [Kind::Unknown, Kind::TensorMatrix].map(|it| counted(it, 4224, tensor));
         let ([busy, named], [idle, misnamed]) = (both(0.8), both(0.0));

@@ -40,7 +40,7 @@ fn p50(scenario: &Scenario) -> f64 {
 #[test]
 fn one_trace_of_a_pair_gives_its_latency_together_and_alone() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("pytorch");
-    let runs = GzDecoder::new(File::open(folder.join("set-aside/runs.jsonl.gz")).unwrap());
+    let runs = GzDecoder::new(File::open(folder.join("fitting-2/runs.jsonl.gz")).unwrap());
     let runs = serde_json::Deserializer::from_reader(BufReader::new(runs)).into_iter();
     let runs: Vec<Value> = runs.map(Result::unwrap).collect();
     let errors = |path: PathBuf| {
@@ -107,7 +107,7 @@ fn an_eager_job_varies_from_job_to_job_and_a_graph_does_not() {
 
 #[test]
 fn simulated_alone_each_trace_takes_its_own_span_less_what_was_named() {
-    let folders = ["", "fitting", "set-aside"].map(|it| {
+    let folders = ["", "fitting", "fitting-2", "fitting-3", "set-aside"].map(|it| {
         Path::new(env!("CARGO_MANIFEST_DIR"))
             .join("pytorch")
             .join(it)
@@ -117,7 +117,7 @@ fn simulated_alone_each_trace_takes_its_own_span_less_what_was_named() {
         .flat_map(|it| it.read_dir().unwrap())
         .map(|it| it.unwrap().path());
     let paths = Vec::from_iter(paths.filter(|it| it.to_string_lossy().ends_with(".json.gz")));
-    assert!(paths.len() >= 61);
+    assert!(paths.len() >= 99);
     for path in paths {
         let trace = Trace::read(&path, &|_| {}).unwrap();
         let found = serde_json::to_value(trace.inspect(&Selection::default()).unwrap()).unwrap();

@@ -110,13 +110,12 @@ mod tests {
 
     #[test]
     fn the_readme_gives_the_present_error_on_real_pairs() {
-        let half = concat!(
+        let group = concat!(
             env!("CARGO_MANIFEST_DIR"),
             "/../../traces/pytorch/set-aside"
         );
-        let counters =
-            ["counters", "counters-mobilenet"].map(|name| format!("--ncu={half}/{name}.csv.gz"));
-        let args = Args::parse_from(["programs", half, &counters[0], &counters[1], "--no-ranges"]);
+        let counters = format!("--ncu={group}/counters.csv.gz");
+        let args = Args::parse_from(["programs", group, &counters, "--no-ranges"]);
         let folder = Folder::read(&args.folder, &args.ncu).unwrap();
         let pairs = (folder.runs.par_iter())
             .filter(|run| run.urgent.is_some() && run.bulk.is_some() && run.change == "none");
