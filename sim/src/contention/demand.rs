@@ -178,7 +178,8 @@ impl Demand {
                 break;
             }
         }
-        let on_tensor_cores = traits.pipes.tensor * picos(work.compute) * per_sm;
+        let on_tensor_cores =
+            traits.pipes.tensor.min(traits.pipes.l1) * picos(work.compute) * per_sm;
         demand.droop = Droop {
             share: device.issue.tensor_droop * (on_tensor_cores / demand.time_alone).min(1.0),
             lasts: demand.time_alone * f64::from(kernel.grid.div_ceil(fill.blocks)),

@@ -244,7 +244,7 @@ pub struct IssueCosts {
     /// The share of the issue slots that saturated tensor cores keep from others, beyond their
     /// instructions' own, probably while a product's operands are read from the registers.
     pub tensor_slots: f64,
-    /// The share by which the whole GPU's clock falls while all its tensor cores are saturated.
+    /// The share by which the whole GPU's clock falls while all its tensor cores and L1 caches are saturated.
     pub tensor_droop: f64,
     /// How many turns of warps that never wait pass during each round trip of one that does.
     pub turns_per_round_trip: f64,

@@ -127,8 +127,12 @@ fn beside(bulk: &str, streams: &str) -> [f64; 2] {
 fn busy_tensor_cores_slow_the_clock_of_reserved_sms_too() {
     let streams = "partition = { a.sms = 16, b.sms = 'rest' }\n\
                    stream = { high.partition = 'a', low.partition = 'b' }";
-    let [tensor, fp64] =
-        ["tensor", "fp64"].map(|pipe| beside(&format!("grid = 2784, pipes.{pipe} = 1"), streams));
+    let [tensor, fp64] = ["tensor", "fp64"].map(|pipe| {
+        beside(
+            &format!("grid = 2784, pipes = {{ {pipe} = 1, l1 = 0.75 }}"),
+            streams,
+        )
+    });
     let [urgent, bulk] = [0, 1].map(|task| tensor[task] / fp64[task]);
     assert!((1.13..1.27).contains(&urgent), "{urgent}");
     assert!((bulk - 1.0).abs() < 0.01, "{bulk}");

@@ -192,6 +192,12 @@ pub(super) fn left_out(
             ahead += own(each.start, each.end.min(start)) - device.host.launch.at(gap, 50.0);
         }
         (stretch, ahead) = (stretch + ahead.min(idle), ahead - idle);
+        // Under a profiler, a graph's first nodes can be done before its call has issued the next.
+        let mut busy_until = start;
+        for node in each.issued.iter().map(|&it| &part.activities[it]) {
+            stretch += own(busy_until, node.start.min(each.end));
+            busy_until = busy_until.max(node.end);
+        }
     }
     let (start, end) = (moves[0].start, extent(&part.activities).1);
     let stalls = lost.between(start, end);

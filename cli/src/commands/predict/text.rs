@@ -3,7 +3,7 @@
 use std::fmt;
 
 use smsched_reports::{main_causes, main_parts};
-use smsched_sim::{Doubt, GpuUse, SyncMode};
+use smsched_sim::{GpuUse, SyncMode};
 
 use super::Predicted;
 use crate::summary;
@@ -59,9 +59,9 @@ fn ranges(answer: &Predicted, tasks: &[usize]) -> String {
         let ranges = answer.ranges.usual(task).into_iter().flatten();
         table.row([name].into_iter().chain(ranges.map(summary::range_text)));
     }
-    let why = match first.doubt {
-        Doubt::Demands | Doubt::Pipes => "Some kernels' demands are inferred. ",
-        _ => "",
+    let why = match answer.ranges.inferred(tasks[0], answer.goal.percentile) {
+        Some(_) => "Some kernels' demands are inferred. ",
+        None => "",
     };
     format!(
         "{table}\n\n{why}What would narrow that most: {}.",
