@@ -57,31 +57,30 @@ impl GoalOptions {
     pub(crate) fn is_stated(&self) -> bool {
         self.percentile.is_some() || self.margin.is_some() || !self.deadline.is_empty()
     }
+}
 
-    pub(crate) fn set_deadlines(&self, scenario: &mut Scenario) -> Result {
-        for Deadline { task: name, time } in &self.deadline {
-            let any_has_one = scenario.tasks.iter().any(|task| task.deadline.is_some());
-            let followed =
-                BTreeSet::from_iter(scenario.tasks.iter().flat_map(|it| it.after.clone()));
-            let is_meant = |task: &Task| match name {
-                Some(name) => task.name == *name,
-                None if any_has_one => task.deadline.is_some(),
-                None => !task.is_background() && !followed.contains(&task.name),
-            };
-            if !scenario.tasks.iter().any(is_meant) {
-                let names = scenario.tasks.iter().take(12);
-                let names = Vec::from_iter(names.map(|task| short_name(&task.name)));
-                return Err(Error::input(format_args!(
-                    "`--deadline` fits no task; write `TASK=TIME`, with one of: {}",
-                    names.join(", ")
-                )));
-            }
-            for task in scenario.tasks.iter_mut().filter(|task| is_meant(task)) {
-                task.deadline = Some(*time);
-            }
+pub(crate) fn set_deadlines(deadlines: &[Deadline], scenario: &mut Scenario) -> Result {
+    for Deadline { task: name, time } in deadlines {
+        let any_has_one = scenario.tasks.iter().any(|task| task.deadline.is_some());
+        let followed = BTreeSet::from_iter(scenario.tasks.iter().flat_map(|it| it.after.clone()));
+        let is_meant = |task: &Task| match name {
+            Some(name) => task.name == *name,
+            None if any_has_one => task.deadline.is_some(),
+            None => !task.is_background() && !followed.contains(&task.name),
+        };
+        if !scenario.tasks.iter().any(is_meant) {
+            let names = scenario.tasks.iter().take(12);
+            let names = Vec::from_iter(names.map(|task| short_name(&task.name)));
+            return Err(Error::input(format_args!(
+                "`--deadline` fits no task; write `TASK=TIME`, with one of: {}",
+                names.join(", ")
+            )));
         }
-        Ok(())
+        for task in scenario.tasks.iter_mut().filter(|task| is_meant(task)) {
+            task.deadline = Some(*time);
+        }
     }
+    Ok(())
 }
 
 /// Fails where no task has a deadline to `purpose`, such as "check".

@@ -9,6 +9,7 @@ use smsched_sim::{Device, Scenario, Time};
 pub use self::traces::TraceInput;
 use crate::files::Text;
 use crate::table::short_name;
+use crate::trace_files::is_named_like_a_trace;
 use crate::{Answer, Error, Example, Notice, Result, Watcher, example, import, profiles};
 
 /// Where a command's scenario comes from: one of a file, an example, text, or traces.
@@ -77,10 +78,18 @@ impl Input {
         ) {
             (Some(path), None, None, None) => {
                 let source =
-                    Text::read(path, "scenario").map_err(|error| suggest_example(path, error))?;
+                    Text::read(path, "scenario").map_err(|error| suggest_example(path, error));
+                let parses = |it: &Text| Scenario::parse(&it.text).is_ok();
+                if is_named_like_a_trace(path)
+                    && path.is_file()
+                    && !source.as_ref().is_ok_and(parses)
+                {
+                    let advice = "this is no scenario; give a profiler's trace with `--urgent`, or `import` it first";
+                    return Err(Error::in_file(path, advice));
+                }
                 let stem = path.file_stem().filter(|stem| *stem != "-");
                 let name = stem.map_or("scenario".into(), |stem| stem.display().to_string());
-                (self.overrides).load(name, source, path.parent().unwrap_or(here))
+                (self.overrides).load(name, source?, path.parent().unwrap_or(here))
             }
             (None, Some(name), None, None) => {
                 let Example { name, toml, .. } = example(name)?;

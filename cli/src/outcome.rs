@@ -8,10 +8,12 @@ use crate::json::{Keyed, RangesJson};
 use crate::summary;
 use crate::table::percent;
 
-/// The task that one line of a table speaks of: the tightest, or else the one with the shortest jobs.
+/// The task that one line of a table speaks of: the tightest, or else the periodic one with the shortest jobs.
 pub(crate) fn main_task(outcome: &Outcome) -> Option<&TaskOutcome> {
     let ran = outcome.tasks.iter().filter(|task| task.jobs > 0);
-    outcome.tightest().or(ran.min_by_key(|task| task.p50))
+    outcome
+        .tightest()
+        .or(ran.min_by_key(|task| (task.is_background, task.p50)))
 }
 
 /// The model's warnings, with those of too few jobs given only for the figures that are judged.

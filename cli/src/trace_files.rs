@@ -17,6 +17,14 @@ pub(crate) fn read<T>(
     content.map_err(|error| Error::in_file(path, error))
 }
 
+/// Only for a better message, since traces are recognized by their content.
+pub(crate) fn is_named_like_a_trace(path: &Path) -> bool {
+    let endings = [".json", ".json.gz", ".sqlite", ".sqlite.gz", ".nsys-rep"];
+    endings
+        .iter()
+        .any(|it| path.to_string_lossy().ends_with(it))
+}
+
 /// A file's name without its folders, which are nobody else's business.
 pub(crate) fn label(path: &Path) -> String {
     path.file_name()

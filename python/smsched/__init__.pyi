@@ -127,6 +127,7 @@ def sweep(
     to: float | _Time | None = None,
     points: int | None = None,
     log: bool = False,
+    deadline: _Deadline | None = None,
     percentile: float | str | None = None,
     seed: int | None = None,
     verify: bool = False,

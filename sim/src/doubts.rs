@@ -14,15 +14,14 @@ pub(crate) fn about(scenario: &Scenario, prediction: &Prediction) -> Vec<Warning
     let released = prediction.run.jobs_by_task(scenario);
     for (index, task) in scenario.tasks.iter().enumerate() {
         let jobs = || released[index].iter().filter(|job| !job.dropped);
-        let (count, busy) = (
-            jobs().count(),
-            jobs().map(|job| job.end - job.begin).sum::<Time>(),
-        );
-        warnings.extend(few_jobs(task, count));
+        warnings.extend(few_jobs(task, jobs().count()));
+        // Those that begin after the releases have ended soon have the GPU to themselves.
+        let amid = || jobs().filter(|job| job.begin < scenario.duration);
+        let busy = amid().map(|job| job.end - job.begin).sum::<Time>();
         warnings.extend(backlog(
             scenario,
             task,
-            busy.scaled(1.0 / count.max(1) as f64),
+            busy.scaled(1.0 / amid().count().max(1) as f64),
         ));
         warnings.extend(second_wave(scenario, task, &prediction.tasks[index]));
     }

@@ -135,6 +135,8 @@ struct TaskEvidence {
     on_host: HostTime,
     /// The share of its jobs that had to wait for the one before.
     queued: f64,
+    /// Whether a longer run has more of its jobs.
+    is_endless: bool,
     fit_error: f64,
     /// With the guessed demands at either end, and as they are stated over the same jobs.
     guessed: Option<([Latencies; 2], Latencies)>,
@@ -222,6 +224,7 @@ impl Ranges {
                     copying: pageable_time(&task.steps, device),
                 },
                 queued: queued.count() as f64 / jobs.len().max(1) as f64,
+                is_endless: scenario.source_of(task).jobs.is_none(),
                 fit_error: task.fit_error.unwrap_or(0.0),
                 guessed: None,
                 rhythms: [1.0; 2],
@@ -391,9 +394,15 @@ impl TaskEvidence {
             100.0 * DEVIATIONS * (share * (1.0 - share).max(1.0 / jobs) / independent).sqrt();
         let unseen = (1.0 / (jobs * (1.0 - share)).max(0.1)).ln().max(0.0) / (jobs + 1.0).ln();
         let beyond = (latency.max() - latency.percentile(50.0)).scaled(unseen);
+        // A handful of jobs show little of their spread, and their delay hangs on their phase.
+        let delay = (latency.max() - self.undelayed) * u64::from(self.is_endless);
+        let (estimate, by_phase) = (
+            latency.percentile(percent),
+            delay.scaled(1.0 / (jobs * jobs)),
+        );
         [
-            latency.percentile(percent - reach),
-            latency.percentile(percent + reach) + beyond,
+            latency.percentile(percent - reach).min(estimate - by_phase),
+            (latency.percentile(percent + reach) + beyond).max(estimate + by_phase),
         ]
     }
 }

@@ -64,4 +64,8 @@ pub enum WarningKind {
     EarlyWait,
     /// Streams can settle into another rhythm, with another latency.
     Rhythm,
+    /// A pipeline joins branches that start at different rates.
+    UnequalRates,
+    /// A partition or a cooperative grid may not have the room that it seems to.
+    Room,
 }

@@ -18,6 +18,8 @@ use crate::{
 const USUAL_PERCENT: f64 = 99.0;
 /// Bounds that depend on each other and still grow after this many rounds are taken to have no end.
 const MOST_ROUNDS: usize = 64;
+/// So are those that grow past this, long before a time overflows.
+const LONGEST: Time = Time::from_millis(3_600_000);
 
 /// What no job of a task can exceed in the model.
 #[derive(Clone, Debug, PartialEq)]
@@ -128,7 +130,10 @@ fn settled(subject: &Subject) -> Vec<Result<Job, String>> {
             is_settled &= !grows || old.is_err();
             if old.is_err() {
                 new.clone_from(old);
-            } else if grows && new.is_ok() && round >= MOST_ROUNDS + tasks.len() {
+            } else if grows
+                && (new.as_ref())
+                    .is_ok_and(|it| it.time() > LONGEST || round >= MOST_ROUNDS + tasks.len())
+            {
                 *new = Err("more urgent work may never leave it the GPU".into());
             }
         }
@@ -181,21 +186,16 @@ fn with_others(
     for other in scenario.before(task) {
         before = std::cmp::max_by_key(before, of(other)?.clone(), Job::time);
     }
-    let heads = scenario
-        .upstream(task)
-        .into_iter()
-        .chain([index])
-        .map(|it| &scenario.tasks[it]);
-    let heads = Vec::from_iter(heads.filter(|it| it.after.is_empty()));
-    let (source, own) = (scenario.source_of(task), job.time());
-    if heads
-        .iter()
-        .any(|it| it.period != source.period || (heads.len() > 1 && it.period.is_none()))
-    {
+    if scenario.joins_unequal_rates(task) {
         return Err(
             "its branches start at different rates, so one falls ever further behind".into(),
         );
     }
+    let (heads, source, own) = (
+        scenario.heads_of(task),
+        scenario.source_of(task),
+        job.time(),
+    );
     let (earliest, latest) = (
         heads.iter().map(|it| it.offset).min(),
         heads.iter().map(|it| it.offset + it.jitter).max(),

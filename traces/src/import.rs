@@ -151,7 +151,8 @@ impl<'a> Import<'a> {
         let parts = self.parts()?;
         let together = self.together.as_ref().map(|it| labelled(it, &[]));
         let mut together = together.transpose()?;
-        let stranger = together.take_if(|it| !it.resembles(&parts[0]));
+        let stranger = together.as_ref().and_then(|it| it.strangeness(&parts));
+        together.take_if(|_| stranger.is_some());
         let (choices, fit) = self.fitted(&parts, together.as_ref(), device);
         let built = self.build(&parts, &choices, device, None)?;
         let (mut scenario, mut comments, mut warnings) =
@@ -161,16 +162,13 @@ impl<'a> Import<'a> {
             let doubts = part.doubts(device).into_iter();
             warnings.extend(doubts.map(|doubt| format!("{}: {doubt}", part.workload.label)));
         }
-        warnings.extend(stranger.map(|it| format!(
-            "{}: most kernels of its frames are not the urgent work's, so nothing is fitted to it",
-            it.workload.label
-        )));
+        warnings.extend(stranger.into_iter().chain(parts[0].unused_frames()));
         warnings.extend(streams::assumed_priority(&parts, &scenario));
         if let Some(fit) = fit {
             scenario.tasks[0].fit_error = Some((fit.error().min(10.0) * 1000.0).round() / 1000.0);
             comments.fit(&fit, &choices);
             warnings.extend((fit.error() > POOR_FIT).then(|| format!(
-                "the fitted scenario reproduces the frames poorly ({} on the GPU, for {}), so its ranges are wide; {} would help",
+                "the fitted scenario reproduces the frames poorly ({} in the model, and {} in the trace), so its ranges are wide; {} would help",
                 fit.predicted,
                 fit.seen,
                 if parts[0].is_as_traced { "traces of each workload alone" } else { "Nsight Compute's counters in full" }

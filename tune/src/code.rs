@@ -1,7 +1,8 @@
 //! Pieces of C++ that several remedies print. Each section opens with a comment that says where it
 //! goes. `args`, `dynamic_bytes` and `stream` stand for what the launch has now.
 
-use smsched_sim::Kernel;
+use smsched_sim::walk::{self, Written};
+use smsched_sim::{Kernel, Scenario, Step};
 
 /// `256`, or `dim3(16, 16)`.
 pub(crate) fn sides(sides: [u32; 3]) -> String {
@@ -13,18 +14,52 @@ pub(crate) fn sides(sides: [u32; 3]) -> String {
 }
 
 /// A launch that keeps the kernel's blocks, its clusters and its being cooperative.
-#[derive(Default)]
 pub(crate) struct Launch<'a> {
+    kernel: &'a Kernel,
     /// With none, the kernel's own.
-    pub(crate) grid: Option<String>,
+    grid: Option<String>,
     pub(crate) more_bytes: u32,
     /// What comes before `args`.
     pub(crate) first_argument: &'a str,
     pub(crate) is_dependent: bool,
+    pub(crate) is_regridded: bool,
 }
 
-impl Launch<'_> {
-    pub(crate) fn of(self, kernel: &Kernel, symbol: &str) -> String {
+impl<'a> Launch<'a> {
+    /// That of a kernel of `untuned`, with the shared memory and the attributes that it has in `tuned`.
+    pub(crate) fn new(untuned: &'a Scenario, tuned: &Scenario, index: usize) -> Self {
+        let (kernel, changed) = (&untuned.kernels[index], &tuned.kernels[index]);
+        let is_regridded = changed.grid != kernel.grid;
+        let is_link = |it: Written| matches!(it.step, Step::DependentLaunch { kernel, .. } if *kernel == index);
+        Self {
+            kernel,
+            grid: None,
+            more_bytes: changed.shared_memory.saturating_sub(kernel.shared_memory),
+            first_argument: "",
+            is_dependent: (tuned.tasks.iter()).any(|it| walk::written(&it.steps).any(is_link)),
+            is_regridded,
+        }
+    }
+
+    /// The same in a row of so many clusters.
+    pub(crate) fn in_row(mut self, clusters: &str) -> Self {
+        self.grid = Some(row_of(self.kernel, clusters));
+        self
+    }
+
+    /// The section for a launch in the old grid. Where the grid changes, that change prints it.
+    pub(crate) fn unless_regridded(self, symbol: &str) -> String {
+        match self.is_regridded {
+            true => String::new(),
+            false => format!(
+                "\n// In place of each launch of {symbol}:\n{}",
+                self.of(symbol)
+            ),
+        }
+    }
+
+    pub(crate) fn of(self, symbol: &str) -> String {
+        let kernel = self.kernel;
         let [own_grid, block, [x, y, z]] = kernel.dimensions();
         let (grid, block) = (self.grid.unwrap_or(sides(own_grid)), sides(block));
         let more = Some(self.more_bytes)
@@ -70,7 +105,7 @@ impl Launch<'_> {
 }
 
 /// A grid of `clusters` of the kernel's clusters in a row. Without clusters, each block is one.
-pub(crate) fn row_of(kernel: &Kernel, clusters: &str) -> String {
+fn row_of(kernel: &Kernel, clusters: &str) -> String {
     match kernel.dimensions()[2] {
         [1, 1, 1] => clusters.into(),
         [x, y, z] => format!("dim3({x} * {clusters}, {y}, {z})"),
@@ -123,7 +158,7 @@ pub(crate) fn indented(code: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use smsched_sim::Work;
+    use smsched_sim::{Time, Work};
 
     use super::*;
 
@@ -136,7 +171,9 @@ mod tests {
             old_indices(&kernel),
             "const dim3 gridDim(8, 6, 5), blockIdx(at % 4 * 2 + ::blockIdx.x % 2, at / 4 % 2 * 3 + ::blockIdx.y % 3, at / 8 % 5);"
         );
-        let launch = Launch::default().of(&kernel, "k");
+        let mut scenario = Scenario::new("h100-sxm", Time::ZERO);
+        let index = scenario.add_kernel(kernel);
+        let launch = Launch::new(&scenario, &scenario, index).of("k");
         assert!(
             launch.contains("clusterDim = {2, 3, 1}")
                 && launch.contains("dim3(8, 6, 5), dim3(16, 16)")

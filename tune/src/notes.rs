@@ -1,6 +1,6 @@
 //! Sentences on what holds a scenario back, on what the options risk, and on why nothing meets the goal.
 
-use smsched_sim::{Bounds, Goal, Part, Resource, Time};
+use smsched_sim::{Bounds, Goal, Part, Resource, Time, WarningKind};
 
 use crate::caution::{Caution, SURE};
 use crate::judge::{Finalist, Judge, Trial};
@@ -33,10 +33,19 @@ pub(crate) fn about(
     } else if best.advice.verdict.is_feasible() {
         notes.extend(unsure(judge, best, trials));
         notes.extend(next_option(judge, best, trials));
+    } else if best
+        .warnings
+        .iter()
+        .any(|it| it.kind == WarningKind::UnequalRates)
+    {
+        notes.push("No remedy helps while a pipeline joins branches of different rates.".into());
     } else {
         notes.push(too_slow_alone(judge, best).unwrap_or_else(|| shortfall(judge, best)));
     }
-    if !untuned.advice.verdict.is_feasible() {
+    let reserving_helps = best.advice.verdict.is_feasible()
+        && best.advice.remedies.len() > 1
+        && best.advice.remedies.contains(&Remedy::Partition);
+    if !untuned.advice.verdict.is_feasible() && !reserving_helps {
         notes.extend(bandwidth(untuned, finalists));
     }
     notes.extend(turns(judge, untuned));
@@ -78,11 +87,19 @@ fn next_option(judge: &Judge, best: &Finalist, trials: &[&Trial]) -> Option<Stri
         (_, Some(risk)) => format!(", with {} of a miss", chance(risk)),
         _ => String::new(),
     };
-    let figures = against_deadline(&next.outcome)?;
-    Some(format!(
-        "The next option, {}. But then {figures}{risk}.",
-        keeps(judge, next)
-    ))
+    let (keeps, figures) = (keeps(judge, next), against_deadline(&next.outcome)?);
+    Some(
+        match next
+            .plan
+            .asks(&judge.problem)
+            .filter(|_| best.advice.asks.is_none())
+        {
+            Some(asks) => format!(
+                "The next option, {keeps}: {figures}{risk}. But it changes the deployment. {asks}"
+            ),
+            None => format!("The next option, {keeps}. But then {figures}{risk}."),
+        },
+    )
 }
 
 fn keeps(judge: &Judge, trial: &Trial) -> String {
@@ -170,7 +187,8 @@ fn too_slow_alone(judge: &Judge, best: &Finalist) -> Option<String> {
         ))
     } else {
         let margin = judge.caution.margin(&best.advice.predicted);
-        (slowest.strain() * (1.0 + margin) > 1.0).then(|| {
+        let is_close = best.advice.verdict < Verdict::Misses;
+        (is_close && slowest.strain() * (1.0 + margin) > 1.0).then(|| {
             format!(
                 "Even on an idle GPU {figures}, which is {}.",
                 too_little(judge)

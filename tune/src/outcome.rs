@@ -48,6 +48,9 @@ impl Reference {
     /// What a run of a changed scenario achieves, with latencies taken at `percentile`.
     pub fn outcome(&self, scenario: &Scenario, run: &Run, percentile: f64) -> Outcome {
         let (mut tasks, mut load_before, mut load_now) = (Vec::new(), 0.0, 0.0);
+        // With no deadline anywhere, the periodic tasks are the urgent ones.
+        let only_background = scenario.tasks.iter().all(|it| it.deadline.is_none())
+            && scenario.tasks.iter().any(Task::is_background);
         for ((task, due), (summary, jobs_per_second)) in scenario
             .tasks
             .iter()
@@ -58,8 +61,10 @@ impl Reference {
                 (self.0.get(&task.name)).filter(|pace| due.is_none() && pace.jobs_per_second > 0.0);
             let throughput = before.map(|pace| {
                 let kept = jobs_per_second / pace.jobs_per_second;
-                load_before += pace.load;
-                load_now += pace.load * kept;
+                if task.is_background() || !only_background {
+                    load_before += pace.load;
+                    load_now += pace.load * kept;
+                }
                 kept
             });
             let released = summary.jobs + summary.dropped;
@@ -76,6 +81,7 @@ impl Reference {
                 throughput,
                 range: None,
                 usual_ranges: None,
+                is_background: task.is_background(),
                 drops_too_many: summary.dropped > 0 && missed > 1.0 - percentile / 100.0,
             });
         }
@@ -214,6 +220,8 @@ pub struct TaskOutcome {
     pub range: Option<LatencyRange>,
     /// The same for p50, p95 and p99.
     pub usual_ranges: Option<[LatencyRange; 3]>,
+    /// Whether it loops with no pause and no deadline.
+    pub is_background: bool,
     /// A dropped job has no latency, and still counts as a miss.
     pub(crate) drops_too_many: bool,
 }

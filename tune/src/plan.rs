@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use smsched_sim::{Framework, Scenario};
 
 use crate::problem::Problem;
-use crate::remedy::Change;
+use crate::remedy::{Change, cooperative_caps, own_streams};
 use crate::wording::fresh;
 use crate::{Remedy, steps};
 
@@ -27,9 +27,30 @@ impl FromIterator<Change> for Plan {
 
 impl Plan {
     /// Where to start a search with one remedy, the likeliest first; or why it cannot be used.
-    pub(crate) fn seeds(remedy: Remedy, problem: &Problem) -> Result<Vec<Self>, String> {
-        let seeds = remedy.seeds(problem)?.into_iter();
-        Ok(seeds.map(Self::from_iter).collect())
+    pub(crate) fn seeds(
+        remedy: Remedy,
+        problem: &Problem,
+        allowed: &[Remedy],
+    ) -> Result<Vec<Self>, String> {
+        let seeds = remedy.seeds(problem)?.into_iter().map(Self::from_iter);
+        if !problem.scenario.kernels.iter().any(|it| it.cooperative) {
+            return Ok(seeds.collect());
+        }
+        let may_cap = allowed.contains(&Remedy::GridCap);
+        let fitting = |seed: Self| {
+            let caps = may_cap.then(|| cooperative_caps(problem, &seed.apply(problem)));
+            let seed = seed.with(&caps.into_iter().flatten().collect());
+            seed.apply(problem)
+                .check(problem.device)
+                .is_ok()
+                .then_some(seed)
+        };
+        match Vec::from_iter(seeds.filter_map(fitting)) {
+            none if none.is_empty() => {
+                Err("a cooperative kernel's blocks would no longer all fit at once".into())
+            }
+            seeds => Ok(seeds),
+        }
     }
 
     /// Whether the two differ in no more than their numbers and their kernels.
@@ -120,17 +141,17 @@ impl Plan {
     pub(crate) fn summary(&self, problem: &Problem) -> String {
         let summary = |change: &Change| change.edit().summary(problem);
         let more = |count| format!("{count} more kernels likewise");
-        self.described(problem, summary, more).join("; ")
+        self.described(problem, &self.remedies(), summary, more)
+            .join("; ")
     }
 
-    /// The CUDA calls and settings that make these changes.
-    pub(crate) fn code(&self, problem: &Problem) -> String {
+    /// The CUDA calls and settings that make these changes, which give `tuned`.
+    pub(crate) fn code(&self, problem: &Problem, tuned: &Scenario) -> String {
         let is_pytorch = problem.scenario.host.framework == Framework::PyTorch;
-        let python = |change: &Change| is_pytorch.then(|| change.edit().python(problem)).flatten();
         let code = |change: &Change| {
-            let (comment, code) = match python(change) {
+            let (comment, code) = match self.python(problem, change) {
                 Some(code) => ("#", code),
-                None => ("//", change.edit().code(problem)),
+                None => ("//", change.edit().code(problem, tuned)),
             };
             let copying = (change.edit().kernel()).and_then(|it| problem.copying(it, comment));
             copying.unwrap_or_default() + &code
@@ -138,16 +159,42 @@ impl Plan {
         let comment = if is_pytorch { "#" } else { "//" };
         let more =
             |count| format!("{comment} Likewise {count} more kernels: see the tuned scenario.");
-        self.described(problem, code, more).join("\n\n")
+        // Streams are created in their process and context, and before a graph is captured in one.
+        let (homes, others): (Vec<_>, Vec<_>) = (self.remedies().into_iter())
+            .partition(|it| matches!(it, Remedy::Sharing | Remedy::Partition));
+        let mut sections = self.described(problem, &homes, code, more);
+        sections.extend(self.streams(problem, tuned));
+        sections.extend(self.described(problem, &others, code, more));
+        sections.retain(|it| !it.is_empty());
+        sections.join("\n\n")
     }
 
-    pub(crate) fn assumes(&self, problem: &Problem) -> Vec<String> {
+    /// None outside PyTorch, and for a kernel that another change needs to be in CUDA C++.
+    fn python(&self, problem: &Problem, change: &Change) -> Option<String> {
+        let kernel = change.edit().kernel();
+        let needs_cuda = |it: &Change| {
+            kernel.is_some() && it.edit().kernel() == kernel && it.edit().python(problem).is_none()
+        };
+        let is_pytorch = problem.scenario.host.framework == Framework::PyTorch;
+        (is_pytorch && !self.0.iter().any(needs_cuda)).then(|| change.edit().python(problem))?
+    }
+
+    /// Several changes can touch one stream, and it is created once.
+    fn streams(&self, problem: &Problem, tuned: &Scenario) -> Option<String> {
+        own_streams::created(problem, tuned, self.remedies().contains(&Remedy::Partition))
+    }
+
+    pub(crate) fn assumes(&self, problem: &Problem, tuned: &Scenario) -> Vec<String> {
         let mut all = Vec::from_iter(self.0.iter().flat_map(|it| it.edit().assumes(problem)));
-        if [Remedy::Priority, Remedy::Partition]
-            .iter()
-            .all(|it| self.remedies().contains(it))
-        {
-            all.push("A stream that the code creates twice is created once: in its green context, with its new priority.".into());
+        if problem.scenario.host.framework == Framework::PyTorch {
+            let of_kernels = self.0.iter().filter(|it| it.edit().kernel().is_some());
+            all.extend(of_kernels.map(|it| match self.python(problem, it) {
+                Some(_) => "Each chunked kernel is in Triton. For one in CUDA C++, pass `--framework cuda`.".into(),
+                None => "Each kernel with C++ above is your own, in CUDA C++. For one in Triton there is only `chunks`.".into(),
+            }));
+        }
+        if self.streams(problem, tuned).is_some() {
+            all.extend(own_streams::assumptions(problem, tuned));
         }
         let mut told = BTreeSet::new();
         all.retain(|it| told.insert(it.clone()));
@@ -157,11 +204,12 @@ impl Plan {
     fn described(
         &self,
         problem: &Problem,
+        remedies: &[Remedy],
         describe: impl Fn(&Change) -> String,
         more: impl Fn(usize) -> String,
     ) -> Vec<String> {
         let mut texts = Vec::new();
-        for remedy in self.remedies() {
+        for &remedy in remedies {
             let changes = self.heaviest_first(problem, remedy);
             if changes.len() <= SEPARATE_KERNELS + 1 {
                 texts.extend(changes.iter().map(&describe));
@@ -181,8 +229,9 @@ fn clash(a: &Change, b: &Change) -> bool {
         Remedy::OccupancyCap => Remedy::Carveout,
         other => other,
     };
-    // Micro-batches give every bulk kernel a new grid.
-    let resizes = |it: &Change| subject(it) == Remedy::Chunks;
+    // Micro-batches give every bulk kernel a new grid, and these print a launch with one written in.
+    let resizes =
+        |it: &Change| subject(it) == Remedy::Chunks || it.remedy() == Remedy::OccupancyCap;
     let batches = |it: &Change| it.remedy() == Remedy::MicroBatches;
     (batches(a) && resizes(b))
         || (batches(b) && resizes(a))

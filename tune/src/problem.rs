@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use smsched_sim::{Device, Kernel, Scenario, StreamKind, Task, Time, walk};
+use smsched_sim::{Device, Kernel, Scenario, StreamKind, Task, Time, printable, walk};
 
-use crate::steps::{Launch, launches};
+use crate::steps::{Launch, launches, streams_on_sms};
 use crate::wording::{identifier, is_symbol, quoted};
 use crate::{code, work};
+
+const LONGEST_SYMBOL: usize = 300;
 
 /// A scenario as the remedies see it. They keep its kernels' and streams' indices.
 pub(crate) struct Problem<'a> {
@@ -57,7 +59,15 @@ impl<'a> Problem<'a> {
             bulk: Vec::new(),
             bulk_lanes: 1,
         };
-        problem.urgent_kernels = (problem.launches(scenario, true).map(|it| it.kernel)).collect();
+        let urgent = scenario
+            .tasks
+            .iter()
+            .zip(&problem.urgent)
+            .filter(|it| *it.1);
+        problem.urgent_kernels = (urgent
+            .flat_map(|it| launches(&it.0.steps))
+            .map(|it| it.kernel))
+        .collect();
         problem.weigh_bulk(rate);
         problem
     }
@@ -125,21 +135,34 @@ impl<'a> Problem<'a> {
         }
     }
 
-    /// The comment that asks for that copy, where one is needed.
+    /// The comment that asks for that copy, or says which function a made-up name stands for.
     pub(crate) fn copying(&self, kernel: usize, comment: &str) -> Option<String> {
         let (symbol, copy) = (self.symbol(kernel), self.changed_symbol(kernel));
+        let real = self
+            .kernel(kernel)
+            .symbol
+            .as_ref()
+            .filter(|it| !is_symbol(it));
+        // The full stop keeps a backslash from joining the next line to the comment.
+        let meaning = real.map(|it| {
+            format!(
+                "{comment} {symbol} stands for {:.LONGEST_SYMBOL$}.\n",
+                printable(it)
+            )
+        });
         let [grid, block, _] = self.kernel(kernel).dimensions().map(code::sides);
         let who = if self.is_bulk(kernel) {
             "bulk"
         } else {
             "urgent"
         };
-        (copy != symbol).then(|| {
+        let copying = (copy != symbol).then(|| {
             format!(
                 "{comment} {symbol} has other launches too, so copy it as {copy}. Call that wherever the\n\
                  {comment} {who} work has a grid of {grid} and blocks of {block}.\n"
             )
-        })
+        });
+        meaning.into_iter().chain(copying).reduce(|a, b| a + &b)
     }
 
     /// A reminder, where a graph has a launch that `is_changed` by its kernel and its task's urgency.
@@ -182,15 +205,10 @@ impl<'a> Problem<'a> {
         self.bulk.iter().any(|bulk| bulk.kernel == kernel)
     }
 
-    /// The launches of the urgent tasks, or of the others, in a scenario with the same tasks.
-    pub(crate) fn launches<'s>(
-        &'s self,
-        scenario: &'s Scenario,
-        urgent: bool,
-    ) -> impl Iterator<Item = Launch> + 's {
-        (scenario.tasks.iter().zip(&self.urgent))
-            .filter(move |(_, is_urgent)| **is_urgent == urgent)
-            .flat_map(|(task, _)| launches(&task.steps))
+    /// The streams in which the bulk work needs the SMs, in a scenario with the same tasks.
+    pub(crate) fn bulk_streams(&self, scenario: &Scenario) -> BTreeSet<usize> {
+        let bulk = (scenario.tasks.iter().zip(&self.urgent)).filter(|it| !*it.1);
+        bulk.flat_map(|it| streams_on_sms(&it.0.steps)).collect()
     }
 
     /// The urgent tasks, or the others, of a scenario with the same tasks.

@@ -8,7 +8,7 @@ mod grid_cap;
 mod host;
 mod micro_batches;
 mod occupancy_cap;
-mod own_streams;
+pub(crate) mod own_streams;
 mod partition;
 mod priority;
 mod sharing;
@@ -23,7 +23,7 @@ use std::str::FromStr;
 use smsched_sim::Scenario;
 
 pub(crate) use self::chunks::near_chunk_sizes;
-use crate::plan::Plan;
+pub(crate) use self::grid_cap::cooperative_caps;
 use crate::problem::Problem;
 use crate::wording::{quoted, suggestion};
 use crate::{Adjustment, Error};
@@ -107,17 +107,6 @@ impl Remedy {
         seeds.retain(|changes| !changes.is_empty());
         if seeds.is_empty() {
             return Err("the bulk kernels are too small for it to change anything".into());
-        }
-        if problem.scenario.kernels.iter().any(|it| it.cooperative) {
-            seeds.retain(|it| {
-                Plan::from_iter(it.clone())
-                    .apply(problem)
-                    .check(problem.device)
-                    .is_ok()
-            });
-            if seeds.is_empty() {
-                return Err("a cooperative kernel's blocks would no longer all fit at once".into());
-            }
         }
         Ok(seeds)
     }
@@ -246,8 +235,11 @@ pub(crate) trait Edit {
     /// A few words for a table.
     fn summary(&self, problem: &Problem) -> String;
 
-    /// The CUDA calls or settings that make it.
-    fn code(&self, problem: &Problem) -> String;
+    /// The CUDA calls or settings that make it, but for creating streams, which the plan does once.
+    /// `tuned` has all the plan's changes.
+    fn code(&self, _problem: &Problem, _tuned: &Scenario) -> String {
+        String::new()
+    }
 
     /// The same in PyTorch and Triton, where they can make it.
     fn python(&self, _problem: &Problem) -> Option<String> {

@@ -55,7 +55,7 @@ pub fn tune_watched(
         .iter()
         .filter(|it| settings.remedies.contains(it))
     {
-        match Plan::seeds(remedy, &judge.problem) {
+        match Plan::seeds(remedy, &judge.problem, &settings.remedies) {
             Ok(seeds) => available.extend(
                 seeds
                     .chunk_by(Plan::is_like)
@@ -103,6 +103,13 @@ pub fn tune_watched(
     tuning.margin = judge.caution.margin(&best.advice.predicted);
     tuning.notes = notes::about(&judge, &untuned, best, &finalists, &trials);
     tuning.warnings.clone_from(&best.warnings);
+    for warning in tuning
+        .warnings
+        .iter_mut()
+        .filter(|it| !untuned.warnings.contains(it))
+    {
+        warning.message.insert_str(0, "with the first option, ");
+    }
     Ok(tuning)
 }
 

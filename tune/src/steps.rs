@@ -28,6 +28,11 @@ pub(crate) fn launches(steps: &[Step]) -> Vec<Launch> {
     walk::written(steps).filter_map(launch).collect()
 }
 
+/// The streams whose priority and partition a job's work on the SMs gets.
+pub(crate) fn streams_on_sms(steps: &[Step]) -> impl Iterator<Item = usize> {
+    walk::written(steps).filter_map(|it| Some(it.home(it.step.stream_on_sms()?)))
+}
+
 /// Puts what `replacement` gives, if anything, in the place of each launch of a kernel in a stream.
 pub(crate) fn replace_launches(
     steps: &mut Vec<Step>,

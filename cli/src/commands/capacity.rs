@@ -10,7 +10,7 @@ use smsched_tune::{Capacity, Error as TuneError, Load};
 
 use super::seeded;
 use crate::files::{Existing, Folder};
-use crate::goal::require_deadline;
+use crate::goal::{require_deadline, set_deadlines};
 use crate::summary::{self, rate};
 use crate::table::{percentile_heading, short_name};
 use crate::watcher::Progress;
@@ -59,7 +59,7 @@ pub struct Sustained {
 pub fn capacity(options: &CapacityOptions, watcher: &dyn Watcher) -> Result<Sustained> {
     let goal = options.goal.goal()?;
     let mut input = options.input.load(watcher)?;
-    options.goal.set_deadlines(&mut input.scenario)?;
+    set_deadlines(&options.goal.deadline, &mut input.scenario)?;
     require_deadline(&input.scenario, "keep")?;
     let named = options
         .task

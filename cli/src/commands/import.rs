@@ -225,7 +225,7 @@ fn fit_text(fit: &Fit) -> String {
         error,
     ) = (fit, percent(fit.error()));
     format!(
-        "Fitted to {frames} frames: a typical one had work on the GPU for {seen}. The model gives {predicted}, {error} off.\n"
+        "Fitted to {frames} frames: a typical one had work on the GPU for {seen}. The model gives {predicted}: the longer is {error} longer.\n"
     )
 }
 

@@ -17,7 +17,7 @@ use smsched_sim::{
 
 pub use self::answer::Predicted;
 use super::seeded;
-use crate::goal::require_deadline;
+use crate::goal::{require_deadline, set_deadlines};
 use crate::watcher::Progress;
 use crate::{Activity, GoalOptions, Input, Loaded, Result, Watcher};
 
@@ -56,7 +56,7 @@ pub struct PredictOptions {
 pub fn predict(options: &PredictOptions, watcher: &dyn Watcher) -> Result<Predicted> {
     let goal = options.goal.goal()?;
     let mut input = options.input.load(watcher)?;
-    options.goal.set_deadlines(&mut input.scenario)?;
+    set_deadlines(&options.goal.deadline, &mut input.scenario)?;
     let (scenario, device) = (&input.scenario, &input.device);
     if options.check {
         require_deadline(scenario, "check")?;

@@ -13,8 +13,9 @@ use smsched_tune::{Quantity, Reference, SweepPoint, vary};
 use super::seeded;
 use crate::answer::add_new;
 use crate::files::{Existing, Folder};
+use crate::goal::{Deadline, set_deadlines};
 use crate::json::is_no_fault;
-use crate::outcome::doubts;
+use crate::outcome::{doubts, main_task};
 use crate::verifier::Verifier;
 use crate::watcher::Progress;
 use crate::{Answer, Error, Input, Loaded, Result, Watcher, limits};
@@ -73,6 +74,10 @@ pub struct SweepOptions {
     #[cfg_attr(feature = "cli", arg(long, value_name = "P",
         value_parser = crate::parse::percentile))]
     pub percentile: Option<f64>,
+    /// Replace every deadline, or with `TASK=TIME` one task's. It may be given several times
+    #[cfg_attr(feature = "cli", arg(long, value_name = "[TASK=]TIME", allow_hyphen_values = true,
+        value_parser = crate::parse::deadline))]
+    pub deadline: Vec<Deadline>,
     /// The seed of every random draw [default: 1]
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub seed: Option<u64>,
@@ -157,7 +162,8 @@ pub fn sweep(options: &SweepOptions, watcher: &dyn Watcher) -> Result<Swept> {
         limits::percentile(options.percentile)?,
         seeded(options.seed),
     );
-    let loaded = options.input.load(watcher)?;
+    let mut loaded = options.input.load(watcher)?;
+    set_deadlines(&options.deadline, &mut loaded.scenario)?;
     let scenarios = options.scenarios(&loaded)?;
     let open = || Verifier::open(&loaded.device, model.seed, percentile, watcher);
     let verifier = options.verify.then(open).transpose()?;
@@ -217,14 +223,16 @@ fn predict(
             outcome.with_ranges(&ranges, percentile),
         ))
     };
-    let points = scenarios.par_iter().map(point).collect::<Result<_>>()?;
+    let points: Vec<SweepPoint> = scenarios.par_iter().map(point).collect::<Result<_>>()?;
 
     let of_values = scenarios
         .iter()
         .flat_map(|(_, it)| it.check(&loaded.device));
     let mut warnings = unchanged.warnings;
     add_new(&mut warnings, of_values.flatten());
-    let outcome = reference.outcome(&loaded.scenario, &unchanged.run, percentile);
-    let doubts = doubts(&warnings, &loaded.scenario, &outcome, percentile);
-    Ok((points, doubts))
+    let fewest_jobs = (points.iter().zip(scenarios))
+        .min_by_key(|(it, _)| main_task(&it.predicted).map(|it| it.jobs));
+    let doubts = fewest_jobs
+        .map(|(it, (_, scenario))| doubts(&warnings, scenario, &it.predicted, percentile));
+    Ok((points, doubts.unwrap_or_default()))
 }

@@ -11,7 +11,7 @@ use smsched_sim::{Framework, Time};
 use smsched_tune::{Advice, Error as TuneError, Remedy, Settings, Tuning};
 
 use super::seeded;
-use crate::goal::require_deadline;
+use crate::goal::{require_deadline, set_deadlines};
 use crate::outcome::doubts;
 use crate::verifier::Verifier;
 use crate::watcher::Progress;
@@ -130,7 +130,7 @@ impl Answer for Tuned {
 pub fn tune(options: &TuneOptions, watcher: &dyn Watcher) -> Result<Tuned> {
     let settings = options.settings()?;
     let mut input = options.input.load(watcher)?;
-    options.goal.set_deadlines(&mut input.scenario)?;
+    set_deadlines(&options.goal.deadline, &mut input.scenario)?;
     options
         .framework
         .inspect(|&it| input.scenario.host.framework = it);

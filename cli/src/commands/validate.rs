@@ -23,6 +23,7 @@ use self::origin::Origins;
 pub use self::tolerance::Tolerances;
 use super::seeded;
 use crate::files::{Existing, Folder, safe_names};
+use crate::trace_files::is_named_like_a_trace;
 use crate::watcher::Progress;
 use crate::{Error, Result, Watcher, profiles};
 
@@ -95,12 +96,8 @@ fn find_suites(options: &ValidateOptions) -> Result<Vec<Suite>> {
         true => Suite::built_in(),
         false => Suite::find(&options.paths),
     };
-    let is_trace = |it: &PathBuf| {
-        [".json", ".json.gz", ".sqlite"]
-            .iter()
-            .any(|end| it.to_string_lossy().ends_with(end))
-    };
-    let mut suites = found.map_err(|error| match options.paths.iter().any(is_trace) {
+    let has_trace = options.paths.iter().any(|it| is_named_like_a_trace(it));
+    let mut suites = found.map_err(|error| match has_trace {
         true => {
             Error::input("to compare a scenario with a trace, name its frames with `--job NAME`")
         }

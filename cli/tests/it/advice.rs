@@ -47,6 +47,22 @@ fn a_cooperative_kernel_is_neither_split_nor_confined() {
 }
 
 #[test]
+fn a_cooperative_grid_shrinks_to_its_partition() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "s.toml",
+        "device = 'h100-sxm'\nduration = '300ms'\nstream = { low = {}, high.priority = 'high' }\n\
+         kernel.u = { grid = 8, block = 1024, shared_memory = '200KiB', block_time = '20us' }\n\
+         kernel.solver = { grid = 1056, block = 256, block_time = '5ms', cooperative = true }\n\
+         task.bulk.steps = [{ launch = 'solver', stream = 'low' }]\n\
+         task.fast = { period = '2ms', deadline = '200us', steps = [{ launch = 'u', stream = 'high' }] }",
+    );
+    let best = &sandbox.json("tune s.toml --only partition,grid-cap")["options"][0];
+    assert_eq!(best["remedy"], "partition+grid-cap");
+    assert_has(best["change"].as_str().unwrap(), "a grid of 992 blocks");
+}
+
+#[test]
 fn priority_keeps_a_streams_kind_and_has_a_graph_captured_again() {
     assert_has(
         &advice("plain-streams.toml --only priority"),
@@ -220,4 +236,48 @@ fn a_loop_behind_a_librarys_kernel_is_linked_from_its_second_round() {
     let steps = &Scenario::parse(&scenario).unwrap().tasks[1].steps;
     let linked = walk::written(steps).filter(|it| matches!(it.step, Step::DependentLaunch { .. }));
     assert_eq!(linked.map(|it| it.times).sum::<u64>(), 5);
+}
+
+#[test]
+fn a_stream_with_only_a_memset_of_the_urgent_work_is_urgent() {
+    let streams = "stream = { low = {}, side = {}, high.priority = 'high' }";
+    let steps = "{ memset = '1MiB', stream = 'side' }, { record = 'e', stream = 'side' }, \
+                 { wait = 'e', stream = 'high' }, { launch = 'u', stream = 'high' }";
+    let code = |only: &str| tuned(streams, steps, only).0["code"].to_string();
+    assert_has(&code("priority"), "(&side, cudaStreamNonBlocking, -5)");
+    assert_has(&code("partition"), "(&side, green[0], ");
+}
+
+#[test]
+fn a_stream_that_leaves_its_partition_is_created_again() {
+    let streams = "partition.rt.sms = 8\nstream = { low = {}, high = { partition = 'rt', priority = 'high' } }\n\
+                   kernel.wide = { grid = 1056, block = 256, block_time = '200us' }";
+    let (best, _) = tuned(streams, "{ launch = 'wide', stream = 'high' }", "partition");
+    assert_has(best["change"].as_str().unwrap(), "confined");
+    assert_has(
+        best["code"].as_str().unwrap(),
+        "cudaStreamCreateWithPriority(&high, ",
+    );
+}
+
+#[test]
+fn a_third_process_does_not_rule_out_priority_within_one() {
+    let streams = "stream = { low = {}, high = {} }\n\
+                   task.log = { process = 'log', period = '10ms', steps = [{ host = '1ms' }] }";
+    let (best, _) = tuned(streams, "{ launch = 'u', stream = 'high' }", "priority");
+    assert_eq!(best["remedy"], "priority");
+}
+
+#[test]
+fn a_template_that_cannot_stand_in_code_is_named_and_gets_no_triton() {
+    let sandbox = Sandbox::new();
+    let named = "[kernel.bulk]\nsymbol = 'each<[lambda(int)]>'";
+    sandbox.write(
+        "s.toml",
+        example_with("overrun", &[("[kernel.bulk]", named)]),
+    );
+    let found = sandbox.json("tune s.toml --only chunks --duration 600ms --framework pytorch");
+    let code = found["options"][0]["code"].as_str().unwrap();
+    assert_has(code, "// bulk stands for each<[lambda(int)]>.\n");
+    assert!(!code.contains("tl.program_id"), "{code}");
 }

@@ -124,3 +124,36 @@ fn several_profiler_steps_are_never_one_job() {
         "it has 3 iterations",
     );
 }
+
+#[test]
+fn the_check_fails_on_too_few_frames() {
+    let check = "inspect camera-fixed.json.gz --job frame --deadline 1ms --check --percentile 99.9";
+    assert_has(&captures().failure(check, 1), "too few frames");
+}
+
+#[test]
+fn a_trace_that_becomes_one_job_names_the_ranges_that_could_be_its_jobs() {
+    let answer = captures().json("import --urgent camera.json.gz --to 100ms -o s.toml");
+    assert_has(&answer["warnings"].to_string(), "`frame` is one");
+}
+
+#[test]
+fn a_trace_in_place_of_a_scenario_is_pointed_to_its_flag() {
+    assert_has(
+        &captures().failure("predict camera.json.gz", 2),
+        "`--urgent`",
+    );
+}
+
+#[test]
+fn a_joint_trace_with_another_background_is_not_fitted_to() {
+    let sandbox = Sandbox::with(&["traces/pytorch/fitting-2", "traces/pytorch/together"]);
+    let answer = sandbox.json(
+        "import --urgent vit.json.gz --background digest.json.gz --together vit-with-fractal.json.gz --job frame -o s.toml",
+    );
+    assert!(answer["fit"].is_null());
+    assert_has(
+        &answer["warnings"].to_string(),
+        "lacks most kernels of digest",
+    );
+}

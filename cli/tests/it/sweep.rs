@@ -90,3 +90,28 @@ fn bad_requests_name_their_cause() {
         assert_has(&sandbox.failure(&arguments, 2), cause);
     }
 }
+
+#[test]
+fn with_no_deadline_every_row_is_of_the_periodic_task_and_one_can_be_given() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "s.toml",
+        "device = 'h100-sxm'\nduration = '20ms'\nstream = { a = {}, b = {} }\n\
+         kernel.short = { grid = 1, block = 32, block_time = '100us' }\n\
+         kernel.k = { grid = 1, block = 32, block_time = '1ms' }\n\
+         task.bulk.steps = [{ launch = 'short', stream = 'a' }]\n\
+         task.frame = { period = '2ms', steps = [{ launch = 'k', stream = 'b' }] }",
+    );
+    let sweep = "sweep s.toml --vary task.frame.period --values 2ms,10ms";
+    let found = sandbox.json(&format!("{sweep} --deadline 3ms"));
+    assert_eq!(
+        found["points"][0]["tasks"]["frame"]["deadline_ns"],
+        3_000_000
+    );
+    let found = sandbox.json(sweep);
+    for point in found["points"].as_array().unwrap() {
+        assert_eq!(point["task"], "frame");
+        assert!(point["background_throughput"].as_f64().unwrap() > 0.95);
+    }
+    assert_has(&found["warnings"].to_string(), "too few jobs (2)");
+}

@@ -60,3 +60,23 @@ fn the_bound_is_a_stricter_goal_than_a_percentile() {
     sandbox.text("tune s.toml --bound --only shorter-blocks --out fix");
     sandbox.text("predict fix/tuned.toml --check --bound");
 }
+
+#[test]
+fn a_bound_that_keeps_growing_is_none() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "s.toml",
+        "device = 't4'\nduration = '30ms'\nstream = { low = {}, a.priority = -2, b.priority = -1 }\n\
+         kernel.bulk = { grid = 1000, block = 1024, block_time = '100us' }\n\
+         kernel.k = { grid = 200, block = 1024, block_time = '50us' }\n\
+         task.bulk.steps = [{ launch = 'bulk', stream = 'low' }]\n\
+         task.a = { period = '3ms', late = 'newest', steps = [{ launch = 'k', stream = 'a', repeat = 6 }] }\n\
+         task.b = { period = '3ms', late = 'newest', steps = [{ launch = 'k', stream = 'b' }] }",
+    );
+    let found = &sandbox.json("worst s.toml --task b")["tasks"]["b"];
+    assert_has(
+        &found["no_bound_because"].to_string(),
+        "never leave it the GPU",
+    );
+    assert!(found["found_ns"].as_u64().unwrap() < 10_000_000);
+}

@@ -62,7 +62,7 @@ impl<'a> Alone<'a> {
         }
         let last = match rest {
             0 => 0.0,
-            _ => wave(Fill::over(rest, self.device.gpu.sms())).time_alone,
+            _ => wave(Fill::of(self.kernel, rest, self.device)).time_alone,
         };
         // Once blocks have drifted apart, a last wave takes only its share of the time.
         let spread = (2.0 * full.deviation).hypot(full.uneven);

@@ -55,13 +55,25 @@ impl Scenario {
         found
     }
 
+    /// The tasks at the head of the pipeline of `task`, or else itself.
+    pub(crate) fn heads_of<'a>(&'a self, task: &'a Task) -> Vec<&'a Task> {
+        let all = self.upstream(task).into_iter().map(|it| &self.tasks[it]);
+        Vec::from_iter(all.chain([task]).filter(|it| it.after.is_empty()))
+    }
+
     /// The task that releases the frames of `task`: itself, or the slowest at the head of its pipeline.
     pub fn source_of<'a>(&'a self, task: &'a Task) -> &'a Task {
-        let heads = self.upstream(task).into_iter().map(|it| &self.tasks[it]);
-        (heads
-            .filter(|it| it.after.is_empty())
-            .max_by_key(|it| it.period))
-        .unwrap_or(task)
+        if task.after.is_empty() {
+            return task;
+        }
+        let heads = self.heads_of(task).into_iter();
+        heads.max_by_key(|it| it.period).unwrap_or(task)
+    }
+
+    /// Whether the branches that lead to `task` do not all start with one period.
+    pub(crate) fn joins_unequal_rates(&self, task: &Task) -> bool {
+        let differ = |pair: &[&Task]| pair[0].period.is_none() || pair[0].period != pair[1].period;
+        self.heads_of(task).windows(2).any(differ)
     }
 
     /// The time between its frames.

@@ -126,6 +126,18 @@ impl Step {
             _ => (OperationKind::Graph, self.graph()?.0),
         })
     }
+
+    /// Its stream, if it needs room on the SMs: a kernel, or a memset or a copy within the device,
+    /// for which the driver launches one.
+    pub fn stream_on_sms(&self) -> Option<usize> {
+        use OperationKind::{Copy, DependentKernel, Kernel, Memset};
+        let (kind, stream) = self.operation()?;
+        matches!(
+            kind,
+            Kernel(_) | DependentKernel(_) | Memset | Copy(Direction::OnDevice)
+        )
+        .then_some(stream)
+    }
 }
 
 /// A copy of memory.

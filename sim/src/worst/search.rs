@@ -20,6 +20,8 @@ const TRIES: (u64, u64) = (24, 1200);
 const EXPLORING: f64 = 0.5;
 /// A time that has no longest is tried at this many deviations above its mean.
 const DEVIATIONS: u64 = 3;
+/// Phases are tried as far as the bound reaches, and at most this many times the longest usual job.
+const FARTHEST_REACH: u64 = 100;
 
 /// The worst that [`worst_schedule`] found.
 #[derive(Clone, Debug, PartialEq)]
@@ -75,7 +77,7 @@ pub fn worst_schedule(
             Error::new("the task runs no job, so it has no worst one").help("raise `duration`")
         );
     }
-    let reach = bound.map_or(usual * 2, |it| it.latency);
+    let reach = bound.map_or(usual * 2, |it| it.latency.min(usual * FARTHEST_REACH));
     let mut worst = WorstSchedule {
         scenario: scenario.clone(),
         latency: usual,

@@ -1,6 +1,8 @@
 //! Warnings about a scenario, and errors in one that is built in code.
 
-use smsched_sim::{Device, Distribution, Profiled, Scenario, Step, Time, WarningKind, Work};
+use smsched_sim::{
+    Device, Distribution, Options, Profiled, Scenario, Step, Time, WarningKind, Work, simulate,
+};
 
 use crate::reading::{SAMPLE, edited, open};
 
@@ -148,5 +150,56 @@ fn fewer_tiles_than_blocks_are_refused() {
         error
             .to_string()
             .contains("4 tiles leave some of the 132 blocks")
+    );
+}
+
+/// A periodic task in the stream `high` and the process `rt`, beside bulk work.
+fn pair(more: &str, bulk: &str) -> String {
+    format!(
+        "device = 'h100-sxm'\nduration = '50ms'\nstream.low = {{}}\nstream.high.priority = 'high'\n\
+         kernel.small = {{ grid = 8, block = 256, block_time = '20us' }}\n\
+         kernel.bulk = {{ block = 1024, block_time = '2ms', {bulk} }}\n\
+         task.bulk.steps = [{{ launch = 'bulk', stream = 'low' }}]\n\
+         task.fast.period = '1ms'\ntask.fast.steps = [{{ launch = 'small', stream = 'high' }}]\n{more}"
+    )
+}
+
+#[test]
+fn a_setting_that_defeats_its_purpose_gets_a_warning() {
+    use WarningKind::*;
+    let yields =
+        "host.sharing = 'mps'\ntask.fast.process = 'rt'\nprocess.rt.priority = 'below-normal'";
+    let reserves = "partition.rt.sms = 8\nstream.high.partition = 'rt'";
+    let joins = |period: &str| {
+        format!(
+            "task.slow = {{ period = '{period}', steps = [{{ host = '1us' }}] }}\n\
+             task.join = {{ after = ['fast', 'slow'], steps = [{{ host = '1us' }}] }}"
+        )
+    };
+    let clusters = |size: u32| format!("grid = 264, cooperative = true, cluster = {size}");
+    for (text, kind, says) in [
+        (pair(yields, "grid = 264"), Priority, "`rt` has urgent work"),
+        (pair(reserves, "grid = 264"), Room, "`low` is in none"),
+        (pair("", &clusters(8)), Room, "launch may fail"),
+        (pair(&joins("3ms"), "grid = 264"), UnequalRates, "`join`"),
+    ] {
+        assert!(warning(&text, kind).unwrap().contains(says), "{says}");
+    }
+    assert_eq!(open(&pair(&joins("1ms"), &clusters(2))).unwrap().1, []);
+}
+
+#[test]
+fn a_backlog_is_judged_by_the_jobs_that_ran_beside_the_bulk_work() {
+    let (scenario, device) = (
+        Scenario::parse(&pair("", "grid = 2640")).unwrap(),
+        Device::built_in("h100-sxm").unwrap(),
+    );
+    let warnings = simulate(&scenario, &device, &Options::default())
+        .unwrap()
+        .warnings;
+    let backlog = warnings.iter().find(|it| it.kind == WarningKind::Backlog);
+    assert!(
+        backlog.unwrap().message.contains("takes 1.8"),
+        "{backlog:?}"
     );
 }

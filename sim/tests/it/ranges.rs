@@ -61,3 +61,10 @@ fn one_run_in_twenty_lies_beyond_each_end() {
     assert_eq!(chances, [95.0, 50.0, 5.0]);
     assert!((range.exceeded_with(0.05).ratio(range.high) - 1.0).abs() < 1e-3);
 }
+
+#[test]
+fn one_job_of_a_periodic_task_leaves_its_delay_in_doubt() {
+    let one = range("h100-sxm", "5ms", "block_time = '500us'", 99.0);
+    assert_eq!(one.doubt, Doubt::SampleSize);
+    assert!(width(one) > 2.0, "{one:?}");
+}

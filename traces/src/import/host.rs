@@ -192,6 +192,11 @@ pub(super) fn left_out(
             ahead += own(each.start, each.end.min(start)) - device.host.launch.at(gap, 50.0);
         }
         (stretch, ahead) = (stretch + ahead.min(idle), ahead - idle);
+        // A copy's call that outlasts it has waited for the GPU, as a sync does.
+        let first = part.activities[each.issued[0]];
+        if first.launch().is_none() && first.end <= each.end {
+            ahead = Time::ZERO;
+        }
         // Under a profiler, a graph's first nodes can be done before its call has issued the next.
         let mut busy_until = start;
         for node in each.issued.iter().map(|&it| &part.activities[it]) {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use smsched_sim::wording::quoted;
 use smsched_sim::{Device, StreamKind, Time};
 
 use super::Workload;
@@ -14,6 +15,8 @@ use crate::trace::{Activity, Company, Frame, PROFILER_STEP, Stream, StreamKey, T
 
 /// Kernels that ran beside others' for more than this share of their time did not run alone.
 const SHARED_TIME: f64 = 0.1;
+/// Fewer ranges of one name are as likely the halves of a job.
+const FEWEST_FRAMES: usize = 3;
 
 pub(super) struct Part<'a> {
     pub(super) workload: &'a Workload<'a>,
@@ -156,14 +159,39 @@ impl<'a> Part<'a> {
             .map(|it| &trace.streams[it])
     }
 
-    /// Whether at least half of its kernels' names are the other's too.
-    pub(super) fn resembles(&self, other: &Self) -> bool {
-        let [own, others] = [self, other].map(|part| {
-            let launches = part.activities.iter().filter_map(|it| it.launch());
-            let names = BTreeSet::from_iter(launches.map(|it| it.name)).into_iter();
-            BTreeSet::from_iter(names.map(|it| short_name(&part.trace.names[it])))
-        });
-        2 * own.intersection(&others).count() >= own.len()
+    /// Why a trace of all `parts` together, of which this has the frames, is not one of those.
+    pub(super) fn strangeness(&self, parts: &[Self]) -> Option<String> {
+        let names = |part: &Self| kernel_names(part.trace, part.activities.iter().copied());
+        let lacks = |own: &BTreeSet<_>, others| 2 * own.intersection(others).count() < own.len();
+        let (urgent, all) = (
+            names(&parts[0]),
+            kernel_names(self.trace, self.trace.activities.iter()),
+        );
+        let why = match parts[1..].iter().find(|it| lacks(&names(it), &all)) {
+            _ if lacks(&names(self), &urgent) => {
+                "most kernels of its frames are not the urgent work's".into()
+            }
+            absent => format!("it lacks most kernels of {}", absent?.workload.label),
+        };
+        Some(format!(
+            "{}: {why}, so nothing is fitted to it",
+            self.workload.label
+        ))
+    }
+
+    /// Names the ranges that look like jobs, where the whole trace became one.
+    pub(super) fn unused_frames(&self) -> Option<String> {
+        let repeats = |name: &String| {
+            let frames = self.trace.frames(name, &self.workload.selection);
+            frames.is_ok_and(|it| it.len() >= FEWEST_FRAMES)
+        };
+        let mut names = self.frames.is_none().then(|| self.trace.range_names())?;
+        names.retain(repeats);
+        (!names.is_empty()).then(|| format!(
+            "{}: all of it is taken as one job; if each of its ranges {} is one, name that with `--job`",
+            self.workload.label,
+            Vec::from_iter(names.iter().map(|it| quoted(it))).join(" or ")
+        ))
     }
 
     pub(super) fn is_pytorch(&self) -> bool {
@@ -298,4 +326,9 @@ impl<'a> Part<'a> {
         );
         doubts
     }
+}
+
+fn kernel_names<'a>(trace: &Trace, work: impl Iterator<Item = &'a Activity>) -> BTreeSet<String> {
+    let names = BTreeSet::from_iter(work.filter_map(|it| Some(it.launch()?.name))).into_iter();
+    BTreeSet::from_iter(names.map(|it| short_name(&trace.names[it])))
 }

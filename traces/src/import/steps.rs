@@ -15,6 +15,8 @@ use crate::trace::{Activity, Call, CallKind, Range, What};
 /// How far the GPU's clock and the host's may disagree in a trace.
 const CLOCK_ERROR: Time = Time::from_micros(5);
 
+/// Of a pageable copy in this many pieces, one is within the error below.
+const MANY_PIECES: u64 = 8;
 /// How far a copy's time may be from the device's, as a share of that, or as a time.
 const COPY_ERROR: f64 = 0.15;
 const SMALLEST_COPY_ERROR: Time = Time::from_micros(5);
@@ -252,13 +254,9 @@ impl Writer<'_> {
     /// A copy's measured time, where the device's rate does not explain it.
     fn own_time(&self, copy: &Transfer, measured: Time) -> Option<Time> {
         let usual = self.device.copy.time_of(copy);
-        // The trace shows only the engine's part of a pageable copy.
-        let off = measured.max(usual)
-            - if copy.pageable {
-                usual
-            } else {
-                measured.min(usual)
-            };
+        // The trace lacks the host's copy of a pageable copy's first piece.
+        let is_cut = copy.pageable && copy.bytes < MANY_PIECES * self.device.copy.staged_at_once;
+        let off = measured.max(usual) - if is_cut { usual } else { measured.min(usual) };
         let differs = copy.direction != Direction::OnDevice
             && off > usual.scaled(COPY_ERROR).max(SMALLEST_COPY_ERROR);
         // Two digits, so that like copies still fold.

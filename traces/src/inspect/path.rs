@@ -38,6 +38,8 @@ pub(super) struct Path<'a> {
     others: Vec<&'a Activity>,
     /// Its thread's calls, by start.
     calls: Vec<&'a Call>,
+    /// When the frame's work ran.
+    running: Company,
     /// How far back the path has come.
     now: Time,
     parts: Vec<(Part, Time)>,
@@ -106,6 +108,7 @@ impl<'a> Path<'a> {
             own,
             others: trace.activities.iter().filter(is_other).collect(),
             calls: trace.calls.iter().filter(is_own).collect(),
+            running: Company::during(frame.work.iter().map(|it| (it.start, it.end))),
             now: end,
             parts: Part::ALL.iter().map(|&it| (it, Time::ZERO)).collect(),
             delays: Vec::new(),
@@ -148,7 +151,11 @@ impl<'a> Path<'a> {
                 }),
             }
         }
-        self.book(part, time);
+        // As in the model, the host's work is hidden while the GPU runs the frame's.
+        let hidden =
+            self.running.between(self.now, self.now + time) * u64::from(part == Part::HostWork);
+        self.book(Part::Running, hidden);
+        self.book(part, time - hidden);
     }
 
     fn book(&mut self, part: Part, time: Time) {

@@ -57,12 +57,16 @@ impl<'a> Frame<'a> {
     }
 }
 
-/// `ProfilerStep` for `ProfilerStep#5`.
+/// `ProfilerStep` for `ProfilerStep#5`, `frame` for `frame 12`, and `add` for PyTorch's `add, op_id = 7`.
 fn unnumbered(name: &str) -> &str {
+    let marks = [", seq = ", ", op_id = "];
+    let name = (marks.iter()).fold(name.trim(), |name, it| {
+        name.split_once(it).map_or(name, |it| it.0)
+    });
     let numbered = name
-        .rsplit_once('#')
-        .filter(|(_, it)| it.trim().parse::<u64>().is_ok());
-    numbered.map_or(name, |(stem, _)| stem).trim()
+        .rsplit_once(['#', ' '])
+        .filter(|(_, it)| it.parse::<u64>().is_ok());
+    numbered.map_or(name, |(stem, _)| stem.trim_end_matches(['#', ' ']))
 }
 
 impl Trace {
@@ -154,7 +158,7 @@ impl Trace {
     fn range_choices(&self) -> String {
         match &self.range_names()[..] {
             [] => "mark each frame with `nvtxRangePushA(\"frame\")` and `nvtxRangePop()`, or `torch.cuda.nvtx.range(\"frame\")`, and run `smsched capture`; under PyTorch's profiler, use `record_function(\"frame\")`".into(),
-            names => format!("its ranges include: {}", names.join(", ")),
+            names => format!("its ranges include: `{}`", names.join("`, `")),
         }
     }
 }

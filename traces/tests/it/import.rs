@@ -296,3 +296,27 @@ fn one_long_pause_is_named_and_regular_ones_are_not() {
     assert!(has_warning([0, 30, 2_000, 2_030]));
     assert!(!has_warning([0, 2_000, 4_000, 6_000]));
 }
+
+#[test]
+fn a_long_pageable_copy_keeps_its_time_and_its_wait_is_not_the_profilers() {
+    let mut trace = Kineto::default();
+    let args = json!({"stream": 7, "bytes": 256 << 20});
+    trace.launch(0, "a", 7, 1, (5, 10_000));
+    trace.call("cudaMemcpy", (4, 22_010)).event(
+        "gpu_memcpy",
+        "Memcpy DtoH (Device -> Pageable)",
+        (10_006, 12_000),
+        args,
+    );
+    trace.launch(22_020, "a", 7, 1, (32_000, 10_000));
+    let imported = import(trace.text());
+    let Step::Copy(copy) = imported.scenario.tasks[0].steps[1] else {
+        panic!("{}", imported.toml);
+    };
+    assert_eq!(copy.time, Some(Time::from_millis(12)));
+    assert!(
+        !imported.toml.contains("slowed the host"),
+        "{}",
+        imported.toml
+    );
+}

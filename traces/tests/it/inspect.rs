@@ -1,5 +1,5 @@
 use serde_json::json;
-use smsched_sim::Time;
+use smsched_sim::{Part, Time};
 use smsched_traces::{Selection, WaitCause};
 
 use crate::support::{Kineto, assert_mentions, inspect, read};
@@ -116,4 +116,24 @@ fn an_idle_gpu_waits_for_the_host_and_an_allocation_is_named() {
         )
     );
     assert_mentions(&inspect(trace.text()).warnings, "700 µs allocating");
+}
+
+#[test]
+fn numbered_ranges_are_frames_and_their_kernels_hide_the_hosts_work() {
+    let mut trace = Kineto::default();
+    for (at, name) in [(0, "step 1"), (1000, "step #2"), (2000, "step, op_id = 3")] {
+        trace.event("user_annotation", name, (at, 500), json!({}));
+        trace.launch(at + 1, "a", 7, 1, (at + 10, 200));
+    }
+    let frames = read(trace.text())
+        .unwrap()
+        .inspect_frames("step", &Selection::default())
+        .unwrap();
+    assert_eq!(frames.jobs.len(), 3);
+    assert!(
+        frames
+            .typical
+            .parts
+            .contains(&(Part::Running, Time::from_micros(200)))
+    );
 }

@@ -91,7 +91,7 @@ impl Edit for Prefer {
         format!("{name} prefers a carve-out of {}%", self.percent)
     }
 
-    fn code(&self, problem: &Problem) -> String {
+    fn code(&self, problem: &Problem, _: &Scenario) -> String {
         format!(
             "// Once, before the first launch:\n\
              cudaFuncSetAttribute({}, cudaFuncAttributePreferredSharedMemoryCarveout, {});",

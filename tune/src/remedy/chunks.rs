@@ -3,11 +3,11 @@
 //! A stream runs one launch at a time. So launches that together are less than a wave leave slots
 //! free for good, and larger ones let work of equal priority in between them.
 
-use smsched_sim::{Framework, Kernel, Scenario, Step, Work};
+use smsched_sim::{Kernel, Scenario, Step, Work};
 
 use super::{Change, Changes, Edit, nudge};
 use crate::problem::{Bulk, Problem};
-use crate::wording::fresh;
+use crate::wording::{fresh, identifier};
 use crate::{Adjustment, code, room, steps, work};
 
 /// Whole waves in a launch, and launches for one grid, to try beside the sizes that leave room.
@@ -201,21 +201,15 @@ impl Edit for Chunks {
         format!("{name} in launches of {} blocks", self.size)
     }
 
-    fn code(&self, problem: &Problem) -> String {
+    fn code(&self, problem: &Problem, tuned: &Scenario) -> String {
         let (kernel, name) = (
             problem.kernel(self.kernel),
             problem.changed_symbol(self.kernel),
         );
         let [all, size] = [kernel.grid, self.size].map(|it| it / kernel.cluster);
-        let grid = Some(code::row_of(
-            kernel,
-            &format!("min({size}u, {all} - first)"),
-        ));
-        let launch = code::Launch {
-            grid,
-            first_argument: "first, ",
-            ..Default::default()
-        };
+        let mut launch = code::Launch::new(problem.scenario, tuned, self.kernel)
+            .in_row(&format!("min({size}u, {all} - first)"));
+        launch.first_argument = "first, ";
         format!(
             "// At the top of {name}, which gets a first parameter `unsigned first`:\n\
              const unsigned at = first + {};\n{}\n\
@@ -223,7 +217,7 @@ impl Edit for Chunks {
              for (unsigned first = 0; first < {all}; first += {size})\n{}",
             code::place(kernel),
             code::old_indices(kernel),
-            code::indented(&launch.of(kernel, &name)),
+            code::indented(&launch.of(&name)),
         )
     }
 
@@ -234,7 +228,11 @@ impl Edit for Chunks {
             self.size,
         );
         let (all, ids) = (kernel.grid, code::old_program_ids(kernel));
-        (kernel.cluster == 1).then(|| format!(
+        let may_be_triton = kernel
+            .symbol
+            .as_ref()
+            .is_none_or(|it| *it == identifier(it));
+        (may_be_triton && kernel.cluster == 1).then(|| format!(
             "# At the top of {name}, which gets a first parameter `first` that Triton does not specialize\n\
              # (`do_not_specialize=[\"first\"]`). Use pid_0 for tl.program_id(0), and so on:\n\
              at = first + tl.program_id(0)\n{ids}\n\
@@ -245,15 +243,7 @@ impl Edit for Chunks {
     }
 
     fn assumes(&self, problem: &Problem) -> Vec<String> {
-        let is_pytorch = problem.scenario.host.framework == Framework::PyTorch;
-        let triton = (is_pytorch && self.python(problem).is_some()).then(|| {
-            "Each chunked kernel is in Triton. For one in CUDA C++, pass `--framework cuda`.".into()
-        });
-        problem
-            .regridding(self.kernel)
-            .into_iter()
-            .chain(triton)
-            .collect()
+        problem.regridding(self.kernel)
     }
 
     fn kernel(&self) -> Option<usize> {

@@ -118,19 +118,22 @@ impl Edit for Overlap {
         "dependent launch along the urgent chain".into()
     }
 
-    fn code(&self, problem: &Problem) -> String {
+    fn code(&self, problem: &Problem, tuned: &Scenario) -> String {
         let kernels = link(problem, &mut problem.scenario.clone()).kernels;
         let each = kernels.iter().take(NAMED_KERNELS).map(|&kernel| {
-            let name = problem.symbol(kernel);
+            // What changes in a kernel that the bulk work launches too is for the bulk work's copy.
+            let (untuned, is_shared) = (problem.scenario, problem.is_bulk(kernel));
+            let mut launch =
+                code::Launch::new(untuned, if is_shared { untuned } else { tuned }, kernel);
+            launch.is_dependent = true;
+            let name = match launch.is_regridded {
+                true => problem.changed_symbol(kernel),
+                false => problem.symbol(kernel),
+            };
             format!(
                 "// At the top of {name}, before it reads or writes any memory:\n\
-                 cudaTriggerProgrammaticLaunchCompletion();\ncudaGridDependencySynchronize();\n\
-                 // In place of each launch of {name}:\n{}",
-                code::Launch {
-                    is_dependent: true,
-                    ..Default::default()
-                }
-                .of(problem.kernel(kernel), &name)
+                 cudaTriggerProgrammaticLaunchCompletion();\ncudaGridDependencySynchronize();{}",
+                launch.unless_regridded(&name)
             )
         });
         let more =

@@ -51,6 +51,21 @@ fn around_bulk(problem: &Problem) -> Vec<Changes> {
     plans.filter(|plan| !plan.is_empty()).collect()
 }
 
+/// The grids in which the bulk work's cooperative kernels fit the room that they have in `changed`.
+pub(crate) fn cooperative_caps(problem: &Problem, changed: &Scenario) -> Changes {
+    let cap = |bulk: &Bulk| {
+        let kernel = problem.scenario.kernels.get(bulk.kernel)?;
+        capped(
+            problem,
+            bulk.kernel,
+            room::whole_clusters(kernel, bulk.capacity()),
+        )
+        .filter(|_| kernel.cooperative && kernel.changeable)
+    };
+    let changed = Problem::new(changed, problem.device, None, |_| 1.0);
+    changed.bulk.iter().filter_map(cap).collect()
+}
+
 /// A cooperative kernel can only be written so.
 fn strides_already(kernel: &Kernel) -> bool {
     kernel.persistent || kernel.cooperative
@@ -115,19 +130,16 @@ impl Edit for GridCap {
         format!("{name} in a grid of {} blocks", self.grid)
     }
 
-    fn code(&self, problem: &Problem) -> String {
+    fn code(&self, problem: &Problem, tuned: &Scenario) -> String {
         let (kernel, name) = (
             problem.kernel(self.kernel),
             problem.changed_symbol(self.kernel),
         );
         let [all, size] = [kernel.grid, self.grid].map(|it| it / kernel.cluster);
-        let launch = code::Launch {
-            grid: Some(code::row_of(kernel, &size.to_string())),
-            ..Default::default()
-        };
+        let launch = code::Launch::new(problem.scenario, tuned, self.kernel);
         let launch = format!(
             "// In place of each launch of {name}:\n{}",
-            launch.of(kernel, &name)
+            launch.in_row(&size.to_string()).of(&name)
         );
         if strides_already(kernel) {
             return launch;

@@ -298,7 +298,7 @@ impl Edit for Setting {
         }
     }
 
-    fn code(&self, problem: &Problem) -> String {
+    fn code(&self, problem: &Problem, _: &Scenario) -> String {
         self.in_cuda(problem)
     }
 
@@ -306,7 +306,7 @@ impl Edit for Setting {
         self.in_pytorch(problem)
     }
 
-    fn assumes(&self, problem: &Problem) -> Vec<String> {
-        self.assumptions(problem)
+    fn assumes(&self, _: &Problem) -> Vec<String> {
+        self.assumptions()
     }
 }

@@ -84,7 +84,7 @@ impl Edit for Batches {
         format!("the bulk work in {} micro-batches", self.0)
     }
 
-    fn code(&self, _: &Problem) -> String {
+    fn code(&self, _: &Problem, _: &Scenario) -> String {
         format!(
             "# In place of the bulk work's `result = work(batch)`:\nresult = torch.cat([work(part) for part in batch.chunk({})])",
             self.0

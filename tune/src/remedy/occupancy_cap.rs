@@ -76,24 +76,14 @@ impl Edit for Cap {
         format!("{name} held to {} of {before} blocks an SM", self.per_sm)
     }
 
-    fn code(&self, problem: &Problem) -> String {
-        let (kernel, name) = (
-            problem.kernel(self.kernel),
-            problem.changed_symbol(self.kernel),
-        );
-        let more_bytes = self
-            .bytes(problem)
-            .unwrap_or(0)
-            .saturating_sub(kernel.shared_memory);
+    fn code(&self, problem: &Problem, tuned: &Scenario) -> String {
+        let name = problem.changed_symbol(self.kernel);
+        let launch = code::Launch::new(problem.scenario, tuned, self.kernel);
+        let more_bytes = launch.more_bytes;
         format!(
             "// Once, before the first launch:\n\
-             cudaFuncSetAttribute({name}, cudaFuncAttributeMaxDynamicSharedMemorySize, dynamic_bytes + {more_bytes});\n\
-             // In place of each launch of {name}:\n{}",
-            code::Launch {
-                more_bytes,
-                ..Default::default()
-            }
-            .of(kernel, &name)
+             cudaFuncSetAttribute({name}, cudaFuncAttributeMaxDynamicSharedMemorySize, dynamic_bytes + {more_bytes});{}",
+            launch.unless_regridded(&name)
         )
     }
 

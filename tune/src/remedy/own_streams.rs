@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use smsched_sim::walk::{self, Written};
-use smsched_sim::{Scenario, Step, Stream, StreamKind, Time};
+use smsched_sim::{Framework, Scenario, Step, Stream, StreamKind, Time};
 
 use crate::problem::Problem;
-use crate::steps::{launches, swap_stream};
+use crate::steps::{streams_on_sms, swap_stream};
 use crate::wording::{fresh, identifier};
 
 pub(super) const RELIES: &str = "a task may rely on the order between the default stream and a blocking one, which would end; order them with events first";
@@ -14,9 +14,10 @@ pub(super) const RELIES: &str = "a task may rely on the order between the defaul
 /// Moves urgent work out of the default stream and of the bulk work's streams, into new ones.
 /// Returns the urgent streams, each with the shortest deadline of its tasks.
 pub(super) fn separate(problem: &Problem, scenario: &mut Scenario) -> BTreeMap<usize, Time> {
+    let bulk = problem.bulk_streams(scenario);
     for stream in urgent_streams(problem, scenario).into_keys() {
         let mut own = scenario.streams[stream].clone();
-        let shared = (problem.launches(scenario, false)).any(|launch| launch.stream == stream);
+        let shared = bulk.contains(&stream);
         let is_default = own.kind == StreamKind::Default;
         if (shared || is_default) && !(is_default && problem.relies_on_default_stream()) {
             let names = scenario.streams.iter().map(|it| &it.name);
@@ -37,8 +38,8 @@ fn urgent_streams(problem: &Problem, scenario: &Scenario) -> BTreeMap<usize, Tim
     let mut streams = BTreeMap::new();
     let tasks = scenario.tasks.iter().zip(scenario.deadlines());
     for ((task, deadline), _) in tasks.zip(&problem.urgent).filter(|(_, it)| **it) {
-        for launch in launches(&task.steps) {
-            let shortest = streams.entry(launch.stream).or_insert(Time::MAX);
+        for stream in streams_on_sms(&task.steps) {
+            let shortest = streams.entry(stream).or_insert(Time::MAX);
             *shortest = deadline.unwrap_or(Time::MAX).min(*shortest);
         }
     }
@@ -56,62 +57,59 @@ pub(super) fn changed<'a>(
         .map(|it| it.1)
 }
 
-/// What stands for the green context that a stream has already.
-fn context(scenario: &Scenario, stream: &Stream) -> Option<String> {
-    let partition = &scenario.partitions[stream.partition?];
-    Some(format!("{}_context", identifier(&partition.name)))
-}
-
-/// The line that creates a stream in a green context.
-pub(super) fn created_in_context(name: &str, context: &str, level: i32) -> String {
-    format!("\ncuGreenCtxStreamCreate(&{name}, {context}, CU_STREAM_NON_BLOCKING, {level});")
-}
-
-pub(super) fn created(problem: &Problem, scenario: &Scenario) -> String {
-    let create = |stream: &Stream| {
-        let flags = if stream.kind == StreamKind::Blocking {
-            "cudaStreamDefault"
-        } else {
-            "cudaStreamNonBlocking"
-        };
-        let (name, level) = (
-            identifier(&stream.name),
-            problem.device.priority(stream.priority),
-        );
-        match context(scenario, stream) {
-            Some(green) => created_in_context(&name, &green, level),
-            None => format!("\ncudaStreamCreateWithPriority(&{name}, {flags}, {level});"),
-        }
+/// The section that creates each stream of `tuned` that is new or changed, or is in a green context
+/// that the advice makes. None where there is no such stream.
+pub(crate) fn created(problem: &Problem, tuned: &Scenario, splits_anew: bool) -> Option<String> {
+    let is_pytorch = problem.scenario.host.framework == Framework::PyTorch;
+    let is_due = |&(index, stream): &(usize, &Stream)| {
+        problem.scenario.streams.get(index) != Some(stream)
+            || (splits_anew && stream.partition.is_some())
     };
-    let calls: String = changed(problem, scenario).map(create).collect();
-    format!("// Where the streams are created. Lower is more urgent:{calls}")
-}
-
-pub(super) fn created_in_pytorch(problem: &Problem, scenario: &Scenario) -> String {
-    let create = |stream: &Stream| {
+    let streams = Vec::from_iter(tuned.streams.iter().enumerate().filter(is_due));
+    let create = |(_, stream): &(usize, &Stream)| {
         let (name, level) = (
             identifier(&stream.name),
             problem.device.priority(stream.priority),
         );
-        match context(scenario, stream) {
-            Some(green) => format!(
+        let context = stream.partition.map(|part| match splits_anew {
+            true => format!("green[{part}]"),
+            false => format!("{}_context", identifier(&tuned.partitions[part].name)),
+        });
+        let flags = match stream.kind {
+            StreamKind::Blocking => "cudaStreamDefault",
+            _ => "cudaStreamNonBlocking",
+        };
+        match (is_pytorch, context) {
+            (false, None) => format!("\ncudaStreamCreateWithPriority(&{name}, {flags}, {level});"),
+            (false, Some(green)) => format!(
+                "\ncuGreenCtxStreamCreate(&{name}, {green}, CU_STREAM_NON_BLOCKING, {level});"
+            ),
+            (true, None) => format!("\n{name} = torch.cuda.Stream(priority={level})"),
+            (true, Some(green)) if splits_anew => format!(
+                "\n{name} = torch.cuda.ExternalStream(int(call(cu.cuGreenCtxStreamCreate, {green}, 1, {level})[0]))"
+            ),
+            (true, Some(green)) => format!(
                 "\n{name} = torch.cuda.ExternalStream(int(cu.cuGreenCtxStreamCreate({green}, 1, {level})[1]))"
             ),
-            None => format!("\n{name} = torch.cuda.Stream(priority={level})"),
         }
     };
-    let calls: String = changed(problem, scenario).map(create).collect();
-    let import = match changed(problem, scenario).any(|it| it.partition.is_some()) {
+    let heading = match is_pytorch {
+        true => {
+            "# Where the streams are created. Run each one's work under `with torch.cuda.stream(...)`:"
+        }
+        false => "// Where the streams are created. Lower is more urgent:",
+    };
+    let needs_driver = streams.iter().any(|it| it.1.partition.is_some()) && !splits_anew;
+    let import = match is_pytorch && needs_driver {
         true => "\nfrom cuda.bindings import driver as cu",
         false => "",
     };
-    format!(
-        "# Where the streams are created. Run each one's work under `with torch.cuda.stream(...)`:{import}{calls}"
-    )
+    let calls: String = streams.iter().map(create).collect();
+    (!streams.is_empty()).then(|| format!("{heading}{import}{calls}"))
 }
 
 /// What the new streams of `scenario` take for granted.
-pub(super) fn assumptions(problem: &Problem, scenario: &Scenario) -> Vec<String> {
+pub(crate) fn assumptions(problem: &Problem, scenario: &Scenario) -> Vec<String> {
     let old = &problem.scenario.streams;
     let is_new = scenario.streams.len() > old.len();
     let is_unblocked = old

@@ -7,8 +7,8 @@ use smsched_sim::{Device, Partition, PartitionSize, Scenario, StreamKind};
 
 use super::{Change, Changes, Edit, nudge, own_streams};
 use crate::problem::Problem;
-use crate::steps::launches;
-use crate::wording::{fresh, identifier, quoted};
+use crate::steps::streams_on_sms;
+use crate::wording::{fresh, quoted};
 use crate::{Adjustment, work};
 
 /// Shares of the SMs to try, beside the least and what the widest urgent kernel needs.
@@ -72,38 +72,6 @@ impl Reserve {
     pub(super) fn new(sms: u32, is_open: bool) -> Self {
         Self { sms, is_open }
     }
-
-    /// The code for urgent streams that are new, and in no green context.
-    fn open_streams(
-        &self,
-        problem: &Problem,
-        created: fn(&Problem, &Scenario) -> String,
-    ) -> String {
-        let mut scenario = problem.scenario.clone();
-        own_streams::separate(problem, &mut scenario);
-        // The new split replaces any other.
-        let added = scenario
-            .streams
-            .iter_mut()
-            .skip(problem.scenario.streams.len());
-        added.for_each(|it| it.partition = None);
-        let is_needed = self.is_open && scenario.streams.len() > problem.scenario.streams.len();
-        if is_needed {
-            format!("\n{}", created(problem, &scenario))
-        } else {
-            String::new()
-        }
-    }
-
-    /// Each stream in a green context: its name, that context and its priority.
-    fn streams(&self, problem: &Problem) -> Vec<(String, usize, i32)> {
-        let streams = self.applied(problem).streams.into_iter();
-        let level = |it| problem.device.priority(it);
-        Vec::from_iter(
-            streams
-                .filter_map(|it| Some((identifier(&it.name), it.partition?, level(it.priority)))),
-        )
-    }
 }
 
 impl Edit for Reserve {
@@ -114,11 +82,7 @@ impl Edit for Reserve {
             .iter()
             .zip(scenario.deadlines())
             .filter(|it| it.1.is_some());
-        let due = BTreeSet::from_iter(
-            tasks
-                .flat_map(|it| launches(&it.0.steps))
-                .map(|it| it.stream),
-        );
+        let due = BTreeSet::from_iter(tasks.flat_map(|it| streams_on_sms(&it.0.steps)));
         // The new split replaces any other, and keeps its names.
         let old_name = |is_urgent: bool| {
             let mut streams = scenario.streams.iter().enumerate();
@@ -160,10 +124,7 @@ impl Edit for Reserve {
         }
     }
 
-    fn code(&self, problem: &Problem) -> String {
-        let create = |(name, part, level): (String, _, _)| {
-            own_streams::created_in_context(&name, &format!("green[{part}]"), level)
-        };
+    fn code(&self, _: &Problem, _: &Scenario) -> String {
         format!(
             "// Where the streams are created, with <cuda.h> and -lcuda. Part 1 is the bulk work's:\n\
              CUdevice device; CUdevResource all, part[2]; CUdevResourceDesc desc; CUgreenCtx green[2];\n\
@@ -172,19 +133,12 @@ impl Edit for Reserve {
              cuDevSmResourceSplitByCount(&part[0], &groups, &all, &part[1], 0, {});\n\
              for (int i = 0; i < 2; i++) {{\n    \
              cuDevResourceGenerateDesc(&desc, &part[i], 1);\n    \
-             cuGreenCtxCreate(&green[i], desc, device, CU_GREEN_CTX_DEFAULT_STREAM);\n}}{}{}",
+             cuGreenCtxCreate(&green[i], desc, device, CU_GREEN_CTX_DEFAULT_STREAM);\n}}",
             self.sms,
-            String::from_iter(self.streams(problem).into_iter().map(create)),
-            self.open_streams(problem, own_streams::created),
         )
     }
 
-    fn python(&self, problem: &Problem) -> Option<String> {
-        let create = |(name, part, level)| {
-            format!(
-                "\n{name} = torch.cuda.ExternalStream(int(call(cu.cuGreenCtxStreamCreate, green[{part}], 1, {level})[0]))"
-            )
-        };
+    fn python(&self, _: &Problem) -> Option<String> {
         Some(format!(
             "# Where the streams are created. PyTorch's own green contexts cannot share one split:\n\
              from cuda.bindings import driver as cu\n\
@@ -196,20 +150,13 @@ impl Edit for Reserve {
              [whole] = call(cu.cuDeviceGetDevResource, device, cu.CUdevResourceType.CU_DEV_RESOURCE_TYPE_SM)\n\
              [reserved], _, rest = call(cu.cuDevSmResourceSplitByCount, 1, whole, 0, {})\n\
              parts = [call(cu.cuDevResourceGenerateDesc, [it], 1)[0] for it in (reserved, rest)]\n\
-             green = [call(cu.cuGreenCtxCreate, it, device, 1)[0] for it in parts]{}{}",
+             green = [call(cu.cuGreenCtxCreate, it, device, 1)[0] for it in parts]",
             self.sms,
-            String::from_iter(self.streams(problem).into_iter().map(create)),
-            self.open_streams(problem, own_streams::created_in_pytorch),
         ))
     }
 
-    fn assumes(&self, problem: &Problem) -> Vec<String> {
-        let own = "The driver is that of CUDA 12.5 or later, and all of a task's work goes to these streams.".into();
-        [
-            vec![own],
-            own_streams::assumptions(problem, &self.applied(problem)),
-        ]
-        .concat()
+    fn assumes(&self, _: &Problem) -> Vec<String> {
+        vec!["The driver is that of CUDA 12.5 or later, and all of a task's work goes to these streams.".into()]
     }
 
     fn nudged(&self, problem: &Problem, factor: f64) -> Option<Change> {

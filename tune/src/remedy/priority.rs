@@ -1,5 +1,7 @@
 //! `priority`: the urgent streams get their blocks placed first. No running block is stopped.
 
+use std::collections::BTreeSet;
+
 use smsched_sim::{Framework, Priority, Scenario, Stream, Time};
 
 use super::{Change, Changes, Edit, own_streams};
@@ -20,7 +22,12 @@ pub(crate) struct Raise {
 }
 
 pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
-    if problem.scenario.is_time_sliced() {
+    let processes = problem.scenario.processes().of_task;
+    let of = |urgent: bool| {
+        let tasks = processes.iter().zip(&problem.urgent);
+        BTreeSet::from_iter(tasks.filter(|it| *it.1 == urgent).map(|it| it.0))
+    };
+    if problem.scenario.is_time_sliced() && of(true).is_disjoint(&of(false)) {
         return Err("priority has no effect between processes under time slicing".into());
     }
     if problem.device.gpu.top_priority == 0 {
@@ -43,7 +50,9 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     });
     match raises.is_empty() {
         true if problem.relies_on_default_stream() => Err(own_streams::RELIES.into()),
-        true => Err("the urgent streams already have a higher priority than all other work".into()),
+        true => {
+            Err("the urgent streams already have a higher priority than all other streams".into())
+        }
         false => Ok(Vec::from_iter(
             raises.into_iter().map(|it| vec![Change::Priority(it)]),
         )),
@@ -64,7 +73,7 @@ impl Edit for Raise {
     fn apply(&self, problem: &Problem, scenario: &mut Scenario) {
         let mut urgent = own_streams::separate(problem, scenario);
         urgent.extend(self.favoured.map(|it| (it, Time::ZERO)));
-        let bulk: Vec<usize> = (problem.launches(scenario, false).map(|it| it.stream)).collect();
+        let bulk = problem.bulk_streams(scenario);
         let level = |stream: &usize| problem.device.priority(scenario.streams[*stream].priority);
         let in_order = urgent.iter().all(|(stream, due)| {
             let laxer = urgent.iter().filter(|(_, other)| *other > due);
@@ -103,20 +112,5 @@ impl Edit for Raise {
             [(name, level)] => format!("stream {} at priority {level}", quoted(name)),
             many => format!("new priorities for {} streams", many.len()),
         }
-    }
-
-    fn code(&self, problem: &Problem) -> String {
-        own_streams::created(problem, &self.applied(problem))
-    }
-
-    fn python(&self, problem: &Problem) -> Option<String> {
-        Some(own_streams::created_in_pytorch(
-            problem,
-            &self.applied(problem),
-        ))
-    }
-
-    fn assumes(&self, problem: &Problem) -> Vec<String> {
-        own_streams::assumptions(problem, &self.applied(problem))
     }
 }

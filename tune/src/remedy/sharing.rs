@@ -12,6 +12,7 @@ use crate::{Adjustment, work};
 
 /// The percentages of the SMs to leave to the bulk work, beside what the widest urgent kernel leaves.
 const SHARES: [u32; 4] = [90, 75, 50, 25];
+const MERGE: &str = "Run both programs as threads of one process, each with its own streams.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Way {
@@ -34,7 +35,8 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     let widest = problem.urgent_kernels.iter().map(sms_for).max();
     let left = widest.map(|it| 100 * sms.saturating_sub(it.max(2)) / sms);
     let clients = Way::Mps.with_bulk(problem).1.len().max(1) as u32;
-    let shares = (left.into_iter().chain(SHARES)).map(|all| Way::Share(all / clients));
+    let shares = (left.into_iter().chain(SHARES))
+        .map(|all| Way::Share((all / clients).max(least_share(problem))));
     let ways = [
         Way::OneProcess,
         Way::TimeSlicing,
@@ -58,6 +60,15 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
         Some(_) => Err("the urgent and the bulk work share a stream or an event, so they must stay in one process".into()),
         None => Ok(plans),
     }
+}
+
+/// Smaller shares get no fewer SMs.
+fn least_share(problem: &Problem) -> u32 {
+    let sms = |percent: u32| problem.device.sms_of_share(percent.into());
+    (1..100)
+        .take_while(|&it| sms(it) == sms(1))
+        .last()
+        .unwrap_or(1)
 }
 
 impl Way {
@@ -177,7 +188,7 @@ impl Edit for Way {
         Some(format!("{}{more}", Way::asks(*self)))
     }
 
-    fn code(&self, problem: &Problem) -> String {
+    fn code(&self, problem: &Problem, tuned: &Scenario) -> String {
         let (mut scenario, bulk) = self.with_bulk(problem);
         let run = |name: &String, settings: &str| {
             let name = if name.is_empty() {
@@ -188,16 +199,7 @@ impl Edit for Way {
             format!("{settings}./{name} &\n")
         };
         let of_bulk = match *self {
-            Self::OneProcess => {
-                let merge =
-                    "// Run both programs as threads of one process, each with its own streams.";
-                let raise = priority::Raise::default();
-                let levels =
-                    (!raise.changed_levels(problem).is_empty()).then(|| raise.code(problem));
-                return format!("{merge}\n{}", levels.unwrap_or_default())
-                    .trim_end()
-                    .into();
-            }
+            Self::OneProcess => return format!("// {MERGE}"),
             Self::ClientPriority => "CUDA_MPS_CLIENT_PRIORITY=1 ".into(),
             Self::Share(percent) => {
                 format!("CUDA_MPS_CLIENT_PRIORITY=1 CUDA_MPS_ACTIVE_THREAD_PERCENTAGE={percent} ")
@@ -218,21 +220,20 @@ impl Edit for Way {
              export CUDA_MPS_PIPE_DIRECTORY=$(mktemp -d) CUDA_MPS_LOG_DIRECTORY=$(mktemp -d)\n\
              export CUDA_DEVICE_MAX_CONNECTIONS={}\n\
              nvidia-cuda-mps-control -d\n{programs}wait\necho quit | nvidia-cuda-mps-control",
-            scenario.host.connections
+            tuned.host.connections
         )
     }
 
-    fn python(&self, problem: &Problem) -> Option<String> {
-        let merge = "# Run both programs as threads of one process, each with its own streams.";
-        let levels = priority::Raise::default().python(problem)?;
-        (*self == Self::OneProcess).then(|| format!("{merge}\n{levels}"))
+    fn python(&self, _: &Problem) -> Option<String> {
+        (*self == Self::OneProcess).then(|| format!("# {MERGE}"))
     }
 
-    fn nudged(&self, _: &Problem, factor: f64) -> Option<Change> {
+    fn nudged(&self, problem: &Problem, factor: f64) -> Option<Change> {
         let Self::Share(percent) = *self else {
             return None;
         };
-        let percent = nudge(percent, factor, 1).filter(|it| *it < 100)?;
+        let percent =
+            nudge(percent, factor, 1).filter(|it| (least_share(problem)..100).contains(it))?;
         Some(Change::Sharing(Self::Share(percent)))
     }
 }

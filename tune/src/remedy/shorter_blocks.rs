@@ -101,23 +101,20 @@ impl Edit for Split {
         format!("{name} with blocks {} times shorter", self.parts)
     }
 
-    fn code(&self, problem: &Problem) -> String {
+    fn code(&self, problem: &Problem, tuned: &Scenario) -> String {
         let (kernel, name, parts) = (
             problem.kernel(self.kernel),
             problem.changed_symbol(self.kernel),
             self.parts,
         );
         let clusters = (kernel.grid / kernel.cluster).saturating_mul(parts);
-        let launch = code::Launch {
-            grid: Some(code::row_of(kernel, &clusters.to_string())),
-            ..Default::default()
-        };
+        let launch = code::Launch::new(problem.scenario, tuned, self.kernel);
         format!(
             "// At the top of {name}, which then does only that `part` of a block's work:\n\
              const unsigned parts = {parts}, part = {place} % parts, at = {place} / parts;\n{}\n\
              // In place of each launch of {name}:\n{}",
             code::old_indices(kernel),
-            launch.of(kernel, &name),
+            launch.in_row(&clusters.to_string()).of(&name),
             place = code::place(kernel),
         )
     }

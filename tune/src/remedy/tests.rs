@@ -2,8 +2,10 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use smsched_sim::{Device, Scenario, Task, Time, Work};
+use smsched_sim::{Device, Framework, Scenario, Task, Time, Work};
 
+use super::Change;
+use super::host::Setting;
 use crate::Remedy;
 use crate::plan::Plan;
 use crate::problem::Problem;
@@ -68,7 +70,7 @@ fn work_of(task: &Task, scenario: &Scenario) -> [f64; 3] {
 }
 
 fn plans(problem: &Problem) -> Vec<Plan> {
-    let of = |remedy: &Remedy| Plan::seeds(*remedy, problem).unwrap_or_default();
+    let of = |remedy: &Remedy| Plan::seeds(*remedy, problem, Remedy::ALL).unwrap_or_default();
     let mut plans: Vec<Plan> = Remedy::ALL.iter().flat_map(of).collect();
     let firsts = Vec::from_iter(
         Remedy::ALL
@@ -102,6 +104,88 @@ proptest! {
             }
         }
     }
+}
+
+/// The code of the plan with the first seed of each remedy.
+fn code_of(before: &Scenario, remedies: [Remedy; 2]) -> String {
+    let device = Device::built_in("h100-sxm").unwrap();
+    let problem = Problem::new(before, &device, None, |_| 1.0);
+    let [first, second] = remedies.map(|it| Plan::seeds(it, &problem, &[]).unwrap().remove(0));
+    let plan = first.with(&second);
+    assert_eq!(plan.remedies().len(), 2);
+    plan.code(&problem, &plan.apply(&problem))
+}
+
+const LONG: &str = r#"{ grid = 10000, block = 256, block_time = "100us" }"#;
+
+#[test]
+fn a_stream_that_two_remedies_change_is_created_once_with_both_changes() {
+    let mut before = scenario(LONG, LONG);
+    for (framework, call, line) in [
+        (
+            Framework::default(),
+            "(&c, ",
+            "cuGreenCtxStreamCreate(&c, green[0], CU_STREAM_NON_BLOCKING, -5);",
+        ),
+        (
+            Framework::PyTorch,
+            "\nc = ",
+            "cu.cuGreenCtxStreamCreate, green[0], 1, -3)",
+        ),
+    ] {
+        before.host.framework = framework;
+        let code = code_of(&before, [Remedy::Priority, Remedy::Partition]);
+        assert_eq!(code.matches(call).count(), 1, "{code}");
+        assert!(code.contains(line), "{code}");
+    }
+}
+
+#[test]
+fn a_launch_that_two_remedies_change_is_printed_once_with_both_changes() {
+    let mut before = scenario(LONG, LONG);
+    for framework in [Framework::default(), Framework::PyTorch] {
+        before.host.framework = framework;
+        for regrids in [Remedy::Chunks, Remedy::GridCap, Remedy::ShorterBlocks] {
+            let code = code_of(&before, [Remedy::OccupancyCap, regrids]);
+            let launches = Vec::from_iter(code.lines().filter(|it| it.contains("second<<<")));
+            let [launch] = launches[..] else {
+                panic!("{code}");
+            };
+            assert!(
+                launch.contains("dynamic_bytes + ") && !launch.contains("<<<10000,"),
+                "{code}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_graph_is_captured_after_its_stream_is_created() {
+    let (before, device) = (scenario(LONG, LONG), Device::built_in("h100-sxm").unwrap());
+    let problem = Problem::new(&before, &device, None, |_| 1.0);
+    let reserve = Remedy::Partition.numbered().unwrap()(0, 8);
+    let plan = Plan::from_iter([reserve, Change::Host(Setting::Graph)]);
+    let code = plan.code(&problem, &plan.apply(&problem));
+    let place = |call| code.find(call).unwrap();
+    assert!(place("cuGreenCtxStreamCreate") < place("cudaStreamBeginCapture"));
+}
+
+#[test]
+fn no_share_is_offered_that_gets_as_many_sms_as_a_larger_one() {
+    let (before, device) = (
+        scenario(LONG, LONG),
+        Device::built_in("jetson-orin-nano").unwrap(),
+    );
+    let problem = Problem::new(&before, &device, None, |_| 1.0);
+    let seeds = Plan::seeds(Remedy::Sharing, &problem, &[]).unwrap();
+    let plans = seeds
+        .iter()
+        .flat_map(|it| it.neighbours(&problem, 2.0))
+        .chain(seeds.clone());
+    let shares = plans
+        .flat_map(|it| it.apply(&problem).clients)
+        .filter_map(|it| it.sm_share);
+    assert!(shares.reduce(f64::min).unwrap() >= 50.0);
 }
 
 #[test]

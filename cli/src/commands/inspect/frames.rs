@@ -65,7 +65,7 @@ impl Judged {
 
     pub(super) fn outcome(&self) -> Result {
         let failure = self.verdict().filter(|_| self.is_met() == Some(false));
-        failure.map_or(Ok(()), |it| {
+        failure.or(self.warning()).map_or(Ok(()), |it| {
             Err(Error::GoalNotMet(format!("check failed: {it}")))
         })
     }

@@ -23,8 +23,8 @@ impl fmt::Display for Inspected {
         ];
         if !inspection.ranges.is_empty() {
             sections.push(format!(
-                "Ranges, for `--job`: {}.",
-                inspection.ranges.join(", ")
+                "Its ranges, for `--job`, include `{}`.",
+                inspection.ranges.join("`, `")
             ));
         }
         f.write_str(&sections.join("\n\n"))

@@ -22,12 +22,11 @@ pub(super) fn open(path: &Path, source: &Input, loaded: &Loaded) -> Result<Folde
 /// Writes every file, and says what was written.
 pub(super) fn write(folder: &Folder, answer: &Tuned, measured: &[MeasuredSize]) -> Result<String> {
     let (loaded, tuning) = (&answer.input, &answer.tuning);
-    SCENARIO.write(
-        folder,
-        loaded,
-        tuning.best().scenario.clone(),
-        super::text::headline(tuning),
-    )?;
+    let mut head = super::text::headline(tuning);
+    if tuning.best().chunk_size.is_some() {
+        head += "\nFor another goal, tune the original again: advice for this file would take each chunk for a whole grid.";
+    }
+    SCENARIO.write(folder, loaded, tuning.best().scenario.clone(), head)?;
     folder.write(CHART, answer.chart())?;
     if let Some(png) = chunk_chart_with(tuning, measured) {
         folder.write(CHUNK_CHART, png)?;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::step::Usage;
+use crate::contention::Fill;
 use crate::wording::{listed, quoted};
 use crate::{Device, PartitionSize, Priority, Scenario, Stream, Task, Warning, WarningKind};
 
@@ -17,13 +18,18 @@ pub(super) fn warnings(
         .streams
         .iter()
         .filter_map(|stream| clamped(stream, device)))
-    .chain(no_advantage(scenario, device, granted, usage));
+    .chain(no_advantage(scenario, device, granted, usage))
+    .chain(urgent_client_yields(scenario, device));
+    let room =
+        (unconfined(scenario, device, usage).into_iter()).chain(tight_clusters(scenario, device));
     (unvalidated(device)
         .map(of_kind(WarningKind::UnvalidatedDevice))
         .into_iter())
     .chain(priorities.map(of_kind(WarningKind::Priority)))
     .chain(rounded(scenario, granted).map(of_kind(WarningKind::PartitionSize)))
     .chain(separate_processes(scenario, device).map(of_kind(WarningKind::SeparateProcesses)))
+    .chain(room.map(of_kind(WarningKind::Room)))
+    .chain(unequal_rates(scenario).map(of_kind(WarningKind::UnequalRates)))
     .chain(unused(scenario, usage).map(of_kind(WarningKind::Unused)))
     .collect()
 }
@@ -73,6 +79,7 @@ fn no_advantage(
             !is_sliced && !client.is_below_normal && client.sm_share.is_none()
         })
         .collect();
+    let bulk = &bulk & &with_kernels(usage);
     let nothing_to_overtake = demand(scenario, device, granted, usage, &bulk) <= 1.0;
     // The most urgent bulk stream in each partition, and outside all of them.
     let mut rivals = BTreeMap::new();
@@ -116,6 +123,11 @@ fn no_advantage(
     tasks(true).filter_map(warn).collect()
 }
 
+/// The streams with kernels. A memset or a copy is too short to count as being in the way.
+fn with_kernels(usage: &Usage) -> BTreeSet<usize> {
+    usage.launches.iter().map(|it| it.1).collect()
+}
+
 /// The blocks that `streams` can ask for at once, as a share of those that their SMs hold.
 fn demand(
     scenario: &Scenario,
@@ -140,6 +152,69 @@ fn demand(
     largest.values().sum()
 }
 
+fn urgent_client_yields(scenario: &Scenario, device: &Device) -> Option<String> {
+    let (is_urgent, processes) = (scenario.urgent_tasks(device), scenario.processes());
+    let client = |urgent: bool| {
+        let tasks = processes.of_task.iter().zip(&is_urgent);
+        let mut clients = tasks
+            .filter(|it| *it.1 == urgent)
+            .map(|it| &processes.all[*it.0]);
+        clients.find(|it| it.is_below_normal == urgent)
+    };
+    let (urgent, _) = client(true).zip(client(false))?;
+    Some(format!(
+        "process {} has urgent work and is below normal, so it yields to the bulk work's, whatever its streams' priority; give that `priority` to the bulk work's process instead",
+        quoted(&urgent.name)
+    ))
+}
+
+/// Urgent work in a partition, beside bulk work in none.
+fn unconfined(scenario: &Scenario, device: &Device, usage: &Usage) -> Option<String> {
+    let is_urgent = scenario.urgent_tasks(device);
+    let with_kernels = with_kernels(usage);
+    let stream = |urgent: bool| {
+        let tasks = usage
+            .streams
+            .iter()
+            .zip(&is_urgent)
+            .filter(|it| *it.1 == urgent);
+        let streams = tasks.flat_map(|it| it.0.intersection(&with_kernels));
+        let mut streams = streams.map(|&it| &scenario.streams[it]);
+        streams.find(|it| it.partition.is_some() == urgent)
+    };
+    let (urgent, bulk) = stream(true).zip(stream(false))?;
+    Some(format!(
+        "stream {} is held to its partition, but the bulk work in {} is in none and uses those SMs too; give that a partition with `sms = \"rest\"`",
+        quoted(&urgent.name),
+        quoted(&bulk.name)
+    ))
+}
+
+/// Only a warning, since the GPCs of one model of GPU differ from card to card.
+fn tight_clusters(scenario: &Scenario, device: &Device) -> impl Iterator<Item = String> {
+    let kernels = scenario.kernels.iter();
+    kernels.filter(|it| it.cooperative && it.cluster > 1).filter_map(|kernel| {
+        let room = Fill::of(kernel, u32::MAX, device).blocks;
+        (kernel.grid > room).then(|| format!(
+            "kernel {} is cooperative, and this profile's GPCs hold only {room} of its {} blocks in whole clusters, so its launch may fail; ask cudaOccupancyMaxActiveClusters",
+            quoted(&kernel.name),
+            kernel.grid
+        ))
+    })
+}
+
+fn unequal_rates(scenario: &Scenario) -> Option<String> {
+    let joins = scenario
+        .tasks
+        .iter()
+        .filter(|it| it.after.len() > 1 && scenario.joins_unequal_rates(it));
+    let task = joins.min_by_key(|it| scenario.upstream(it).len())?;
+    Some(format!(
+        "task {} joins branches that start at different rates, and takes one frame of each in turn, so one falls ever further behind; give them one period, or have it come `after` only the one that sets it off",
+        quoted(&task.name)
+    ))
+}
+
 fn rounded(scenario: &Scenario, granted: &[u32]) -> impl Iterator<Item = String> {
     (scenario.partitions.iter().zip(granted)).filter_map(|(partition, &sms)| match partition.size {
         PartitionSize::Sms(asked) if asked != sms => Some(format!(
@@ -156,8 +231,9 @@ fn separate_processes(scenario: &Scenario, device: &Device) -> Option<String> {
     }
     if let Some(client) = scenario.clients.iter().find(|it| it.sm_share == Some(1.0)) {
         return Some(format!(
-            "process {} may use only 1% of the SMs; for all of them, write `sm_share = \"100%\"`",
-            quoted(&client.name)
+            "process {} may use only 1% of the SMs, for which it gets {}; for all of them, write `sm_share = \"100%\"`",
+            quoted(&client.name),
+            device.sms_of_share(1.0)
         ));
     }
     let has_priority = |stream: &Stream| device.priority(stream.priority) != 0;

@@ -106,6 +106,9 @@ impl Walk<'_> {
             return Err(Error::new("a graph cannot hold this step")
                 .help("it holds launches, asynchronous pinned copies, memsets, records, waits and repeats"));
         }
+        if let Some((lane, streams)) = step.stream_on_sms().zip(self.usage.streams.last_mut()) {
+            streams.insert(self.graph.as_ref().and_then(|it| it.home).unwrap_or(lane));
+        }
         match *step {
             Step::Launch { kernel, stream } => self.launch(kernel, stream),
             Step::DependentLaunch { kernel, stream } => {
@@ -159,9 +162,6 @@ impl Walk<'_> {
             .and_then(|graph| graph.home)
             .unwrap_or(stream);
         self.usage.launches.insert((kernel, stream));
-        if let Some(streams) = self.usage.streams.last_mut() {
-            streams.insert(stream);
-        }
         self.cluster_fits(kernel, stream)
             .and(self.grid_fits(kernel, stream))
             .map_err(|error| error.under("launch"))

@@ -2,7 +2,6 @@
 
 use super::{Setting, same_releases};
 use crate::problem::Problem;
-use crate::remedy::{Edit, own_streams};
 use crate::wording::identifier;
 
 impl Setting {
@@ -10,7 +9,7 @@ impl Setting {
         match self {
             Self::Spin => "// Before any other CUDA call:\ncudaSetDeviceFlags(cudaDeviceScheduleSpin);".into(),
             Self::Queues(count) => format!("// Before any other CUDA call:\nsetenv(\"CUDA_DEVICE_MAX_CONNECTIONS\", \"{count}\", 1);"),
-            Self::NonBlocking => own_streams::created(problem, &self.applied(problem)),
+            Self::NonBlocking => String::new(),
             Self::StreamSync => "// In place of each cudaDeviceSynchronize of the urgent job, for each stream that it uses:\ncudaStreamSynchronize(stream);".into(),
             Self::FewerSyncs => "// At the urgent job's end, in place of all its waits:\ncudaStreamSynchronize(stream);".into(),
             Self::Pinned => "// Once, for each buffer on the host that is copied:\ncudaHostRegister(buffer, bytes, cudaHostRegisterDefault);".into(),
@@ -30,14 +29,13 @@ impl Setting {
 
     pub(super) fn in_pytorch(self, problem: &Problem) -> Option<String> {
         Some(match self {
-            Self::Spin => return None,
+            Self::Spin | Self::NonBlocking => return None,
             Self::Queues(count) => format!("# Before any use of CUDA:\nos.environ[\"CUDA_DEVICE_MAX_CONNECTIONS\"] = \"{count}\""),
-            Self::NonBlocking => own_streams::created_in_pytorch(problem, &self.applied(problem)),
             Self::StreamSync => "# In place of each torch.cuda.synchronize() of the urgent job:\ntorch.cuda.current_stream().synchronize()".into(),
             Self::FewerSyncs => "# At the urgent job's end, in place of all its waits, .item() and .cpu() among them:\ntorch.cuda.current_stream().synchronize()".into(),
             Self::Pinned => "# Once, for each tensor on the host that is copied. Then write into it, and copy with\n# `non_blocking=True`:\non_host = on_host.pin_memory()".into(),
-            Self::Graph => "# Once, to capture `result = job(inputs)`, after a few jobs on the urgent stream. Its nodes keep\n\
-                # that stream's priority, and the default stream cannot be captured:\n\
+            Self::Graph => "# Once, to capture `result = job(inputs)`, after a few jobs. `stream` is the one in which they run from\n\
+                # now on: the nodes keep its priority and context. The default stream cannot be captured:\n\
                 graph, fixed_inputs = torch.cuda.CUDAGraph(), inputs.clone()\n\
                 with torch.cuda.graph(graph, stream=stream, capture_error_mode=\"thread_local\"):\n    \
                 fixed_result = job(fixed_inputs)\n\
@@ -49,9 +47,9 @@ impl Setting {
         })
     }
 
-    pub(super) fn assumptions(self, problem: &Problem) -> Vec<String> {
+    pub(super) fn assumptions(self) -> Vec<String> {
         vec![match self {
-            Self::NonBlocking => return own_streams::assumptions(problem, &self.applied(problem)),
+            Self::NonBlocking => return Vec::new(),
             Self::Spin => "Each waiting thread has a core to keep busy.",
             Self::Queues(_) => "Streams are created in the scenario's order, which decides who shares a queue.",
             Self::StreamSync => "The urgent job needs no result of another thread's work.",
