@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use crate::{
-    Answer, CalibrateOptions, CapacityOptions, CaptureOptions, ImportOptions, InspectOptions,
-    MeasureOptions, OccupancyOptions, PredictOptions, Result, SweepOptions, TuneOptions,
-    ValidateOptions, Watcher, WorstOptions,
+    Answer, CalibrateOptions, CapacityOptions, CaptureOptions, Error, ImportOptions,
+    InspectOptions, MeasureOptions, OccupancyOptions, PredictOptions, Result, SweepOptions,
+    TuneOptions, ValidateOptions, Watcher, WorstOptions,
 };
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
@@ -160,6 +160,17 @@ impl Cli {
             Command::Capture(mut flags) => {
                 flags.options.divert_output = flags.json;
                 flags.show_aside(crate::capture)
+            }
+            Command::Import(mut flags) if flags.options.output == Some("-".into()) => {
+                if flags.json {
+                    return Err(Error::input(
+                        "`-o -` and `--json` both need standard output; give `-o` a file",
+                    ));
+                }
+                flags.options.output = None;
+                let imported = flags.call(crate::import)?;
+                terminal::warn(imported.warnings());
+                terminal::print(imported.toml)
             }
             Command::Import(flags) => flags.show_aside(crate::import),
             Command::Schema => terminal::print(crate::sim::SCENARIO_SCHEMA),

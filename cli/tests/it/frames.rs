@@ -157,3 +157,11 @@ fn a_joint_trace_with_another_background_is_not_fitted_to() {
         "lacks most kernels of digest",
     );
 }
+
+#[test]
+fn a_scenario_can_be_imported_to_standard_output() {
+    let sandbox = captures();
+    let printed = sandbox.text("import --urgent eager.json -o -");
+    assert_eq!(Scenario::parse(&printed).unwrap().tasks[0].name, "urgent");
+    assert!(!sandbox.path("-").exists());
+}

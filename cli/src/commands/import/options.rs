@@ -21,7 +21,7 @@ pub struct ImportOptions {
     /// A Nsight Compute CSV with kernels' compute and memory use; may be repeated
     #[cfg_attr(feature = "cli", arg(long, value_name = "CSV"))]
     pub ncu: Vec<PathBuf>,
-    /// The scenario file to write
+    /// The scenario file to write, or `-` for standard output
     #[cfg_attr(
         feature = "cli",
         arg(short, long, value_name = "FILE", required = true)
