@@ -91,6 +91,11 @@ pub fn chunk_chart_with(tuning: &Tuning, measured: &[MeasuredSize]) -> Option<Ve
     Some(curves.png())
 }
 
+/// Its latency is then that of the jobs which ran, and may look fine.
+fn drops(task: &TaskOutcome) -> bool {
+    task.drops_too_many && task.jobs > 0
+}
+
 struct Curves<'a> {
     title: String,
     subtitle: String,
@@ -140,6 +145,10 @@ impl Curves<'_> {
                 _ => plot.line(&deadline, DEADLINE, Stroke::Solid),
             }
             self.draw(&mut plot, &latency);
+            let dropping = self.series(|it| same(it, |task| drops(task).then_some(task.latency)));
+            for at in dropping.concat() {
+                plot.marker(at, DEADLINE, Marker::Ring);
+            }
         }
         let mut throughput = self.series(|it| Some(it.throughput));
         throughput[1].extend(self.measured_points(|it| it.throughput));
@@ -173,6 +182,13 @@ impl Curves<'_> {
         }
         if tasks.iter().any(|task| task.deadline.is_some()) {
             keys.push(Key::line("Deadline", DEADLINE, Stroke::Solid));
+        }
+        let is_dropping =
+            |it: &TaskOutcome| drops(it) && tasks.iter().any(|task| task.name == it.name);
+        let outcomes =
+            (self.points.iter()).flat_map(|it| [&it.predicted].into_iter().chain(&it.measured));
+        if outcomes.flat_map(|it| &it.tasks).any(is_dropping) {
+            keys.push(Key::marker("Drops jobs", DEADLINE, Marker::Ring));
         }
         keys.extend(
             self.choice

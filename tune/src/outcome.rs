@@ -222,8 +222,8 @@ pub struct TaskOutcome {
     pub usual_ranges: Option<[LatencyRange; 3]>,
     /// Whether it loops with no pause and no deadline.
     pub is_background: bool,
-    /// A dropped job has no latency, and still counts as a miss.
-    pub(crate) drops_too_many: bool,
+    /// Whether its misses are too many for the percentile, with dropped jobs among them. Those have no latency.
+    pub drops_too_many: bool,
 }
 
 impl TaskOutcome {

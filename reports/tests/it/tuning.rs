@@ -61,6 +61,17 @@ fn a_tuning_without_options_has_a_chart_but_none_of_chunks() {
 }
 
 #[test]
+fn a_sweep_marks_a_point_at_which_jobs_are_dropped() {
+    let mut outcome = tuning(Remedy::Priority).untuned.predicted;
+    let mut red = |drops| {
+        (outcome.tasks.iter_mut()).for_each(|it| it.drops_too_many = drops);
+        let points = [SweepPoint::new(Quantity::Number(1.0), outcome.clone())];
+        count(&sweep_chart("key", 99.0, &points), DEADLINE)
+    };
+    assert!(red(true) > red(false) + 100);
+}
+
+#[test]
 fn a_sweep_of_one_value_of_any_kind_is_drawn() {
     let outcome = tuning(Remedy::Priority).untuned.predicted;
     let legend_only = count(&sweep_chart("key", 99.0, &[]), MODEL);

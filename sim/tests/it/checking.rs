@@ -68,6 +68,22 @@ fn what_may_surprise_gets_a_warning() {
 }
 
 #[test]
+fn a_process_without_gpu_work_causes_no_time_slicing() {
+    let beside = |step: &str| {
+        let text = format!(
+            "device = 'h100-sxm'\nduration = '1ms'\nstream = {{ s = {{ priority = 'high' }}, o = {{}} }}\n\
+             kernel.k = {{ grid = 1, block = 32, block_time = '1us' }}\n\
+             task.t.steps = [{{ launch = 'k', stream = 's' }}]\n\
+             task.other = {{ process = 'other', steps = [{step}] }}"
+        );
+        warning(&text, WarningKind::SeparateProcesses)
+    };
+    assert_eq!(beside("{ host = '50us' }"), None);
+    let sliced = beside("{ launch = 'k', stream = 'o' }");
+    assert!(sliced.is_some_and(|it| it.contains("take turns")));
+}
+
+#[test]
 fn work_that_would_all_wait_in_memory_at_once_is_limited() {
     let check = |step: &str| {
         let text = format!(

@@ -27,7 +27,7 @@ pub(super) fn warnings(
         .into_iter())
     .chain(priorities.map(of_kind(WarningKind::Priority)))
     .chain(rounded(scenario, granted).map(of_kind(WarningKind::PartitionSize)))
-    .chain(separate_processes(scenario, device).map(of_kind(WarningKind::SeparateProcesses)))
+    .chain(separate_processes(scenario, device, usage).map(of_kind(WarningKind::SeparateProcesses)))
     .chain(room.map(of_kind(WarningKind::Room)))
     .chain(unequal_rates(scenario).map(of_kind(WarningKind::UnequalRates)))
     .chain(unused(scenario, usage).map(of_kind(WarningKind::Unused)))
@@ -65,7 +65,7 @@ fn no_advantage(
     usage: &Usage,
 ) -> Vec<String> {
     let (is_urgent, processes) = (scenario.urgent_tasks(device), scenario.processes());
-    let is_sliced = scenario.is_time_sliced();
+    let is_sliced = takes_turns(scenario, usage);
     let tasks = |urgent: bool| {
         let all = scenario.tasks.iter().zip(&usage.streams).zip(&is_urgent);
         all.filter_map(move |(task, &it)| (it == urgent).then_some(task))
@@ -225,7 +225,14 @@ fn rounded(scenario: &Scenario, granted: &[u32]) -> impl Iterator<Item = String>
     })
 }
 
-fn separate_processes(scenario: &Scenario, device: &Device) -> Option<String> {
+/// A process that gives the GPU no work gets no turn.
+fn takes_turns(scenario: &Scenario, usage: &Usage) -> bool {
+    let tasks = scenario.processes().of_task.into_iter().zip(&usage.streams);
+    let on_gpu = BTreeSet::from_iter(tasks.filter(|it| !it.1.is_empty()).map(|it| it.0));
+    scenario.is_time_sliced() && on_gpu.len() > 1
+}
+
+fn separate_processes(scenario: &Scenario, device: &Device, usage: &Usage) -> Option<String> {
     if scenario.ignores_processes {
         return Some("a stream or an event is used from two processes, which CUDA does not allow, so all tasks count as threads of one process; give each process its own".into());
     }
@@ -237,7 +244,7 @@ fn separate_processes(scenario: &Scenario, device: &Device) -> Option<String> {
         ));
     }
     let has_priority = |stream: &Stream| device.priority(stream.priority) != 0;
-    (scenario.is_time_sliced() && scenario.streams.iter().any(has_priority)).then(|| {
+    (takes_turns(scenario, usage) && scenario.streams.iter().any(has_priority)).then(|| {
         format!(
             "the tasks are in separate processes, which take turns of {} by time slicing: stream priority has no effect between processes, and each wait for the GPU can cost a turn; `smsched tune --only sharing` compares MPS and one process",
             device.sharing.turn
