@@ -1,8 +1,7 @@
 //! Pieces of C++ that several remedies print. Each section opens with a comment that says where it
 //! goes. `args`, `dynamic_bytes` and `stream` stand for what the launch has now.
 
-use smsched_sim::walk::{self, Written};
-use smsched_sim::{Kernel, Scenario, Step};
+use smsched_sim::{Kernel, Scenario, Step, walk};
 
 /// `256`, or `dim3(16, 16)`.
 pub(crate) fn sides(sides: [u32; 3]) -> String {
@@ -22,6 +21,8 @@ pub(crate) struct Launch<'a> {
     /// What comes before `args`.
     pub(crate) first_argument: &'a str,
     pub(crate) is_dependent: bool,
+    /// Whether the program has it as a dependent launch in some places, which must stay the only ones.
+    is_mixed: bool,
     pub(crate) is_regridded: bool,
 }
 
@@ -30,13 +31,23 @@ impl<'a> Launch<'a> {
     pub(crate) fn new(untuned: &'a Scenario, tuned: &Scenario, index: usize) -> Self {
         let (kernel, changed) = (&untuned.kernels[index], &tuned.kernels[index]);
         let is_regridded = changed.grid != kernel.grid;
-        let is_link = |it: Written| matches!(it.step, Step::DependentLaunch { kernel, .. } if *kernel == index);
+        let has = |scenario: &Scenario, dependent: bool| {
+            let steps = scenario
+                .tasks
+                .iter()
+                .flat_map(|it| walk::written(&it.steps));
+            let mut launches = steps.filter(|it| it.step.launch().is_some_and(|it| it.0 == index));
+            launches.any(|it| matches!(it.step, Step::DependentLaunch { .. }) == dependent)
+        };
+        // A link that the plan made comes with a sync at the kernel's top, so any launch can be one.
+        let is_mixed = has(untuned, true) && has(tuned, true) && has(tuned, false);
         Self {
             kernel,
             grid: None,
             more_bytes: changed.shared_memory.saturating_sub(kernel.shared_memory),
             first_argument: "",
-            is_dependent: (tuned.tasks.iter()).any(|it| walk::written(&it.steps).any(is_link)),
+            is_dependent: has(tuned, true) && !is_mixed,
+            is_mixed,
             is_regridded,
         }
     }
@@ -47,12 +58,13 @@ impl<'a> Launch<'a> {
         self
     }
 
-    /// The section for a launch in the old grid. Where the grid changes, that change prints it.
-    pub(crate) fn unless_regridded(self, symbol: &str) -> String {
+    /// The section for the launches in the old grid, or `which` of them. Where the grid changes,
+    /// that change prints it.
+    pub(crate) fn unless_regridded(self, symbol: &str, which: &str) -> String {
         match self.is_regridded {
             true => String::new(),
             false => format!(
-                "\n// In place of each launch of {symbol}:\n{}",
+                "\n// In place of each launch of {symbol}{which}:\n{}",
                 self.of(symbol)
             ),
         }
@@ -93,13 +105,19 @@ impl<'a> Launch<'a> {
                 .map(set),
         );
         let first = self.first_argument;
-        match lines.len() {
+        let launch = match lines.len() {
             0 => format!("{symbol}<<<{shape}>>>({first}args);"),
             count => format!(
                 "{{\n    cudaLaunchAttribute with[{count}];\n{}    cudaLaunchConfig_t config = {{{shape}, with, {count}}};\n    \
                  cudaLaunchKernelEx(&config, {symbol}, {first}args);\n}}",
                 lines.concat()
             ),
+        };
+        match self.is_mixed && !self.is_dependent {
+            true => {
+                launch + "  // Keep programmatic stream serialization where a launch has it now."
+            }
+            false => launch,
         }
     }
 }

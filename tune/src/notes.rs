@@ -33,11 +33,7 @@ pub(crate) fn about(
     } else if best.advice.verdict.is_feasible() {
         notes.extend(unsure(judge, best, trials));
         notes.extend(next_option(judge, best, trials));
-    } else if best
-        .warnings
-        .iter()
-        .any(|it| it.kind == WarningKind::UnequalRates)
-    {
+    } else if falls_behind(best) {
         notes.push("No remedy helps while a pipeline joins branches of different rates.".into());
     } else {
         notes.push(too_slow_alone(judge, best).unwrap_or_else(|| shortfall(judge, best)));
@@ -52,6 +48,17 @@ pub(crate) fn about(
     notes.extend(uneven_loss(&best.advice.predicted));
     notes.extend(narrowing(best));
     notes
+}
+
+/// Whether the tightest task has several heads, in a scenario where such heads differ in rate.
+fn falls_behind(best: &Finalist) -> bool {
+    let (scenario, tightest) = (&best.advice.scenario, best.advice.predicted.tightest());
+    let task = tightest.and_then(|it| scenario.task_named(&it.name));
+    let before = task.map_or(Vec::new(), |it| scenario.upstream(&scenario.tasks[it]));
+    let heads = before
+        .iter()
+        .filter(|&&it| scenario.tasks[it].after.is_empty());
+    heads.count() > 1 && (best.warnings.iter()).any(|it| it.kind == WarningKind::UnequalRates)
 }
 
 fn unsure(judge: &Judge, best: &Finalist, trials: &[&Trial]) -> Option<String> {
@@ -92,7 +99,7 @@ fn next_option(judge: &Judge, best: &Finalist, trials: &[&Trial]) -> Option<Stri
         match next
             .plan
             .asks(&judge.problem)
-            .filter(|_| best.advice.asks.is_none())
+            .filter(|_| best.advice.asks.is_none() && next.outcome.strain() <= 1.0)
         {
             Some(asks) => format!(
                 "The next option, {keeps}: {figures}{risk}. But it changes the deployment. {asks}"
@@ -144,7 +151,7 @@ fn narrowing(best: &Finalist) -> Option<String> {
 fn turns(judge: &Judge, untuned: &Finalist) -> Option<String> {
     let cause = (untuned.causes.first()).filter(|it| it.part == Part::OtherProcess)?;
     Some(format!(
-        "Under time slicing each wait for the GPU can cost a turn of {}, and a job loses {} to that. Fewer waits help, and priority does not.",
+        "Under time slicing each wait for the GPU can cost a turn of {}, and a job loses {} to that. Fewer waits cut that loss, and priority does not.",
         judge.problem.device.sharing.turn, cause.time
     ))
 }

@@ -121,36 +121,49 @@ impl<'a> Problem<'a> {
             .unwrap_or_else(|| identifier(name))
     }
 
+    /// The kernels that are the same function as this one.
+    fn namesakes(&self, kernel: usize) -> impl Iterator<Item = usize> {
+        let symbol = self.symbol(kernel);
+        (0..self.scenario.kernels.len()).filter(move |&it| self.symbol(it) == symbol)
+    }
+
+    pub(crate) fn has_other_shapes(&self, kernel: usize) -> bool {
+        let own = self.kernel(kernel).dimensions();
+        (self.namesakes(kernel)).any(|it| self.kernel(it).dimensions() != own)
+    }
+
+    /// A kernel's shape, for a comment.
+    pub(crate) fn shape(&self, kernel: usize) -> String {
+        let [grid, block, _] = self.kernel(kernel).dimensions().map(code::sides);
+        format!("a grid of {grid} and blocks of {block}")
+    }
+
     /// The function to change for a kernel. The printed code has one grid written in, so that is a
     /// copy where the function has other launches too.
     pub(crate) fn changed_symbol(&self, kernel: usize) -> String {
-        let (own, symbol) = (self.kernel(kernel), self.symbol(kernel));
-        let differs = |other: usize| {
-            self.kernel(other).dimensions() != own.dimensions()
-                || (self.is_bulk(kernel) && self.urgent_kernels.contains(&other))
+        let is_urgent_too = || {
+            self.namesakes(kernel)
+                .any(|it| self.urgent_kernels.contains(&it))
         };
-        match (0..self.scenario.kernels.len()).any(|it| differs(it) && self.symbol(it) == symbol) {
-            true => format!("{}_tuned", identifier(&own.name)),
-            false => symbol,
+        match self.has_other_shapes(kernel) || (self.is_bulk(kernel) && is_urgent_too()) {
+            true => format!("{}_tuned", identifier(&self.kernel(kernel).name)),
+            false => self.symbol(kernel),
         }
     }
 
-    /// The comment that asks for that copy, or says which function a made-up name stands for.
+    /// The comment that says which function a made-up name stands for.
+    pub(crate) fn meaning(&self, kernel: usize, comment: &str) -> Option<String> {
+        let real = (self.kernel(kernel).symbol.as_ref()).filter(|it| !is_symbol(it))?;
+        let (symbol, real) = (self.symbol(kernel), printable(real));
+        // The full stop keeps a backslash from joining the next line to the comment.
+        Some(format!(
+            "{comment} {symbol} stands for {real:.LONGEST_SYMBOL$}.\n"
+        ))
+    }
+
+    /// That, and the comment that asks for the copy.
     pub(crate) fn copying(&self, kernel: usize, comment: &str) -> Option<String> {
         let (symbol, copy) = (self.symbol(kernel), self.changed_symbol(kernel));
-        let real = self
-            .kernel(kernel)
-            .symbol
-            .as_ref()
-            .filter(|it| !is_symbol(it));
-        // The full stop keeps a backslash from joining the next line to the comment.
-        let meaning = real.map(|it| {
-            format!(
-                "{comment} {symbol} stands for {:.LONGEST_SYMBOL$}.\n",
-                printable(it)
-            )
-        });
-        let [grid, block, _] = self.kernel(kernel).dimensions().map(code::sides);
         let who = if self.is_bulk(kernel) {
             "bulk"
         } else {
@@ -159,9 +172,11 @@ impl<'a> Problem<'a> {
         let copying = (copy != symbol).then(|| {
             format!(
                 "{comment} {symbol} has other launches too, so copy it as {copy}. Call that wherever the\n\
-                 {comment} {who} work has a grid of {grid} and blocks of {block}.\n"
+                 {comment} {who} work has {}.\n",
+                self.shape(kernel)
             )
         });
+        let meaning = self.meaning(kernel, comment);
         meaning.into_iter().chain(copying).reduce(|a, b| a + &b)
     }
 

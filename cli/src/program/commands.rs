@@ -170,6 +170,7 @@ impl Cli {
                 flags.options.output = None;
                 let imported = flags.call(crate::import)?;
                 terminal::warn(imported.warnings());
+                terminal::note(&imported);
                 terminal::print(imported.toml)
             }
             Command::Import(flags) => flags.show_aside(crate::import),

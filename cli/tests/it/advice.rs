@@ -47,7 +47,7 @@ fn a_cooperative_kernel_is_neither_split_nor_confined() {
 }
 
 #[test]
-fn a_cooperative_grid_shrinks_to_its_partition() {
+fn a_cooperative_grid_shrinks_to_its_partition_or_its_share() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "s.toml",
@@ -60,6 +60,19 @@ fn a_cooperative_grid_shrinks_to_its_partition() {
     let best = &sandbox.json("tune s.toml --only partition,grid-cap")["options"][0];
     assert_eq!(best["remedy"], "partition+grid-cap");
     assert_has(best["change"].as_str().unwrap(), "a grid of 992 blocks");
+    let found = sandbox.json("tune s.toml --only sharing,grid-cap");
+    assert!(
+        found["options"][0]["background_throughput"]
+            .as_f64()
+            .unwrap()
+            > 0.8
+    );
+    // Plain MPS keeps more, but misses.
+    assert!(
+        !found["notes"]
+            .to_string()
+            .contains("of a miss. But it changes")
+    );
 }
 
 #[test]
@@ -280,4 +293,22 @@ fn a_template_that_cannot_stand_in_code_is_named_and_gets_no_triton() {
     let code = found["options"][0]["code"].as_str().unwrap();
     assert_has(code, "// bulk stands for each<[lambda(int)]>.\n");
     assert!(!code.contains("tl.program_id"), "{code}");
+}
+
+#[test]
+fn a_triton_kernel_may_have_a_long_name_that_starts_with_an_underscore() {
+    let (sandbox, name) = (
+        Sandbox::new(),
+        "_triton_poi_fused_add_mul_native_layer_norm_12",
+    );
+    let named = format!("[kernel.bulk]\nsymbol = '{name}'");
+    sandbox.write(
+        "s.toml",
+        example_with("overrun", &[("[kernel.bulk]", &named)]),
+    );
+    let found = sandbox.json("tune s.toml --only chunks --duration 600ms --framework pytorch");
+    assert_has(
+        found["options"][0]["code"].as_str().unwrap(),
+        &format!("{name}[(min("),
+    );
 }

@@ -129,6 +129,8 @@ fn several_profiler_steps_are_never_one_job() {
 fn the_check_fails_on_too_few_frames() {
     let check = "inspect camera-fixed.json.gz --job frame --deadline 1ms --check --percentile 99.9";
     assert_has(&captures().failure(check, 1), "too few frames");
+    let answer = captures().json(&check.replace(" --check", ""));
+    assert_eq!(answer["too_few_jobs"], true);
 }
 
 #[test]

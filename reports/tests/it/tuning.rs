@@ -61,14 +61,20 @@ fn a_tuning_without_options_has_a_chart_but_none_of_chunks() {
 }
 
 #[test]
-fn a_sweep_marks_a_point_at_which_jobs_are_dropped() {
-    let mut outcome = tuning(Remedy::Priority).untuned.predicted;
-    let mut red = |drops| {
-        (outcome.tasks.iter_mut()).for_each(|it| it.drops_too_many = drops);
-        let points = [SweepPoint::new(Quantity::Number(1.0), outcome.clone())];
-        count(&sweep_chart("key", 99.0, &points), DEADLINE)
-    };
-    assert!(red(true) > red(false) + 100);
+fn a_sweep_marks_each_point_at_which_jobs_are_dropped() {
+    let outcome = tuning(Remedy::Priority).untuned.predicted;
+    // A ring is thin, so its pixels are blended with the paper.
+    let [none, one, two] = [0, 1, 2].map(|dropping| {
+        let points = [0, 1].map(|at| {
+            let mut outcome = outcome.clone();
+            (outcome.tasks.iter_mut()).for_each(|it| it.drops_too_many = at < dropping);
+            SweepPoint::new(Quantity::Number(at.into()), outcome)
+        });
+        let pixels = Picture::unclipped(&sweep_chart("key", 99.0, &points)).pixels;
+        let is_red = |it: &&[u8; 3]| it[0].saturating_sub(it[2]) > 60;
+        pixels.iter().filter(is_red).count()
+    });
+    assert!(none + 100 < one && one + 100 < two, "{none} {one} {two}");
 }
 
 #[test]

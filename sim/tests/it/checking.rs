@@ -84,6 +84,20 @@ fn a_process_without_gpu_work_causes_no_time_slicing() {
 }
 
 #[test]
+fn branches_that_run_once_have_no_rates_to_differ() {
+    let joined = |head: &str| {
+        let text = format!(
+            "device = 'h100-sxm'\nduration = '1ms'\n\
+             task.a = {{ {head} steps = [{{ host = '5us' }}] }}\n\
+             task.b = {{ {head} steps = [{{ host = '9us' }}] }}\n\
+             task.join = {{ after = ['a', 'b'], steps = [{{ host = '1us' }}] }}"
+        );
+        warning(&text, WarningKind::UnequalRates)
+    };
+    assert!(joined("").is_some() && joined("jobs = 1,").is_none());
+}
+
+#[test]
 fn work_that_would_all_wait_in_memory_at_once_is_limited() {
     let check = |step: &str| {
         let text = format!(

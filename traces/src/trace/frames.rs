@@ -57,28 +57,48 @@ impl<'a> Frame<'a> {
     }
 }
 
-/// `ProfilerStep` for `ProfilerStep#5`, `frame` for `frame 12`, and `add` for PyTorch's `add, op_id = 7`.
+/// `ProfilerStep` for `ProfilerStep#5`, and `add` for PyTorch's `add, op_id = 7`.
 fn unnumbered(name: &str) -> &str {
     let marks = [", seq = ", ", op_id = "];
     let name = (marks.iter()).fold(name.trim(), |name, it| {
         name.split_once(it).map_or(name, |it| it.0)
     });
-    let numbered = name
-        .rsplit_once(['#', ' '])
-        .filter(|(_, it)| it.parse::<u64>().is_ok());
-    numbered.map_or(name, |(stem, _)| stem.trim_end_matches(['#', ' ']))
+    before_number(name, '#').unwrap_or(name)
+}
+
+fn before_number(name: &str, mark: char) -> Option<&str> {
+    let (stem, number) = name.rsplit_once(mark)?;
+    number.parse::<u64>().is_ok().then(|| stem.trim_end())
 }
 
 impl Trace {
+    /// Each range's name without its number. That of `frame 12` counts frames, unless a thread has
+    /// one such name twice, as with `stage 1` and `stage 2`, or a range is called just `frame`.
+    fn stems(&self) -> impl Iterator<Item = &str> {
+        let name = |range: &Range| self.names[range.name].trim();
+        let (mut seen, mut uncounted) = (BTreeSet::new(), BTreeSet::new());
+        for range in &self.ranges {
+            uncounted.insert(name(range));
+            if !seen.insert((range.name, range.process, range.thread)) {
+                uncounted.extend(before_number(name(range), ' '));
+            }
+        }
+        self.ranges.iter().map(move |range| {
+            let name = unnumbered(name(range));
+            let stem = before_number(name, ' ').filter(|it| !uncounted.contains(it));
+            stem.unwrap_or(name)
+        })
+    }
+
     /// The frames that start in the selection's window, by start, with their selected work.
     pub(crate) fn frames(&self, name: &str, selection: &Selection) -> Result<Vec<Frame<'_>>> {
-        let is_named = |it: &&Range| {
-            let own = &self.names[it.name];
-            [own.trim(), unnumbered(own)].contains(&name.trim())
+        let is_named = |(range, stem): &(&Range, &str)| {
+            let own = &self.names[range.name];
+            [own.trim(), unnumbered(own), stem].contains(&name.trim())
         };
         // By process and thread. Of nested ranges, the outer one counts.
         let mut lanes = BTreeMap::<_, Vec<Frame<'_>>>::new();
-        for &range in self.ranges.iter().filter(is_named) {
+        for (&range, _) in self.ranges.iter().zip(self.stems()).filter(is_named) {
             let lane = lanes.entry((range.process, range.thread)).or_default();
             if lane.last().is_none_or(|last| last.range.end < range.end) {
                 lane.push(Frame {
@@ -142,11 +162,7 @@ impl Trace {
 
     /// The names of its ranges, without their numbers.
     pub(crate) fn range_names(&self) -> Vec<String> {
-        let names = BTreeSet::from_iter(
-            self.ranges
-                .iter()
-                .map(|it| unnumbered(&self.names[it.name])),
-        );
+        let names = BTreeSet::from_iter(self.stems());
         Vec::from_iter(
             names
                 .into_iter()

@@ -137,3 +137,27 @@ fn numbered_ranges_are_frames_and_their_kernels_hide_the_hosts_work() {
             .contains(&(Part::Running, Time::from_micros(200)))
     );
 }
+
+#[test]
+fn a_number_that_tells_ranges_apart_is_part_of_their_name() {
+    let mut trace = Kineto::default();
+    let names = ["detect", "detect 2", "stage 1", "stage 2", "stage 1"];
+    for (at, name) in (0..).step_by(1000).zip(names) {
+        trace.event("user_annotation", name, (at, 500), json!({}));
+        trace.launch(at + 1, "a", 7, 1, (at + 10, 200));
+    }
+    let trace = read(trace.text()).unwrap();
+    let count = |name| {
+        Some(
+            trace
+                .inspect_frames(name, &Selection::default())
+                .ok()?
+                .jobs
+                .len(),
+        )
+    };
+    assert_eq!(
+        ["detect", "stage", "stage 1"].map(count),
+        [Some(1), None, Some(2)]
+    );
+}

@@ -7,7 +7,7 @@ use smsched_sim::{Kernel, Scenario, Step, Work};
 
 use super::{Change, Changes, Edit, nudge};
 use crate::problem::{Bulk, Problem};
-use crate::wording::{fresh, identifier};
+use crate::wording::fresh;
 use crate::{Adjustment, code, room, steps, work};
 
 /// Whole waves in a launch, and launches for one grid, to try beside the sizes that leave room.
@@ -228,10 +228,8 @@ impl Edit for Chunks {
             self.size,
         );
         let (all, ids) = (kernel.grid, code::old_program_ids(kernel));
-        let may_be_triton = kernel
-            .symbol
-            .as_ref()
-            .is_none_or(|it| *it == identifier(it));
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        let may_be_triton = kernel.symbol.iter().all(|it| it.chars().all(is_plain));
         (may_be_triton && kernel.cluster == 1).then(|| format!(
             "# At the top of {name}, which gets a first parameter `first` that Triton does not specialize\n\
              # (`do_not_specialize=[\"first\"]`). Use pid_0 for tl.program_id(0), and so on:\n\

@@ -130,15 +130,30 @@ impl Edit for Overlap {
                 true => problem.changed_symbol(kernel),
                 false => problem.symbol(kernel),
             };
-            format!(
-                "// At the top of {name}, before it reads or writes any memory:\n\
-                 cudaTriggerProgrammaticLaunchCompletion();\ncudaGridDependencySynchronize();{}",
-                launch.unless_regridded(&name)
-            )
+            let meaning = problem
+                .meaning(kernel, "//")
+                .filter(|_| !launch.is_regridded);
+            let top = format!(
+                "\n{}// At the top of {name}, before it reads or writes any memory:\n\
+                 cudaTriggerProgrammaticLaunchCompletion();\ncudaGridDependencySynchronize();",
+                meaning.unwrap_or_default()
+            );
+            let which = (problem.has_other_shapes(kernel))
+                .then(|| format!(" with {}", problem.shape(kernel)));
+            [
+                top,
+                launch.unless_regridded(&name, &which.unwrap_or_default()),
+            ]
         });
-        let more =
-            (kernels.len() > NAMED_KERNELS).then(|| "// Likewise the others of the chain.".into());
-        Vec::from_iter(each.chain(more)).join("\n")
+        let more = (kernels.len() > NAMED_KERNELS)
+            .then(|| "\n// Likewise the others of the chain.".into());
+        // Several kernels can be one function.
+        let mut printed = BTreeSet::new();
+        let sections = each
+            .flatten()
+            .chain(more)
+            .filter(|it| printed.insert(it.clone()));
+        String::from_iter(sections).trim_start().into()
     }
 
     fn assumes(&self, problem: &Problem) -> Vec<String> {

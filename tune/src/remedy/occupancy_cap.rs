@@ -83,7 +83,7 @@ impl Edit for Cap {
         format!(
             "// Once, before the first launch:\n\
              cudaFuncSetAttribute({name}, cudaFuncAttributeMaxDynamicSharedMemorySize, dynamic_bytes + {more_bytes});{}",
-            launch.unless_regridded(&name)
+            launch.unless_regridded(&name, "")
         )
     }
 

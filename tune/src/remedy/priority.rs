@@ -73,7 +73,11 @@ impl Edit for Raise {
     fn apply(&self, problem: &Problem, scenario: &mut Scenario) {
         let mut urgent = own_streams::separate(problem, scenario);
         urgent.extend(self.favoured.map(|it| (it, Time::ZERO)));
-        let bulk = problem.bulk_streams(scenario);
+        let mut bulk = problem.bulk_streams(scenario);
+        if scenario.is_time_sliced() {
+            let process = scenario.processes().of_stream;
+            bulk.retain(|&it| urgent.keys().any(|&own| process[own] == process[it]));
+        }
         let level = |stream: &usize| problem.device.priority(scenario.streams[*stream].priority);
         let in_order = urgent.iter().all(|(stream, due)| {
             let laxer = urgent.iter().filter(|(_, other)| *other > due);

@@ -45,11 +45,13 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     ];
     let (mut plans, mut refusal) = (Vec::new(), None);
     for way in ways.into_iter().chain(shares) {
-        let (scenario, _) = way.with_bulk(problem);
+        let (mut scenario, _) = way.with_bulk(problem);
         let is_as_before = match way {
             Way::OneProcess => problem.scenario.processes().all.len() == 1,
             _ => scenario == *problem.scenario,
         };
+        // The plan fits cooperative grids to the share, or else drops it.
+        (scenario.kernels.iter_mut()).for_each(|it| it.cooperative = false);
         match scenario.check(problem.device) {
             Ok(_) if is_as_before => {}
             Ok(_) => plans.push(vec![Change::Sharing(way)]),

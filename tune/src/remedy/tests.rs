@@ -206,3 +206,50 @@ fn each_shorter_block_pays_the_fixed_cost_again() {
         (10_000, Time::from_micros(14))
     );
 }
+
+/// The code of a remedy's first seed, beside an urgent task that launches `u1` and `u2`.
+fn first_code(remedy: Remedy, more: &str) -> String {
+    let before = Scenario::parse(&format!(
+        "device = 'h100-sxm'\nduration = '10ms'\nstream = {{ low = {{}}, high = {{}}, other.priority = -5 }}\n\
+         kernel.k = {LONG}\n\
+         kernel.u1 = {{ symbol = 'scale', grid = 8, block = 256, block_time = '20us' }}\n\
+         kernel.u2 = {{ symbol = 'scale', grid = 16, block = 256, block_time = '20us' }}\n\
+         task.fast = {{ period = '3ms', deadline = '1ms', steps = [{{ launch = 'u1', stream = 'high' }}, {{ launch = 'u2', stream = 'high' }}] }}\n{more}"
+    ))
+    .unwrap();
+    let device = Device::built_in("h100-sxm").unwrap();
+    let problem = Problem::new(&before, &device, None, |_| 1.0);
+    let plan = Plan::seeds(remedy, &problem, &[]).unwrap().remove(0);
+    plan.code(&problem, &plan.apply(&problem))
+}
+
+const PLAIN_BULK: &str = "task.bulk.steps = [{ launch = 'k', stream = 'low' }]";
+
+#[test]
+fn a_plain_launch_does_not_become_a_dependent_one_because_another_is() {
+    let steps = "task.bulk.steps = [{ launch = 'k', stream = 'low' }, { launch = 'k', stream = 'low', dependent = true }]";
+    for remedy in [Remedy::GridCap, Remedy::OccupancyCap] {
+        let code = first_code(remedy, steps);
+        assert!(
+            code.contains("k<<<") && code.contains("Keep programmatic"),
+            "{code}"
+        );
+    }
+}
+
+#[test]
+fn a_function_in_a_chain_is_changed_once_and_each_of_its_shapes_is_named() {
+    let code = first_code(Remedy::DependentLaunch, PLAIN_BULK);
+    assert_eq!(code.matches("At the top of scale").count(), 1, "{code}");
+    for grid in [8, 16] {
+        let heading = format!("each launch of scale with a grid of {grid} and blocks of 256:");
+        assert!(code.contains(&heading), "{code}");
+    }
+}
+
+#[test]
+fn priority_leaves_the_streams_of_a_time_sliced_process_alone() {
+    let log = "task.log = { process = 'log', steps = [{ launch = 'k', stream = 'other' }] }";
+    let code = first_code(Remedy::Priority, &format!("{PLAIN_BULK}\n{log}"));
+    assert!(code.contains("&high") && !code.contains("&other"), "{code}");
+}

@@ -163,6 +163,7 @@ struct FramesJson<'a> {
     deadline_ns: Option<u64>,
     deadline_misses: usize,
     meets_deadline: Option<bool>,
+    too_few_jobs: bool,
     typical: DiagnosisJson<'a>,
     worst: DiagnosisJson<'a>,
 }
@@ -225,6 +226,7 @@ impl Serialize for Judged {
             deadline_ns: self.deadline().map(Time::nanos),
             deadline_misses: self.run.summary(&self.scenario, 0).deadline_misses,
             meets_deadline: self.is_met(),
+            too_few_jobs: self.warning().is_some(),
             typical,
             worst,
         }

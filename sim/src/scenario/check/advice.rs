@@ -204,10 +204,14 @@ fn tight_clusters(scenario: &Scenario, device: &Device) -> impl Iterator<Item = 
 }
 
 fn unequal_rates(scenario: &Scenario) -> Option<String> {
-    let joins = scenario
-        .tasks
-        .iter()
-        .filter(|it| it.after.len() > 1 && scenario.joins_unequal_rates(it));
+    let goes_on = |task| {
+        scenario
+            .heads_of(task)
+            .iter()
+            .any(|it| it.jobs.is_none() || it.period.is_some())
+    };
+    let joins = (scenario.tasks.iter())
+        .filter(|it| it.after.len() > 1 && scenario.joins_unequal_rates(it) && goes_on(it));
     let task = joins.min_by_key(|it| scenario.upstream(it).len())?;
     Some(format!(
         "task {} joins branches that start at different rates, and takes one frame of each in turn, so one falls ever further behind; give them one period, or have it come `after` only the one that sets it off",
