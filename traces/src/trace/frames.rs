@@ -68,7 +68,11 @@ fn unnumbered(name: &str) -> &str {
 
 fn before_number(name: &str, mark: char) -> Option<&str> {
     let (stem, number) = name.rsplit_once(mark)?;
-    number.parse::<u64>().is_ok().then(|| stem.trim_end())
+    number
+        .trim()
+        .parse::<u64>()
+        .is_ok()
+        .then(|| stem.trim_end())
 }
 
 impl Trace {

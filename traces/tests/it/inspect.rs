@@ -139,6 +139,16 @@ fn numbered_ranges_are_frames_and_their_kernels_hide_the_hosts_work() {
 }
 
 #[test]
+fn a_space_may_stand_between_a_ranges_mark_and_its_number() {
+    let mut trace = Kineto::default();
+    trace.event("user_annotation", "step# 5", (0, 500), json!({}));
+    trace.launch(1, "a", 7, 1, (10, 200));
+    let trace = read(trace.text()).unwrap();
+    let frames = trace.inspect_frames("step", &Selection::default());
+    assert_eq!(frames.unwrap().jobs.len(), 1);
+}
+
+#[test]
 fn a_number_that_tells_ranges_apart_is_part_of_their_name() {
     let mut trace = Kineto::default();
     let names = ["detect", "detect 2", "stage 1", "stage 2", "stage 1"];
