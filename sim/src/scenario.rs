@@ -14,6 +14,7 @@ pub mod walk;
 mod words;
 mod write;
 
+pub(crate) use self::check::MAX_TIME;
 pub use distribution::Distribution;
 pub use kernel::{BlockWork, Kernel, Profiled, Work};
 pub use pipeline::{Handover, Stage};

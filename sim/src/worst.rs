@@ -9,6 +9,7 @@ mod search;
 pub use search::{WorstSchedule, worst_schedule};
 
 use self::job::{Job, Subject};
+use crate::scenario::MAX_TIME;
 use crate::wording::quoted;
 use crate::{
     Arrivals, Device, Error, Finding, Goal, LateJobs, Scenario, TaskVerdict, Time, Verdict,
@@ -17,9 +18,8 @@ use crate::{
 /// The percentile of the host's costs beyond which they are stalls.
 const USUAL_PERCENT: f64 = 99.0;
 /// Bounds that depend on each other and still grow after this many rounds are taken to have no end.
+/// So are those that grow past [`MAX_TIME`], long before a time overflows.
 const MOST_ROUNDS: usize = 64;
-/// So are those that grow past this, long before a time overflows.
-const LONGEST: Time = Time::from_millis(3_600_000);
 
 /// What no job of a task can exceed in the model.
 #[derive(Clone, Debug, PartialEq)]
@@ -132,7 +132,7 @@ fn settled(subject: &Subject) -> Vec<Result<Job, String>> {
                 new.clone_from(old);
             } else if grows
                 && (new.as_ref())
-                    .is_ok_and(|it| it.time() > LONGEST || round >= MOST_ROUNDS + tasks.len())
+                    .is_ok_and(|it| it.time() > MAX_TIME || round >= MOST_ROUNDS + tasks.len())
             {
                 *new = Err("more urgent work may never leave it the GPU".into());
             }

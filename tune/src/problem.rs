@@ -59,15 +59,10 @@ impl<'a> Problem<'a> {
             bulk: Vec::new(),
             bulk_lanes: 1,
         };
-        let urgent = scenario
-            .tasks
-            .iter()
-            .zip(&problem.urgent)
-            .filter(|it| *it.1);
-        problem.urgent_kernels = (urgent
-            .flat_map(|it| launches(&it.0.steps))
-            .map(|it| it.kernel))
-        .collect();
+        let urgent = problem
+            .tasks(scenario, true)
+            .flat_map(|it| launches(&it.steps));
+        problem.urgent_kernels = urgent.map(|it| it.kernel).collect();
         problem.weigh_bulk(rate);
         problem
     }
@@ -76,7 +71,7 @@ impl<'a> Problem<'a> {
         let granted = (self.device.grant(&self.scenario.partitions)).unwrap_or_default();
         let mut lanes = BTreeMap::<usize, f64>::new();
         let mut kernels = BTreeMap::<usize, (f64, Launch)>::new();
-        for (task, _) in (self.scenario.tasks.iter().zip(&self.urgent)).filter(|(_, it)| !**it) {
+        for task in self.tasks(self.scenario, false) {
             for launch in launches(&task.steps) {
                 let kernel = self.kernel(launch.kernel);
                 let load =
@@ -222,11 +217,20 @@ impl<'a> Problem<'a> {
 
     /// The streams in which the bulk work needs the SMs, in a scenario with the same tasks.
     pub(crate) fn bulk_streams(&self, scenario: &Scenario) -> BTreeSet<usize> {
-        let bulk = (scenario.tasks.iter().zip(&self.urgent)).filter(|it| !*it.1);
-        bulk.flat_map(|it| streams_on_sms(&it.0.steps)).collect()
+        let bulk = self.tasks(scenario, false);
+        bulk.flat_map(|it| streams_on_sms(&it.steps)).collect()
     }
 
     /// The urgent tasks, or the others, of a scenario with the same tasks.
+    pub(crate) fn tasks<'s>(
+        &'s self,
+        scenario: &'s Scenario,
+        urgent: bool,
+    ) -> impl Iterator<Item = &'s Task> + 's {
+        (scenario.tasks.iter().zip(&self.urgent))
+            .filter_map(move |(task, is_urgent)| (*is_urgent == urgent).then_some(task))
+    }
+
     pub(crate) fn tasks_mut<'s>(
         &'s self,
         scenario: &'s mut Scenario,

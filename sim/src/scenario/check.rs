@@ -21,7 +21,7 @@ use crate::{
     Time, Warning,
 };
 
-const MAX_TIME: Time = Time::from_millis(3_600_000);
+pub(crate) const MAX_TIME: Time = Time::from_millis(3_600_000);
 const MAX_BYTES: u64 = 1 << 40;
 const MAX_SAMPLES: u64 = 1_000_000;
 const MAX_SPREAD: u64 = 100;

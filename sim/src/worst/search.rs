@@ -8,6 +8,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::USUAL_PERCENT;
 use super::job::longest;
+use crate::scenario::MAX_TIME;
 use crate::{
     AfterPause, Arrivals, Bound, Device, Distribution, Error, Options, Scenario, Step, Time, Work,
     simulate, walk,
@@ -231,7 +232,7 @@ impl Choice {
             }
         }
         let last = own.iter().map(|&it| scenario.tasks[it].offset).max();
-        scenario.duration = (last.unwrap_or_default() + reach).min(Time::from_millis(3_600_000));
+        scenario.duration = (last.unwrap_or_default() + reach).min(MAX_TIME);
         scenario
     }
 }

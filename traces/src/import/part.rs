@@ -162,16 +162,15 @@ impl<'a> Part<'a> {
     /// Why a trace of all `parts` together, of which this has the frames, is not one of those.
     pub(super) fn strangeness(&self, parts: &[Self]) -> Option<String> {
         let names = |part: &Self| kernel_names(part.trace, part.activities.iter().copied());
-        let lacks = |own: &BTreeSet<_>, others| 2 * own.intersection(others).count() < own.len();
-        let (urgent, all) = (
-            names(&parts[0]),
-            kernel_names(self.trace, self.trace.activities.iter()),
-        );
-        let why = match parts[1..].iter().find(|it| lacks(&names(it), &all)) {
-            _ if lacks(&names(self), &urgent) => {
-                "most kernels of its frames are not the urgent work's".into()
-            }
-            absent => format!("it lacks most kernels of {}", absent?.workload.label),
+        let lacks = |own: &BTreeSet<_>, others: &BTreeSet<_>| {
+            2 * own.intersection(others).count() < own.len()
+        };
+        let why = if lacks(&names(self), &names(&parts[0])) {
+            "most kernels of its frames are not the urgent work's".into()
+        } else {
+            let all = kernel_names(self.trace, self.trace.activities.iter());
+            let absent = parts[1..].iter().find(|it| lacks(&names(it), &all))?;
+            format!("it lacks most kernels of {}", absent.workload.label)
         };
         Some(format!(
             "{}: {why}, so nothing is fitted to it",

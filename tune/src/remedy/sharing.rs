@@ -35,8 +35,8 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     let widest = problem.urgent_kernels.iter().map(sms_for).max();
     let left = widest.map(|it| 100 * sms.saturating_sub(it.max(2)) / sms);
     let clients = Way::Mps.with_bulk(problem).1.len().max(1) as u32;
-    let shares = (left.into_iter().chain(SHARES))
-        .map(|all| Way::Share((all / clients).max(least_share(problem))));
+    let least = least_share(problem);
+    let shares = (left.into_iter().chain(SHARES)).map(|all| Way::Share((all / clients).max(least)));
     let ways = [
         Way::OneProcess,
         Way::TimeSlicing,
@@ -117,10 +117,7 @@ fn separate(problem: &Problem, scenario: &mut Scenario) {
 
 /// A sentence on the bulk work that shares an urgent process now, if any does.
 fn split(problem: &Problem) -> Option<String> {
-    let tasks = |urgent: bool| {
-        let all = problem.scenario.tasks.iter().zip(&problem.urgent);
-        all.filter_map(move |(task, &it)| (it == urgent).then_some(task))
-    };
+    let tasks = |urgent: bool| problem.tasks(problem.scenario, urgent);
     let urgent = BTreeSet::from_iter(tasks(true).map(|it| &it.process));
     let moved = tasks(false).filter(|it| urgent.contains(&it.process));
     let moved = Vec::from_iter(moved.map(|it| &*it.name));

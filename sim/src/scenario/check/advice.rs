@@ -14,20 +14,26 @@ pub(super) fn warnings(
     usage: &Usage,
 ) -> Vec<Warning> {
     let of_kind = |kind| move |message: String| Warning::new(kind, message);
+    let (is_urgent, is_sliced) = (scenario.urgent_tasks(device), takes_turns(scenario, usage));
     let priorities = (scenario
         .streams
         .iter()
         .filter_map(|stream| clamped(stream, device)))
-    .chain(no_advantage(scenario, device, granted, usage))
-    .chain(urgent_client_yields(scenario, device));
-    let room =
-        (unconfined(scenario, device, usage).into_iter()).chain(tight_clusters(scenario, device));
+    .chain(no_advantage(
+        scenario, device, granted, usage, &is_urgent, is_sliced,
+    ))
+    .chain(urgent_client_yields(scenario, &is_urgent));
+    let room = (unconfined(scenario, usage, &is_urgent).into_iter())
+        .chain(tight_clusters(scenario, device));
     (unvalidated(device)
         .map(of_kind(WarningKind::UnvalidatedDevice))
         .into_iter())
     .chain(priorities.map(of_kind(WarningKind::Priority)))
     .chain(rounded(scenario, granted).map(of_kind(WarningKind::PartitionSize)))
-    .chain(separate_processes(scenario, device, usage).map(of_kind(WarningKind::SeparateProcesses)))
+    .chain(
+        separate_processes(scenario, device, is_sliced)
+            .map(of_kind(WarningKind::SeparateProcesses)),
+    )
     .chain(room.map(of_kind(WarningKind::Room)))
     .chain(unequal_rates(scenario).map(of_kind(WarningKind::UnequalRates)))
     .chain(unused(scenario, usage).map(of_kind(WarningKind::Unused)))
@@ -63,11 +69,12 @@ fn no_advantage(
     device: &Device,
     granted: &[u32],
     usage: &Usage,
+    is_urgent: &[bool],
+    is_sliced: bool,
 ) -> Vec<String> {
-    let (is_urgent, processes) = (scenario.urgent_tasks(device), scenario.processes());
-    let is_sliced = takes_turns(scenario, usage);
+    let processes = scenario.processes();
     let tasks = |urgent: bool| {
-        let all = scenario.tasks.iter().zip(&usage.streams).zip(&is_urgent);
+        let all = scenario.tasks.iter().zip(&usage.streams).zip(is_urgent);
         all.filter_map(move |(task, &it)| (it == urgent).then_some(task))
     };
     let level = |stream: &Stream| device.priority(stream.priority);
@@ -152,10 +159,10 @@ fn demand(
     largest.values().sum()
 }
 
-fn urgent_client_yields(scenario: &Scenario, device: &Device) -> Option<String> {
-    let (is_urgent, processes) = (scenario.urgent_tasks(device), scenario.processes());
+fn urgent_client_yields(scenario: &Scenario, is_urgent: &[bool]) -> Option<String> {
+    let processes = scenario.processes();
     let client = |urgent: bool| {
-        let tasks = processes.of_task.iter().zip(&is_urgent);
+        let tasks = processes.of_task.iter().zip(is_urgent);
         let mut clients = tasks
             .filter(|it| *it.1 == urgent)
             .map(|it| &processes.all[*it.0]);
@@ -169,14 +176,13 @@ fn urgent_client_yields(scenario: &Scenario, device: &Device) -> Option<String> 
 }
 
 /// Urgent work in a partition, beside bulk work in none.
-fn unconfined(scenario: &Scenario, device: &Device, usage: &Usage) -> Option<String> {
-    let is_urgent = scenario.urgent_tasks(device);
+fn unconfined(scenario: &Scenario, usage: &Usage, is_urgent: &[bool]) -> Option<String> {
     let with_kernels = with_kernels(usage);
     let stream = |urgent: bool| {
         let tasks = usage
             .streams
             .iter()
-            .zip(&is_urgent)
+            .zip(is_urgent)
             .filter(|it| *it.1 == urgent);
         let streams = tasks.flat_map(|it| it.0.intersection(&with_kernels));
         let mut streams = streams.map(|&it| &scenario.streams[it]);
@@ -229,14 +235,14 @@ fn rounded(scenario: &Scenario, granted: &[u32]) -> impl Iterator<Item = String>
     })
 }
 
-/// A process that gives the GPU no work gets no turn.
+/// A process with no work for the SMs gets no turn.
 fn takes_turns(scenario: &Scenario, usage: &Usage) -> bool {
     let tasks = scenario.processes().of_task.into_iter().zip(&usage.streams);
     let on_gpu = BTreeSet::from_iter(tasks.filter(|it| !it.1.is_empty()).map(|it| it.0));
     scenario.is_time_sliced() && on_gpu.len() > 1
 }
 
-fn separate_processes(scenario: &Scenario, device: &Device, usage: &Usage) -> Option<String> {
+fn separate_processes(scenario: &Scenario, device: &Device, is_sliced: bool) -> Option<String> {
     if scenario.ignores_processes {
         return Some("a stream or an event is used from two processes, which CUDA does not allow, so all tasks count as threads of one process; give each process its own".into());
     }
@@ -248,7 +254,7 @@ fn separate_processes(scenario: &Scenario, device: &Device, usage: &Usage) -> Op
         ));
     }
     let has_priority = |stream: &Stream| device.priority(stream.priority) != 0;
-    (takes_turns(scenario, usage) && scenario.streams.iter().any(has_priority)).then(|| {
+    (is_sliced && scenario.streams.iter().any(has_priority)).then(|| {
         format!(
             "the tasks are in separate processes, which take turns of {} by time slicing: stream priority has no effect between processes, and each wait for the GPU can cost a turn; `smsched tune --only sharing` compares MPS and one process",
             device.sharing.turn
