@@ -208,6 +208,7 @@ impl<'a> Import<'a> {
         {
             other.is_as_traced = true;
         }
+        urgent[0].has_node_priority = urgent[0].is_pytorch();
         urgent[0].is_as_traced = others.iter().any(|it| it.is_as_traced);
         Ok(parts)
     }

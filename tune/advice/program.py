@@ -1,6 +1,6 @@
 """An urgent model beside bulk work, with checked results. `prove.py` pastes advice between the marks.
 
-The arguments choose the situation: RAISED, TRITON, DEVICE_SYNC, PAGEABLE and ALONE.
+The arguments choose the situation: RAISED, TRITON, DEVICE_SYNC, PAGEABLE, ALONE and GRAPH.
 """
 
 import gc
@@ -16,8 +16,8 @@ import triton
 import triton.language as tl
 
 FRAMES, WARM_UP = 150, 5
-RAISED, TRITON, DEVICE_SYNC, PAGEABLE, ALONE = (
-    name in sys.argv for name in ("RAISED", "TRITON", "DEVICE_SYNC", "PAGEABLE", "ALONE")
+RAISED, TRITON, DEVICE_SYNC, PAGEABLE, ALONE, GRAPH = (
+    name in sys.argv for name in ("RAISED", "TRITON", "DEVICE_SYNC", "PAGEABLE", "ALONE", "GRAPH")
 )
 
 
@@ -45,7 +45,7 @@ def work(rows: Any) -> Any:
 def job(values: Any) -> Any:
     for _ in range(12 if ALONE and not PAGEABLE else 2):
         values = (values * 0.5 + 1).relu()
-    return values
+    return values.clone() if GRAPH else values
 
 
 def bulk_job() -> Any:
@@ -90,6 +90,10 @@ torch.cuda.synchronize()
 with torch.cuda.stream(stream):
     job(inputs)
 # @ capture
+if GRAPH:
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=stream):
+        result = job(inputs)
 # @ end
 top_up()
 torch.cuda.synchronize()
@@ -103,7 +107,10 @@ for frame in range(1, FRAMES + WARM_UP + 1):
         with torch.cuda.nvtx.range("frame" if frame > WARM_UP else "warm-up"):
             inputs.copy_(on_host, non_blocking=True)
             # @ job
-            result = job(inputs)
+            if GRAPH:
+                graph.replay()
+            else:
+                result = job(inputs)
             # @ end
             # @ wait
             (torch.cuda if DEVICE_SYNC else stream).synchronize()

@@ -36,6 +36,7 @@ CASES = {
     "pytorch": {
         "TRITON": ["priority"],
         "RAISED TRITON": ["chunks"],
+        "RAISED TRITON GRAPH": ["host"],
         "RAISED": ["partition", "micro-batches"],
         "ALONE": ["host"],
         "ALONE PAGEABLE": ["host"],

@@ -218,6 +218,8 @@ pub enum Adjustment {
         /// How many for each batch.
         parts: u32,
     },
+    /// Urgent graphs give their stream's priority to every node, copies and memsets included.
+    GraphPriority,
 }
 
 /// Whether an option meets the goal, or the first reason why not. The closest to it sort first.

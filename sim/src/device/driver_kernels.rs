@@ -34,7 +34,7 @@ impl Kernels {
         };
         for task in &scenario.tasks {
             for Written { step, .. } in walk::written(&task.steps) {
-                if let Some(traffic) = kernels.traffic(step) {
+                if let Some(traffic) = traffic(step, kernels.memset_on_engine) {
                     kernels.by_traffic.entry(traffic).or_insert_with(|| {
                         kernels.all.push(moving(traffic, device));
                         kernels.all.len() - 1
@@ -47,17 +47,25 @@ impl Kernels {
 
     /// The driver's kernel for this step, if it needs one.
     pub(crate) fn for_step(&self, step: &Step) -> Option<usize> {
-        self.by_traffic.get(&self.traffic(step)?).copied()
+        let traffic = traffic(step, self.memset_on_engine)?;
+        self.by_traffic.get(&traffic).copied()
     }
+}
 
-    fn traffic(&self, step: &Step) -> Option<(u64, bool)> {
-        match step {
-            Step::Memset { bytes, .. } if *bytes > self.memset_on_engine => Some((*bytes, false)),
-            Step::Copy(copy) if copy.direction == Direction::OnDevice => {
-                Some((copy.bytes.saturating_mul(2), true))
-            }
-            _ => None,
+impl Device {
+    /// Whether this step is a copy or a memset that the driver does with a kernel of its own.
+    pub fn has_kernel_for(&self, step: &Step) -> bool {
+        traffic(step, self.copy.memset_on_engine).is_some()
+    }
+}
+
+fn traffic(step: &Step, memset_on_engine: u64) -> Option<(u64, bool)> {
+    match step {
+        Step::Memset { bytes, .. } if *bytes > memset_on_engine => Some((*bytes, false)),
+        Step::Copy(copy) if copy.direction == Direction::OnDevice => {
+            Some((copy.bytes.saturating_mul(2), true))
         }
+        _ => None,
     }
 }
 

@@ -15,7 +15,7 @@
 use std::collections::VecDeque;
 
 use super::blocks::{Plan, Request, Scheduler};
-use super::world::{Action, Delay, OpId, Outcome, World};
+use super::world::{Action, Delay, Op, OpId, Outcome, World};
 use crate::device::Held;
 use crate::{Obstacle, Part, Resource, Step, Time, walk};
 
@@ -24,8 +24,8 @@ const BELOW_NORMAL: i32 = 1 << 10;
 
 pub(super) struct Gpu<S> {
     scheduler: S,
-    /// Each stream's priority, as the driver grants it.
-    priorities: Vec<i32>,
+    /// Each stream's priority as the driver grants it, and the default one of its process.
+    priorities: Vec<[i32; 2]>,
     /// For each task, whether it has dependent launches.
     overlaps: Vec<bool>,
     /// Its number among those that take turns.
@@ -46,8 +46,8 @@ impl<'a, S: Scheduler<'a>> Gpu<S> {
     pub(super) fn new(world: &World, plan: &'a Plan<'a>, index: usize) -> Self {
         let (scenario, processes) = (world.scenario, &world.processes);
         let priority = |(stream, &process): (&crate::Stream, &usize)| {
-            let is_below_normal = processes.all[process].is_below_normal;
-            world.device.priority(stream.priority) + BELOW_NORMAL * i32::from(is_below_normal)
+            let default = BELOW_NORMAL * i32::from(processes.all[process].is_below_normal);
+            [default + world.device.priority(stream.priority), default]
         };
         let overlaps = |task: &crate::Task| {
             walk::written(&task.steps).any(|it| matches!(it.step, Step::DependentLaunch { .. }))
@@ -109,6 +109,10 @@ impl<'a, S: Scheduler<'a>> Gpu<S> {
         }
     }
 
+    fn priority(&self, op: &Op) -> i32 {
+        self.priorities[op.home][usize::from(op.lacks_priority)]
+    }
+
     pub(super) fn start(&mut self, world: &mut World<'a>, id: OpId) {
         if self.waiting.is_empty()
             && self.resident.len() < world.device.gpu.resident_kernels as usize
@@ -118,7 +122,7 @@ impl<'a, S: Scheduler<'a>> Gpu<S> {
         let least_urgent = self.resident.iter().max_by_key(|(_, priority)| priority);
         match least_urgent {
             Some(&(holder, priority))
-                if self.claimed.is_none() && self.priorities[world.ops[id].home] < priority =>
+                if self.claimed.is_none() && self.priority(&world.ops[id]) < priority =>
             {
                 self.claimed = Some(holder);
                 self.waiting.push_front(id);
@@ -137,7 +141,7 @@ impl<'a, S: Scheduler<'a>> Gpu<S> {
             kernel,
             seed: op.seed,
             home: op.home,
-            priority: self.priorities[op.home],
+            priority: self.priority(op),
             obstacle: op.obstacle(),
             parked: op.parked,
             may_overlap: self.overlaps[op.task],

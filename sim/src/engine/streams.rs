@@ -102,6 +102,7 @@ impl<'a> Streams<'a> {
             stream,
             home: stream,
             in_graph: false,
+            lacks_priority: false,
             queue: is_queued.then(|| self.queues.of_stream(stream)),
             issued: Time::ZERO,
             blockers: 0,

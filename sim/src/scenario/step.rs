@@ -64,7 +64,8 @@ pub enum Step {
         steps: Vec<Step>,
     },
     /// The same, instantiated with `cudaGraphInstantiateFlagUseNodePriority`, as PyTorch's graphs
-    /// are. Each node has the priority and partition of the stream that it was captured from.
+    /// are from 2.10 on. Each node has the partition of the stream that it was captured from, and a
+    /// kernel its priority too. Copies and memsets have priority 0.
     PriorityGraph {
         /// The stream that it goes to.
         stream: usize,

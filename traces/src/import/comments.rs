@@ -42,7 +42,8 @@ impl Comments {
             given(import.duration.is_some()),
         ));
         comments.paragraph(
-            "The order of steps and the sizes of copies and memsets are measured. `host` times are \
+            "The order of steps and the sizes of copies and memsets are measured, but in a graph with \
+             `node_priority` inferred from their times. `host` times are \
              inferred: the measured gaps, less the profiler's share; a log-normal one is Python's \
              usual variation. Events inside a graph are \
              inferred from its nodes' times. Launch costs and the gaps in a graph are the device's.",

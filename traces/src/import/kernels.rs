@@ -140,7 +140,7 @@ fn groups(
     for (index, activity) in part.activities.iter().enumerate() {
         let previous = latest.insert(activity.stream, activity);
         let previous_end = previous.and_then(|it| it.launch().map(|_| it.end));
-        let Some(launch) = activity.launch() else {
+        let (Some(launch), None) = (activity.launch(), part.driver_node(activity, device)) else {
             continue;
         };
         let overlap = previous_end.unwrap_or_default() - activity.start;

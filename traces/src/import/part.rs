@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use smsched_sim::wording::quoted;
-use smsched_sim::{Device, StreamKind, Time};
+use smsched_sim::{Device, Direction, StreamKind, Time};
 
 use super::Workload;
 use super::frames::{Frames, Times};
@@ -11,7 +11,10 @@ use crate::error::{Error, Result};
 use crate::inspect::{extent, list_stalls};
 use crate::kernel::{Kind, short_name};
 use crate::limits;
-use crate::trace::{Activity, Company, Frame, PROFILER_STEP, Stream, StreamKey, Trace};
+use crate::priors::PRIORS;
+use crate::trace::{
+    Activity, CallKind, Company, Frame, PROFILER_STEP, Stream, StreamKey, Trace, What,
+};
 
 /// Kernels that ran beside others' for more than this share of their time did not run alone.
 const SHARED_TIME: f64 = 0.1;
@@ -33,6 +36,8 @@ pub(super) struct Part<'a> {
     pub(super) company: Company,
     /// Whether it is one side of a program that was traced as a whole.
     pub(super) is_as_traced: bool,
+    /// Whether it is urgent, and its graphs are taken to keep their nodes' priorities, as PyTorch's do.
+    pub(super) has_node_priority: bool,
     left_others_out: bool,
 }
 
@@ -110,6 +115,7 @@ impl<'a> Part<'a> {
             frames,
             company,
             is_as_traced: false,
+            has_node_priority: false,
             left_others_out: kernel_times.len() > 1,
         };
         part.check_size().map(|()| part)
@@ -197,6 +203,33 @@ impl<'a> Part<'a> {
         let mut launches = self.activities.iter().filter_map(|it| it.launch());
         self.trace.host_operators
             || launches.any(|it| self.trace.names[it.name].contains("at::native"))
+    }
+
+    /// The copy or memset that the driver made this kernel of, where it is a node of an urgent PyTorch
+    /// graph. Such a node loses its priority, so it must not pass for one of the program's kernels.
+    pub(super) fn driver_node(&self, activity: &Activity, device: &Device) -> Option<What> {
+        let name = &self.trace.names[activity.launch()?.name];
+        let is_node = self.trace.call(activity)?.kind == CallKind::GraphLaunch;
+        let (kind, width) = name.split_at_checked("memset".len())?;
+        if !is_node || !self.has_node_priority || !width.starts_with(|it: char| it.is_ascii_digit())
+        {
+            return None;
+        }
+        // No profiler gives its size.
+        let moving = activity.duration().as_secs_f64() - PRIORS.size.start_up_us / 1e6;
+        let bytes = (moving * device.memory.bandwidth * device.memory.efficiency) as u64;
+        match kind {
+            "memset" => Some(What::Memset {
+                bytes: bytes.max(device.copy.memset_on_engine + 1),
+            }),
+            "memcpy" => Some(What::Copy {
+                bytes: bytes / 2,
+                direction: Direction::OnDevice,
+                pageable: false,
+                peer: false,
+            }),
+            _ => None,
+        }
     }
 
     /// The period and the jitter of its frames.

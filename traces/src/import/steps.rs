@@ -144,6 +144,7 @@ fn doubts(moves: &[Move<'_>], steps: &[Step], guessed: usize) -> Vec<String> {
         (missing > 0, format!("{missing} operations have no launch call, so their host gaps are inferred from the GPU's, and syncs between them are not seen")),
         (guessed > 0, format!("it does not say what {guessed} syncs and event waits waited for, so that is inferred from their times")),
         (overlapping * 20 > moves.len(), "its threads call CUDA at the same time, but become one task; import their streams as separate workloads".to_owned()),
+        (steps.iter().any(|it| matches!(it, Step::PriorityGraph { .. })), "its graph has copies or memsets on the SMs, and is taken to have `node_priority`, as with PyTorch's `replay()` from 2.10 on; with an older one, or your own launch of the graph, remove that key".to_owned()),
         (steps.contains(&Step::SyncDevice), "it synchronizes the whole device within a job, and so will wait for the other tasks' work too; a stream sync would not".to_owned()),
     ];
     doubts
@@ -191,10 +192,7 @@ impl Writer<'_> {
         let stream = self.stream_of(first);
         let mut steps = self.guessed_wait(first);
         if each.kind() == CallKind::GraphLaunch {
-            steps.push(Step::Graph {
-                stream,
-                steps: fold(&self.nodes(&each.issued)),
-            });
+            steps.push(self.graph(stream, &each.issued));
             self.note_last(stream, each.issued[each.issued.len() - 1]);
             return steps;
         }
@@ -203,6 +201,16 @@ impl Writer<'_> {
             self.note_last(self.stream_of(self.part.activities[index]), index);
         }
         steps
+    }
+
+    /// Node priority matters only to copies and memsets that run on the SMs.
+    fn graph(&mut self, stream: usize, issued: &[usize]) -> Step {
+        let nodes = self.nodes(issued);
+        let steps = fold(&nodes);
+        match self.part.has_node_priority && nodes.iter().any(|it| self.device.has_kernel_for(it)) {
+            true => Step::PriorityGraph { stream, steps },
+            false => Step::Graph { stream, steps },
+        }
     }
 
     fn note_last(&mut self, stream: usize, index: usize) {
@@ -216,7 +224,7 @@ impl Writer<'_> {
     fn operation(&self, index: usize, call: CallKind) -> Step {
         let activity = self.part.activities[index];
         let stream = self.stream_of(activity);
-        match activity.what {
+        match (self.part.driver_node(activity, self.device)).unwrap_or(activity.what) {
             What::Kernel(_) => match self.uses[&index] {
                 Use {
                     kernel,

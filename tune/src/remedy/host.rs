@@ -34,6 +34,8 @@ pub(crate) enum Setting {
     FewerSyncs,
     /// Urgent launches that follow each other in a stream become one call.
     Graph,
+    /// Urgent graphs with copies or memsets on the SMs are instantiated without node priority.
+    GraphPriority,
     /// Urgent tasks with the same releases and deadline become one, which keeps the first's name.
     OneThread,
 }
@@ -52,6 +54,7 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
         Pinned,
         FewerSyncs,
         Graph,
+        GraphPriority,
         OneThread,
     ];
     let mut useful = Vec::from_iter(more.into_iter().chain(all));
@@ -161,6 +164,10 @@ fn into_graphs(steps: &[Step]) -> Vec<Step> {
     steps.chunk_by(together).map(merge).collect()
 }
 
+fn has_driver_kernels(problem: &Problem, steps: &[Step]) -> bool {
+    walk::written(steps).any(|it| problem.device.has_kernel_for(it.step))
+}
+
 fn remove_syncs(steps: &mut Vec<Step>) {
     steps.retain_mut(|step| match step {
         Step::Sync(_) | Step::SyncDevice => false,
@@ -267,6 +274,18 @@ impl Edit for Setting {
                     task.steps = into_graphs(&task.steps);
                 }
             }
+            Self::GraphPriority => {
+                for task in problem.tasks_mut(scenario, true) {
+                    walk::edit(&mut task.steps, &mut |step| {
+                        if let Step::PriorityGraph { stream, steps } = step
+                            && has_driver_kernels(problem, steps)
+                        {
+                            let (stream, steps) = (*stream, std::mem::take(steps));
+                            *step = Step::Graph { stream, steps };
+                        }
+                    });
+                }
+            }
             Self::OneThread => merge_tasks(problem, scenario),
         }
     }
@@ -280,6 +299,7 @@ impl Edit for Setting {
             Self::Pinned => Adjustment::PinnedMemory,
             Self::FewerSyncs => Adjustment::FewerSyncs,
             Self::Graph => Adjustment::Graph,
+            Self::GraphPriority => Adjustment::GraphPriority,
             Self::OneThread => Adjustment::OneThread,
         }
     }
@@ -294,6 +314,7 @@ impl Edit for Setting {
             Self::Pinned => "pinned memory".into(),
             Self::FewerSyncs => "one wait, at the urgent job's end".into(),
             Self::Graph => "urgent launches in a graph".into(),
+            Self::GraphPriority => "urgent graphs without node priority".into(),
             Self::OneThread => "one submitting thread".into(),
         }
     }
@@ -306,7 +327,7 @@ impl Edit for Setting {
         self.in_pytorch(problem)
     }
 
-    fn assumes(&self, _: &Problem) -> Vec<String> {
-        self.assumptions()
+    fn assumes(&self, problem: &Problem) -> Vec<String> {
+        self.assumptions(problem)
     }
 }

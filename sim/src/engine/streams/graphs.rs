@@ -1,7 +1,8 @@
 //! **Rule: a graph is one call and one entry in its queue, and its kernels follow each other closely.**
 //!
 //! Each of them still waits for room like any other kernel, with the priority of the graph's stream
-//! unless the graph keeps those of its nodes. Recordings: `graph-*`.
+//! unless the graph keeps those of its nodes. Only kernel nodes have one, so the driver's kernels for
+//! copies and memsets then run at the default priority. Recordings: `graph-*`.
 //!
 //! A running graph holds up no other stream of its hardware queue.
 
@@ -41,8 +42,9 @@ impl<'a> Streams<'a> {
             };
             (node.in_graph, node.queue, node.seed) = (true, None, seeds.next_u64());
             node.issued = issued;
-            if !node_priority {
-                node.home = home;
+            match node_priority {
+                true => node.lacks_priority = step.launch().is_none(),
+                false => node.home = home,
             }
             node.record = call.and_then(|call| {
                 let (kind, stream) = (node.kind, node.stream);

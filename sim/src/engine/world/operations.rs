@@ -51,6 +51,8 @@ pub(in crate::engine) struct Op<'a> {
     /// The stream that gives it its priority and partition: for most nodes, their graph's.
     pub(in crate::engine) home: usize,
     pub(in crate::engine) in_graph: bool,
+    /// Whether it has the default priority instead of its home's.
+    pub(in crate::engine) lacks_priority: bool,
     /// Its hardware queue. Copies, a graph's nodes and most events have none.
     pub(in crate::engine) queue: Option<usize>,
     /// When its call returned, or its graph's.

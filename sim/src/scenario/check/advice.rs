@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::step::Usage;
 use crate::contention::Fill;
 use crate::wording::{listed, quoted};
-use crate::{Device, PartitionSize, Priority, Scenario, Stream, Task, Warning, WarningKind};
+use crate::{
+    Device, PartitionSize, Priority, Scenario, Step, Stream, Task, Warning, WarningKind, walk,
+};
 
 pub(super) fn warnings(
     scenario: &Scenario,
@@ -22,7 +24,8 @@ pub(super) fn warnings(
     .chain(no_advantage(
         scenario, device, granted, usage, &is_urgent, is_sliced,
     ))
-    .chain(urgent_client_yields(scenario, &is_urgent));
+    .chain(urgent_client_yields(scenario, &is_urgent))
+    .chain(nodes_without_priority(scenario, device, &is_urgent).filter(|_| !is_sliced));
     let room = (unconfined(scenario, usage, &is_urgent).into_iter())
         .chain(tight_clusters(scenario, device));
     (unvalidated(device)
@@ -172,6 +175,25 @@ fn urgent_client_yields(scenario: &Scenario, is_urgent: &[bool]) -> Option<Strin
     Some(format!(
         "process {} has urgent work and is below normal, so it yields to the bulk work's, whatever its streams' priority; give that `priority` to the bulk work's process instead",
         quoted(&urgent.name)
+    ))
+}
+
+fn nodes_without_priority(
+    scenario: &Scenario,
+    device: &Device,
+    is_urgent: &[bool],
+) -> Option<String> {
+    let loses = |it: walk::Written| {
+        let stream = it.step.operation().map(|it| &scenario.streams[it.1]);
+        matches!(it.graph, Some(Step::PriorityGraph { .. }))
+            && device.has_kernel_for(it.step)
+            && stream.is_some_and(|it| device.priority(it.priority) < 0)
+    };
+    let mut urgent = scenario.tasks.iter().zip(is_urgent).filter(|it| *it.1);
+    let (task, _) = urgent.find(|it| walk::written(&it.0.steps).any(loses))?;
+    is_urgent.contains(&false).then(|| format!(
+        "task {} has copies or memsets within the device in a graph with `node_priority`, where they run at priority 0 and can wait for all of a bulk kernel; instantiate it without cudaGraphInstantiateFlagUseNodePriority, for which `smsched tune --only host` prints the code",
+        quoted(&task.name)
     ))
 }
 

@@ -1,6 +1,8 @@
 //! How a user makes each of the host's changes, and what that takes for granted.
 
-use super::{Setting, same_releases};
+use smsched_sim::Framework;
+
+use super::{Setting, has_driver_kernels, same_releases};
 use crate::problem::Problem;
 use crate::wording::identifier;
 
@@ -23,6 +25,9 @@ impl Setting {
                 cudaGraphInstantiate(&executable, graph, 0);\n\
                 // In each job, in their place:\n\
                 cudaGraphLaunch(executable, stream);".into(),
+            Self::GraphPriority => "// In place of each urgent graph's instantiation. With cudaGraphInstantiateFlagUseNodePriority,\n\
+                // its copies and memsets have priority 0:\n\
+                cudaGraphInstantiate(&executable, graph, 0);".into(),
             Self::OneThread => one_thread(problem, "//"),
         }
     }
@@ -34,31 +39,72 @@ impl Setting {
             Self::StreamSync => "# In place of each torch.cuda.synchronize() of the urgent job:\ntorch.cuda.current_stream().synchronize()".into(),
             Self::FewerSyncs => "# At the urgent job's end, in place of all its waits, .item() and .cpu() among them:\ntorch.cuda.current_stream().synchronize()".into(),
             Self::Pinned => "# Once, for each tensor on the host that is copied. Then write into it, and copy with\n# `non_blocking=True`:\non_host = on_host.pin_memory()".into(),
-            Self::Graph => "# Once, to capture `result = job(inputs)`, after a few jobs. `stream` is the one in which they run from\n\
-                # now on: the nodes keep its priority and context. The default stream cannot be captured:\n\
-                graph, fixed_inputs = torch.cuda.CUDAGraph(), inputs.clone()\n\
-                with torch.cuda.graph(graph, stream=stream, capture_error_mode=\"thread_local\"):\n    \
-                fixed_result = job(fixed_inputs)\n\
-                # In each job, in its place:\n\
-                fixed_inputs.copy_(inputs)\n\
-                graph.replay()\n\
-                result = fixed_result".into(),
+            Self::Graph | Self::GraphPriority => graph_in_pytorch(self.bypasses_replay(problem)),
             Self::OneThread => one_thread(problem, "#"),
         })
     }
 
-    pub(super) fn assumptions(self) -> Vec<String> {
-        vec![match self {
+    /// Whether a PyTorch graph is launched through the driver, so that all its nodes have its stream's priority.
+    fn bypasses_replay(self, problem: &Problem) -> bool {
+        let mut tasks = problem.scenario.tasks.iter().zip(&problem.urgent);
+        matches!(self, Self::Graph | Self::GraphPriority)
+            && problem.scenario.host.framework == Framework::PyTorch
+            && tasks.any(|(task, &is_urgent)| is_urgent && has_driver_kernels(problem, &task.steps))
+    }
+
+    pub(super) fn assumptions(self, problem: &Problem) -> Vec<String> {
+        let own = match self {
             Self::NonBlocking => return Vec::new(),
             Self::Spin => "Each waiting thread has a core to keep busy.",
-            Self::Queues(_) => "Streams are created in the scenario's order, which decides who shares a queue.",
+            Self::Queues(_) => {
+                "Streams are created in the scenario's order, which decides who shares a queue."
+            }
             Self::StreamSync => "The urgent job needs no result of another thread's work.",
-            Self::FewerSyncs => "The host needs no result before the job's end, and its buffers are pinned. A kernel can make a decision instead.",
-            Self::Pinned => "The host leaves a buffer alone until its copy has ended, which a pageable copy did not ask.",
-            Self::Graph => "Every job makes the same calls with the same addresses and sizes, and the host does nothing between them that it needs.",
+            Self::FewerSyncs => {
+                "The host needs no result before the job's end, and its buffers are pinned. A kernel can make a decision instead."
+            }
+            Self::Pinned => {
+                "The host leaves a buffer alone until its copy has ended, which a pageable copy did not ask."
+            }
+            Self::Graph => {
+                "Every job makes the same calls with the same addresses and sizes, and the host does nothing between them that it needs."
+            }
+            Self::GraphPriority => {
+                "Every node of such a graph may have the priority of the stream that it goes to."
+            }
             Self::OneThread => "The tasks' host work may run one after another.",
-        }.into()]
+        };
+        let bypass = "PyTorch is 2.8 or later, and the job draws no random numbers: only `replay()` advances their generator.";
+        let bypass = self.bypasses_replay(problem).then_some(bypass);
+        [own].into_iter().chain(bypass).map(Into::into).collect()
     }
+}
+
+fn graph_in_pytorch(bypasses_replay: bool) -> String {
+    let (keep, instantiate, launch) = match bypasses_replay {
+        true => (
+            "keep_graph=True",
+            "# With PyTorch's own `replay()`, its copies and memsets would have priority 0:\n\
+             from cuda.bindings import driver as cu\n\
+             status, executable = cu.cuGraphInstantiate(graph.raw_cuda_graph(), 0)\n\
+             assert status == cu.CUresult.CUDA_SUCCESS, status\n",
+            "[status] = cu.cuGraphLaunch(executable, stream.cuda_stream)\n\
+             assert status == cu.CUresult.CUDA_SUCCESS, status",
+        ),
+        false => ("", "", "graph.replay()"),
+    };
+    format!(
+        "# Once, to capture `result = job(inputs)`, after a few jobs. `stream` is the one in which they run from\n\
+         # now on: the nodes keep its priority and context. The default stream cannot be captured:\n\
+         graph, fixed_inputs = torch.cuda.CUDAGraph({keep}), inputs.clone()\n\
+         with torch.cuda.graph(graph, stream=stream, capture_error_mode=\"thread_local\"):\n    \
+         fixed_result = job(fixed_inputs)\n\
+         {instantiate}\
+         # In each job, in its place:\n\
+         fixed_inputs.copy_(inputs)\n\
+         {launch}\n\
+         result = fixed_result"
+    )
 }
 
 fn one_thread(problem: &Problem, comment: &str) -> String {
