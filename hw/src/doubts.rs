@@ -49,9 +49,6 @@ pub(crate) fn about_setup(
     {
         messages.push("copies ran at this GPU's own rate, and not in their stated `time`".into());
     }
-    if scenario.kernels.iter().any(|it| it.traits.gaps > 0.0) {
-        messages.push("stand-ins leave no `gaps`, so they can starve others for longer".into());
-    }
     let cores = std::thread::available_parallelism().map_or(usize::MAX, usize::from);
     if tasks.len() > cores {
         messages.push(format!(

@@ -39,6 +39,8 @@ struct Arguments {
 enum Body { WAIT, FMA, READ, MIXED, WAIT_IN_TURNS };
 enum Flag { TRIGGERS = 1, DEPENDS = 2, IN_GRAPH = 4 };
 const u32 SHARD_WORDS = 16;
+// `Mix::GAP_PERIOD` in ../src/mix.rs.
+const u32 GAP_PERIOD = 1 << 16;
 
 // Names that the host replaces with numbers in the PTX. The driver's compiler then drops the code
 // that they rule out, so one entry gives every body at every register count.
@@ -58,6 +60,7 @@ CONSTANT(specials, "SMSCHED_SPECIALS")
 CONSTANT(doubles, "SMSCHED_DOUBLES")
 CONSTANT(products, "SMSCHED_PRODUCTS")
 CONSTANT(cached_loads, "SMSCHED_CACHED_LOADS")
+CONSTANT(gap_cycles, "SMSCHED_GAP_CYCLES")
 
 __device__ __forceinline__ u64 now() {
     u64 nanoseconds;
@@ -184,6 +187,15 @@ __device__ __forceinline__ uint2 matrix_step(uint2 sum, u32 factor) {
     return sum;
 }
 
+// All of a kernel's warps on an SM pause in the same cycles, so only another kernel can use those.
+__device__ __forceinline__ void wait_out_gap() {
+    while (u32(clock()) % GAP_PERIOD < gap_cycles()) {
+#if __CUDA_ARCH__ >= 700
+        __nanosleep(100);
+#endif
+    }
+}
+
 // Passes of the mix, each with its instructions spread evenly. The buffer holds only zeros.
 __device__ __forceinline__ u32 use_pipes(const Arguments &a, u32 seed, u32 passes) {
     const float f = __uint_as_float(seed);
@@ -194,6 +206,7 @@ __device__ __forceinline__ u32 use_pipes(const Arguments &a, u32 seed, u32 passe
     const char *line = (const char *)a.buffer + threadIdx.x % 32 * 8;
 #pragma unroll 1
     for (; passes != 0; passes--) {
+        if (gap_cycles()) wait_out_gap();
 #pragma unroll
         for (u32 slot = 0; slot < 64; slot++) {
             const u32 rank = __brev(slot) >> 26;

@@ -10,11 +10,15 @@ pub struct Mix {
     /// FP32 multiply-adds, special functions, FP64 multiply-adds, products on the tensor cores
     /// (from compute capability 9.0), and loads that hit in the L1 cache; up to [`Mix::MOST`].
     pub counts: [u32; 5],
+    /// The cycles of each [`Mix::GAP_PERIOD`] in which no warp begins a pass.
+    pub gap_cycles: u32,
 }
 
 impl Mix {
     /// The turns that a pass counts as.
     pub const TURNS: f64 = 16.0;
+    /// The cycles from one gap to the next: many times what an SM's warps take to end their passes.
+    pub const GAP_PERIOD: u32 = 1 << 16;
     /// The most of each of the `counts`.
     pub const MOST: [u32; 5] = [64, 16, 32, 16, 16];
 
@@ -32,6 +36,7 @@ impl Mix {
         let ptx = String::from_iter(ptx.split_inclusive('\n').filter(is_kept));
         let names = ["FMAS", "SPECIALS", "DOUBLES", "PRODUCTS", "CACHED_LOADS"];
         let ptx = ptx.replace("SMSCHED_CHAINS", &self.chains.to_string());
+        let ptx = ptx.replace("SMSCHED_GAP_CYCLES", &self.gap_cycles.to_string());
         (names.iter().zip(self.counts)).fold(ptx, |ptx, (name, count)| {
             ptx.replace(&format!("SMSCHED_{name}"), &count.to_string())
         })

@@ -23,6 +23,7 @@ pub(crate) struct Priors {
     pub(crate) interpreter: Interpreter,
     pub(crate) short: Short,
     pub(crate) waits: Waits,
+    pub(crate) warps: Warps,
     pub(crate) uneven: Uneven,
     pub(crate) tiles: Tiles,
     pub(crate) kind: HashMap<Kind, Typical>,
@@ -93,6 +94,18 @@ pub(crate) struct Waits {
     pub(crate) fewest_instructions: f64,
     pub(crate) most_instructions: f64,
     pub(crate) tile_share: f64,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Warps {
+    pub(crate) shortest_block_us: f64,
+    pub(crate) own_short_wait: f64,
+    pub(crate) stretch: f64,
+    pub(crate) stalls: [f64; 2],
+    pub(crate) saturating_queue: f64,
+    pub(crate) loaded_trip: f64,
+    pub(crate) saturated: f64,
+    pub(crate) loads_per_wait: [f64; 2],
 }
 
 #[derive(Deserialize)]

@@ -10,6 +10,8 @@ const LOOP_SLOTS: f64 = 3.0;
 const SLOTS: [f64; 5] = [1.0, 1.0, 1.0, 1.0, 3.0];
 /// An instruction's result takes about this many times as long as it keeps its pipe busy.
 const DEPTH: f64 = 4.0;
+/// A warp must get to see the clock outside a gap.
+const MOST_GAPS: f64 = 0.95;
 
 pub(super) struct Pass {
     pub(super) mix: Mix,
@@ -21,6 +23,8 @@ impl Pass {
     /// For a warp that keeps its busiest pipe busy for `cycles`, and spends `spent` issue slots elsewhere.
     pub(super) fn of(traits: &Traits, cycles: f64, spent: f64, device: &Device) -> Self {
         let (costs, mut pipes) = (&device.issue, traits.pipes);
+        let gaps = traits.gaps.min(MOST_GAPS);
+        let cycles = cycles * (1.0 - gaps);
         // The PTX for older GPUs has no tensor instructions, and the model has one pipe for both.
         if device.gpu.compute_capability < (9, 0) {
             pipes.fp64 += std::mem::take(&mut pipes.tensor);
@@ -55,6 +59,7 @@ impl Pass {
             ((wanted[pipe] / count).round() as u32).min(Mix::MOST[pipe])
         });
         mix.chains = ((DEPTH / (1.0 + traits.stalls)).round() as u32).max(1);
+        mix.gap_cycles = (gaps * f64::from(Mix::GAP_PERIOD)) as u32;
         Self { mix, count }
     }
 }
@@ -77,5 +82,8 @@ mod tests {
             (count, mix.counts, mix.chains),
             (100.0, [20, 8, 0, 0, 0], 2)
         );
+        traits.gaps = 0.25;
+        let Pass { mix, count } = Pass::of(&traits, 6_400.0, 100.0, &device);
+        assert_eq!((count, mix.gap_cycles), (75.0, Mix::GAP_PERIOD / 4));
     }
 }

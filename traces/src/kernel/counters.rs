@@ -24,11 +24,26 @@ pub(crate) enum Metric {
     /// From the L2 cache to the SMs, and back.
     BytesLoaded,
     BytesStored,
+    /// Instructions that load from global memory, over all warps.
+    Loads,
+    /// A warp's cycles for each instruction: in all, and then in each state.
+    WarpCycles,
+    FixedWait,
+    BranchWait,
+    FetchWait,
+    /// For shared memory, a shuffle or a special function.
+    ShortWait,
+    BarrierWait,
+    LoadWait,
+    LoadThrottle,
+    SharedThrottle,
+    PipeThrottle,
+    NotSelected,
 }
 
 /// One profiled launch.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Sample([Option<f64>; Metric::BytesStored as usize + 1]);
+pub(crate) struct Sample([Option<f64>; Metric::NotSelected as usize + 1]);
 
 impl Sample {
     pub(crate) fn get(&self, metric: Metric) -> Option<f64> {

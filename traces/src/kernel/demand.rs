@@ -6,6 +6,7 @@ use smsched_sim::{Device, Guess, Kernel, Pipes, Profiled, Time, Traits, Work};
 use super::Kind;
 use super::accesses::Accesses;
 use super::counters::{Metric, Sample};
+use super::warps::WarpStates;
 use crate::priors::PRIORS;
 
 /// A kernel's launch on an idle GPU.
@@ -26,6 +27,7 @@ struct Demand {
     traits: Traits,
     guess: Option<Guess>,
     accesses: Option<Accesses>,
+    states: Option<WarpStates>,
 }
 
 /// To the digits that are worth writing.
@@ -39,6 +41,7 @@ pub(crate) fn round_demands(kernel: &mut Kernel) {
     let shares = [
         &mut work.compute,
         &mut work.memory,
+        &mut traits.stalls,
         &mut traits.gaps,
         &mut traits.hits,
         &mut traits.writes,
@@ -117,6 +120,7 @@ impl Seen<'_> {
                 Guess::Amounts
             }),
             accesses: None,
+            states: None,
         }
     }
 
@@ -177,6 +181,9 @@ impl Seen<'_> {
             traits.gaps = (PRIORS.pipes.full - while_active).max(0.0);
         }
 
+        let states = WarpStates::counted(sample).filter(|_| self.has_telling_warps());
+        traits.stalls = states.map_or(traits.stalls, |it| it.stalls(compute));
+
         // A short kernel does the same work in the trace as in its longer time under the counters.
         let micros = self.duration.as_micros_f64();
         let counted = get(Metric::Duration).map(|it| it.min(micros + PRIORS.size.cold_us));
@@ -188,6 +195,7 @@ impl Seen<'_> {
             traits,
             guess: (is_open && sm > PRIORS.pipes.notable).then_some(Guess::Pipes),
             accesses: Some(accesses),
+            states,
         })
     }
 
@@ -202,6 +210,15 @@ impl Seen<'_> {
 
     fn has_few_waves(&self) -> bool {
         self.waves() < PRIORS.size.many_waves
+    }
+
+    /// A short block's warps mostly wait for the caches that the profiler has emptied, and those of a
+    /// matrix kernel for work that goes on without them.
+    fn has_telling_warps(&self) -> bool {
+        let block = self.duration.as_micros_f64() / self.waves();
+        !self.has_few_waves()
+            && block >= PRIORS.warps.shortest_block_us
+            && !self.kind.loads_tiles_ahead()
     }
 
     /// The blocks of a kernel with this share of memory's peak fare differently there.
@@ -274,6 +291,12 @@ impl Seen<'_> {
         let for_data = by_threads.map_or(for_data, |it| {
             let fewest = it.fewest_waits.min(word_by_word) * (1.0 - scattered);
             for_data.max(fewest).min(it.most_waits)
+        });
+        let for_data = demand.states.map_or(for_data, |it| {
+            let warps = f64::from(kernel.grid) * f64::from(kernel.block.div_ceil(32));
+            let is_saturated = demand.memory >= PRIORS.warps.saturated || scattered > 0.0;
+            let shares = [demand.memory, demand.traits.hits];
+            it.round_trips((block, warps), shares, is_saturated, for_data, self.device)
         });
         let first = if self.has_few_waves() {
             // An SM's later blocks find the code and the arguments there.

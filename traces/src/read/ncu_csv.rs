@@ -87,6 +87,84 @@ const METRICS: &[(Metric, &[&str])] = &[
         Metric::BytesStored,
         &["l1tex__m_l1tex2xbar_write_bytes.sum"],
     ),
+    (Metric::Loads, &["smsp__inst_executed_op_global_ld.sum"]),
+    (
+        Metric::WarpCycles,
+        &[
+            "smsp__average_warp_latency_per_inst_issued.ratio",
+            "warp cycles per issued instruction",
+        ],
+    ),
+    (
+        Metric::FixedWait,
+        &[
+            "smsp__average_warps_issue_stalled_wait_per_issue_active.ratio",
+            "stall wait",
+        ],
+    ),
+    (
+        Metric::BranchWait,
+        &[
+            "smsp__average_warps_issue_stalled_branch_resolving_per_issue_active.ratio",
+            "stall branch resolving",
+        ],
+    ),
+    (
+        Metric::FetchWait,
+        &[
+            "smsp__average_warps_issue_stalled_no_instruction_per_issue_active.ratio",
+            "stall no instruction",
+        ],
+    ),
+    (
+        Metric::ShortWait,
+        &[
+            "smsp__average_warps_issue_stalled_short_scoreboard_per_issue_active.ratio",
+            "stall short scoreboard",
+        ],
+    ),
+    (
+        Metric::BarrierWait,
+        &[
+            "smsp__average_warps_issue_stalled_barrier_per_issue_active.ratio",
+            "stall barrier",
+        ],
+    ),
+    (
+        Metric::LoadWait,
+        &[
+            "smsp__average_warps_issue_stalled_long_scoreboard_per_issue_active.ratio",
+            "stall long scoreboard",
+        ],
+    ),
+    (
+        Metric::LoadThrottle,
+        &[
+            "smsp__average_warps_issue_stalled_lg_throttle_per_issue_active.ratio",
+            "stall lg throttle",
+        ],
+    ),
+    (
+        Metric::SharedThrottle,
+        &[
+            "smsp__average_warps_issue_stalled_mio_throttle_per_issue_active.ratio",
+            "stall mio throttle",
+        ],
+    ),
+    (
+        Metric::PipeThrottle,
+        &[
+            "smsp__average_warps_issue_stalled_math_pipe_throttle_per_issue_active.ratio",
+            "stall math pipe throttle",
+        ],
+    ),
+    (
+        Metric::NotSelected,
+        &[
+            "smsp__average_warps_issue_stalled_not_selected_per_issue_active.ratio",
+            "stall not selected",
+        ],
+    ),
 ];
 
 pub(super) fn recognizes(header: &Header) -> bool {
@@ -199,7 +277,8 @@ fn scale(metric: Metric, unit: &str) -> Option<f64> {
             ("Mbyte", 1e6),
             ("Gbyte", 1e9),
         ],
-        _ => &[("%", 0.01)],
+        Sm | Dram | L1 | L2 | Issue | Special | Fp64 | Tensor => &[("%", 0.01)],
+        _ => &[("inst", 1.0), ("cycle", 1.0)],
     };
     units
         .iter()
