@@ -12,6 +12,7 @@ mod kernels;
 mod moves;
 mod pace;
 mod part;
+mod power;
 mod steps;
 mod streams;
 

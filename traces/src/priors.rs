@@ -19,6 +19,7 @@ pub(crate) struct Priors {
     pub(crate) size: Size,
     pub(crate) pipes: PipeShares,
     pub(crate) persistent: Persistent,
+    pub(crate) power: Power,
     pub(crate) profiler: Profiler,
     pub(crate) interpreter: Interpreter,
     pub(crate) short: Short,
@@ -54,6 +55,13 @@ pub(crate) struct PipeShares {
 pub(crate) struct Persistent {
     pub(crate) fill: f64,
     pub(crate) time_us: u64,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Power {
+    pub(crate) longer: f64,
+    pub(crate) tensor_use: [f64; 2],
+    pub(crate) reached_after_ms: u64,
 }
 
 #[derive(Deserialize)]

@@ -8,7 +8,7 @@ use super::comments::Comments;
 use super::fit::Choices;
 use super::kernels::{Kernels, Use};
 use super::part::Part;
-use super::{Import, steps, streams};
+use super::{Import, power, steps, streams};
 use crate::error::{Error, Result};
 use crate::kernel::{numbered, round_demands};
 
@@ -91,12 +91,11 @@ impl Import<'_> {
                 &mut scenario.events,
             );
             first_stream += part.streams.len();
-            warnings.extend(
-                program
-                    .doubts
-                    .iter()
-                    .map(|it| format!("{}: {it}", part.workload.label)),
-            );
+            let loops = index > 0 && part.rhythm().is_none();
+            let throttled =
+                loops.then(|| power::throttle(part, &kernels.uses[index], &mut scenario));
+            let doubts = program.doubts.into_iter().chain(throttled.flatten());
+            warnings.extend(doubts.map(|it| format!("{}: {it}", part.workload.label)));
             let mut task = Task::new(name, program.steps);
             task.process = process;
             match part.rhythm() {
