@@ -15,6 +15,7 @@ mod part;
 mod power;
 mod steps;
 mod streams;
+mod variation;
 
 use smsched_sim::{Device, Priority, Scenario, Sharing, Time, Warning, WarningKind};
 

@@ -312,3 +312,49 @@ fn a_triton_kernel_may_have_a_long_name_that_starts_with_an_underscore() {
         &format!("{name}[(min("),
     );
 }
+
+/// A traced job of these steps beside a kernel of many short blocks, as a PyTorch program.
+fn traced_beside_bulk(steps: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "s.toml",
+        format!(
+            "device = 'h100-sxm'\nduration = '600ms'\nhost.framework = 'pytorch'\n\
+             stream = {{ low = {{}}, high.priority = 'high' }}\n\
+             kernel.u = {{ grid = 8, block = 256, time_alone = '10us', compute = 0.01, memory = 0.01 }}\n\
+             kernel.bulk = {{ grid = 105600, block = 256, block_time = '30us' }}\n\
+             task.bulk.steps = [{{ launch = 'bulk', stream = 'low' }}]\n\
+             task.fast = {{ period = '6ms', jitter = '2ms', deadline = '600us', steps = [{steps}] }}"
+        ),
+    );
+    sandbox
+}
+
+#[test]
+fn a_graph_whose_copies_lack_priority_is_named_and_launched_without_node_priority() {
+    let sandbox = traced_beside_bulk(
+        "{ stream = 'high', node_priority = true, graph = [{ launch = 'u', stream = 'high' }, \
+         { copy = 64, direction = 'on_device', stream = 'high' }] }",
+    );
+    assert_has(
+        &sandbox.json("predict s.toml")["warnings"].to_string(),
+        "priority 0",
+    );
+    let found = sandbox.json("tune s.toml --only host");
+    assert!(found["untuned"]["p99_ns"].as_u64().unwrap() > 2_000_000);
+    let best = &found["options"][0];
+    assert_eq!(best["change"], "urgent graphs without node priority");
+    assert_has(best["code"].as_str().unwrap(), "cuGraphLaunch(executable");
+    assert_has(&best["assumes"].to_string(), "random numbers");
+}
+
+#[test]
+fn pinned_memory_removes_a_traced_copys_variation_too() {
+    let sandbox = traced_beside_bulk(
+        "{ copy = '1MiB', direction = 'to_device', stream = 'high', pageable = true }, \
+         { host = { samples = ['0us', '2ms'] } }, { launch = 'u', stream = 'high' }",
+    );
+    let best = &sandbox.json("tune s.toml --only host")["options"][0];
+    assert_eq!(best["change"], "pinned memory");
+    assert!(!best["code"].as_str().unwrap().contains("cuGraphLaunch"));
+}

@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use crate::Step;
+use crate::{Device, Step};
 
 /// How deep repeats and graphs may be nested.
 pub(super) const MAX_DEPTH: usize = 16;
@@ -70,6 +70,11 @@ impl Written<'_> {
             Some(&Step::Graph { stream, .. }) => stream,
             _ => lane,
         }
+    }
+
+    /// Whether it is a copy or a memset that runs on the SMs at priority 0, whatever its stream's.
+    pub fn lacks_priority(&self, device: &Device) -> bool {
+        matches!(self.graph, Some(Step::PriorityGraph { .. })) && device.has_kernel_for(self.step)
     }
 }
 

@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use smsched_sim::{Device, Distribution, Step, Time};
+use smsched_sim::{Device, Time};
 
 use super::moves::Move;
 use super::part::Part;
@@ -59,16 +59,6 @@ pub(super) fn edges(part: &Part<'_>, moves: &[Move<'_>]) -> [Time; 2] {
         let gap = to - from - lost.between(from, to) - Time::from_micros(marking);
         rounded(gap - added_by_profiler(trace, gap))
     })
-}
-
-/// What Python adds to some jobs, where the trace has only one. It stands before the last call, so
-/// that a GPU which is still busy hides it.
-pub(super) fn variation(part: &Part<'_>, gaps: &[Time]) -> Option<Step> {
-    let (all, prior): (Time, _) = (gaps.iter().copied().sum(), &PRIORS.interpreter);
-    let is_eager = part.is_pytorch() && all >= Time::from_micros(prior.least_gaps_us);
-    let [mean, deviation] = [prior.mean, prior.deviation].map(|it| rounded(all.scaled(it)));
-    (is_eager && part.frames.is_none())
-        .then_some(Step::Host(Distribution::LogNormal { mean, deviation }))
 }
 
 /// Names a gap that outweighs all the others, where no second job shows whether it is usual.
@@ -129,7 +119,7 @@ pub(super) fn even_out<P: std::hash::Hash + Eq>(
     gaps.iter_mut().for_each(|gap| *gap = rounded(*gap));
 }
 
-fn rounded(gap: Time) -> Time {
+pub(super) fn rounded(gap: Time) -> Time {
     if gap < SHORTEST {
         Time::ZERO
     } else {

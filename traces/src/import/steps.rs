@@ -9,7 +9,7 @@ use super::fold::fold;
 use super::kernels::Use;
 use super::moves::{self, Move};
 use super::part::Part;
-use super::{graph, host};
+use super::{graph, host, variation};
 use crate::trace::{Activity, Call, CallKind, Range, What};
 
 /// How far the GPU's clock and the host's may disagree in a trace.
@@ -85,9 +85,7 @@ pub(super) fn of(
         .for_each(|(at, &gap)| kept[at] = gap);
     let [before, after] = host::edges(part, &moves);
     gaps[0] += before;
-    if let (Some(last), Some(extra)) = (groups.last_mut(), host::variation(part, &gaps)) {
-        last.insert(0, extra);
-    }
+    let excess = variation::place(part, &gaps, &mut groups);
     let stall = host::likely_stall(part, &gaps);
     let with_gap = |(gap, steps): (Time, Vec<Step>)| {
         (gap > Time::ZERO)
@@ -114,7 +112,6 @@ pub(super) fn of(
     }) {
         steps.push(Step::SyncDevice);
     }
-    let excess = part.frames.as_ref().and_then(|it| it.excess.as_ref());
     let last = excess.map_or(Distribution::Fixed(after), |it| it.stretched(1.0, after));
     // Less than a wait takes is not worth the waits that would have to come before it.
     if last.mean() > CLOCK_ERROR * 2 {

@@ -3,6 +3,7 @@
 mod csv;
 mod fuzz;
 mod import;
+mod inferred;
 mod inspect;
 mod kineto;
 mod recorded;

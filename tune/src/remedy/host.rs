@@ -4,7 +4,9 @@ mod code;
 
 use std::collections::BTreeSet;
 
-use smsched_sim::{Direction, Host, Scenario, Step, StreamKind, SyncMode, Task, Time, Work, walk};
+use smsched_sim::{
+    Direction, Distribution, Host, Scenario, Step, StreamKind, SyncMode, Task, Time, Work, walk,
+};
 
 use super::{Change, Changes, Edit, own_streams};
 use crate::Adjustment;
@@ -79,6 +81,19 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
         );
     }
     Ok(seeds)
+}
+
+fn is_traced(problem: &Problem) -> bool {
+    let mut kernels = problem.urgent_kernels.iter();
+    kernels.all(|&it| matches!(problem.kernel(it).work, Work::Profiled(_)))
+}
+
+/// `import` states how a pageable copy's time varies as a host step with samples right after it.
+fn remove_variation_of_copies(steps: &mut Vec<Step>) {
+    steps.dedup_by(|step, before| {
+        matches!(step, Step::Host(Distribution::Sampled(_)))
+            && matches!(before, Step::Copy(copy) if copy.pageable)
+    });
 }
 
 /// Removes the short host steps between two calls that one graph can hold.
@@ -242,6 +257,9 @@ impl Edit for Setting {
             }
             Self::Pinned => {
                 for task in &mut scenario.tasks {
+                    if is_traced(problem) {
+                        remove_variation_of_copies(&mut task.steps);
+                    }
                     walk::edit(&mut task.steps, &mut |step| match step {
                         // The host still waits for what it reads back.
                         Step::Copy(copy) if copy.pageable => {
@@ -265,10 +283,8 @@ impl Edit for Setting {
             }
             Self::FewerSyncs => {}
             Self::Graph => {
-                let is_traced = |&it: &usize| matches!(problem.kernel(it).work, Work::Profiled(_));
-                let is_traced = problem.urgent_kernels.iter().all(is_traced);
                 for task in problem.tasks_mut(scenario, true) {
-                    if is_traced {
+                    if is_traced(problem) {
                         remove_overheads(&mut task.steps);
                     }
                     task.steps = into_graphs(&task.steps);

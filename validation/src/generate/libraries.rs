@@ -59,15 +59,18 @@ fn timed_rounds(scenario: &mut Scenario, _: &mut Draws) {
 }
 
 /// The urgent work is captured from its own stream, and replayed on one of the lowest priority.
+/// Some graphs begin with a copy, which has no priority of its own.
 fn node_priority(scenario: &mut Scenario, draws: &mut Draws) {
     let mut replay = Stream::new("replay", Priority::Level(0));
     replay.partition = scenario.streams[HIGH].partition;
     let stream = scenario.add_stream(replay);
     graph(scenario, draws);
+    let copy = Step::Copy(Transfer::new(64 << 10, Direction::OnDevice, HIGH));
+    let copy = draws.chance(0.5).then_some(copy);
     for step in round(scenario) {
         match step {
             Step::Graph { steps, .. } => {
-                let steps = std::mem::take(steps);
+                let steps = copy.iter().cloned().chain(steps.drain(..)).collect();
                 *step = Step::PriorityGraph { stream, steps };
             }
             Step::Sync(synced) => *synced = stream,

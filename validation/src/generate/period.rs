@@ -68,6 +68,10 @@ fn longest_job(scenario: &Scenario, device: &Device) -> Option<Time> {
                 .div_ceil(slots(kernel, sms, device).max(1))
                 .into()
     };
+    let at_default = scenario
+        .steps()
+        .filter(|it| granted.is_empty() && it.lacks_priority(device));
+    let behind_bulk = bulk.iter().map(whole).sum::<Time>() * at_default.map(|it| it.times).sum();
     let wait = if !granted.is_empty() || scenario.is_time_sliced() {
         Time::ZERO
     } else if device.priority(scenario.streams[HIGH].priority) == 0 {
@@ -110,7 +114,7 @@ fn longest_job(scenario: &Scenario, device: &Device) -> Option<Time> {
         _ => CALL,
     };
     let steps = walk::written(&scenario.tasks.last()?.steps);
-    Some(wake_up + steps.map(|it| time(it.step) * it.times).sum())
+    Some(wake_up + behind_bulk + steps.map(|it| time(it.step) * it.times).sum())
 }
 
 fn longest_block(kernel: &Kernel) -> Time {

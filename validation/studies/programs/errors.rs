@@ -114,7 +114,7 @@ mod tests {
             env!("CARGO_MANIFEST_DIR"),
             "/../../traces/pytorch/set-aside"
         );
-        let counters = format!("--ncu={group}/counters.csv.gz");
+        let counters = format!("--ncu={group}/counters-warps.csv.gz");
         let args = Args::parse_from(["programs", group, &counters, "--no-ranges"]);
         let folder = Folder::read(&args.folder, &args.ncu).unwrap();
         let pairs = (folder.runs.par_iter())

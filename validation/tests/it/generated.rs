@@ -78,7 +78,14 @@ fn the_programs_mix_has_every_feature() {
 #[test]
 fn the_libraries_mix_has_every_feature() {
     let text: String = (series(Mix::Libraries, 30).iter().map(Scenario::to_toml)).collect();
-    for feature in ["timing", "pool7", "node_priority", "copy", "dynamic"] {
+    for feature in [
+        "timing",
+        "pool7",
+        "node_priority",
+        "to_device",
+        "on_device",
+        "dynamic",
+    ] {
         assert!(text.contains(feature), "{feature}");
     }
 }

@@ -5,9 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::step::Usage;
 use crate::contention::Fill;
 use crate::wording::{listed, quoted};
-use crate::{
-    Device, PartitionSize, Priority, Scenario, Step, Stream, Task, Warning, WarningKind, walk,
-};
+use crate::{Device, PartitionSize, Priority, Scenario, Stream, Task, Warning, WarningKind, walk};
 
 pub(super) fn warnings(
     scenario: &Scenario,
@@ -185,9 +183,7 @@ fn nodes_without_priority(
 ) -> Option<String> {
     let loses = |it: walk::Written| {
         let stream = it.step.operation().map(|it| &scenario.streams[it.1]);
-        matches!(it.graph, Some(Step::PriorityGraph { .. }))
-            && device.has_kernel_for(it.step)
-            && stream.is_some_and(|it| device.priority(it.priority) < 0)
+        it.lacks_priority(device) && stream.is_some_and(|it| device.priority(it.priority) < 0)
     };
     let mut urgent = scenario.tasks.iter().zip(is_urgent).filter(|it| *it.1);
     let (task, _) = urgent.find(|it| walk::written(&it.0.steps).any(loses))?;
