@@ -56,7 +56,7 @@ recordings() {
 }
 
 programs() {
-    cargo_run --example programs -- $group --ncu $group/counters.csv.gz \
+    cargo_run --example programs -- $group --ncu $group/counters-warps.csv.gz \
         --no-ranges --chart "$gallery/programs.png"
 }
 

@@ -14,7 +14,7 @@ pub(crate) const CAPTURE_NSYS: &str = "capture one with:
 pub(crate) const CAPTURE_NVPROF: &str = "capture one with:
   nvprof --print-gpu-trace --csv --log-file trace.csv ./program";
 pub(crate) const CAPTURE_NCU: &str = "capture one with:
-  ncu --section SpeedOfLight --print-details all --clock-control none --csv --log-file counters.csv ./program";
+  ncu --section SpeedOfLight --section WarpStateStats --print-details all --clock-control none --csv --log-file counters.csv ./program";
 
 /// Why a file cannot be read or imported. The text names the cause and the fix, but not the file.
 #[derive(Debug, thiserror::Error)]

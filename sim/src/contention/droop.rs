@@ -1,6 +1,6 @@
 //! **Rule: busy tensor cores lower the whole GPU's clock, for other partitions too.**
 //!
-//! That takes operands from shared memory, so it goes by the lesser of their use and the L1's.
+//! It falls furthest with operands from shared memory, so it goes by the lesser of their use and the L1's.
 //! The clock follows within one kernel. Evidence: `SM Frequency` in the counters of `traces/pytorch`,
 //! and the runs there with reserved SMs. The further fall at the power limit is left out.
 
