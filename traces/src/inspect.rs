@@ -156,7 +156,9 @@ impl Trace {
             waits: waits::longest(self, &selected, &lanes),
             ranges: self.range_names(),
             lacks: list_lacks(self, &selected),
-            warnings: list_stalls(self, &selected),
+            warnings: (list_stalls(self, &selected).into_iter())
+                .chain(doubts::nodes_without_priority(self, &selected))
+                .collect(),
         })
     }
 

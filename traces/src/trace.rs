@@ -198,6 +198,22 @@ impl Trace {
         self.gpus.get(&ordinal).cloned().unwrap_or_default()
     }
 
+    /// Whether it is a graph's memset or copy within the device. A profiler may show the driver's
+    /// kernel for that, such as `memset32` or `memcpy128`.
+    pub(crate) fn is_drivers_node(&self, activity: &Activity) -> bool {
+        let is_drivers = match activity.what {
+            What::Kernel(launch) => ["memset", "memcpy"].iter().any(|kind| {
+                let width = self.names[launch.name].strip_prefix(kind);
+                width.is_some_and(|it| it.starts_with(|first: char| first.is_ascii_digit()))
+            }),
+            What::Copy {
+                direction, peer, ..
+            } => direction == Direction::OnDevice && !peer,
+            What::Memset { .. } => true,
+        };
+        is_drivers && (self.call(activity)).is_some_and(|it| it.kind == CallKind::GraphLaunch)
+    }
+
     /// A short name for people.
     pub(crate) fn label(&self, activity: &Activity) -> String {
         match activity.what {

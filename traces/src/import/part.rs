@@ -12,9 +12,7 @@ use crate::inspect::{extent, list_stalls};
 use crate::kernel::{Kind, short_name};
 use crate::limits;
 use crate::priors::PRIORS;
-use crate::trace::{
-    Activity, CallKind, Company, Frame, PROFILER_STEP, Stream, StreamKey, Trace, What,
-};
+use crate::trace::{Activity, Company, Frame, PROFILER_STEP, Stream, StreamKey, Trace, What};
 
 /// Kernels that ran beside others' for more than this share of their time did not run alone.
 const SHARED_TIME: f64 = 0.1;
@@ -209,27 +207,23 @@ impl<'a> Part<'a> {
     /// graph. Such a node loses its priority, so it must not pass for one of the program's kernels.
     pub(super) fn driver_node(&self, activity: &Activity, device: &Device) -> Option<What> {
         let name = &self.trace.names[activity.launch()?.name];
-        let is_node = self.trace.call(activity)?.kind == CallKind::GraphLaunch;
-        let (kind, width) = name.split_at_checked("memset".len())?;
-        if !is_node || !self.has_node_priority || !width.starts_with(|it: char| it.is_ascii_digit())
-        {
+        if !self.has_node_priority || !self.trace.is_drivers_node(activity) {
             return None;
         }
         // No profiler gives its size.
         let moving = activity.duration().as_secs_f64() - PRIORS.size.start_up_us / 1e6;
         let bytes = (moving * device.memory.bandwidth * device.memory.efficiency) as u64;
-        match kind {
-            "memset" => Some(What::Memset {
+        Some(match name.starts_with("memset") {
+            true => What::Memset {
                 bytes: bytes.max(device.copy.memset_on_engine + 1),
-            }),
-            "memcpy" => Some(What::Copy {
+            },
+            false => What::Copy {
                 bytes: bytes / 2,
                 direction: Direction::OnDevice,
                 pageable: false,
                 peer: false,
-            }),
-            _ => None,
-        }
+            },
+        })
     }
 
     /// The period and the jitter of its frames.

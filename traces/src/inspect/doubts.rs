@@ -1,5 +1,7 @@
 //! What a file lacks, and what it holds that a scenario cannot.
 
+use std::collections::HashMap;
+
 use smsched_sim::Time;
 
 use super::extent;
@@ -7,6 +9,8 @@ use crate::trace::{Activity, Call, CallKind, Format, Interruption, Trace};
 
 /// Stalls that add up to less than this are not worth a warning.
 const NOTABLE: Time = Time::from_micros(10);
+/// No node of a graph follows another so late on an idle GPU.
+const LONG_WAIT: Time = Time::from_micros(50);
 
 pub(crate) fn list_lacks(trace: &Trace, selected: &[&Activity]) -> Vec<String> {
     let any = |test: &dyn Fn(&Activity) -> bool| selected.iter().any(|activity| test(activity));
@@ -58,6 +62,28 @@ pub(crate) fn list_lacks(trace: &Trace, selected: &[&Activity]) -> Vec<String> {
          `experimental_config=torch.profiler._ExperimentalConfig(enable_cuda_sync_events=True)`",
     );
     lacks
+}
+
+/// Names a graph's copies and memsets where they wait much longer than its kernels do.
+pub(super) fn nodes_without_priority(trace: &Trace, selected: &[&Activity]) -> Option<String> {
+    let (mut ends, mut longest) = (HashMap::new(), HashMap::<usize, [Time; 2]>::new());
+    for activity in selected {
+        let before = ends.insert(activity.stream, (activity.call, activity.end));
+        if let Some((_, end)) = before.filter(|it| it.0.is_some() && it.0 == activity.call) {
+            let waits = longest.entry(activity.stream).or_default();
+            let wait = &mut waits[usize::from(trace.is_drivers_node(activity))];
+            *wait = (*wait).max(activity.start - end);
+        }
+    }
+    let stands_out = |[kernel, node]: &[Time; 2]| *node > (*kernel * 2).max(LONG_WAIT);
+    let wait = longest
+        .into_values()
+        .filter(stands_out)
+        .map(|it| it[1])
+        .max()?;
+    Some(format!(
+        "a copy or memset in a graph waited {wait}, over twice as long as any of its kernels. With node priority, as in PyTorch from 2.10 on, those run at priority 0; `smsched tune --only host` prints a launch without it"
+    ))
 }
 
 pub(crate) fn list_stalls(trace: &Trace, selected: &[&Activity]) -> Vec<String> {

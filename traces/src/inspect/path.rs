@@ -222,6 +222,8 @@ impl<'a> Path<'a> {
     fn part_of(&self, cause: WaitCause, own: &Activity, other: &Activity) -> Part {
         let [own_level, other_level] =
             [own, other].map(|it| self.trace.streams[it.stream].priority);
+        // Such a node may lack its stream's priority.
+        let own_level = own_level.filter(|_| !self.trace.is_drivers_node(own));
         let is_passed = match own_level.zip(other_level) {
             Some((own, other)) => own < other,
             None => other.end - own.start > other.duration().scaled(0.1),

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
-use smsched_sim::Time;
+use smsched_sim::{Direction, Time};
 
 use super::nanos;
 use crate::trace::{Activity, CallKind, Interruption, Trace, What};
@@ -216,6 +216,14 @@ pub(super) fn in_the_way<'a>(
 
 fn compete(activity: &Activity, other: &Activity) -> bool {
     match (activity.what, other.what) {
+        (
+            What::Copy {
+                direction: Direction::OnDevice,
+                peer: false,
+                ..
+            },
+            What::Kernel(_),
+        ) => true,
         (
             What::Copy { direction, .. },
             What::Copy {

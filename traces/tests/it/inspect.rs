@@ -171,3 +171,30 @@ fn a_number_that_tells_ranges_apart_is_part_of_their_name() {
         [Some(1), None, Some(2)]
     );
 }
+
+#[test]
+fn a_graphs_copy_that_waits_for_a_whole_kernel_is_named() {
+    let with_copy_at = |start| {
+        let mut trace = Kineto::default();
+        let bytes = json!({"stream": 8, "bytes": 4096});
+        trace
+            .launch(0, "bulk", 7, 9_000, (5, 900))
+            .call("cudaGraphLaunch", (10, 4))
+            .kernel("first", 8, 1, (20, 5))
+            .kernel("second", 8, 1, (60, 5))
+            .event(
+                "gpu_memcpy",
+                "Memcpy DtoD (Device -> Device)",
+                (start, 2),
+                bytes,
+            );
+        trace
+    };
+    let (cause, _, text) = longest_wait(&with_copy_at(880));
+    assert!(
+        cause == WaitCause::Kernel && text.contains("bulk"),
+        "{text}"
+    );
+    assert_mentions(&inspect(with_copy_at(880).text()).warnings, "priority 0");
+    assert_eq!(inspect(with_copy_at(125).text()).warnings, [""; 0]);
+}
