@@ -32,6 +32,8 @@ pub(crate) struct Demand {
     pub(super) least: f64,
     pub(crate) round_trips: f64,
     pub(super) hits: f64,
+    /// The part of those that is a single wave's, on what earlier kernels left in the cache.
+    pub(super) evictable: f64,
     /// Those for a single wave's code and arguments. The gap before a kernel covers all of them but
     /// their waits in queues.
     pub(super) first_trips: f64,
@@ -249,6 +251,10 @@ impl Demand {
             0.0 if work.bytes > 0 => 1.0,
             stated => stated,
         };
+        let [first_trips, evicted] = match kernel.grid <= fill.blocks {
+            true => [device.memory.first_trips, device.memory.evicted_hits],
+            false => [0.0; 2],
+        };
         let never_waits = work.bytes == 0 && round_trips < 1.0 && work.fixed == Time::ZERO;
         let never_stalls = traits.stalls == 0.0 && is_bound_by_issue;
         Self {
@@ -262,11 +268,8 @@ impl Demand {
             least: picos(costs.block_interval) * f64::from(fill.blocks),
             round_trips,
             hits: traits.hits,
-            first_trips: if kernel.grid <= fill.blocks {
-                device.memory.first_trips
-            } else {
-                0.0
-            },
+            evictable: (evicted / round_trips.max(1.0)).min(traits.hits),
+            first_trips,
             uneven: traits.uneven,
             ..Self::default()
         }

@@ -8,6 +8,7 @@
 //! - An SM's port passes only so many bytes a cycle, from the L2 cache or from memory.
 //! - An SM's queue serves its blocks in turn, so a newcomer's trips take as long as its neighbours'.
 //! - A hit in the L2 cache is short, until full queues back up into its way.
+//! - Traffic evicts what earlier kernels have left there, so a small kernel's first hits become misses.
 //!
 //! Recordings: `contention-*`, `memory-*`. How much the cache holds is left out.
 
@@ -18,6 +19,9 @@ use crate::Device;
 
 /// A GPC with fewer SMs than this is a stray part of a full one, which clusters cannot join.
 const SMALLEST_WHOLE_GPC: u32 = 4;
+
+/// Traffic that lengthens a miss by this share turns an H100's cache over in well under 100 µs.
+const EVICTING_DELAY: f64 = 0.1;
 
 /// The mean bytes that are on their way.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -58,6 +62,12 @@ impl RoundTrip {
     #[inline]
     pub(super) fn unqueued(&self, hits: f64) -> f64 {
         self.miss + hits * (self.hit - self.miss)
+    }
+
+    /// How surely, from 0 to 1, the load has evicted what earlier kernels left in the L2 cache.
+    #[inline]
+    pub(super) fn evicting(&self) -> f64 {
+        (self.delay / (EVICTING_DELAY * (self.miss - self.delay))).min(1.0)
     }
 
     /// By how much its SM's queue lengthens a trip to the L2 cache.

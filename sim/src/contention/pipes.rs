@@ -108,8 +108,9 @@ pub(crate) fn paces<'a>(
             );
             continue;
         }
-        if known.0 != block.hits {
-            known = (block.hits, trip.with_hits(block.hits));
+        let hits = block.hits - block.evictable * trip.evicting();
+        if known.0 != hits {
+            known = (hits, trip.with_hits(hits));
         }
         let (trip, trip_growth) = known.1;
         let (mut bound, mut queueing) = (0.0_f64, 0.0);

@@ -81,6 +81,7 @@ pub(super) const OPTIONAL: &[&str] = &[
     "memory.backlog",
     "memory.imbalance",
     "memory.first_trips",
+    "memory.evicted_hits",
     "memory.cache_latency",
     "memory.sm_bytes_per_cycle",
     "sharing.turn",
@@ -184,6 +185,7 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     memory.backlog: Number(1.5, 100.0), "What its queues hold, in the bytes that just fill it";
     memory.imbalance: Number(0.0, 0.9), "How much more of that one half of the SMs gets, and the other less";
     memory.first_trips: Number(0.0, 50.0), "The round trips with which an SM fetches a kernel's code and arguments";
+    memory.evicted_hits: Number(0.0, 1e6), "A block's hits that other traffic turns into misses, in a grid of one wave";
     memory.cache_latency: Delay, "A read's round trip where it hits in the L2 cache";
     memory.sm_bytes_per_cycle: Number(1.0, 4_096.0), "What one SM can draw";
     memory.spread: Number(0.0, 0.9), "How far one round trip differs from the mean";

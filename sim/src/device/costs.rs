@@ -286,6 +286,8 @@ pub struct MemorySystem {
     pub imbalance: f64,
     /// The round trips with which an SM fetches a kernel's code and arguments, behind its other loads.
     pub first_trips: f64,
+    /// The most of a block's hits that become misses beside other traffic, in a grid of one wave.
+    pub evicted_hits: f64,
     /// The round trip of a read that hits in the L2 cache.
     pub cache_latency: Time,
     /// What one SM can draw from the L2 cache or from memory.

@@ -176,6 +176,32 @@ fn a_kernel_with_no_loads_of_its_own_waits_behind_those_of_its_sm() {
 }
 
 #[test]
+fn a_small_kernel_loses_its_hits_beside_traffic_and_keeps_them_beside_arithmetic() {
+    let lost = |bulk: &str| {
+        let (scenario, _) = open(&format!(
+            "device = 'h100-sxm'\nduration = '10ms'\nstream = {{ low = {{}}, high.priority = 'high' }}\n\
+             kernel.small = {{ grid = 4, block = 32, hits = 0.9, block_work = {{ bytes = 512, round_trips = 20 }} }}\n\
+             kernel.bulk = {{ grid = 264, block = 256, {bulk} }}\n\
+             task.t = {{ period = '1ms', offset = '1ms', steps = [{{ launch = 'small', stream = 'high' }}] }}\n\
+             task.b = {{ jobs = 1, steps = [{{ launch = 'bulk', stream = 'low' }}] }}"
+        ))
+        .unwrap();
+        let [with, without] = [40.0, 0.0].map(|evicted_hits| {
+            let mut device = Device::built_in(&scenario.device).unwrap();
+            device.memory.evicted_hits = evicted_hits;
+            let prediction = simulate(&scenario, &device, &Options::default()).unwrap();
+            prediction.tasks[0].typical.latency().as_micros_f64()
+        });
+        with - without
+    };
+    // Each of its 18 hits takes a miss's time: 0.22 µs more, and what the load adds.
+    let beside_traffic =
+        lost("writes = 0.5, block_work = { bytes = '64MiB', round_trips = 32768 }");
+    assert!((4.0..9.0).contains(&beside_traffic), "{beside_traffic}");
+    assert_eq!(lost("stalls = 4, block_work.compute = '10ms'"), 0.0);
+}
+
+#[test]
 fn a_block_with_a_stated_time_starves_only_beside_warps_that_never_stall() {
     let beside = |bulk: &str| {
         let text = with(bulk).replace(

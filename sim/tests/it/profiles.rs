@@ -41,6 +41,7 @@ fn a_profile_without_the_optional_constants_assumes_the_h100s() {
         "backlog",
         "imbalance",
         "first_trips",
+        "evicted_hits",
         "cache_latency",
         "sm_bytes",
         "asleep_",
