@@ -91,7 +91,11 @@ impl Demand {
             demand.deviation = 0.0;
         }
         let at_once = fill.blocks.min(sms * kernel.blocks_per_sm(device));
-        demand.least *= f64::from(at_once) / f64::from(fill.blocks);
+        let at_once = f64::from(at_once) / f64::from(fill.blocks);
+        demand.least *= at_once;
+        // On fewer SMs it takes several waves, of which only the first finds the caches cold.
+        demand.first_trips *= at_once;
+        demand.evictable *= at_once;
         demand
     }
 
