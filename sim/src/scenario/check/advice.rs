@@ -183,7 +183,9 @@ fn nodes_without_priority(
 ) -> Option<String> {
     let loses = |it: walk::Written| {
         let stream = it.step.operation().map(|it| &scenario.streams[it.1]);
-        it.lacks_priority(device) && stream.is_some_and(|it| device.priority(it.priority) < 0)
+        let relies_on_priority =
+            |it: &Stream| it.partition.is_none() && device.priority(it.priority) < 0;
+        it.lacks_priority(device) && stream.is_some_and(relies_on_priority)
     };
     let mut urgent = scenario.tasks.iter().zip(is_urgent).filter(|it| *it.1);
     let (task, _) = urgent.find(|it| walk::written(&it.0.steps).any(loses))?;
