@@ -89,7 +89,7 @@ pub(crate) fn paces<'a>(
     if first_turn == 0.0 {
         free[0] -= unbroken_warps.min(1.0) / 2.0;
     }
-    let in_queue = trip.in_queue();
+    let (in_queue, evicting) = (trip.in_queue(), trip.evicting());
     let mut gaps = Gaps::default();
     let mut known = (f64::NAN, (0.0, 0.0));
     for block in blocks {
@@ -108,7 +108,7 @@ pub(crate) fn paces<'a>(
             );
             continue;
         }
-        let hits = block.hits - block.evictable * trip.evicting();
+        let hits = block.hits - block.evictable * evicting;
         if known.0 != hits {
             known = (hits, trip.with_hits(hits));
         }

@@ -42,8 +42,8 @@ impl Comments {
             given(import.duration.is_some()),
         ));
         comments.paragraph(
-            "The order of steps and the sizes of copies and memsets are measured, but in a graph with \
-             `node_priority` inferred from their times. `host` times are \
+            "The order of steps and the sizes of copies and memsets are measured, or inferred from \
+             their times where a graph shows them only as kernels. `host` times are \
              inferred: the measured gaps, less the profiler's share; a log-normal one is Python's \
              usual variation. Events inside a graph are \
              inferred from its nodes' times. Launch costs and the gaps in a graph are the device's.",
@@ -109,7 +109,7 @@ impl Comments {
             "inferred: one wave of blocks that last the whole kernel",
         );
         key("round_trips", "inferred from its bytes and its shape");
-        key("stalls", "inferred from its kind");
+        key("stalls", "inferred from its warp states or its kind");
         key("tile_schedule", "inferred: a counter is cleared before it");
         key(
             "tiles",

@@ -15,13 +15,7 @@ pub(super) fn throttle(
     uses: &HashMap<usize, Use>,
     scenario: &mut Scenario,
 ) -> Option<String> {
-    let (priors, (start, end)) = (
-        &PRIORS.power,
-        extent(&Vec::from_iter(&part.trace.activities)),
-    );
-    if part.is_as_traced || end - start >= Time::from_millis(priors.reached_after_ms) {
-        return None;
-    }
+    let priors = &PRIORS.power;
     let on_tensor_cores = |kernel: &Kernel| match kernel.work {
         Work::Profiled(it) => it
             .time_alone
@@ -35,7 +29,11 @@ pub(super) fn throttle(
         .ratio(part.length());
     let [from, to] = priors.tensor_use;
     let percent = (100.0 * priors.longer * ((busy - from) / (to - from)).clamp(0.0, 1.0)).round();
-    if percent == 0.0 {
+    if percent == 0.0 || part.is_as_traced {
+        return None;
+    }
+    let (start, end) = extent(&Vec::from_iter(&part.trace.activities));
+    if end - start >= Time::from_millis(priors.reached_after_ms) {
         return None;
     }
     for index in BTreeSet::from_iter(uses.values().map(|it| it.kernel)) {

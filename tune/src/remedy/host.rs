@@ -89,11 +89,15 @@ fn is_traced(problem: &Problem) -> bool {
 }
 
 /// `import` states how a pageable copy's time varies as a host step with samples right after it.
-fn remove_variation_of_copies(steps: &mut Vec<Step>) {
+/// Returns whether there was one.
+fn remove_variation_of_copies(problem: &Problem, steps: &mut Vec<Step>) -> bool {
+    let count = steps.len();
     steps.dedup_by(|step, before| {
         matches!(step, Step::Host(Distribution::Sampled(_)))
             && matches!(before, Step::Copy(copy) if copy.pageable)
+            && is_traced(problem)
     });
+    steps.len() < count
 }
 
 /// Removes the short host steps between two calls that one graph can hold.
@@ -257,9 +261,7 @@ impl Edit for Setting {
             }
             Self::Pinned => {
                 for task in &mut scenario.tasks {
-                    if is_traced(problem) {
-                        remove_variation_of_copies(&mut task.steps);
-                    }
+                    remove_variation_of_copies(problem, &mut task.steps);
                     walk::edit(&mut task.steps, &mut |step| match step {
                         // The host still waits for what it reads back.
                         Step::Copy(copy) if copy.pageable => {

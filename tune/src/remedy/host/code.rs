@@ -1,8 +1,8 @@
 //! How a user makes each of the host's changes, and what that takes for granted.
 
-use smsched_sim::Framework;
+use smsched_sim::{Framework, Task};
 
-use super::{Setting, has_driver_kernels, same_releases};
+use super::{Setting, has_driver_kernels, remove_variation_of_copies, same_releases};
 use crate::problem::Problem;
 use crate::wording::identifier;
 
@@ -46,10 +46,10 @@ impl Setting {
 
     /// Whether a PyTorch graph is launched through the driver, so that all its nodes have its stream's priority.
     fn bypasses_replay(self, problem: &Problem) -> bool {
-        let mut tasks = problem.scenario.tasks.iter().zip(&problem.urgent);
+        let mut urgent = problem.tasks(problem.scenario, true);
         matches!(self, Self::Graph | Self::GraphPriority)
             && problem.scenario.host.framework == Framework::PyTorch
-            && tasks.any(|(task, &is_urgent)| is_urgent && has_driver_kernels(problem, &task.steps))
+            && urgent.any(|task| has_driver_kernels(problem, &task.steps))
     }
 
     pub(super) fn assumptions(self, problem: &Problem) -> Vec<String> {
@@ -76,7 +76,11 @@ impl Setting {
         };
         let bypass = "PyTorch is 2.8 or later, and the job draws no random numbers: only `replay()` advances their generator.";
         let bypass = self.bypasses_replay(problem).then_some(bypass);
-        [own].into_iter().chain(bypass).map(Into::into).collect()
+        let varies = |task: &Task| remove_variation_of_copies(problem, &mut task.steps.clone());
+        let steady = "The sampled `host` step after a pageable copy is that copy's variation, and goes with it.";
+        let steady = (self == Self::Pinned && problem.scenario.tasks.iter().any(varies)).then_some(steady);
+        let all = [Some(own), bypass, steady];
+        all.into_iter().flatten().map(Into::into).collect()
     }
 }
 
