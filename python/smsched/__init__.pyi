@@ -67,6 +67,7 @@ def tune(
     verify: bool | int = False,
     out: _Path | None = None,
     measured: _Path | None = None,
+    correct: bool = False,
     urgent: _Trace | None = None,
     background: _Traces | None = None,
     ncu: _Paths | None = None,

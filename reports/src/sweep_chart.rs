@@ -1,7 +1,7 @@
 //! Latency and throughput against one number.
 
 use smsched_sim::Time;
-use smsched_tune::{Outcome, Quantity, SweepPoint, TaskOutcome, Tuning};
+use smsched_tune::{MeasuredSize, Outcome, Quantity, SweepPoint, TaskOutcome, Tuning};
 
 use crate::caption;
 use crate::figure::{Axis, Figure, Key, Marker, Plot, Point, Stroke};
@@ -12,29 +12,6 @@ const MOST_TASKS: usize = 3;
 const PANEL_HEIGHT: f64 = 250.0;
 /// An axis is logarithmic where its ends are more than this many times apart.
 const WIDE_RANGE: f64 = 12.0;
-
-/// What the real program gave with one chunk size.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct MeasuredSize {
-    /// The blocks in a launch.
-    pub size: u32,
-    /// The tightest task's latency, at the goal's percentile.
-    pub latency: Time,
-    /// The share of its untuned throughput that the bulk work kept.
-    pub throughput: Option<f64>,
-}
-
-impl MeasuredSize {
-    /// One without a throughput.
-    pub fn new(size: u32, latency: Time) -> Self {
-        Self {
-            size,
-            latency,
-            throughput: None,
-        }
-    }
-}
 
 /// A PNG of a sweep of `key`: the latency at `percentile` of up to three tasks, with their
 /// ranges and deadlines, and the bulk throughput.
@@ -75,10 +52,14 @@ pub fn chunk_chart_with(tuning: &Tuning, measured: &[MeasuredSize]) -> Option<Ve
         let new = attempt.chunk_size.map(|size| point(size, &attempt.outcome));
         points.extend(new.filter(|new| points.iter().all(|old| old.value != new.value)));
     }
+    let caveat = match tuning.settings.measured.is_empty() {
+        true => "The other sizes are short runs, so their latency is rough.",
+        false => "The model's curve is corrected by the measured points.",
+    };
     let curves = Curves {
         title: "Latency and throughput against chunk size".into(),
         subtitle: format!(
-            "Best: {} ({}). The other sizes are short runs, so their latency is rough.",
+            "Best: {} ({}). {caveat}",
             best.summary,
             best.verdict.label()
         ),

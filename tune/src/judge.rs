@@ -1,6 +1,7 @@
 //! Simulating a plan: briefly, to compare it with others, or in full, to vouch for it.
 
 mod lengths;
+mod measured;
 mod trials;
 
 use rayon::prelude::*;
@@ -11,6 +12,7 @@ use smsched_sim::{
 use self::lengths::Effort;
 pub(crate) use self::trials::Trial;
 use crate::caution::{Caution, SURE};
+use crate::correction::Correction;
 use crate::plan::Plan;
 use crate::problem::Problem;
 use crate::progress::Progress;
@@ -26,6 +28,7 @@ pub(crate) struct Judge<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) caution: Caution,
     pub(crate) progress: &'a Progress<'a>,
+    pub(crate) correction: Correction,
     reference: Reference,
     untuned: Outcome,
 }
@@ -63,7 +66,7 @@ impl<'a> Judge<'a> {
                 quoted(&task.name)
             )));
         }
-        let judge = Self {
+        let mut judge = Self {
             problem: Problem::new(scenario, device, settings.block_cost, |it| {
                 reference.rate(it)
             }),
@@ -73,9 +76,11 @@ impl<'a> Judge<'a> {
                 .or(settings.bound.then_some(0.0))
                 .map_or(Caution::Range, Caution::Margin),
             progress,
+            correction: Correction::default(),
             reference,
             untuned: outcome,
         };
+        judge.correction = judge.compare_with_measured()?;
         let untuned = judge.finalist(&Plan::default(), scenario, &untuned, false)?;
         Ok((judge, untuned))
     }
@@ -156,6 +161,7 @@ impl<'a> Judge<'a> {
         let percentile = self.settings.percentile;
         let predicted = self.reference.outcome(ran, &prediction.run, percentile);
         let (device, options) = (self.problem.device, seeded(self.settings.seed));
+        let corrected = |outcome| self.correction.apply(self.launch_size(plan), outcome);
         let predicted = if self.settings.bound {
             predicted.with_bounds(&Bounds::of(ran, device)?)
         } else {
@@ -163,7 +169,7 @@ impl<'a> Judge<'a> {
             // Nor need a remedy that misses have its guessed demands tried for long.
             let ranges = if ran_briefly {
                 Ranges::as_stated(ran, device, prediction)
-            } else if predicted.strain() <= 1.0 {
+            } else if corrected(predicted.clone()).strain() <= 1.0 {
                 Ranges::new(ran, device, &options, prediction)?
             } else if *plan == Plan::default() {
                 Ranges::in_one_rhythm(ran, device, &options, prediction)?
@@ -171,7 +177,7 @@ impl<'a> Judge<'a> {
                 let brief = self.shortened(ran.clone(), Effort::SHORT);
                 Ranges::in_one_rhythm(&brief, device, &options, prediction)?
             };
-            predicted.with_ranges(&ranges, percentile)
+            corrected(predicted.with_ranges(&ranges, percentile))
         };
         let scenario = plan.apply(&self.problem);
         Ok(Finalist {
@@ -213,14 +219,21 @@ impl<'a> Judge<'a> {
             };
         }
         let brief = |scenario| self.shortened(scenario, Effort::SHIFTED);
+        let size = self.launch_size(plan);
+        // Near sizes stand for an edge that is not where the model has it, which a measurement rules out.
         let near = near_chunk_sizes(&self.problem, plan.changes())
             .into_iter()
+            .filter(|_| self.correction.measured(size).is_none())
             .map(Plan::from_iter);
         let near = Vec::from_iter(near.map(|plan| brief(plan.apply(&self.problem))));
         let own = brief(scenario.clone());
         let shifted = [safety::shifted(&own), safety::with_pauses(&own)].concat();
-        let worst = (self.worst_strain(&near, 1.0))
-            .and_then(|_| self.worst_strain(&shifted, self.caution.most_when_shifted(outcome)));
+        let (most, (factor, _)) = (
+            self.caution.most_when_shifted(outcome),
+            self.correction.at(size),
+        );
+        let worst = (self.worst_strain(&near, factor, 1.0))
+            .and_then(|_| self.worst_strain(&shifted, factor, most));
         match worst {
             None => Verdict::Fragile,
             Some(_) if outcome.throughput < 1.0 - self.settings.max_loss => Verdict::TooCostly,
@@ -231,12 +244,14 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// None as soon as one is above `most`. Each has a seed of its own, to catch a lucky draw as well.
-    fn worst_strain(&self, scenarios: &[Scenario], most: f64) -> Option<f64> {
+    /// None as soon as one, corrected by `factor`, is above `most`. Each has a seed of its own, to
+    /// catch a lucky draw as well.
+    fn worst_strain(&self, scenarios: &[Scenario], factor: f64, most: f64) -> Option<f64> {
         let strain = |(index, scenario): (usize, &Scenario)| {
             let device = safety::doubted(self.problem.device);
             let seed = self.settings.seed.wrapping_add(1 + index as u64);
-            Some(self.outcome_of(scenario, &device, seed)?.strain()).filter(|it| *it <= most)
+            Some(factor * self.outcome_of(scenario, &device, seed)?.strain())
+                .filter(|it| *it <= most)
         };
         (scenarios.par_iter().enumerate().map(strain)).try_reduce(|| 0.0, |a, b| Some(a.max(b)))
     }

@@ -30,6 +30,7 @@
 mod capacity;
 mod caution;
 mod code;
+mod correction;
 mod error;
 mod judge;
 mod notes;
@@ -49,6 +50,7 @@ mod wording;
 mod work;
 
 pub use capacity::{Capacity, Load, capacity};
+pub use correction::MeasuredSize;
 pub use error::Error;
 pub use outcome::{Outcome, Reference, TaskOutcome};
 pub use remedy::Remedy;

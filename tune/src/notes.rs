@@ -5,7 +5,7 @@ use smsched_sim::{Bounds, Goal, Part, Resource, Time, WarningKind};
 use crate::caution::{Caution, SURE};
 use crate::judge::{Finalist, Judge, Trial};
 use crate::wording::quoted;
-use crate::{Outcome, Remedy, Verdict};
+use crate::{Outcome, Remedy, Tuning, Verdict};
 
 /// The share of a job's latency, or of a task's throughput, from which a loss is worth a word.
 const NOTABLE_SHARE: f64 = 0.1;
@@ -46,8 +46,28 @@ pub(crate) fn about(
     }
     notes.extend(turns(judge, untuned));
     notes.extend(uneven_loss(&best.advice.predicted));
-    notes.extend(narrowing(best));
+    notes.extend(narrowing(best).filter(|_| judge.settings.measured.is_empty()));
     notes
+}
+
+/// What the measured sizes changed, and which to measure next.
+pub(crate) fn timing(judge: &Judge, tuning: &Tuning) -> Option<String> {
+    let Some([least, most]) = judge.correction.factors() else {
+        return tuning.time_next.map(|size| format!(
+            "To be sure of a real kernel, time your program with launches of {size} blocks, and tune again with `--measured CSV --correct`."
+        ));
+    };
+    let factors = match [least, most].map(|it| format!("{it:.2}")) {
+        [least, most] if least == most => least,
+        [least, most] => format!("from {least} to {most}"),
+    };
+    let next = match tuning.time_next {
+        Some(size) => format!("Time it with launches of {size} blocks next, and add those rows."),
+        None => "No other size is worth timing.".into(),
+    };
+    Some(format!(
+        "These figures are corrected: your program took {factors} times the model's latency. {next}"
+    ))
 }
 
 /// Whether the tightest task has several heads, in a scenario where such heads differ in rate.

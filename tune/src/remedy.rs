@@ -22,7 +22,7 @@ use std::str::FromStr;
 
 use smsched_sim::Scenario;
 
-pub(crate) use self::chunks::near_chunk_sizes;
+pub(crate) use self::chunks::{Chunks, near_chunk_sizes};
 pub(crate) use self::grid_cap::cooperative_caps;
 use crate::problem::Problem;
 use crate::wording::{quoted, suggestion};
@@ -114,7 +114,7 @@ impl Remedy {
     /// What makes its change from a kernel and its one number; none where it has no such number.
     pub(crate) fn numbered(self) -> Option<fn(usize, u32) -> Change> {
         Some(match self {
-            Self::Chunks => |kernel, it| Change::Chunks(chunks::Chunks::new(kernel, it)),
+            Self::Chunks => |kernel, it| Change::Chunks(Chunks::new(kernel, it)),
             Self::GridCap => |kernel, it| Change::GridCap(grid_cap::GridCap::new(kernel, it)),
             Self::ShorterBlocks => {
                 |kernel, it| Change::ShorterBlocks(shorter_blocks::Split::new(kernel, it))
@@ -161,7 +161,7 @@ pub(crate) enum Change {
     DependentLaunch(dependent_launch::Overlap),
     ShorterBlocks(shorter_blocks::Split),
     GridCap(grid_cap::GridCap),
-    Chunks(chunks::Chunks),
+    Chunks(Chunks),
     MicroBatches(micro_batches::Batches),
     Host(host::Setting),
 }

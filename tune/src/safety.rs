@@ -13,6 +13,15 @@ pub(crate) struct Margins {
     pub(crate) risk_cost: f64,
     fewest_starving_warps: f64,
     shifts: Vec<(f64, f64)>,
+    pub(crate) correction: Likeness,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Likeness {
+    pub(crate) shared: f64,
+    pub(crate) latency_reach: f64,
+    pub(crate) throughput_reach: f64,
+    pub(crate) repeated: f64,
 }
 
 pub(crate) static MARGINS: LazyLock<Margins> = LazyLock::new(|| {

@@ -51,13 +51,16 @@ pub fn tune_watched(
     let progress = Progress::new(watch);
     let (judge, untuned) = Judge::new(scenario, device, settings, &progress)?;
     let (mut available, mut unavailable) = (Vec::new(), Vec::new());
+    let mut measured = judge.measured_plans()?;
+    measured.retain(|it| *it != Plan::default());
     for &remedy in Remedy::ALL
         .iter()
         .filter(|it| settings.remedies.contains(it))
     {
         match Plan::seeds(remedy, &judge.problem, &settings.remedies) {
             Ok(seeds) => available.extend(
-                seeds
+                [seeds, measured.clone()]
+                    .concat()
                     .chunk_by(Plan::is_like)
                     .map(|it| (remedy, it.to_vec())),
             ),
@@ -95,13 +98,16 @@ pub fn tune_watched(
         options: finalists.iter().map(|it| it.advice.clone()).collect(),
         unavailable,
         attempts: trials.iter().map(|trial| judge.attempt(trial)).collect(),
+        time_next: None,
         notes: Vec::new(),
         warnings: Vec::new(),
     };
     let best = finalists.iter().find(|it| it.advice == *tuning.best());
     let best = best.unwrap_or(&untuned);
     tuning.margin = judge.caution.margin(&best.advice.predicted);
+    tuning.time_next = judge.worth_timing(&best.advice, &trials);
     tuning.notes = notes::about(&judge, &untuned, best, &finalists, &trials);
+    tuning.notes.extend(notes::timing(&judge, &tuning));
     tuning.warnings.clone_from(&best.warnings);
     for warning in tuning
         .warnings

@@ -2,7 +2,7 @@
 
 use smsched_sim::{Options, Time};
 
-use crate::Remedy;
+use crate::{MeasuredSize, Remedy};
 
 /// The goal, and what the search may do to reach it. The deadlines are those of the scenario.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +22,9 @@ pub struct Settings {
     pub block_cost: Option<Time>,
     /// The seed of the simulations.
     pub seed: u64,
+    /// What the real program gave with some chunk sizes. With any, they correct the model, and the
+    /// one remedy must be chunks.
+    pub measured: Vec<MeasuredSize>,
 }
 
 impl Default for Settings {
@@ -34,6 +37,7 @@ impl Default for Settings {
             remedies: Remedy::ALL.to_vec(),
             block_cost: None,
             seed: Options::default().seed,
+            measured: Vec::new(),
         }
     }
 }

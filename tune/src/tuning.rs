@@ -33,6 +33,9 @@ pub struct Tuning {
     pub unavailable: Vec<(Remedy, String)>,
     /// Everything that the search tried.
     pub attempts: Vec<Attempt>,
+    /// The chunk size at which to time the real program next, for [`Settings::measured`]. There is
+    /// none once no other size is likely to gain much.
+    pub time_next: Option<u32>,
     /// Sentences on what holds the scenario back, and on why nothing meets the goal.
     pub notes: Vec<String>,
     /// The model's doubts about the best option.

@@ -63,8 +63,11 @@ pub struct TuneOptions {
     #[cfg_attr(feature = "cli", arg(long, value_name = "DIR"))]
     pub out: Option<PathBuf>,
     /// A CSV of the real program's `chunk_size`, `latency_ns` and `throughput`, to draw in chunks.png
-    #[cfg_attr(feature = "cli", arg(long, value_name = "CSV", requires = "out"))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "CSV"))]
     pub measured: Option<PathBuf>,
+    /// Correct the model by --measured, and choose a chunk size by both
+    #[cfg_attr(feature = "cli", arg(long, requires = "measured"))]
+    pub correct: bool,
 }
 
 impl TuneOptions {
@@ -77,6 +80,8 @@ impl TuneOptions {
         settings.max_loss = self.max_loss.unwrap_or(settings.max_loss);
         if !self.only.is_empty() {
             settings.remedies.clone_from(&self.only);
+        } else if self.correct {
+            settings.remedies = vec![Remedy::Chunks];
         }
         (settings.block_cost, settings.seed) = (self.block_cost, seeded(self.seed).seed);
         Ok(settings)
@@ -128,7 +133,7 @@ impl Answer for Tuned {
 
 /// Finds the change that meets the deadlines and keeps the most bulk throughput.
 pub fn tune(options: &TuneOptions, watcher: &dyn Watcher) -> Result<Tuned> {
-    let settings = options.settings()?;
+    let mut settings = options.settings()?;
     let mut input = options.input.load(watcher)?;
     set_deadlines(&options.goal.deadline, &mut input.scenario)?;
     options
@@ -136,7 +141,14 @@ pub fn tune(options: &TuneOptions, watcher: &dyn Watcher) -> Result<Tuned> {
         .inspect(|&it| input.scenario.host.framework = it);
     require_deadline(&input.scenario, "tune for")?;
     let read = |path| measured::read(path, settings.percentile);
-    let measured = (options.measured.as_deref()).map_or(Ok(Vec::new()), read)?;
+    let (measured, few_jobs) =
+        (options.measured.as_deref()).map_or(Ok(Default::default()), read)?;
+    if options.correct {
+        if measured.is_empty() {
+            return Err(Error::input("`correct` needs `measured`"));
+        }
+        settings.measured.clone_from(&measured);
+    }
     let open = |_| Verifier::open(&input.device, settings.seed, settings.percentile, watcher);
     let verifier = options.verify.map(open).transpose()?;
     let open = |path| output::open(path, &options.input, &input);
@@ -153,9 +165,8 @@ pub fn tune(options: &TuneOptions, watcher: &dyn Watcher) -> Result<Tuned> {
         verify(&mut tuning, &mut verifier, count.into())?;
         warnings.append(&mut verifier.warnings);
     }
-    if !measured.is_empty() && tuning.options.iter().all(|it| it.chunk_size.is_none()) {
-        warnings.push("`--measured` is not drawn, since no option has chunks".into());
-    }
+    warnings.extend(few_jobs.filter(|_| options.correct));
+    warnings.extend(measured::unused(&measured, &tuning, folder.is_some()));
     let mut answer = Tuned {
         input,
         tuning,

@@ -357,4 +357,5 @@ fn pinned_memory_removes_a_traced_copys_variation_too() {
     let best = &sandbox.json("tune s.toml --only host")["options"][0];
     assert_eq!(best["change"], "pinned memory");
     assert!(!best["code"].as_str().unwrap().contains("cuGraphLaunch"));
+    assert_has(&best["assumes"].to_string(), "that copy's variation");
 }

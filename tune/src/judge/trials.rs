@@ -115,8 +115,9 @@ impl Judge<'_> {
             let ranges = (like.iter()).fold(ranges.ignoring_sample_size(), |it, like| {
                 it.guessing_like(like)
             });
-            outcome = outcome.with_ranges(&ranges, self.settings.percentile);
-            forgiving = forgiving.with_ranges(&ranges, run.lower);
+            let corrected = |outcome| self.correction.apply(self.launch_size(&run.plan), outcome);
+            outcome = corrected(outcome.with_ranges(&ranges, self.settings.percentile));
+            forgiving = corrected(forgiving.with_ranges(&ranges, run.lower));
         }
         Some(Trial {
             plan: run.plan.clone(),
@@ -133,7 +134,8 @@ impl Judge<'_> {
     /// A plan that was late again and again in its short run is not run for longer.
     pub(crate) fn confirm(&self, trial: &Trial) -> Option<Finalist> {
         let run = &*trial.ran;
-        if run.forgiving.strain() <= 1.0 {
+        let size = self.launch_size(&trial.plan);
+        if self.correction.apply(size, run.forgiving.clone()).strain() <= 1.0 {
             return self.confirm_long(&trial.plan);
         }
         let ran_briefly = run.scenario.duration < self.problem.scenario.duration;

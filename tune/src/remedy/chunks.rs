@@ -156,7 +156,7 @@ fn in_equal_parts(kernel: &Kernel, launches: u32) -> u32 {
 }
 
 impl Chunks {
-    pub(super) fn new(kernel: usize, size: u32) -> Self {
+    pub(crate) fn new(kernel: usize, size: u32) -> Self {
         Self { kernel, size }
     }
 }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use smsched_sim::Time;
-use smsched_tune::{Remedy, Settings, tune};
+use smsched_tune::{MeasuredSize, Remedy, Settings, tune};
 
 use crate::Args;
 use crate::runs::{Folder, Result, Run};
@@ -52,20 +52,43 @@ fn judge(folder: &Folder, untuned: &Run, args: &Args) -> Result<Option<(String, 
     scenario.tasks[0].deadline = Some(deadline);
     let mut settings = Settings::default();
     (settings.percentile, settings.remedies) = (PERCENTILE, vec![Remedy::Chunks]);
-    let tuning = tune(&scenario, &device, &settings, &|_| ())?;
-    let (size, verdict) = (tuning.best().chunk_size, tuning.best().verdict.label());
-
     let [urgent, bulk] = [&untuned.urgent, &untuned.bulk].map(|it| it.as_deref().unwrap_or(""));
-    let change = size.map_or("none".into(), |size| format!("chunks={size}"));
-    let choice = format!("{:42} {verdict:9}", format!("{urgent},{bulk},{change}"));
-    let Ok(run) = folder.run(Some(urgent), Some(bulk), &change) else {
-        return Ok(Some((format!("{choice} was not measured"), false)));
+    let change = |size: Option<u32>| size.map_or("none".into(), |size| format!("chunks={size}"));
+    let label = |size| format!("{:42}", format!("{urgent},{bulk},{}", change(size)));
+    let runs = |size| {
+        (folder.runs.iter().filter(is_same_pair)).filter(move |it| it.change == change(size))
     };
+    let lacking = |size| Ok(Some((format!("{} was not measured", label(size)), false)));
+
+    let mut tuning = tune(&scenario, &device, &settings, &|_| ())?;
+    while let Some(size) = tuning
+        .time_next
+        .filter(|_| settings.measured.len() < args.timings)
+    {
+        let Some(run) = runs(Some(size)).next() else {
+            return lacking(Some(size));
+        };
+        let mut measured = MeasuredSize::new(size, run.latency(PERCENTILE));
+        measured.throughput = Some(folder.kept(run)?);
+        settings.measured.push(measured);
+        tuning = tune(&scenario, &device, &settings, &|_| ())?;
+    }
+    let (size, verdict) = (tuning.best().chunk_size, tuning.best().verdict.label());
+    // A run that the tuner was given cannot judge it.
+    let given = settings.measured.iter().filter(|it| Some(it.size) == size);
+    let Some(run) = runs(size).nth(given.count()) else {
+        return lacking(size);
+    };
+    let choice = format!(
+        "{} {verdict:9} after {}",
+        label(size),
+        settings.measured.len()
+    );
     let (strain, kept) = (run.latency(PERCENTILE).ratio(deadline), folder.kept(run)?);
     let holds = tuning.feasible() && strain <= 1.0 && kept >= best - LITTLE_COST;
     let [strain, kept, best] = [strain, kept, best].map(|share| 100.0 * share);
     let line = format!(
-        "{choice} takes {strain:3.0}% of its deadline, and keeps {kept:.0}% where the best keeps {best:.0}%"
+        "{choice}, takes {strain:3.0}% of its deadline, and keeps {kept:.0}% where the best keeps {best:.0}%"
     );
     Ok(Some((line, holds)))
 }

@@ -30,6 +30,9 @@ struct Args {
     /// Judge the tuner's chunk sizes instead
     #[arg(long)]
     choices: bool,
+    /// Before it chooses, give the tuner up to so many of the timings that it asks for
+    #[arg(long, value_name = "N", default_value_t = 0, requires = "choices")]
+    timings: usize,
     /// Draw the median latencies into this file
     #[arg(long, value_name = "PNG", conflicts_with = "choices")]
     chart: Option<PathBuf>,
@@ -45,7 +48,7 @@ fn main() -> Result<()> {
         let (urgent, bulk) = run.urgent.as_ref().zip(run.bulk.as_ref())?;
         Some((format!("{urgent},{bulk},{}", run.change), run))
     });
-    let pairs = Vec::from_iter(pairs.filter(is_wanted));
+    let pairs = Vec::from_iter(pairs.filter(is_wanted).filter(|it| !it.1.is_repeat));
     match args.choices {
         true => choices::report(&folder, &pairs, &args),
         false => errors::report(&folder, &pairs, &args),

@@ -12,6 +12,8 @@ use smsched_traces::{Counters, Import, Trace, Workload};
 
 pub type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
+const CHOSEN: &str = "chosen.jsonl.gz";
+
 /// An urgent workload beside a bulk one, or either alone.
 #[derive(Deserialize)]
 pub struct Run {
@@ -27,9 +29,16 @@ pub struct Run {
     /// Whether it was measured afterwards, because the tuner chose its size.
     #[serde(skip)]
     pub is_chosen: bool,
+    /// Whether an earlier one is of the same programs and change.
+    #[serde(skip)]
+    pub is_repeat: bool,
 }
 
 impl Run {
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.urgent, &self.bulk, &self.change) == (&other.urgent, &other.bulk, &other.change)
+    }
+
     pub fn remedy(&self) -> (&str, Option<u32>) {
         let (name, number) = self.change.split_once('=').unwrap_or((&self.change, ""));
         (name, number.parse().ok())
@@ -56,13 +65,14 @@ impl Folder {
     pub fn read(path: &Path, counters: &[PathBuf]) -> Result<Self> {
         let mut files = Vec::from_iter(path.read_dir()?.flatten().map(|entry| entry.path()));
         files.retain(|file| file.to_string_lossy().ends_with(".jsonl.gz"));
-        files.sort();
+        files.sort_by_key(|file| (file.ends_with(CHOSEN), file.clone()));
         let mut runs: Vec<Run> = Vec::new();
         for file in files {
             let text = std::io::read_to_string(MultiGzDecoder::new(File::open(&file)?))?;
             for line in text.lines() {
                 let mut run: Run = serde_json::from_str(line)?;
-                run.is_chosen = file.ends_with("chosen.jsonl.gz");
+                run.is_chosen = file.ends_with(CHOSEN);
+                run.is_repeat = runs.iter().any(|it| it.is_like(&run));
                 runs.push(run);
             }
         }

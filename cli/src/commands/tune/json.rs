@@ -23,6 +23,7 @@ impl Serialize for Tuned {
             options: self.options().map(option).collect(),
             untuned: option(&tuning.untuned),
             unavailable: unavailable.collect(),
+            time_next: tuning.time_next,
             notes: &tuning.notes,
             warnings: &self.warnings,
         }
@@ -37,6 +38,7 @@ struct TunedJson<'a> {
     options: Vec<OptionJson<'a>>,
     untuned: OptionJson<'a>,
     unavailable: Vec<UnavailableJson<'a>>,
+    time_next: Option<u32>,
     notes: &'a [String],
     warnings: &'a [String],
 }

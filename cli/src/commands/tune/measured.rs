@@ -3,22 +3,45 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use smsched_reports::MeasuredSize;
 use smsched_sim::spreadsheet::{DecimalMark, delimiter, number};
 use smsched_sim::{Latencies, Time};
+use smsched_tune::{MeasuredSize, Tuning};
 
 use crate::files::Text;
 use crate::{Error, Result};
 
 const COLUMNS: [&str; 3] = ["chunk_size", "latency_ns", "throughput"];
 
-/// Each size once, in order. Its rows are jobs, whose latency is taken at `percentile`.
-pub(super) fn read(path: &Path, percentile: f64) -> Result<Vec<MeasuredSize>> {
+/// Each size once and in order, and a warning where one has too few jobs for the percentile.
+type Sizes = (Vec<MeasuredSize>, Option<String>);
+
+/// Its rows are jobs, whose latency is taken at `percentile`.
+pub(super) fn read(path: &Path, percentile: f64) -> Result<Sizes> {
     let text = Text::read(path, "table of measurements")?.text;
     parse(&text, percentile).map_err(|cause| Error::in_file(path, cause))
 }
 
-fn parse(text: &str, percentile: f64) -> Result<Vec<MeasuredSize>, String> {
+/// A warning where the sizes change nothing that the user sees, or speak against the choice in vain.
+pub(super) fn unused(sizes: &[MeasuredSize], tuning: &Tuning, is_drawn: bool) -> Option<String> {
+    let best = tuning.best();
+    let deadline = best.predicted.tightest()?.deadline?;
+    let is_late = |it: &&MeasuredSize| Some(it.size) == best.chunk_size && it.latency > deadline;
+    if sizes.is_empty() || !tuning.settings.measured.is_empty() {
+        None
+    } else if let Some(late) = sizes.iter().find(is_late).filter(|_| tuning.feasible()) {
+        Some(format!(
+            "your program took {} with launches of {} blocks, and so missed its deadline; with `--correct`, the choice heeds that",
+            late.latency, late.size
+        ))
+    } else if !is_drawn {
+        Some("`--measured` does nothing without `--out` or `--correct`".into())
+    } else {
+        let has_chunks = tuning.options.iter().any(|it| it.chunk_size.is_some());
+        (!has_chunks).then(|| "`--measured` is not drawn, since no option has chunks".into())
+    }
+}
+
+fn parse(text: &str, percentile: f64) -> Result<Sizes, String> {
     let delimiter = delimiter(text);
     let mut reader = csv::ReaderBuilder::new();
     let reader = reader
@@ -70,12 +93,20 @@ fn parse(text: &str, percentile: f64) -> Result<Vec<MeasuredSize>, String> {
     if sizes.is_empty() {
         return Err("it has no rows below its header".into());
     }
+    let is_short = |jobs: usize| percentile < 100.0 && jobs as f64 * (100.0 - percentile) < 99.99;
+    let short = sizes.iter().find(|(_, (jobs, _))| is_short(jobs.len()));
+    let warning = short.map(|(size, (jobs, _))| {
+        format!(
+            "`--measured` has too few rows for p{percentile}: {} of size {size}. Unless those are that percentile already, the corrected latencies are too low",
+            jobs.len()
+        )
+    });
     let point = |(size, (jobs, kept)): (u32, (Vec<Time>, Vec<f64>))| {
         let mut point = MeasuredSize::new(size, Latencies::from_iter(jobs).percentile(percentile));
         point.throughput = (!kept.is_empty()).then(|| kept.iter().sum::<f64>() / kept.len() as f64);
         point
     };
-    Ok(sizes.into_iter().map(point).collect())
+    Ok((sizes.into_iter().map(point).collect(), warning))
 }
 
 #[cfg(test)]
@@ -89,11 +120,8 @@ mod tests {
             100.0,
         )
         .unwrap();
-        let sizes = Vec::from_iter(
-            clean
-                .iter()
-                .map(|it| (it.size, it.latency.nanos(), it.throughput)),
-        );
+        let sizes =
+            Vec::from_iter((clean.0.iter()).map(|it| (it.size, it.latency.nanos(), it.throughput)));
         assert_eq!(sizes, [(264, 1000, None), (528, 3000, Some(0.5))]);
         let saved = "My runs;;\r\nThroughput;Latency_ns;Chunk_size\r\n0,5;3.000;528\r\n;;\r\n;1.000;264\r\n50%;2000;528";
         assert_eq!(parse(saved, 100.0).unwrap(), clean);

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use smsched_reports::{MeasuredSize, chunk_chart_with};
+use smsched_reports::chunk_chart_with;
+use smsched_tune::MeasuredSize;
 
 use super::Tuned;
 use crate::files::{Existing, Folder, ScenarioFile};
@@ -25,6 +26,9 @@ pub(super) fn write(folder: &Folder, answer: &Tuned, measured: &[MeasuredSize]) 
     let mut head = super::text::headline(tuning);
     if tuning.best().chunk_size.is_some() {
         head += "\nFor another goal, tune the original again: advice for this file would take each chunk for a whole grid.";
+    }
+    if !tuning.settings.measured.is_empty() {
+        head += "\nThe choice rests on measurements, which `predict` does not have.";
     }
     SCENARIO.write(folder, loaded, tuning.best().scenario.clone(), head)?;
     folder.write(CHART, answer.chart())?;

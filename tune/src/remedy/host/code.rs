@@ -78,7 +78,8 @@ impl Setting {
         let bypass = self.bypasses_replay(problem).then_some(bypass);
         let varies = |task: &Task| remove_variation_of_copies(problem, &mut task.steps.clone());
         let steady = "The sampled `host` step after a pageable copy is that copy's variation, and goes with it.";
-        let steady = (self == Self::Pinned && problem.scenario.tasks.iter().any(varies)).then_some(steady);
+        let steady =
+            (self == Self::Pinned && problem.scenario.tasks.iter().any(varies)).then_some(steady);
         let all = [Some(own), bypass, steady];
         all.into_iter().flatten().map(Into::into).collect()
     }
