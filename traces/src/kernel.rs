@@ -6,6 +6,7 @@ mod counters;
 mod demand;
 mod kind;
 mod name;
+mod pipes;
 mod warps;
 
 pub(crate) use cluster::{cluster_from_grid, cluster_in_name};

@@ -49,6 +49,7 @@ pub(crate) struct PipeShares {
     pub(crate) notable: f64,
     pub(crate) explains_sm: f64,
     pub(crate) full: f64,
+    pub(crate) slots_of_fp64: f64,
 }
 
 #[derive(Deserialize)]
@@ -133,6 +134,8 @@ pub(crate) struct Uneven {
 pub(crate) struct Tiles {
     pub(crate) one_round_us: f64,
     pub(crate) narrow_side: u32,
+    pub(crate) least_shared: u32,
+    pub(crate) least_registers: u32,
 }
 
 #[derive(Deserialize)]

@@ -73,6 +73,9 @@ fn move_by(lean: f64, kernel: &mut Kernel, device: &Device) {
         (Guess::Pipes, true) => {
             (pipes.special, pipes.issue) = (pipes.issue, pipes.issue * ends.fewest_slots)
         }
+        (Guess::Pipes, false) if pipes.fp64 > pipes.issue => {
+            (pipes.issue, pipes.fp64, whole.traits.gaps) = (pipes.fp64, 0.0, 0.0)
+        }
         (Guess::Pipes, false) => {}
         (Guess::Kind, _) if whole.grid > Fill::of(kernel, u32::MAX, device).blocks => {
             (profiled.compute, profiled.memory) = match is_light {

@@ -91,13 +91,14 @@ impl Kernels {
                     device,
                 );
                 sms.inspect(|&sms| spread(&mut kernel, sms, device));
+                let kind = Kind::of(full_name).or_by_shape(&kernel);
                 let kernel = scenario.add_kernel(kernel);
                 comments.kernel(
                     kernel,
                     &KernelNotes {
                         full_name,
                         launches: group.len(),
-                        inferred_as: measured.is_none().then(|| Kind::of(full_name)),
+                        inferred_as: measured.is_none().then_some(kind),
                         cluster_measured: launch.cluster.is_some(),
                     },
                 );

@@ -6,6 +6,7 @@ use smsched_sim::{Device, Guess, Kernel, Pipes, Profiled, Time, Traits, Work};
 use super::Kind;
 use super::accesses::Accesses;
 use super::counters::{Metric, Sample};
+use super::pipes::Busy;
 use super::warps::WarpStates;
 use crate::priors::PRIORS;
 
@@ -53,11 +54,14 @@ pub(crate) fn round_demands(kernel: &mut Kernel) {
 impl Seen<'_> {
     /// The kernel with its work.
     pub(crate) fn with_demands(&self, counters: Option<&Sample>) -> Kernel {
-        // A name may be silent, as Triton's are, where the counters tell the kind. That holds for
-        // its demands only: the guesses at tiles and clusters follow the habits of libraries.
-        let tensor = counters.and_then(|it| it.get(Metric::Tensor));
-        if self.kind == Kind::Unknown && tensor.is_some_and(|share| share > PRIORS.pipes.notable) {
-            let kind = Kind::TensorMatrix;
+        // A name may be silent, as Triton's are, where the counters or the shape tell the kind. That
+        // holds for its demands only: the guesses at tiles and clusters follow the habits of libraries.
+        let kind = match counters.and_then(|it| it.get(Metric::Tensor)) {
+            None => self.kind.or_by_shape(self.kernel),
+            Some(share) if share > PRIORS.pipes.notable => Kind::TensorMatrix,
+            Some(_) => self.kind,
+        };
+        if self.kind == Kind::Unknown && kind != Kind::Unknown {
             return Self { kind, ..*self }.with_demands(counters);
         }
         let typical = self.typical();
@@ -132,21 +136,16 @@ impl Seen<'_> {
         let active = active.map(|(active, elapsed)| (active / elapsed.max(1.0)).min(1.0));
         let mut traits = typical.traits;
 
-        let l1 = get(Metric::L1).map(|share| share * active.unwrap_or(1.0));
-        let told = [Metric::Special, Metric::Fp64, Metric::Tensor].map(get);
-        let mut busy: Vec<f64> = traits.pipes.shares().map(|share| share * sm).collect();
-        if let Some(issue) = get(Metric::Issue) {
-            let [special, fp64, tensor] = told.map(Option::unwrap_or_default);
-            // The FP32 and integer units are so near the issue slots that they count as those.
-            let is_told =
-                special.max(fp64 + tensor).max(l1.unwrap_or(0.0)) > PRIORS.pipes.explains_sm * sm;
-            busy[..4].copy_from_slice(&[if is_told { issue } else { sm }, special, fp64, tensor]);
-        } else if traits.pipes.l1 > traits.pipes.issue.max(traits.pipes.tensor) {
-            busy[0] = sm * PRIORS.kind[&Kind::Unknown].pipes().issue;
-        }
-        busy[4] = l1.unwrap_or(busy[4]);
-        let compute = busy.iter().copied().fold(1e-6, f64::max);
-        traits.pipes = Pipes::new(&Vec::from_iter(busy.iter().map(|share| share / compute)));
+        let is_open =
+            self.kind == Kind::Unknown && get(Metric::Issue).is_none() && sm > PRIORS.pipes.notable;
+        let busy = Busy {
+            sample,
+            sm,
+            active: active.unwrap_or(1.0),
+            is_unknown_arithmetic: is_open && sm > dram && !self.has_few_waves(),
+        };
+        let (compute, pipes) = busy.pipes(traits.pipes);
+        traits.pipes = pipes;
 
         let own = get(Metric::Duration).map_or(0.0, |it| PRIORS.size.own_l2_us / it);
         let l2 = (get(Metric::L2).unwrap_or(dram) - own).max(dram).max(1e-6);
@@ -188,12 +187,11 @@ impl Seen<'_> {
         let micros = self.duration.as_micros_f64();
         let counted = get(Metric::Duration).map(|it| it.min(micros + PRIORS.size.cold_us));
         let denser = counted.map_or(1.0, |it| (it / self.time_alone.as_micros_f64()).max(1.0));
-        let is_open = self.kind == Kind::Unknown && get(Metric::Issue).is_none();
         Some(Demand {
             compute: compute * denser,
             memory: memory * denser,
             traits,
-            guess: (is_open && sm > PRIORS.pipes.notable).then_some(Guess::Pipes),
+            guess: is_open.then_some(Guess::Pipes),
             accesses: Some(accesses),
             states,
         })
@@ -434,6 +432,38 @@ mod tests {
         let ([busy, named], [idle, misnamed]) = (both(0.8), both(0.0));
         assert_eq!(busy, named);
         assert_ne!(idle, misnamed);
+    }
+
+    #[test]
+    fn a_tiled_shape_tells_the_kind_where_the_counters_do_not() {
+        let tensor = |registers, counters: &[_]| {
+            let mut kernel = Kernel::new("k", 4224, 256, Work::FmaPerThread(0));
+            (kernel.shared_memory, kernel.registers) = (96 << 10, registers);
+            let kernel = with_counters(&kernel, Kind::Unknown, 2000, counters);
+            kernel.traits.pipes.tensor
+        };
+        let in_full = [
+            (Metric::Sm, 0.9),
+            (Metric::Dram, 0.1),
+            (Metric::Issue, 0.9),
+            (Metric::Tensor, 0.0),
+        ];
+        assert_eq!([tensor(128, &[]), tensor(128, &in_full[..2])], [1.0; 2]);
+        assert_eq!([tensor(32, &[]), tensor(128, &in_full)], [0.0; 2]);
+    }
+
+    #[test]
+    fn unknown_arithmetic_short_of_the_peak_leaves_issue_slots_but_not_at_its_heaviest() {
+        let [mut short, full] = [0.8, 0.95].map(|sm| {
+            let kernel = Kernel::new("k", 16384, 256, Work::FmaPerThread(0));
+            let counters = [(Metric::Sm, sm), (Metric::Dram, 0.01)];
+            with_counters(&kernel, Kind::Unknown, 2000, &counters)
+        });
+        assert!(short.traits.pipes.issue < 0.9 && short.traits.gaps > 0.0);
+        short.lean(1.0, &Device::built_in("h100-sxm").unwrap());
+        for kernel in [short, full] {
+            assert_eq!((kernel.traits.pipes.issue, kernel.traits.gaps), (1.0, 0.0));
+        }
     }
 
     #[test]

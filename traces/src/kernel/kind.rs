@@ -1,6 +1,7 @@
 //! Families of kernels, recognized by the words in their names.
 
 use serde::Deserialize;
+use smsched_sim::Kernel;
 
 use super::name::function_name;
 use crate::priors::PRIORS;
@@ -39,6 +40,17 @@ impl Kind {
         match by_words(function_name(name).0).or_else(|| by_words(name)) {
             Some(Self::TensorMatrix) if is_narrow() => Self::NarrowMatrix,
             kind => kind.unwrap_or(Self::Unknown),
+        }
+    }
+
+    /// Where the name is silent, only a matrix kernel's tiles need so much of both.
+    pub(crate) fn or_by_shape(self, kernel: &Kernel) -> Self {
+        let tiles = &PRIORS.tiles;
+        let is_tiled =
+            kernel.shared_memory >= tiles.least_shared && kernel.registers >= tiles.least_registers;
+        match self {
+            Self::Unknown if is_tiled => Self::TensorMatrix,
+            kind => kind,
         }
     }
 
