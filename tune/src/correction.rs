@@ -3,10 +3,13 @@
 //! The model's errors belong to the pair of programs, so near sizes share most of them. This is
 //! kriging over the logarithm of the size, from the nearest measured size on either side.
 
-use smsched_sim::{Doubt, LatencyRange, Time};
+use smsched_sim::{LatencyRange, Time};
 
 use crate::Outcome;
 use crate::safety::MARGINS;
+
+/// A normal distribution has nine tenths within this many standard deviations.
+const DEVIATIONS: f64 = 1.645;
 
 /// What the real program gave with one chunk size.
 #[derive(Clone, Debug, PartialEq)]
@@ -84,33 +87,51 @@ impl Correction {
         Some([all().reduce(f64::min)?, all().reduce(f64::max)?])
     }
 
-    /// What the GPU's latency is expected to be of the model's, and the share of a range that is left.
-    pub(crate) fn at(&self, size: Option<u32>) -> (f64, f64) {
-        let likeness = &MARGINS.correction;
-        let at = |size| (self.latency).at(size, likeness.shared, likeness.latency_reach);
-        let (error, variance) = size.map_or((0.0, 1.0), at);
-        let factor = self.measured(size).map_or(error.exp(), Compared::factor);
-        (factor, variance.sqrt())
+    /// What the GPU's latency is expected to be of the model's.
+    pub(crate) fn factor(&self, size: Option<u32>) -> f64 {
+        size.map_or(1.0, |size| self.latency_error(size).0.exp())
     }
 
-    /// The outcome of chunks of this size, with its one judged task's latencies and the throughput corrected.
+    /// An error that is larger than usual is more surely that of all sizes.
+    fn latency_error(&self, size: u32) -> (f64, f64) {
+        let fitted = &MARGINS.correction;
+        let local = (fitted.local_error / self.latency.size().max(fitted.usual_error)).powi(2);
+        self.latency.at(size, |apart| {
+            local * (-apart / fitted.local_reach).exp()
+                + (1.0 - local) * (-apart / fitted.latency_reach).exp()
+        })
+    }
+
+    /// The outcome of launches of this size, with its one judged task's latencies and the throughput corrected.
     pub(crate) fn apply(&self, size: Option<u32>, mut outcome: Outcome) -> Outcome {
         let Some(blocks) = size.filter(|_| !self.compared.is_empty()) else {
             return outcome;
         };
-        let ((factor, left), measured) =
-            (self.at(size), self.measured(size).map(|it| &it.measured));
+        let (fitted, measured) = (
+            &MARGINS.correction,
+            self.measured(size).map(|it| &it.measured),
+        );
+        let (error, variance) = self.latency_error(blocks);
+        // The errors that were seen may be larger than the model's range allows for.
+        let narrowed = |reach: f64| {
+            (reach.max(DEVIATIONS * self.latency.size()) * variance.sqrt()).max(fitted.repeated)
+        };
         for task in outcome.tasks.iter_mut().filter(|it| it.deadline.is_some()) {
-            let factor = measured.map_or(factor, |it| it.latency.ratio(task.latency));
+            let factor = measured.map_or(error.exp(), |it| it.latency.ratio(task.latency));
+            let usual = task.usual_ranges.iter_mut().flatten();
+            for range in task.range.iter_mut().chain(usual) {
+                // Only the goal's percentile was measured.
+                match range.estimate == task.latency {
+                    true => scale(range, factor, narrowed),
+                    false => scale(range, factor, |reach| reach),
+                }
+            }
             for time in [&mut task.latency, &mut task.p50, &mut task.p99] {
                 *time = time.scaled(factor);
             }
-            let usual = task.usual_ranges.iter_mut().flatten();
-            for range in task.range.iter_mut().chain(usual) {
-                move_and_narrow(range, factor, left);
-            }
         }
-        let (error, _) = (self.throughput).at(blocks, 1.0, MARGINS.correction.throughput_reach);
+        let (error, _) =
+            (self.throughput).at(blocks, |apart| (-apart / fitted.throughput_reach).exp());
         let kept = measured.and_then(|it| it.throughput);
         let factor = kept.unwrap_or(outcome.throughput + error).max(0.0) / outcome.throughput;
         if factor.is_finite() {
@@ -125,26 +146,28 @@ impl Correction {
     }
 }
 
-/// No range gets narrower than the GPU differs from itself.
-fn move_and_narrow(range: &mut LatencyRange, factor: f64, left: f64) {
-    let (estimate, least) = (range.estimate, MARGINS.correction.repeated);
-    let reach = |end: Time| (end.ratio(estimate).ln().abs() * left).max(least);
+/// Moves a range by a factor, and changes the logarithms by which it reaches either way.
+fn scale(range: &mut LatencyRange, factor: f64, changed: impl Fn(f64) -> f64) {
+    let estimate = range.estimate;
+    let reach = |end: Time| changed(end.ratio(estimate).ln().abs());
     range.low = estimate.scaled(factor * (-reach(range.low)).exp());
     range.high = estimate.scaled(factor * reach(range.high).exp());
-    (range.estimate, range.doubt) = (estimate.scaled(factor), Doubt::Model);
+    range.estimate = estimate.scaled(factor);
 }
 
 #[derive(Default)]
 struct Errors(Vec<(u32, f64)>);
 
 impl Errors {
-    /// The expected error at a size, and the share of its variance that is left. Two sizes have the
-    /// `shared` part of it in common, which fades over a logarithm of `reach`.
-    fn at(&self, size: u32, shared: f64, reach: f64) -> (f64, f64) {
-        let alike = |a: u32, b: u32| match a == b {
-            true => 1.0,
-            false => shared * (-(f64::from(a) / f64::from(b)).ln().abs() / reach).exp(),
-        };
+    /// Their root mean square.
+    fn size(&self) -> f64 {
+        (self.0.iter().map(|it| it.1 * it.1).sum::<f64>() / self.0.len().max(1) as f64).sqrt()
+    }
+
+    /// The expected error at a size, and the share of its variance that is left. The errors of two
+    /// sizes have this `correlation`, by the logarithm of their ratio.
+    fn at(&self, size: u32, correlation: impl Fn(f64) -> f64) -> (f64, f64) {
+        let alike = |a: u32, b: u32| correlation((f64::from(a) / f64::from(b)).ln().abs());
         let on_side = |is_below: bool| self.0.iter().filter(move |it| (it.0 <= size) == is_below);
         let nearest = [true, false].map(|it| on_side(it).min_by_key(|it| it.0.abs_diff(size)));
         let between = (nearest[0].zip(nearest[1])).map_or(0.0, |(a, b)| alike(a.0, b.0));
@@ -163,15 +186,34 @@ impl Errors {
 mod tests {
     use super::*;
 
+    fn factors<const N: usize>(measured: &[(u32, u64)], sizes: [u32; N]) -> [f64; N] {
+        let compare = |&(size, micros): &(u32, u64)| Compared {
+            measured: MeasuredSize::new(size, Time::from_micros(micros)),
+            latency: Time::from_micros(100),
+            throughput: 1.0,
+        };
+        let compared = measured.iter().map(compare).collect();
+        let correction = Correction::new(compared, 1 << 21, Some(Time::from_micros(400)));
+        sizes.map(|it| correction.factor(Some(it)))
+    }
+
     #[test]
-    fn a_measured_size_is_known_and_others_less_so_with_their_distance() {
-        let errors = Errors(vec![(264, 0.4), (1056, 0.2)]);
-        let [at, between, beyond, far] =
-            [264, 528, 2112, 1 << 20].map(|it| errors.at(it, 0.7, 4.0));
-        assert!((at.0 - 0.4).abs() < 1e-9 && at.1 < 1e-9, "{at:?}");
-        assert!((0.2..0.3).contains(&between.0) && between.1 < beyond.1);
-        assert!((0.1..0.2).contains(&beyond.0) && beyond.1 < far.1);
-        assert!(far.0 < 0.03 && far.1 > 0.98, "{far:?}");
-        assert_eq!(Errors::default().at(528, 0.7, 4.0), (0.0, 1.0));
+    fn an_error_fades_with_the_distance_from_its_size() {
+        let [at, beside, twice, far] = factors(&[(500, 120)], [500, 510, 1000, 1 << 20]);
+        assert!((at - 1.2).abs() < 1e-9 && beside > 1.18, "{at} {beside}");
+        assert!((1.08..1.14).contains(&twice) && far < 1.04, "{twice} {far}");
+        assert_eq!(factors(&[], [500]), [1.0]);
+    }
+
+    #[test]
+    fn a_gross_error_is_taken_for_that_of_all_sizes_but_a_backlog_is_not() {
+        let [gross, backlog] = [300, 40_000].map(|it| factors(&[(500, it)], [1000])[0]);
+        assert!(gross > 2.5 && backlog < 4.0, "{gross} {backlog}");
+    }
+
+    #[test]
+    fn between_two_sizes_both_count() {
+        let [low, middle, high] = factors(&[(200, 130), (800, 80)], [250, 400, 700]);
+        assert!(low > 1.1 && (middle - 1.0).abs() < 0.05 && high < 0.9);
     }
 }

@@ -210,30 +210,13 @@ impl<'a> Judge<'a> {
             return Verdict::Misses;
         } else if self.caution.strain(outcome) > 1.0 {
             return Verdict::NoMargin;
-        } else if self.settings.bound {
-            let is_costly = outcome.throughput < 1.0 - self.settings.max_loss;
-            return if is_costly {
-                Verdict::TooCostly
-            } else {
-                Verdict::Meets
-            };
         }
-        let brief = |scenario| self.shortened(scenario, Effort::SHIFTED);
+        // The trials stand for a GPU that differs from the model, which a bound or a timing covers.
         let size = self.launch_size(plan);
-        // Near sizes stand for an edge that is not where the model has it, which a measurement rules out.
-        let near = near_chunk_sizes(&self.problem, plan.changes())
-            .into_iter()
-            .filter(|_| self.correction.measured(size).is_none())
-            .map(Plan::from_iter);
-        let near = Vec::from_iter(near.map(|plan| brief(plan.apply(&self.problem))));
-        let own = brief(scenario.clone());
-        let shifted = [safety::shifted(&own), safety::with_pauses(&own)].concat();
-        let (most, (factor, _)) = (
-            self.caution.most_when_shifted(outcome),
-            self.correction.at(size),
-        );
-        let worst = (self.worst_strain(&near, factor, 1.0))
-            .and_then(|_| self.worst_strain(&shifted, factor, most));
+        let worst = match self.settings.bound || self.correction.measured(size).is_some() {
+            true => Some(0.0),
+            false => self.worst_in_trials(plan, scenario, outcome),
+        };
         match worst {
             None => Verdict::Fragile,
             Some(_) if outcome.throughput < 1.0 - self.settings.max_loss => Verdict::TooCostly,
@@ -242,6 +225,20 @@ impl<'a> Judge<'a> {
             }
             Some(_) => Verdict::Meets,
         }
+    }
+
+    /// The highest strain with near chunk sizes and shifted times; none for a plan that stands at an edge.
+    fn worst_in_trials(&self, plan: &Plan, scenario: &Scenario, outcome: &Outcome) -> Option<f64> {
+        let brief = |scenario| self.shortened(scenario, Effort::SHIFTED);
+        let near = near_chunk_sizes(&self.problem, plan.changes())
+            .into_iter()
+            .map(Plan::from_iter);
+        let near = Vec::from_iter(near.map(|plan| brief(plan.apply(&self.problem))));
+        let own = brief(scenario.clone());
+        let shifted = [safety::shifted(&own), safety::with_pauses(&own)].concat();
+        let factor = self.correction.factor(self.launch_size(plan));
+        self.worst_strain(&near, factor, 1.0)?;
+        self.worst_strain(&shifted, factor, self.caution.most_when_shifted(outcome))
     }
 
     /// None as soon as one, corrected by `factor`, is above `most`. Each has a seed of its own, to

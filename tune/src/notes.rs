@@ -111,6 +111,9 @@ fn next_option(judge: &Judge, best: &Finalist, trials: &[&Trial]) -> Option<Stri
         (Some(Verdict::Fragile), _) => {
             ", and stands at an edge where a small change makes it miss".into()
         }
+        (None, risk) if risk.is_some() && risk <= best.advice.risk => {
+            " in a short run, which is too little to vouch for it".into()
+        }
         (_, Some(risk)) => format!(", with {} of a miss", chance(risk)),
         _ => String::new(),
     };
@@ -247,7 +250,8 @@ fn shortfall(judge: &Judge, best: &Finalist) -> String {
         ),
         Verdict::NoMargin => format!("At best {figures}, which is {}.", too_little(judge)),
         _ => {
-            let cause = best.causes.first();
+            // A cause's time is the model's own, which corrected figures would contradict.
+            let cause = (best.causes.first()).filter(|_| judge.settings.measured.is_empty());
             let cause = cause.map(|cause| format!(" {}", cause.describe(&best.advice.scenario)));
             format!("At best {figures}.{}", cause.unwrap_or_default())
         }

@@ -18,7 +18,9 @@ pub(crate) struct Margins {
 
 #[derive(Deserialize)]
 pub(crate) struct Likeness {
-    pub(crate) shared: f64,
+    pub(crate) usual_error: f64,
+    pub(crate) local_error: f64,
+    pub(crate) local_reach: f64,
     pub(crate) latency_reach: f64,
     pub(crate) throughput_reach: f64,
     pub(crate) repeated: f64,

@@ -73,6 +73,9 @@ pub fn tune_watched(
     };
 
     let mut finalists: Vec<Finalist> = lines.iter().map(|line| line.best.clone()).collect();
+    if !lines.is_empty() {
+        judge.prefer_timed(&measured, &mut finalists);
+    }
     let brief = finalists.iter().filter(|it| it.ran_briefly);
     let rows: BTreeSet<_> = brief.map(|it| &it.advice.remedies).collect();
     judge.expect([0, rows.len(), 1]);
@@ -105,7 +108,7 @@ pub fn tune_watched(
     let best = finalists.iter().find(|it| it.advice == *tuning.best());
     let best = best.unwrap_or(&untuned);
     tuning.margin = judge.caution.margin(&best.advice.predicted);
-    tuning.time_next = judge.worth_timing(&best.advice, &trials);
+    tuning.time_next = judge.worth_timing(best, &trials);
     tuning.notes = notes::about(&judge, &untuned, best, &finalists, &trials);
     tuning.notes.extend(notes::timing(&judge, &tuning));
     tuning.warnings.clone_from(&best.warnings);

@@ -1,16 +1,26 @@
 //! The chunk sizes at which the real program was timed, and the one to time next.
 
 use rayon::prelude::*;
-use smsched_sim::{Time, Work};
+use smsched_sim::Work;
 
-use super::{Effort, Judge, Trial};
+use super::{Effort, Finalist, Judge, Trial};
 use crate::correction::{Compared, Correction};
 use crate::plan::Plan;
 use crate::remedy::{Change, Chunks};
-use crate::{Advice, Error, MeasuredSize, Remedy};
+use crate::tuning::worth;
+use crate::{Error, MeasuredSize, Remedy, Verdict};
 
 /// The throughput that a size must be expected to gain for its timing to be worth the trouble.
 const WORTHWHILE_GAIN: f64 = 0.01;
+/// Nor is a size worth it with less of a chance to meet the deadline, or after so many timings.
+const LEAST_CHANCE: f64 = 0.2;
+const MOST_TIMINGS: usize = 6;
+/// A latency this many times below the model's is in another unit than it says.
+const WRONG_UNIT: u64 = 50;
+
+fn refusal(why: String) -> Error {
+    Error::Invalid(format!("measured sizes cannot correct the model: {why}"))
+}
 
 impl Judge<'_> {
     /// The one kernel that a measured size can be of, or why there is none.
@@ -20,12 +30,14 @@ impl Judge<'_> {
         match &problem.divisible()?[..] {
             _ if settings.bound => Err("they say nothing of a bound".into()),
             _ if judged.count() > 1 => {
-                Err("they are of one task, and several have a deadline".into())
+                Err("they are of one task, so no other may have a `deadline`".into())
             }
             [only] => Ok(only.kernel),
-            several => Err(format!(
-                "they are of one kernel, and {} can be split; give all but yours `changeable = false`",
-                several.len()
+            [] => Err("there is no bulk kernel".into()),
+            [first, second, ..] => Err(format!(
+                "they are of one kernel, and both {} and {} can be split; tune the scenario that has no chunks yet, with `changeable = false` on all bulk kernels but yours",
+                problem.name(first.kernel),
+                problem.name(second.kernel)
             )),
         }
     }
@@ -48,32 +60,41 @@ impl Judge<'_> {
                 .any(|it| *it != Remedy::Chunks)
             {
                 Err("they tell only of `chunks`, so allow no other remedy".into())
-            } else if !(1..=kernel.grid).contains(&size) || !size.is_multiple_of(kernel.cluster) {
+            } else if !(1..=kernel.grid).contains(&size) {
                 Err(format!(
-                    "{name} has {} blocks in clusters of {}, so it has no launches of {size}",
-                    kernel.grid, kernel.cluster
+                    "{name} has {} blocks, so no launch has {size}",
+                    kernel.grid
                 ))
-            } else if measured.latency == Time::ZERO {
-                Err(format!("size {size} has a latency of zero"))
+            } else if !size.is_multiple_of(kernel.cluster) {
+                Err(format!(
+                    "{size} blocks of {name} are no whole clusters of {}",
+                    kernel.cluster
+                ))
             } else {
                 let chunks = Change::Chunks(Chunks::new(index, size));
                 Ok(Plan::from_iter((size < kernel.grid).then_some(chunks)))
             }
         };
         let plans: Result<_, String> = self.settings.measured.iter().map(plan).collect();
-        plans.map_err(|why| {
-            Error::Invalid(format!("measured sizes cannot correct the model: {why}"))
-        })
+        plans.map_err(refusal)
     }
 
     pub(super) fn compare_with_measured(&self) -> Result<Correction, Error> {
-        let percentile = self.settings.percentile;
+        let (percentile, untuned) = (self.settings.percentile, self.problem.scenario);
+        let judged = untuned.tasks.iter().find(|it| it.deadline.is_some());
+        let period = judged.and_then(|it| untuned.period_of(it));
         let compare = |(plan, measured): (Plan, &MeasuredSize)| {
             let scenario = self.shortened(plan.apply(&self.problem), Effort::long(percentile));
             let (device, seed) = (self.problem.device, self.settings.seed);
             let run = super::run(&scenario, device, seed, self.progress)?.run;
             let outcome = self.reference.outcome(&scenario, &run, percentile);
             let latency = outcome.tightest().ok_or(Error::NoDeadline)?.latency;
+            if measured.latency * WRONG_UNIT <= period.map_or(latency, |it| latency.min(it)) {
+                return Err(refusal(format!(
+                    "size {} took {}, where the model has {latency}; give latencies in nanoseconds",
+                    measured.size, measured.latency
+                )));
+            }
             Ok(Compared {
                 measured: measured.clone(),
                 latency,
@@ -83,29 +104,57 @@ impl Judge<'_> {
         let plans = self.measured_plans()?.into_par_iter();
         let compared = plans.zip(&self.settings.measured).map(compare);
         let compared = compared.collect::<Result<_, Error>>()?;
-        let (scenario, grid) = (self.problem.scenario, self.launch_size(&Plan::default()));
-        let judged = scenario.tasks.iter().find(|it| it.deadline.is_some());
-        let period = judged.and_then(|it| scenario.period_of(it));
-        Ok(Correction::new(compared, grid.unwrap_or(u32::MAX), period))
+        let grid = self.launch_size(&Plan::default()).unwrap_or(u32::MAX);
+        Ok(Correction::new(compared, grid, period))
     }
 
-    /// The chosen size until it is measured, and then the one with the most to gain. Only a real
-    /// kernel's chunks need that: those with stated times have narrow ranges.
-    pub(crate) fn worth_timing(&self, best: &Advice, trials: &[&Trial]) -> Option<u32> {
-        let work = &self.problem.kernel(self.timed_kernel().ok()?).work;
-        let is_real = matches!(work, Work::Profiled(_) | Work::PerBlock(_));
-        if best.remedies != [Remedy::Chunks] || !is_real && self.settings.measured.is_empty() {
-            return None;
-        } else if self.correction.measured(best.chunk_size).is_none() {
-            return best.chunk_size;
+    /// Leaves only the best timed size, unless an untimed one clearly beats it.
+    pub(crate) fn prefer_timed(&self, timed: &[Plan], finalists: &mut Vec<Finalist>) {
+        let worth = |it: &Finalist| {
+            let it = &it.advice;
+            it.verdict
+                .is_feasible()
+                .then(|| worth(&it.predicted, it.risk))
+        };
+        let confirmed = timed.par_iter().filter_map(|it| self.confirm_long(it));
+        let feasible = confirmed.filter_map(|it| Some((worth(&it)?, it)));
+        let searched = finalists.iter().filter_map(worth).fold(f64::MIN, f64::max);
+        if let Some((own, best)) = feasible.max_by(|a, b| a.0.total_cmp(&b.0))
+            && own + WORTHWHILE_GAIN >= searched
+        {
+            *finalists = vec![best];
         }
-        let kept = best.predicted.throughput * f64::from(best.verdict.is_feasible());
+    }
+
+    /// The chosen size until it is timed, and then the one with the most to gain. Only a real
+    /// kernel's chunks need a first timing: stated times have narrow ranges.
+    pub(crate) fn worth_timing(&self, best: &Finalist, trials: &[&Trial]) -> Option<u32> {
+        let (work, advice) = (
+            &self.problem.kernel(self.timed_kernel().ok()?).work,
+            &best.advice,
+        );
+        let is_real = matches!(work, Work::Profiled(_) | Work::PerBlock(_));
+        let (timings, is_feasible) = (self.settings.measured.len(), advice.verdict.is_feasible());
+        let untimed = |plan: &Plan| {
+            (self.launch_size(plan)).filter(|&it| self.correction.measured(Some(it)).is_none())
+        };
+        if timings == 0 {
+            let is_open = is_real && advice.remedies == [Remedy::Chunks];
+            return advice.chunk_size.filter(|_| {
+                is_open && !matches!(advice.verdict, Verdict::Misses | Verdict::TooCostly)
+            });
+        } else if timings >= MOST_TIMINGS {
+            return None;
+        } else if let Some(size) = untimed(&best.plan).filter(|_| is_feasible) {
+            return Some(size);
+        }
+        let kept = advice.predicted.throughput * f64::from(is_feasible);
         let gain = |trial: &&Trial| {
-            let size = self.launch_size(&trial.plan);
             let chance = (trial.risk).map_or(f64::from(trial.strain <= 1.0), |risk| 1.0 - risk);
             let gain = chance * (trial.outcome.throughput - kept);
-            (self.correction.measured(size).is_none() && gain > WORTHWHILE_GAIN)
-                .then_some((gain, size?))
+            let is_allowed = trial.outcome.throughput >= 1.0 - self.settings.max_loss;
+            let is_worthwhile = is_allowed && chance > LEAST_CHANCE && gain > WORTHWHILE_GAIN;
+            Some((gain, untimed(&trial.plan).filter(|_| is_worthwhile)?))
         };
         let gains = trials.iter().filter_map(gain);
         gains.max_by(|a, b| a.0.total_cmp(&b.0)).map(|it| it.1)

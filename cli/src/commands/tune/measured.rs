@@ -55,18 +55,23 @@ fn parse(text: &str, percentile: f64) -> Result<Sizes, String> {
     let mut rows = rows
         .iter()
         .filter(|row| row.iter().any(|cell| !cell.is_empty()));
-    let columns = rows.find_map(|row| {
+    let header = rows.find_map(|row| {
         let [size, latency, kept] =
             COLUMNS.map(|name| row.iter().position(|it| it.eq_ignore_ascii_case(name)));
-        Some([Some(size?), Some(latency?), kept])
+        Some((row, [Some(size?), Some(latency?), kept]))
     });
-    let columns = columns
+    let (header, columns) = header
         .ok_or("it needs a header with `chunk_size` and `latency_ns`, and perhaps `throughput`")?;
     let shown = rows.clone().flatten().find_map(DecimalMark::shown_by);
     let mark = shown.unwrap_or(DecimalMark::usual_with(delimiter));
 
     let mut sizes = BTreeMap::<u32, (Vec<Time>, Vec<f64>)>::new();
-    for row in rows {
+    // Files that were joined repeat their header.
+    for row in rows.filter(|row| *row != header) {
+        let line = row.position().map_or(0, csv::Position::line);
+        if row.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
+            return Err(format!("line {line} has more cells than the header"));
+        }
         let cell = |index: usize| columns[index].and_then(|at| row.get(at)).unwrap_or("");
         let value = |index: usize, most: f64| {
             let (text, scale) = cell(index)
@@ -74,7 +79,6 @@ fn parse(text: &str, percentile: f64) -> Result<Sizes, String> {
                 .map_or((cell(index), 1.0), |it| (it, 0.01));
             let value = number(text, mark).map(|it| it.value() * scale);
             value.filter(|it| *it > 0.0 && *it <= most).ok_or_else(|| {
-                let line = row.position().map_or(0, csv::Position::line);
                 format!(
                     "line {line}: `{}` must be a number above 0 and up to {most}, not `{:.40}`",
                     COLUMNS[index],
@@ -87,7 +91,7 @@ fn parse(text: &str, percentile: f64) -> Result<Sizes, String> {
             .or_default();
         jobs.push(Time::from_nanos(value(1, 1e12)? as u64));
         if !cell(2).is_empty() {
-            kept.push(value(2, 10.0)?);
+            kept.push(value(2, 10.0).map_err(|it| it + "; write 0.9 or 90%")?);
         }
     }
     if sizes.is_empty() {
@@ -123,7 +127,7 @@ mod tests {
         let sizes =
             Vec::from_iter((clean.0.iter()).map(|it| (it.size, it.latency.nanos(), it.throughput)));
         assert_eq!(sizes, [(264, 1000, None), (528, 3000, Some(0.5))]);
-        let saved = "My runs;;\r\nThroughput;Latency_ns;Chunk_size\r\n0,5;3.000;528\r\n;;\r\n;1.000;264\r\n50%;2000;528";
+        let saved = "My runs;;\r\nThroughput;Latency_ns;Chunk_size\r\n0,5;3.000;528\r\n;;\r\nThroughput;Latency_ns;Chunk_size\r\n;1.000;264\r\n50%;2000;528";
         assert_eq!(parse(saved, 100.0).unwrap(), clean);
     }
 
@@ -131,6 +135,7 @@ mod tests {
     fn a_bad_table_is_refused_with_the_cause() {
         let error = |text| parse(text, 99.0).unwrap_err();
         assert!(error("size,time\n1,2").contains("needs a header"));
+        assert!(error("chunk_size,latency_ns\n8,1,600,000").contains("more cells"));
         assert!(error("chunk_size,latency_ns\n").contains("no rows"));
         assert!(error("chunk_size,latency_ns\n8,fast").starts_with("line 2: `latency_ns` must be"));
     }
