@@ -9,11 +9,13 @@ mod droop;
 mod memory;
 mod pipes;
 mod profiled;
+mod turns;
 
+pub(crate) use self::turns::wait_for_turns;
 pub(crate) use demand::{Demand, Fill};
 pub(crate) use droop::Droop;
 pub(crate) use memory::{Load, Memory, RoundTrip};
-pub(crate) use pipes::{paces, wait_for_turns};
+pub(crate) use pipes::paces;
 
 use crate::Time;
 

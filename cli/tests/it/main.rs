@@ -17,6 +17,7 @@ mod processes;
 mod released;
 mod support;
 mod sweep;
+mod timings;
 mod traces;
 mod tune;
 mod validate;

@@ -7,11 +7,11 @@
 //!   tensor product those during which it reads its operands too.
 //! - Code that stays well short of a pipe's peak however many warps it has leaves gaps there. Only
 //!   other code can use them.
-//! - A warp that never stalls is never put aside, even for an older one. Those get a turn only
-//!   when it ends. A newcomer's first comes when all that were there before it have ended.
+//! - A warp that never stalls is never put aside, even for an older one: `turns` has that rule.
 //!
 //! Recordings: `contention-*`, `starved-*`, `pipes-*`.
 
+use super::turns::Turns;
 use super::{Demand, RoundTrip, soft_max};
 use crate::IssueCosts;
 
@@ -72,22 +72,10 @@ pub(crate) fn paces<'a>(
     costs: &IssueCosts,
     mut each: impl FnMut(&'a Demand, Pace),
 ) {
-    let (mut unbroken_warps, mut unbroken_work, mut widest) = (0.0, 0.0, 0.0_f64);
-    for block in blocks.clone().filter(|block| block.is_unbroken) {
-        unbroken_warps += block.warps;
-        unbroken_work += block.pipes[0];
-        widest = widest.max(block.warps);
-    }
-    let (first_turn, turn) = match unbroken_warps > 1.0 {
-        true => {
-            let turns = costs.turns_among(unbroken_warps, widest);
-            (unbroken_work, turns * unbroken_work / unbroken_warps)
-        }
-        false => (0.0, 0.0),
-    };
+    let mut turns = Turns::among(blocks.clone(), costs);
     let (mut free, mut free_for_unbroken) = ([1.0; PIPES], 1.0);
-    if first_turn == 0.0 {
-        free[0] -= unbroken_warps.min(1.0) / 2.0;
+    if turns.warps <= 1.0 {
+        free[0] -= turns.warps / 2.0;
     }
     let (in_queue, evicting) = (trip.in_queue(), trip.evicting());
     let mut gaps = Gaps::default();
@@ -96,7 +84,8 @@ pub(crate) fn paces<'a>(
         let queued = in_queue + (1.0 - block.hits) * trip.delay;
         let overhead = block.overhead + block.first_trips * queued;
         if block.is_unbroken {
-            let work = block.warp_busy.max(block.pipes[0] / free_for_unbroken);
+            let with_others = block.pipes[0] + turns.lost_by(block);
+            let work = block.warp_busy.max(with_others / free_for_unbroken);
             let time = (overhead + work).max(block.least);
             free_for_unbroken = (free_for_unbroken - block.pipes[0] / time).max(CRUMBS);
             each(
@@ -122,7 +111,7 @@ pub(crate) fn paces<'a>(
         // An instruction that finds its pipe busy waits for half of another in the mean.
         let warp = block.warp_busy + queueing / (2.0 * block.warps) + waiting;
         let work = soft_max(warp, bound).max(1.0);
-        let starved = first_turn + turn * block.round_trips.max(1.0);
+        let starved = turns.first + turns.each * block.round_trips.max(1.0);
         let time = (overhead + work + starved).max(block.least);
         gaps.pass(block, time, free);
         for (free, needed) in free.iter_mut().zip(block.pipes) {
@@ -131,27 +120,4 @@ pub(crate) fn paces<'a>(
         let growth = trip_growth * waiting / time * (warp / work).powi(3);
         each(block, Pace { time, trip, growth });
     }
-}
-
-/// The picoseconds that a block with a stated time loses among these blocks.
-///
-/// **Rule: it too needs turns, to start and to end, and gets one only when all warps that never stall
-/// wait for memory at once.** That is the busy period of a closed queue, from Erlang's loss formula.
-/// It ends at the latest when each has done one block or tile. Recordings: `starve-*`.
-pub(crate) fn wait_for_turns<'a>(blocks: impl Iterator<Item = &'a Demand>) -> f64 {
-    let (mut warps, mut work, mut trips, mut waiting) = (0.0, 0.0, 0.0, 0.0);
-    for block in blocks.filter(|block| block.never_stalls) {
-        warps += block.warps;
-        work += block.pipes[0];
-        trips += block.warps * block.round_trips;
-        waiting += block.warps * block.round_trips * block.trip_alone;
-    }
-    if warps <= 1.0 {
-        return 0.0;
-    }
-    let others = 1..warps.ceil() as u32;
-    let runs = others.fold(1.0, |runs, count| {
-        1.0 + runs * f64::from(count) * work / waiting
-    });
-    (runs * work / trips).min(work)
 }

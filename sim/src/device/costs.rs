@@ -250,6 +250,10 @@ pub struct IssueCosts {
     pub turns_per_round_trip: f64,
     /// The number of such warps on a scheduler from which all those turns pass.
     pub starving_warps: f64,
+    /// The longest that a round trip waits beside one block of such warps, which is replaced as it ends.
+    pub lone_wait: Time,
+    /// The most of their work that younger such blocks do while an older one waits for its turns to end.
+    pub lead: f64,
 }
 
 impl IssueCosts {

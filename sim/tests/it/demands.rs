@@ -1,6 +1,8 @@
 //! The keys that say what kind of work a kernel does.
 
-use smsched_sim::{Device, Guess, Options, Part, Scenario, TileSchedule, Work, simulate};
+use smsched_sim::{
+    Detail, Device, Guess, Options, Part, Scenario, TileSchedule, Time, Work, simulate,
+};
 
 use crate::reading::open;
 
@@ -199,6 +201,29 @@ fn a_small_kernel_loses_its_hits_beside_traffic_and_keeps_them_beside_arithmetic
         lost("writes = 0.5, block_work = { bytes = '64MiB', round_trips = 32768 }");
     assert!((4.0..9.0).contains(&beside_traffic), "{beside_traffic}");
     assert_eq!(lost("stalls = 4, block_work.compute = '10ms'"), 0.0);
+}
+
+#[test]
+fn a_block_that_never_stalls_ends_four_turns_after_its_work() {
+    let ends = |block: u32| {
+        let (scenario, device) = open(&format!(
+            "device = 'h100-sxm'\nduration = '1ms'\nstream.s = {{}}\n\
+             kernel.k = {{ grid = 4224, block = {block}, fma_per_thread = 16384 }}\n\
+             task.t = {{ jobs = 1, steps = [{{ launch = 'k', stream = 's' }}] }}"
+        ))
+        .unwrap();
+        let mut options = Options::default();
+        options.detail = Detail::until(Time::MAX, Time::MAX);
+        let blocks = simulate(&scenario, &device, &options).unwrap().run.blocks;
+        let first = blocks.iter().min_by_key(|it| it.end).unwrap();
+        let work = scenario.kernels[0].block_work(&device).unwrap().compute;
+        (first.end - first.start).ratio(work)
+    };
+    // In `h100-arithmetic`, the first end comes after about 5, 3, 2 and 1.6 times a block's work.
+    for (block, measured) in [(128, 5.0), (256, 2.9), (512, 1.9), (1024, 1.6)] {
+        let found = ends(block);
+        assert!((found / measured - 1.0).abs() < 0.1, "{block}: {found}");
+    }
 }
 
 #[test]

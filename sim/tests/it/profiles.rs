@@ -42,6 +42,8 @@ fn a_profile_without_the_optional_constants_assumes_the_h100s() {
         "imbalance",
         "first_trips",
         "evicted_hits",
+        "lone_wait",
+        "lead",
         "cache_latency",
         "sm_bytes",
         "asleep_",
