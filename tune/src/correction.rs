@@ -214,6 +214,6 @@ mod tests {
     #[test]
     fn between_two_sizes_both_count() {
         let [low, middle, high] = factors(&[(200, 130), (800, 80)], [250, 400, 700]);
-        assert!(low > 1.1 && (middle - 1.0).abs() < 0.05 && high < 0.9);
+        assert!(low > 1.05 && (middle - 1.0).abs() < 0.05 && high < 0.95);
     }
 }

@@ -50,7 +50,7 @@ impl<'a> Turns<'a> {
             each,
             // A single wave ends when all its work is done, in whatever order.
             own_wait: costs.turns_per_round_trip * work / warps.max(1.0) * f64::from(is_refilled),
-            lead: costs.lead,
+            lead: costs.younger_lead,
             eldest: None,
             younger_work: work,
         }

@@ -78,7 +78,7 @@ pub(super) const OPTIONAL: &[&str] = &[
     "issue.tensor_slots",
     "issue.tensor_droop",
     "issue.lone_wait",
-    "issue.lead",
+    "issue.younger_lead",
     "memory.mixed_knee",
     "memory.backlog",
     "memory.imbalance",
@@ -179,7 +179,7 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     issue.turns_per_round_trip: Number(0.0, 100.0), "Their turns during another warp's round trip";
     issue.starving_warps: Number(2.0, 128.0), "From how many such warps all those turns pass";
     issue.lone_wait: Delay, "The longest that a round trip waits beside one block of them";
-    issue.lead: Number(0.0, 1.0), "The most of their work that younger blocks of them do before an older one ends";
+    issue.younger_lead: Number(0.0, 1.0), "The most of their work that younger blocks of them do before an older one ends";
 
     memory.bandwidth: Rate, "The peak";
     memory.efficiency: Number(0.01, 1.0), "The share of the peak that kernels reach";

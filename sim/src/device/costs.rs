@@ -253,7 +253,7 @@ pub struct IssueCosts {
     /// The longest that a round trip waits beside one block of such warps, which is replaced as it ends.
     pub lone_wait: Time,
     /// The most of their work that younger such blocks do while an older one waits for its turns to end.
-    pub lead: f64,
+    pub younger_lead: f64,
 }
 
 impl IssueCosts {

@@ -1,8 +1,6 @@
 //! The keys that say what kind of work a kernel does.
 
-use smsched_sim::{
-    Detail, Device, Guess, Options, Part, Scenario, TileSchedule, Time, Work, simulate,
-};
+use smsched_sim::{Detail, Device, Guess, Options, Part, Scenario, TileSchedule, Work, simulate};
 
 use crate::reading::open;
 
@@ -206,14 +204,15 @@ fn a_small_kernel_loses_its_hits_beside_traffic_and_keeps_them_beside_arithmetic
 #[test]
 fn a_block_that_never_stalls_ends_four_turns_after_its_work() {
     let ends = |block: u32| {
-        let (scenario, device) = open(&format!(
+        let device = Device::built_in("h100-sxm").unwrap();
+        let (scenario, _) = open(&format!(
             "device = 'h100-sxm'\nduration = '1ms'\nstream.s = {{}}\n\
              kernel.k = {{ grid = 4224, block = {block}, fma_per_thread = 16384 }}\n\
              task.t = {{ jobs = 1, steps = [{{ launch = 'k', stream = 's' }}] }}"
         ))
         .unwrap();
         let mut options = Options::default();
-        options.detail = Detail::until(Time::MAX, Time::MAX);
+        options.detail = Detail::BLOCKS;
         let blocks = simulate(&scenario, &device, &options).unwrap().run.blocks;
         let first = blocks.iter().min_by_key(|it| it.end).unwrap();
         let work = scenario.kernels[0].block_work(&device).unwrap().compute;

@@ -43,7 +43,7 @@ fn a_profile_without_the_optional_constants_assumes_the_h100s() {
         "first_trips",
         "evicted_hits",
         "lone_wait",
-        "lead",
+        "younger_lead",
         "cache_latency",
         "sm_bytes",
         "asleep_",
