@@ -328,6 +328,7 @@ impl<'a> Host<'a> {
             &op,
             world.now,
             thread.last_calls.pause(&op, called),
+            self.busy_threads > 1,
             &mut thread.luck,
         );
         let staging = match step {

@@ -124,13 +124,13 @@ impl<'a> Streams<'a> {
             Action::Graph { .. } => costs.graph_delay,
             _ => costs.launch_delay,
         };
-        let delay = delay + self.queues.turns(op.queue, false, costs);
+        let delay = delay + self.queues.turns(op.queue, false, world);
         (op.path).spend(Part::Launch, returned + (delay - costs.refill_gap));
         op.issued = returned;
         let (queue, stream) = (op.queue, op.stream);
         let id = world.ops.insert(op);
         if let Some(queue) = queue {
-            self.queues.push(queue, stream, id);
+            self.queues.push(world, queue, stream, id);
             if world.takes_turns {
                 world.timers.set(returned, Timer::Queued(id));
             }

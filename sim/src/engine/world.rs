@@ -31,6 +31,8 @@ pub(super) struct World<'a> {
     pub(super) takes_turns: bool,
     /// For each process, until when it has work that is about to start, or that needs no engine.
     pub(super) busy_until: Vec<Time>,
+    /// The hardware queues of all processes that hold an operation which the GPU has not taken.
+    pub(super) queues_in_use: u64,
     pub(super) out: Outbox,
     pub(super) usage: Usage,
 }
@@ -48,6 +50,7 @@ impl<'a> World<'a> {
             device,
             takes_turns: scenario.is_time_sliced(),
             busy_until: vec![Time::ZERO; processes.all.len()],
+            queues_in_use: 0,
             processes,
             now: Time::ZERO,
             timers: Timers::default(),

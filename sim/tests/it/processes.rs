@@ -1,6 +1,8 @@
 //! Separate processes: what is refused, and what they do not share.
 
-use smsched_sim::{Detail, Device, Error, Options, Prediction, Scenario, Time, simulate};
+use smsched_sim::{
+    Detail, Device, Error, Latencies, Options, Prediction, Scenario, Time, simulate,
+};
 
 const PAIR: &str = r#"
 device = "h100-sxm"
@@ -181,4 +183,45 @@ fn a_share_of_one_is_said_to_be_one_percent() {
         warnings.iter().any(|it| it.to_string().contains("only 1%"))
     };
     assert!(warns("1") && !warns("100"));
+}
+
+#[test]
+fn another_process_cools_a_threads_caches_and_takes_no_lock_from_it() {
+    let calls = |text: &str| {
+        let text = text.replace(r#""high" }]"#, r#""high", repeat = 2 }]"#);
+        let run = predict(&text.replace("100ms", "2s")).unwrap().run;
+        let own = Vec::from_iter(run.operations.iter().filter(|it| it.task == 1));
+        [0, 1].map(|place| {
+            let times = own
+                .chunks(2)
+                .map(|it| it[place].returned - it[place].called);
+            Latencies::from_iter(times).percentile(50.0).as_micros_f64()
+        })
+    };
+    let alone = calls(&PAIR.replace(r#"process = "batch""#, "process = 'batch'\njobs = 1"));
+    let [cold, warm] = calls(PAIR);
+    assert!(cold > alone[0] + 5.0, "{cold} {alone:?}");
+    assert!((warm - alone[1]).abs() < 0.2, "{warm} {alone:?}");
+}
+
+#[test]
+fn under_mps_other_clients_queues_delay_a_start() {
+    let gap = |clients: u32| {
+        let client = |it| {
+            format!(
+                "[stream.s{it}]\n[task.t{it}]\nprocess = 'p{it}'\n\
+                 steps = [{{ launch = 'long', stream = 's{it}', repeat = 50 }}]\n"
+            )
+        };
+        let text = format!(
+            "device = 'h100-sxm'\nduration = '5ms'\nhost.sharing = 'mps'\n\
+             kernel.long = {{ grid = 1, block = 32, block_time = '200us' }}\n{}",
+            String::from_iter((0..clients).map(client))
+        );
+        let launches = predict(&text).unwrap().run.operations;
+        let start = |index: usize| launches[index].span.unwrap().0;
+        (start(30) - start(10)).as_micros_f64() / 20.0
+    };
+    assert!((gap(2) - gap(1)).abs() < 0.01);
+    assert!((0.8..1.2).contains(&(gap(4) - gap(1))));
 }

@@ -1,7 +1,7 @@
 //! **Rule: a call into the driver costs more after a pause, and more beside other threads' calls.**
 //!
-//! A thread's caches go cold while it waits or works, and faster where other threads use the
-//! driver. Copies and graphs run code of their own, which other calls don't keep warm, and a
+//! A thread's caches go cold while it waits or works, and faster where other threads, of any
+//! process, use the driver. Copies and graphs run code of their own, which other calls don't keep warm, and a
 //! plain event's call keeps nothing warm but itself.
 //! Calls that overlap also wait for its lock. A spinning thread sees work end within
 //! microseconds; one that blocks must be woken by an interrupt. Each cost is drawn from a measured
@@ -84,17 +84,20 @@ impl<'a> Driver<'a> {
 
     /// A call that begins `now`, from a thread whose last one returned `pause` ago. Its first
     /// finds everything cold, and the driver last used by the thread that set the work up.
+    /// The host is shared where another thread of any process is in a job.
     pub(super) fn call(
         &mut self,
         op: &Op,
         now: Time,
         pause: Option<Time>,
+        is_host_shared: bool,
         luck: &mut Luck,
     ) -> Call {
         let costs = self.costs;
         let [warm_launch, warm_beside_threads] = self.warm_launches;
+        let shares_driver = self.busy_threads > 1 || pause.is_none();
         // Taking the lock from another core costs something even where it is free.
-        let (launches, handover) = if self.busy_threads > 1 || pause.is_none() {
+        let (launches, handover) = if shares_driver {
             (
                 &costs.launch_beside_threads,
                 warm_beside_threads - warm_launch,
@@ -111,7 +114,14 @@ impl<'a> Driver<'a> {
         };
         // A plain event's call runs little code, and so has little to go cold. The others have as much
         // as a launch.
-        let launch = launches.at(pause.unwrap_or(Time::MAX), luck.percent(Cost::Call));
+        let (pause, percent) = (pause.unwrap_or(Time::MAX), luck.percent(Cost::Call));
+        let mut launch = launches.at(pause, percent);
+        if is_host_shared && !shares_driver {
+            // Another process's threads cool its caches as much, though they take no lock from it.
+            let beside = |pause| costs.launch_beside_threads.at(pause, percent);
+            launch =
+                launch.max(launches.at(Time::ZERO, percent) + beside(pause) - beside(Time::ZERO));
+        }
         // A small command costs no more beside other threads, unless their calls overlap.
         let warm_launch = warm_launch + handover * u64::from(op.is_small_command());
         let scaled = launch.scaled(warm.ratio(warm_launch).min(1.0));

@@ -132,7 +132,7 @@ impl<'a> Streams<'a> {
             Action::Mark if next.is_small_command() => {
                 return costs.event_gap
                     + costs.timing_gap
-                    + self.queues.turns(next.queue, true, costs);
+                    + self.queues.turns(next.queue, true, world);
             }
             Action::Mark => return costs.event_gap,
             _ if between_engines && next.in_graph => world.device.copy.graph_gap,
@@ -141,7 +141,7 @@ impl<'a> Streams<'a> {
             _ if next.in_graph => costs.graph_gap,
             _ => costs.stream_gap,
         };
-        gap + self.queues.turns(next.queue, true, costs) - costs.refill_gap
+        gap + self.queues.turns(next.queue, true, world) - costs.refill_gap
     }
 }
 

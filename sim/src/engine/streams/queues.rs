@@ -3,7 +3,7 @@
 //! A stream keeps its queue while it has work there. An idle one takes a queue in which nothing
 //! waits, or else the one that was given work longest ago, whatever its priority or partition. A
 //! call blocks while its queue is full. Where several queues wait, the front end takes turns
-//! between them, and every start comes later. Recordings: `queues-*`, `launch-queue-depth`.
+//! between them, and every start comes later. Under MPS, all clients' queues count. Recordings: `queues-*`, `launch-queue-depth`.
 //!
 //! An event's record, and a wait for it, hold up nothing by themselves; only the work behind them
 //! does. But a record that notes the time waits in the queue. Recordings: `queue-*`.
@@ -14,7 +14,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use crate::engine::world::{Op, OpId, Timer, World};
-use crate::{DispatchCosts, Obstacle, Part, Scenario, SharedQueue, Time};
+use crate::{Obstacle, Part, Scenario, SharedQueue, Time};
 
 #[derive(Default)]
 struct Queue {
@@ -71,12 +71,17 @@ impl Queues {
         &self,
         queue: Option<usize>,
         waited: bool,
-        costs: &DispatchCosts,
+        world: &World,
     ) -> Time {
         let Some(queue) = queue else {
             return Time::ZERO;
         };
-        match self.in_use - u64::from(!self.all[queue].waiting.is_empty()) {
+        let in_use = match world.takes_turns {
+            true => self.in_use,
+            false => world.queues_in_use,
+        };
+        let costs = &world.device.dispatch;
+        match in_use - u64::from(!self.all[queue].waiting.is_empty()) {
             0 | 1 => Time::ZERO,
             others => costs.queue_turn * others + costs.queue_switch * u64::from(waited),
         }
@@ -98,12 +103,20 @@ impl Queues {
             .is_none_or(|queue| self.all[queue].waiting.front() == Some(&id))
     }
 
-    pub(in crate::engine) fn push(&mut self, queue: usize, stream: usize, id: OpId) {
+    pub(in crate::engine) fn push(
+        &mut self,
+        world: &mut World,
+        queue: usize,
+        stream: usize,
+        id: OpId,
+    ) {
         let unfinished = self.of_streams[stream].map_or(0, |(_, count)| count);
         self.of_streams[stream] = Some((queue, unfinished + 1));
         self.pushed += 1;
         self.all[queue].last_used = self.pushed;
-        self.in_use += u64::from(self.all[queue].waiting.is_empty());
+        let is_new = u64::from(self.all[queue].waiting.is_empty());
+        self.in_use += is_new;
+        world.queues_in_use += is_new;
         self.all[queue].waiting.push_back(id);
         self.all[queue].outstanding += 1;
     }
@@ -136,6 +149,7 @@ impl Queues {
             op.path.wait(Part::HardwareQueue, ahead, None, world.now);
         }
         self.in_use -= u64::from(queue.waiting.is_empty());
+        world.queues_in_use -= u64::from(queue.waiting.is_empty());
         Some(id)
     }
 
