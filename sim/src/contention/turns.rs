@@ -14,7 +14,6 @@ use crate::IssueCosts;
 const WAITS_TO_END: f64 = 2.0;
 
 /// The warps on an SM's scheduler that never stall, and what they cost others, in picoseconds.
-#[derive(Default)]
 pub(super) struct Turns<'a> {
     pub(super) warps: f64,
     /// A reader's first wait, and that at each round trip.

@@ -69,8 +69,11 @@ fn parse(text: &str, percentile: f64) -> Result<Sizes, String> {
     // Files that were joined repeat their header.
     for row in rows.filter(|row| *row != header) {
         let line = row.position().map_or(0, csv::Position::line);
-        if row.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
-            return Err(format!("line {line} has more cells than the header"));
+        let is_thousands = |cell: &str| cell.len() == 3 && cell.parse::<u16>().is_ok();
+        if row.get(header.len()).is_some_and(is_thousands) {
+            return Err(format!(
+                "line {line} has more cells than the header; write numbers without separators"
+            ));
         }
         let cell = |index: usize| columns[index].and_then(|at| row.get(at)).unwrap_or("");
         let value = |index: usize, most: f64| {

@@ -1,8 +1,8 @@
 //! **Rule: a call into the driver costs more after a pause, and more beside other threads' calls.**
 //!
 //! A thread's caches go cold while it waits or works, and faster where other threads, of any
-//! process, use the driver. Copies and graphs run code of their own, which other calls don't keep warm, and a
-//! plain event's call keeps nothing warm but itself.
+//! process, use the driver. Copies and graphs run code of their own, which other calls don't keep
+//! warm, and a plain event's call keeps nothing warm but itself.
 //! Calls that overlap also wait for its lock. A spinning thread sees work end within
 //! microseconds; one that blocks must be woken by an interrupt. Each cost is drawn from a measured
 //! distribution, whose tail holds the host's stalls. Recordings: `threads-*`, `sync-*`.

@@ -3,7 +3,8 @@
 //! A stream keeps its queue while it has work there. An idle one takes a queue in which nothing
 //! waits, or else the one that was given work longest ago, whatever its priority or partition. A
 //! call blocks while its queue is full. Where several queues wait, the front end takes turns
-//! between them, and every start comes later. Under MPS, all clients' queues count. Recordings: `queues-*`, `launch-queue-depth`.
+//! between them, and every start comes later. Under MPS, all clients' queues count.
+//! Recordings: `queues-*`, `launch-queue-depth`.
 //!
 //! An event's record, and a wait for it, hold up nothing by themselves; only the work behind them
 //! does. But a record that notes the time waits in the queue. Recordings: `queue-*`.
