@@ -25,7 +25,7 @@ pub(crate) struct Demand {
     /// Whether its warps compute from start to end without ever stalling.
     pub(crate) is_unbroken: bool,
     /// Whether such blocks share an SM and are replaced there, so that they wait for each other's turns.
-    pub(super) takes_turns: bool,
+    pub(super) is_refilled: bool,
     /// Whether they compute so between their waits for memory.
     pub(super) never_stalls: bool,
     /// What no neighbour changes: the gap before it, and its fixed time.
@@ -269,7 +269,7 @@ impl Demand {
             warps,
             warp_busy: busiest / warps * (1.0 + traits.stalls),
             is_unbroken: never_stalls && never_waits,
-            takes_turns: fill.per_sm > 1 && kernel.grid > fill.blocks,
+            is_refilled: fill.per_sm > 1 && kernel.grid > fill.blocks,
             never_stalls,
             overhead: Self::empty(device).overhead + picos(work.fixed),
             least: picos(costs.block_interval) * f64::from(fill.blocks),

@@ -33,15 +33,15 @@ impl<'a> Turns<'a> {
         let (mut warps, mut work, mut widest, mut is_refilled) = (0.0, 0.0, 0.0_f64, false);
         for block in blocks.filter(|block| block.is_unbroken) {
             (warps, work) = (warps + block.warps, work + block.pipes[0]);
-            (widest, is_refilled) = (widest.max(block.warps), is_refilled | block.takes_turns);
+            (widest, is_refilled) = (widest.max(block.warps), is_refilled | block.is_refilled);
         }
-        let (first, each) = match warps > 1.0 {
-            true => (work, costs.turns_among(warps, widest) * work / warps),
-            false => (0.0, 0.0),
-        };
-        let (first, each) = match is_refilled && widest == warps {
-            true => (0.0, each.min(picos(costs.lone_wait))),
-            false => (first, each),
+        let each = || costs.turns_among(warps, widest) * work / warps;
+        let (first, each) = if warps <= 1.0 {
+            (0.0, 0.0)
+        } else if is_refilled && widest == warps {
+            (0.0, each().min(picos(costs.lone_wait)))
+        } else {
+            (work, each())
         };
         Self {
             warps,

@@ -116,7 +116,13 @@ impl Judge<'_> {
                 .is_feasible()
                 .then(|| worth(&it.predicted, it.risk))
         };
-        let confirmed = timed.par_iter().filter_map(|it| self.confirm_long(it));
+        let deadline = self.untuned.tightest().and_then(|it| it.deadline);
+        let was_in_time = |plan: &&Plan| {
+            let timing = self.correction.measured(self.launch_size(plan));
+            timing.map(|it| it.measured.latency) <= deadline
+        };
+        let confirmed =
+            (timed.par_iter().filter(was_in_time)).filter_map(|it| self.confirm_long(it));
         let feasible = confirmed.filter_map(|it| Some((worth(&it)?, it)));
         let searched = finalists.iter().filter_map(worth).fold(f64::MIN, f64::max);
         if let Some((own, best)) = feasible.max_by(|a, b| a.0.total_cmp(&b.0))
