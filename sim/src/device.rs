@@ -16,6 +16,7 @@ mod sharing;
 
 use std::collections::BTreeMap;
 
+pub(crate) use self::sharing::SMS_PER_TPC;
 pub(crate) use carveout::Carveout;
 pub use costs::{CopyCosts, DispatchCosts, HostCosts, IssueCosts, MemorySystem};
 pub(crate) use driver_kernels::Kernels;

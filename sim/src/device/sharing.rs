@@ -3,7 +3,7 @@
 use crate::{Device, Time};
 
 /// The SMs of a texture processing cluster, which MPS gives out whole.
-const SMS_PER_TPC: u32 = 2;
+pub(crate) const SMS_PER_TPC: u32 = 2;
 /// A warp restores this much shared memory in a round trip: 16 bytes a thread.
 const BYTES_PER_TRIP: f64 = 512.0;
 

@@ -6,7 +6,7 @@
 //!
 //! **Rule: whether a chain's next kernel catches the end of a wave, and whether a last wave leaves an
 //! SM empty, can hang on as little.** So the model also tries longer gaps, and shorter ones with SMs
-//! that report further apart. Recordings: `pipelines-3019-34`, `programs-3013-57`, `pipelines-3020-29`.
+//! that report further apart. Recordings: `pipelines-3019-34`, `pipelines-3020-29`.
 
 use std::ops::{Add, Sub};
 

@@ -130,7 +130,6 @@ fn a_range_covers_every_rhythm_that_the_gpu_took_and_a_warning_says_so() {
     for (suite, name, task) in [
         ("h100-rhythms", "rhythm-order", Some(1)),
         ("h100-rhythms", "rhythm-carveout", Some(0)),
-        ("h100-found", "programs-3013-57", None),
         ("h100-found-later", "pipelines-3019-34", None),
         ("h100-found-later", "pipelines-3020-29", None),
     ] {

@@ -11,7 +11,7 @@ use std::ops::Range;
 pub(super) const MOST_BLOCKS: u32 = 64;
 pub(super) const MOST_LEAD: u32 = 2 * MOST_BLOCKS;
 /// The two SMs of a TPC report together.
-const PAIR: usize = 2;
+const PAIR: usize = crate::device::SMS_PER_TPC as usize;
 const EARLY_SMS: usize = 2 * PAIR;
 
 /// By how many blocks each SM of a domain is ahead of the last one.

@@ -13,6 +13,7 @@
 
 use std::ops::Range;
 
+use crate::device::SMS_PER_TPC;
 use crate::wording::quoted;
 use crate::{Device, Error, Scenario};
 
@@ -22,15 +23,21 @@ pub(crate) struct Domain {
     pub(super) sms: Range<usize>,
     /// Its SMs, GPC by GPC.
     pub(super) gpcs: Vec<Range<usize>>,
+    /// The same, TPC by TPC.
+    tpcs: Vec<Range<usize>>,
     /// The domain of the streams that may use every SM, in whose line its kernels stand too.
     pub(super) behind: Option<usize>,
 }
 
 impl Domain {
-    /// The GPCs that have any of these SMs.
-    pub(super) fn gpcs_with(&self, sms: &Range<usize>) -> &[Range<usize>] {
-        let first = self.gpcs.partition_point(|gpc| gpc.end <= sms.start);
-        &self.gpcs[first..self.gpcs.partition_point(|gpc| gpc.start < sms.end)]
+    /// The groups of SMs within which a cluster of this size lies, and that have any of these SMs.
+    pub(super) fn homes(&self, size: u32, sms: &Range<usize>) -> &[Range<usize>] {
+        let all = match size {
+            SMS_PER_TPC => &self.tpcs,
+            _ => &self.gpcs,
+        };
+        let first = all.partition_point(|home| home.end <= sms.start);
+        &all[first..all.partition_point(|home| home.start < sms.end)]
     }
 }
 
@@ -80,8 +87,10 @@ impl Domains {
             let within = gpcs
                 .iter()
                 .map(|gpc| gpc.start.max(sms.start)..gpc.end.min(sms.end));
+            let gpcs = Vec::from_iter(within.filter(|gpc| !gpc.is_empty()));
             Domain {
-                gpcs: within.filter(|gpc| !gpc.is_empty()).collect(),
+                tpcs: gpcs.iter().flat_map(tpcs).collect(),
+                gpcs,
                 behind: (has_whole && index != whole).then_some(whole),
                 sms,
             }
@@ -116,6 +125,11 @@ impl Domains {
         }
         Ok(widest)
     }
+}
+
+fn tpcs(gpc: &Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let size = SMS_PER_TPC as usize;
+    (gpc.clone().step_by(size)).map(move |first| first..gpc.end.min(first + size))
 }
 
 fn consecutive(sizes: &[u32]) -> Vec<Range<usize>> {

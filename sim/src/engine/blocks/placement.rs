@@ -3,7 +3,8 @@
 //! When a wave ends, some SMs have a [lead](super::leads). Recordings: `place-*`.
 //!
 //! **Rule: a cluster goes whole to one GPC, each of its blocks to another SM.** It too goes where
-//! the SMs have the most room. Recordings: `cluster-*`, `programs-3012-40`.
+//! the SMs have the most room. One of two blocks needs both SMs of a TPC. Recordings: `cluster-*`,
+//! `programs-3012-40`, `programs-4000-113`.
 //!
 //! Ties go to the lowest SM number here. The hardware has a nearly fixed order of its own, so the
 //! model's SM numbers are not the GPU's.
@@ -128,7 +129,7 @@ impl Placer {
         }
     }
 
-    /// Like [`Placer::blocks`], for clusters of `size` within some neighbouring GPCs.
+    /// Like [`Placer::blocks`], for clusters of `size` within some neighbouring GPCs, or TPCs.
     pub(super) fn clusters(
         &mut self,
         sms: &mut Sms,

@@ -277,11 +277,8 @@ impl<'a> Twin<'a> {
         let (area, leads) = match kernel.cluster {
             1 => (area, Leads::new(&domain.sms, lead)),
             size => {
-                let best = domain
-                    .gpcs
-                    .iter()
-                    .rev()
-                    .max_by_key(|&gpc| offer(&rooms[gpc.clone()], size));
+                let homes = domain.homes(size, &domain.sms).iter().rev();
+                let best = homes.max_by_key(|&home| offer(&rooms[home.clone()], size));
                 (best?, Leads::new(&domain.sms, 0))
             }
         };

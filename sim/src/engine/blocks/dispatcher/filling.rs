@@ -78,8 +78,8 @@ impl Dispatcher<'_> {
                 .placer
                 .blocks(&mut self.sms, sms, &kernel.shape, wanted, leads),
             size => {
-                let gpcs = domain.gpcs_with(&sms);
-                (self.placer).clusters(&mut self.sms, gpcs, &kernel.shape, size, wanted)
+                let homes = domain.homes(size, &sms);
+                (self.placer).clusters(&mut self.sms, homes, &kernel.shape, size, wanted)
             }
         };
         let start = now + self.plan.device.dispatch.refill_gap;
