@@ -8,8 +8,10 @@ use crate::error::Result;
 /// How long to sample each of [`AfterPause::PAUSES`], in milliseconds.
 const SAMPLING: [u64; 5] = [300, 500, 800, 1_400, 2_000];
 
-/// What a thread does between two blocking waits.
+/// What a thread does between two blocking waits, so that the core which takes interrupts sleeps.
 const REST: Time = Time::from_micros(400);
+/// About how much longer than its kernel a pause is.
+const AROUND_KERNEL: Time = Time::from_micros(10);
 
 /// Each pause is sampled in this many rounds. The fastest and the slowest are left out, so that
 /// a passing disturbance of the host doesn't become part of the profile.
@@ -51,17 +53,16 @@ fn sample(
     pause: Time,
     duration: Time,
 ) -> Result<Sample> {
-    // A sleeping thread wakes sooner where the last interrupt has only just come, as it never has
-    // in a periodic task.
-    let rest = if sync == SyncMode::Blocking {
-        REST
-    } else {
-        Time::ZERO
+    let (rest, block) = match sync {
+        // The first row is that of cores which stay awake, in waits that outlast going to sleep.
+        SyncMode::Blocking if pause == AfterPause::PAUSES[0] => (Time::ZERO, pause),
+        SyncMode::Blocking => (REST, pause - AROUND_KERNEL),
+        _ => (Time::ZERO, pause - AROUND_KERNEL),
     };
     let sections = format!(
         "[kernel.pause]\ngrid = 1\nblock = 32\nblock_time = \"{}ns\"\n\
          [task.main]\nsteps = [{{ host = \"{}ns\" }}, {{ launch = \"pause\", stream = \"high\" }}]\n{others}",
-        (pause - Time::from_micros(10)).nanos(),
+        block.nanos(),
         rest.nanos(),
     );
     let mut scenario = lab.scenario(duration, &sections)?;

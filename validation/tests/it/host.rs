@@ -10,23 +10,16 @@ use smsched_sim::{
 
 use crate::hunt::Executor;
 
-/// Waits of three lengths in turn, which drift apart. `calibrate` makes the first and the last.
+/// Short waits in a row, and another thread's long ones. The two drift apart.
 const PROBE: &str = r#"
 device = "own"
 duration = "150ms"
-kernel.short = { grid = 1, block = 32, block_time = "10us" }
-kernel.middling = { grid = 1, block = 32, block_time = "35us" }
-kernel.longer = { grid = 1, block = 32, block_time = "140us" }
-kernel.other = { grid = 1, block = 32, block_time = "2ms" }
+kernel.short = { grid = 1, block = 32, block_time = "20us" }
+kernel.long = { grid = 1, block = 32, block_time = "600us" }
 stream = { a = {}, b = {} }
-task.probe.steps = [
-  { launch = "short", stream = "a" }, { sync = "a" }, { host = "400us" },
-  { launch = "middling", stream = "a" }, { sync = "a" }, { host = "400us" },
-  { launch = "longer", stream = "a" }, { sync = "a" }, { host = "400us" },
-]
-task.other.steps = [{ launch = "other", stream = "b" }]
+task.short.steps = [{ launch = "short", stream = "a" }]
+task.long.steps = [{ launch = "long", stream = "b" }]
 "#;
-const REST: Time = Time::from_micros(400);
 
 fn probe(sync: SyncMode) -> Scenario {
     let mut probe = Scenario::parse(PROBE).unwrap();
@@ -40,17 +33,14 @@ fn modelled(scenario: &Scenario, device: &Device, seed: u64) -> Run {
     simulate(scenario, device, &options).unwrap().run
 }
 
-/// A typical wake-up after each length of wait. The median lies where their long tail begins, and is noisy.
-fn wake_ups(runs: &[Run]) -> [Time; 3] {
-    [0, 1, 2].map(|kind| {
-        let mut times = Vec::new();
-        for run in runs {
-            let own = Vec::from_iter(run.operations.iter().filter(|it| it.task == 0));
-            let pairs = own.windows(2).skip(kind).step_by(3);
-            times.extend(pairs.filter_map(|it| Some(it[1].called - REST - it[0].span?.1)));
-        }
-        Latencies::from_iter(times).percentile(35.0)
-    })
+/// A task's typical wake-up. The median lies where their long tail begins, and is noisy.
+fn wake_up(runs: &[Run], task: usize) -> Time {
+    let times = runs.iter().flat_map(|run| {
+        let jobs = run.jobs.iter().filter(move |it| it.task == task);
+        let launches = run.operations.iter().filter(move |it| it.task == task);
+        (jobs.zip(launches)).filter_map(|(job, launch)| Some(job.end - launch.span?.1))
+    });
+    Latencies::from_iter(times).percentile(35.0)
 }
 
 fn median_call(runs: &[Run]) -> Time {
@@ -92,22 +82,15 @@ pub(crate) fn measure(
     let run = execute(scenario, detail);
     let found = [before, execute(&probe, &Detail::OPERATIONS)];
     // The model's sample costs little, so it need add no noise.
-    probe.duration = probe.duration * 10;
-    let stated = [modelled(&probe, &device, 0)];
-    let host = &mut device.host;
-    scale_calls(host, median_call(&found).ratio(median_call(&stated)));
-    if !blocks {
-        return (run, device);
-    }
-    let ([short, middling, longer], stated) = (wake_ups(&found), wake_ups(&stated));
-    scale(&mut host.blocking_wake_up, |pause| {
-        match pause > AfterPause::PAUSES[0] {
-            true => longer.ratio(stated[2]),
-            false => short.ratio(stated[0]),
-        }
-    });
-    if longer > short {
-        host.asleep_share = (middling - short).ratio(longer - short).min(1.0);
+    probe.duration = probe.duration * 4;
+    let stated = |device: &Device| [modelled(&probe, device, 0)];
+    let slower = median_call(&found).ratio(median_call(&stated(&device)));
+    scale_calls(&mut device.host, slower);
+    for task in (0..2).filter(|_| blocks) {
+        let slower = wake_up(&found, task).ratio(wake_up(&stated(&device), task));
+        let is_its_row = |pause| (pause == AfterPause::PAUSES[0]) == (task == 0);
+        let factor = |pause| if is_its_row(pause) { slower } else { 1.0 };
+        scale(&mut device.host.blocking_wake_up, factor);
     }
     (run, device)
 }
@@ -140,13 +123,6 @@ fn the_probe_finds_that_only_the_short_waits_have_become_slower() {
     for pause in [short, longer] {
         assert_near((hosts.each_ref()).map(|it| it.blocking_wake_up.at(pause, 50.0)));
     }
-}
-
-#[test]
-fn the_probe_finds_cores_that_fall_asleep_later() {
-    let [found, _] = found_after(SyncMode::Blocking, |it| it.asleep_share = 0.2);
-    let share = found.asleep_share;
-    assert!((0.1..0.35).contains(&share), "{share}");
 }
 
 #[test]

@@ -153,22 +153,32 @@ impl<'a> Driver<'a> {
         costs.at(waited, luck.percent(Cost::WakeUp))
     }
 
-    /// The same for a thread that sleeps. Each interrupt stirs all that do, and keeps their cores awake.
+    /// The same for a thread that sleeps.
     ///
-    /// Most of the rise from the shortest pause to the next comes at once, as the thread's core goes
-    /// to sleep. The core that takes the interrupt has slept since the last one, however short this
-    /// wait was. Recordings: `h100-sleeping`.
+    /// **Rule: two cores must wake, and each takes longer the longer it has been idle:** the thread's
+    /// own since the wait began, and the one that takes the interrupt since any thread's last. So short
+    /// waits in a row are quick. Recordings: `h100-sleeping`, `h100-waking`.
     pub(super) fn interrupt(&mut self, now: Time, waited: Time, luck: &mut Luck) -> Time {
         let idle = now - std::mem::replace(&mut self.last_interrupt, now);
-        let (costs, waited) = (&self.costs.blocking_wake_up, waited.min(idle));
+        let (costs, percent) = (&self.costs.blocking_wake_up, luck.percent(Cost::WakeUp));
         let [awake, asleep, calibrated_idle, ..] = AfterPause::PAUSES;
-        let falling_asleep = (waited - awake)
-            .ratio(self.costs.asleep_after.max(awake + Time::from_picos(1)) - awake)
-            .min(1.0);
-        let pause =
-            waited.max(awake + (asleep - awake).scaled(self.costs.asleep_share * falling_asleep));
-        let deeper = costs.at(idle, 50.0) - costs.at(idle.min(pause.max(calibrated_idle)), 50.0);
-        costs.at(pause, luck.percent(Cost::WakeUp)) + deeper
+        let along = |time: Time, from: Time, to: Time| match time < to {
+            true => (time - from).ratio(to - from),
+            false => 1.0,
+        };
+        let own_asleep = along(waited, self.costs.asleep_after.min(asleep), asleep);
+        let (other_asleep, own) = (
+            along(idle, asleep, calibrated_idle),
+            self.costs.asleep_share,
+        );
+        // In a row, the shortest waits are often over before the thread has left its core.
+        let early = (1.0 - along(waited, Time::ZERO, awake)) * (1.0 - other_asleep) / 2.0;
+        // The rows after the first were measured with both cores asleep.
+        let [quick, slow] = [awake, waited.max(asleep)].map(|it| costs.at(it, percent));
+        let rise = costs.at(asleep, percent).min(slow) - quick;
+        let spared = rise.scaled(1.0 - own * own_asleep - (1.0 - own) * other_asleep);
+        let deeper = costs.at(idle.max(calibrated_idle), 50.0) - costs.at(calibrated_idle, 50.0);
+        slow.max(quick) - spared - quick.scaled(early) + deeper.scaled((1.0 - own) / own.max(0.5))
     }
 
     /// How late a thread is at the end of a spin on the clock.
