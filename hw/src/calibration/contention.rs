@@ -118,11 +118,7 @@ pub(super) fn starts(lab: &mut Lab) -> Result {
 
 pub(super) fn issue_slots(lab: &mut Lab) -> Result {
     const FMAS: f64 = 16_384.0;
-    let (sms, per_sm, work) = (
-        lab.device.gpu.sms(),
-        lab.blocks_per_sm(),
-        format!("fma_per_thread = {FMAS}"),
-    );
+    let (sms, work) = (lab.device.gpu.sms(), format!("fma_per_thread = {FMAS}"));
     let alone = block_time(lab, "", &kernel("k", sms, &work))?;
     let peak =
         FMAS * 256.0 / f64::from(lab.device.sm.fp32_lanes) / (lab.device.gpu.clock_mhz * 1e6);
@@ -136,8 +132,8 @@ pub(super) fn issue_slots(lab: &mut Lab) -> Result {
         AFTER_BULK,
         &(reader(sms / 8 + 1) + &kernel("bulk", 30 * lab.wave(), &work)),
     )?;
-    let first_turn = alone * u64::from(per_sm - 1);
-    let lost = (starved - first_turn).scaled(1.0 / ROUND_TRIPS) - lab.device.memory.latency;
+    // A block notes its start at its first turn, so the wait for that is no part of its time.
+    let lost = starved.scaled(1.0 / ROUND_TRIPS) - lab.device.memory.latency;
     let warp_run = alone.scaled(f64::from(lab.device.sm.sub_partitions) / 8.0);
     measured!(
         lab,

@@ -202,7 +202,16 @@ impl Demand {
             // So a waiting kernel's blocks crowd onto the first SMs of a wave.
             demand.deviation = (picos(device.dispatch.wave_spread) / demand.time_alone).min(0.5);
         }
+        // A cluster waits for all its blocks, which its `time_alone` holds already.
+        if demand.ends_by_luck() && kernel.cluster == 1 {
+            demand.deviation += device.issue.end_spread / per_sm.sqrt();
+        }
         demand
+    }
+
+    /// Whether it waits for turns to end, which come sooner on some SMs than on others.
+    pub(crate) fn ends_by_luck(&self) -> bool {
+        self.is_unbroken && self.is_refilled
     }
 
     fn trip(&self, fill: Fill, device: &Device, memory: &Memory) -> RoundTrip {

@@ -3,6 +3,7 @@
 //! - A reader waits at each round trip, and first for all such warps that were there before it.
 //! - A block of them needs turns too, to end. Until then it keeps its room, and younger ones get
 //!   ahead with their work. So an SM drains sooner than its blocks' number suggests.
+//! - Those turns come by chance, so SMs fall out of step, and a small grid finds some that are lucky.
 //! - A block that is left alone of several has done its work by then.
 //!
 //! Recordings: `contention-*`, `starved-*`, `starve-*`, `h100-arithmetic`, `h200-lone-neighbour`.

@@ -79,6 +79,7 @@ pub(super) const OPTIONAL: &[&str] = &[
     "issue.tensor_droop",
     "issue.lone_wait",
     "issue.younger_lead",
+    "issue.end_spread",
     "memory.mixed_knee",
     "memory.backlog",
     "memory.imbalance",
@@ -148,8 +149,8 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     host.spin_wake_up_beside_threads: ByPause, "The same where other threads use the driver too";
     host.yield_wake_up: ByPause, "The same for a yielding wait";
     host.blocking_wake_up: ByPause, "The same for a blocking wait";
-    host.asleep_after: Delay, "How long a blocking wait takes to send its core to sleep";
-    host.asleep_share: Number(0.0, 1.0), "The share of the rise between the first two rows that comes with that";
+    host.asleep_after: Delay, "From which length on a blocking wait may send its core to sleep";
+    host.asleep_share: Number(0.0, 1.0), "The share of the rise between the first two rows that is that core's";
     host.blocking_cpu: Delay, "The CPU time of one blocking wait";
     host.lateness: Spread, "How late a thread is that spins on the clock";
 
@@ -180,6 +181,7 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     issue.starving_warps: Number(2.0, 128.0), "From how many such warps all those turns pass";
     issue.lone_wait: Delay, "The longest that a round trip waits beside one block of them";
     issue.younger_lead: Number(0.0, 1.0), "The most of their work that younger blocks of them do before an older one ends";
+    issue.end_spread: Number(0.0, 0.5), "How far their ends differ from SM to SM";
 
     memory.bandwidth: Rate, "The peak";
     memory.efficiency: Number(0.01, 1.0), "The share of the peak that kernels reach";

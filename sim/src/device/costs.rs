@@ -107,9 +107,9 @@ pub struct HostCosts {
     pub yield_wake_up: AfterPause,
     /// The same for a blocking wait.
     pub blocking_wake_up: AfterPause,
-    /// How long a blocking wait takes to send its core to sleep.
+    /// From which length on a blocking wait may send its core to sleep.
     pub asleep_after: Time,
-    /// The share of the rise from the first row of `blocking_wake_up` to the second that has come by then.
+    /// The share of the rise from the first row of `blocking_wake_up` to the second that is that core's.
     pub asleep_share: f64,
     /// The CPU time of one blocking wait.
     pub blocking_cpu: Time,
@@ -254,6 +254,9 @@ pub struct IssueCosts {
     pub lone_wait: Time,
     /// The most of their work that younger such blocks do while an older one waits for its turns to end.
     pub younger_lead: f64,
+    /// How far those waits differ: the deviation of such a block's time, as a share of that, times the
+    /// root of the blocks on its SM.
+    pub end_spread: f64,
 }
 
 impl IssueCosts {

@@ -1,6 +1,8 @@
 //! The keys that say what kind of work a kernel does.
 
-use smsched_sim::{Detail, Device, Guess, Options, Part, Scenario, TileSchedule, Work, simulate};
+use smsched_sim::{
+    Detail, Device, Guess, Latencies, Options, Part, Scenario, TileSchedule, Work, simulate,
+};
 
 use crate::reading::open;
 
@@ -214,13 +216,19 @@ fn a_block_that_never_stalls_ends_four_turns_after_its_work() {
         let mut options = Options::default();
         options.detail = Detail::BLOCKS;
         let blocks = simulate(&scenario, &device, &options).unwrap().run.blocks;
-        let first = blocks.iter().min_by_key(|it| it.end).unwrap();
+        let first = |sm| {
+            let own = blocks.iter().filter(|it| it.sm == sm);
+            own.min_by_key(|it| it.end).map(|it| it.end - it.start)
+        };
+        let firsts = Latencies::from_iter((0..132).filter_map(first));
         let work = scenario.kernels[0].block_work(&device).unwrap().compute;
-        (first.end - first.start).ratio(work)
+        [10.0, 50.0, 90.0].map(|percent| firsts.percentile(percent).ratio(work))
     };
-    // In `h100-arithmetic`, the first end comes after about 5, 3, 2 and 1.6 times a block's work.
+    // In `h100-arithmetic`, the median SM's first end comes after about 5, 3, 2 and 1.6 times a block's
+    // work, and the ninth decile is from 1.2 to 1.7 times the first.
     for (block, measured) in [(128, 5.0), (256, 2.9), (512, 1.9), (1024, 1.6)] {
-        let found = ends(block);
+        let [early, found, late] = ends(block);
+        assert!((1.1..1.7).contains(&(late / early)), "{early} to {late}");
         assert!((found / measured - 1.0).abs() < 0.1, "{block}: {found}");
     }
 }

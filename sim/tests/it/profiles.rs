@@ -44,6 +44,7 @@ fn a_profile_without_the_optional_constants_assumes_the_h100s() {
         "evicted_hits",
         "lone_wait",
         "younger_lead",
+        "end_spread",
         "cache_latency",
         "sm_bytes",
         "asleep_",
