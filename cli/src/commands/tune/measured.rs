@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use smsched_sim::spreadsheet::{DecimalMark, delimiter, number};
+use smsched_sim::wording::quoted;
 use smsched_sim::{Latencies, Time};
 use smsched_tune::{MeasuredSize, Tuning};
 
@@ -11,6 +12,8 @@ use crate::files::Text;
 use crate::{Error, Result};
 
 const COLUMNS: [&str; 3] = ["chunk_size", "latency_ns", "throughput"];
+/// The likeness from which a heading is a mistyped `throughput`. `thread_count` stays below it.
+const MISTYPED: f64 = 0.85;
 
 /// Each size once and in order, and a warning where one has too few jobs for the percentile.
 type Sizes = (Vec<MeasuredSize>, Option<String>);
@@ -62,6 +65,12 @@ fn parse(text: &str, percentile: f64) -> Result<Sizes, String> {
     });
     let (header, columns) = header
         .ok_or("it needs a header with `chunk_size` and `latency_ns`, and perhaps `throughput`")?;
+    if let (None, Some(cell)) = (columns[2], header.iter().find(|it| is_like_throughput(it))) {
+        return Err(format!(
+            "its header has {}, but no `throughput`; call that column `throughput`, or remove it",
+            quoted(cell)
+        ));
+    }
     let shown = rows.clone().flatten().find_map(DecimalMark::shown_by);
     let mark = shown.unwrap_or(DecimalMark::usual_with(delimiter));
 
@@ -116,6 +125,12 @@ fn parse(text: &str, percentile: f64) -> Result<Sizes, String> {
     Ok((sizes.into_iter().map(point).collect(), warning))
 }
 
+/// That column is optional, so its figures would go unread under a wrong heading.
+fn is_like_throughput(heading: &str) -> bool {
+    let heading = heading.to_lowercase();
+    heading.contains(COLUMNS[2]) || strsim::jaro_winkler(&heading, COLUMNS[2]) >= MISTYPED
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -141,5 +156,17 @@ mod tests {
         assert!(error("chunk_size,latency_ns\n8,1,600,000").contains("more cells"));
         assert!(error("chunk_size,latency_ns\n").contains("no rows"));
         assert!(error("chunk_size,latency_ns\n8,fast").starts_with("line 2: `latency_ns` must be"));
+    }
+
+    #[test]
+    fn a_mistyped_throughput_is_named_and_other_columns_are_ignored() {
+        let with = |more| parse(&format!("chunk_size,latency_ns,{more}\n8,1000,0.5"), 99.0);
+        for wrong in ["troughput", "Throughput %", "THRUPUT", "bulk_throughput"] {
+            let error = with(wrong).unwrap_err();
+            assert!(error.contains(&format!("`{wrong}`, but no `throughput`")));
+        }
+        for fine in ["threads", "thread_count", "output", "throughput,troughput"] {
+            assert!(with(fine).is_ok(), "{fine}");
+        }
     }
 }
