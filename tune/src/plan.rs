@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use smsched_sim::{Framework, Scenario};
+use smsched_sim::Scenario;
 
 use crate::problem::Problem;
 use crate::remedy::{Change, cooperative_caps, own_streams};
@@ -147,7 +147,6 @@ impl Plan {
 
     /// The CUDA calls and settings that make these changes, which give `tuned`.
     pub(crate) fn code(&self, problem: &Problem, tuned: &Scenario) -> String {
-        let is_pytorch = problem.scenario.host.framework == Framework::PyTorch;
         let code = |change: &Change| {
             let (comment, code) = match self.python(problem, change) {
                 Some(code) => ("#", code),
@@ -156,7 +155,7 @@ impl Plan {
             let copying = (change.edit().kernel()).and_then(|it| problem.copying(it, comment));
             copying.unwrap_or_default() + &code
         };
-        let comment = if is_pytorch { "#" } else { "//" };
+        let comment = if problem.is_pytorch() { "#" } else { "//" };
         let more =
             |count| format!("{comment} Likewise {count} more kernels: see the tuned scenario.");
         // Streams are created in their process and context, and before a graph is captured in one.
@@ -175,8 +174,8 @@ impl Plan {
         let needs_cuda = |it: &Change| {
             kernel.is_some() && it.edit().kernel() == kernel && it.edit().python(problem).is_none()
         };
-        let is_pytorch = problem.scenario.host.framework == Framework::PyTorch;
-        (is_pytorch && !self.0.iter().any(needs_cuda)).then(|| change.edit().python(problem))?
+        (problem.is_pytorch() && !self.0.iter().any(needs_cuda))
+            .then(|| change.edit().python(problem))?
     }
 
     /// Several changes can touch one stream, and it is created once.
@@ -186,7 +185,7 @@ impl Plan {
 
     pub(crate) fn assumes(&self, problem: &Problem, tuned: &Scenario) -> Vec<String> {
         let mut all = Vec::from_iter(self.0.iter().flat_map(|it| it.edit().assumes(problem)));
-        if problem.scenario.host.framework == Framework::PyTorch {
+        if problem.is_pytorch() {
             let of_kernels = self.0.iter().filter(|it| it.edit().kernel().is_some());
             all.extend(of_kernels.map(|it| match self.python(problem, it) {
                 Some(_) => "Each chunked kernel is in Triton. For one in CUDA C++, pass `--framework cuda`.".into(),

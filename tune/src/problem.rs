@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use smsched_sim::{Device, Kernel, Scenario, StreamKind, Task, Time, printable, walk};
+use smsched_sim::{Device, Framework, Kernel, Scenario, StreamKind, Task, Time, printable, walk};
 
 use crate::steps::{Launch, launches, streams_on_sms};
 use crate::wording::{identifier, is_symbol, quoted};
@@ -188,15 +188,23 @@ impl<'a> Problem<'a> {
         in_graph.then(|| "Each graph with such work is captured and instantiated again after the change: its nodes keep the launches, and may keep the priority and context, that they were captured with.".into())
     }
 
+    /// A change's `own` assumptions, and then that reminder.
+    pub(crate) fn with_recapture(
+        &self,
+        own: &[&str],
+        is_changed: impl Fn(usize, bool) -> bool,
+    ) -> Vec<String> {
+        let own = own.iter().map(|it| it.to_string());
+        own.chain(self.recapture(is_changed)).collect()
+    }
+
     /// What holds for every change to a kernel's grid.
     pub(crate) fn regridding(&self, kernel: usize) -> Vec<String> {
         let own = [
-            "The blocks of each changed kernel are independent: none waits for another outside its cluster.".into(),
-            "Only the kernel's own body asks for its block's index. A function that it calls must be given that.".into(),
+            "The blocks of each changed kernel are independent: none waits for another outside its cluster.",
+            "Only the kernel's own body asks for its block's index. A function that it calls must be given that.",
         ];
-        own.into_iter()
-            .chain(self.recapture(|it, _| it == kernel))
-            .collect()
+        self.with_recapture(&own, |it, _| it == kernel)
     }
 
     /// Whether a task uses the default stream beside a blocking one, and so may rely on their order.
@@ -209,6 +217,19 @@ impl<'a> Problem<'a> {
             };
             has(StreamKind::Default) && has(StreamKind::Blocking)
         })
+    }
+
+    pub(crate) fn is_pytorch(&self) -> bool {
+        self.scenario.host.framework == Framework::PyTorch
+    }
+
+    /// The SMs that the widest urgent kernel needs, for a remedy that keeps it from the bulk work.
+    pub(crate) fn sms_to_keep_apart(&self) -> Result<u32, String> {
+        let sms_for = |&kernel: &usize| work::sms_for(self.kernel(kernel), self.device);
+        match self.urgent_kernels.iter().map(sms_for).max() {
+            Some(widest) if !self.bulk.is_empty() => Ok(widest),
+            _ => Err("there are no urgent and bulk kernels to keep apart".into()),
+        }
     }
 
     pub(crate) fn is_bulk(&self, kernel: usize) -> bool {

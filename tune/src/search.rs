@@ -13,7 +13,7 @@ use self::line::Line;
 use crate::judge::{Finalist, Judge, Trial};
 use crate::plan::Plan;
 use crate::progress::Progress;
-use crate::{Advice, Error, Remedy, Settings, Tuning, Verdict, notes};
+use crate::{Error, Remedy, Settings, Tuning, Verdict, notes};
 
 /// For the progress: a usual line's short runs beyond its seeds, and the runs that the table takes.
 const SHORT_RUNS_A_LINE: usize = 4;
@@ -164,13 +164,9 @@ fn rank_with_whole_winner(
 }
 
 fn has_backlog(finalist: &Finalist) -> bool {
-    let Advice {
-        scenario,
-        predicted,
-        ..
-    } = &finalist.advice;
+    let scenario = &finalist.advice.scenario;
     let period = |name| scenario.period_of(&scenario.tasks[scenario.task_named(name)?]);
-    (predicted.tightest()).is_some_and(|it| {
+    finalist.advice.predicted.tightest().is_some_and(|it| {
         Some(it.latency) > it.deadline
             && period(&it.name).is_some_and(|period| it.latency > period * 2)
     })

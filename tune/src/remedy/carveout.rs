@@ -102,12 +102,8 @@ impl Edit for Prefer {
 
     fn assumes(&self, problem: &Problem) -> Vec<String> {
         let own =
-            "The kernel is in CUDA C++, and no slower with the L1 cache that the carve-out leaves."
-                .into();
-        [own]
-            .into_iter()
-            .chain(problem.recapture(|it, _| it == self.kernel))
-            .collect()
+            "The kernel is in CUDA C++, and no slower with the L1 cache that the carve-out leaves.";
+        problem.with_recapture(&[own], |it, _| it == self.kernel)
     }
 
     fn kernel(&self) -> Option<usize> {

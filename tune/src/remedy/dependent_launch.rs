@@ -157,11 +157,7 @@ impl Edit for Overlap {
     }
 
     fn assumes(&self, problem: &Problem) -> Vec<String> {
-        let own =
-            "The chain's kernels are in CUDA C++, and compiled with -arch=sm_90 or later.".into();
-        [own]
-            .into_iter()
-            .chain(problem.recapture(|_, urgent| urgent))
-            .collect()
+        let own = "The chain's kernels are in CUDA C++, and compiled with -arch=sm_90 or later.";
+        problem.with_recapture(&[own], |_, urgent| urgent)
     }
 }

@@ -167,12 +167,8 @@ impl Edit for GridCap {
             .concat();
         }
         let own =
-            "The kernel shares its work evenly among however many blocks it has, in a flat grid."
-                .into();
-        [own]
-            .into_iter()
-            .chain(problem.recapture(|it, _| it == self.kernel))
-            .collect()
+            "The kernel shares its work evenly among however many blocks it has, in a flat grid.";
+        problem.with_recapture(&[own], |it, _| it == self.kernel)
     }
 
     fn kernel(&self) -> Option<usize> {

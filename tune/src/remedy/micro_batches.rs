@@ -3,7 +3,7 @@
 //! Its kernels cannot be changed, but their inputs can. A kernel of many waves gets fewer blocks,
 //! and a persistent one fewer tiles, so that its blocks end sooner.
 
-use smsched_sim::{Framework, Scenario, Step, Work, walk};
+use smsched_sim::{Scenario, Step, Work, walk};
 
 use super::{Change, Changes, Edit, nudge};
 use crate::problem::Problem;
@@ -17,7 +17,7 @@ const MOST_PARTS: u32 = 16;
 pub(crate) struct Batches(u32);
 
 pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
-    if problem.scenario.host.framework != Framework::PyTorch {
+    if !problem.is_pytorch() {
         return Err("it is for PyTorch programs".into());
     }
     problem.narrow(
@@ -93,12 +93,10 @@ impl Edit for Batches {
 
     fn assumes(&self, problem: &Problem) -> Vec<String> {
         let own = [
-            "A batch's rows are independent, and every bulk kernel's work grows with their number. In training, add up the gradients; batch norm would see other statistics.".into(),
-            "The library keeps its kernels for the smaller batch. If not, times and rounding differ: capture again to check.".into(),
+            "A batch's rows are independent, and every bulk kernel's work grows with their number. In training, add up the gradients; batch norm would see other statistics.",
+            "The library keeps its kernels for the smaller batch. If not, times and rounding differ: capture again to check.",
         ];
-        own.into_iter()
-            .chain(problem.recapture(|_, urgent| !urgent))
-            .collect()
+        problem.with_recapture(&own, |_, urgent| !urgent)
     }
 
     fn nudged(&self, _: &Problem, factor: f64) -> Option<Change> {

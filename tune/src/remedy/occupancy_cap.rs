@@ -88,11 +88,8 @@ impl Edit for Cap {
     }
 
     fn assumes(&self, problem: &Problem) -> Vec<String> {
-        let own = "The kernel is in CUDA C++, has no preferred carve-out, and does not size its work by its dynamic shared memory. Its L1 cache shrinks.".into();
-        [own]
-            .into_iter()
-            .chain(problem.recapture(|it, _| it == self.kernel))
-            .collect()
+        let own = "The kernel is in CUDA C++, has no preferred carve-out, and does not size its work by its dynamic shared memory. Its L1 cache shrinks.";
+        problem.with_recapture(&[own], |it, _| it == self.kernel)
     }
 
     fn kernel(&self) -> Option<usize> {

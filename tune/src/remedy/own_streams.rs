@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use smsched_sim::walk::{self, Written};
-use smsched_sim::{Framework, Scenario, Step, Stream, StreamKind, Time};
+use smsched_sim::{Scenario, Step, Stream, StreamKind, Time};
 
 use crate::problem::Problem;
 use crate::steps::{streams_on_sms, swap_stream};
@@ -60,7 +60,7 @@ pub(super) fn changed<'a>(
 /// The section that creates each stream of `tuned` that is new or changed, or is in a green context
 /// that the advice makes. None where there is no such stream.
 pub(crate) fn created(problem: &Problem, tuned: &Scenario, splits_anew: bool) -> Option<String> {
-    let is_pytorch = problem.scenario.host.framework == Framework::PyTorch;
+    let is_pytorch = problem.is_pytorch();
     let is_due = |&(index, stream): &(usize, &Stream)| {
         problem.scenario.streams.get(index) != Some(stream)
             || (splits_anew && stream.partition.is_some())

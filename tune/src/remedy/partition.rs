@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 use smsched_sim::{Device, Partition, PartitionSize, Scenario, StreamKind};
 
 use super::{Change, Changes, Edit, nudge, own_streams};
+use crate::Adjustment;
 use crate::problem::Problem;
 use crate::steps::streams_on_sms;
 use crate::wording::{fresh, quoted};
-use crate::{Adjustment, work};
 
 /// Shares of the SMs to try, beside the least and what the widest urgent kernel needs.
 const SHARES: [f64; 4] = [0.125, 0.25, 0.5, 0.75];
@@ -26,19 +26,15 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     if device.partitions.is_none() {
         return Err(format!("{} has no green contexts", quoted(&device.name)));
     }
-    if problem.bulk.is_empty() || problem.urgent_kernels.is_empty() {
-        return Err("there are no urgent and bulk kernels to keep apart".into());
-    }
+    let widest = problem.sms_to_keep_apart()?;
     if problem.scenario.processes().all.len() > 1 {
         return Err("one process cannot reserve SMs against another; MPS can cap them".into());
     }
     if problem.relies_on_default_stream() {
         return Err(own_streams::RELIES.into());
     }
-    let sms_for = |&kernel: &usize| work::sms_for(problem.kernel(kernel), device);
-    let widest = problem.urgent_kernels.iter().map(sms_for).max();
     let shares = SHARES.map(|share| (f64::from(device.gpu.sms()) * share) as u32);
-    let asked = widest.into_iter().chain([1]).chain(shares);
+    let asked = [widest, 1].into_iter().chain(shares);
     let deadlines = problem
         .scenario
         .tasks
@@ -49,7 +45,7 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
         .into_iter()
         .flat_map(|open| asked.clone().map(move |sms| (sms, open)));
     // Where no kernel outgrows the least reservation, the other SMs gain the urgent work nothing.
-    let is_useful = |&(sms, is_open): &(u32, bool)| !is_open || Some(sms) < widest || deadlines > 1;
+    let is_useful = |&(sms, is_open): &(u32, bool)| !is_open || sms < widest || deadlines > 1;
     let plans = Vec::from_iter(
         both.filter(is_useful)
             .filter_map(|(sms, open)| Some(vec![granted(device, sms, open)?])),

@@ -6,9 +6,9 @@ use smsched_sim::wording::listed;
 use smsched_sim::{Client, Scenario, Sharing};
 
 use super::{Change, Changes, Edit, nudge, priority};
+use crate::Adjustment;
 use crate::problem::Problem;
 use crate::wording::identifier;
-use crate::{Adjustment, work};
 
 /// The percentages of the SMs to leave to the bulk work, beside what the widest urgent kernel leaves.
 const SHARES: [u32; 4] = [90, 75, 50, 25];
@@ -27,16 +27,13 @@ pub(crate) enum Way {
 }
 
 pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
-    if problem.bulk.is_empty() || problem.urgent_kernels.is_empty() {
-        return Err("there are no urgent and bulk kernels to keep apart".into());
-    }
+    let widest = problem.sms_to_keep_apart()?;
     let sms = problem.device.gpu.sms();
-    let sms_for = |&kernel: &usize| work::sms_for(problem.kernel(kernel), problem.device);
-    let widest = problem.urgent_kernels.iter().map(sms_for).max();
-    let left = widest.map(|it| 100 * sms.saturating_sub(it.max(2)) / sms);
+    let left = 100 * sms.saturating_sub(widest.max(2)) / sms;
     let clients = Way::Mps.with_bulk(problem).1.len().max(1) as u32;
     let least = least_share(problem);
-    let shares = (left.into_iter().chain(SHARES)).map(|all| Way::Share((all / clients).max(least)));
+    let shares =
+        ([left].into_iter().chain(SHARES)).map(|all| Way::Share((all / clients).max(least)));
     let ways = [
         Way::OneProcess,
         Way::TimeSlicing,

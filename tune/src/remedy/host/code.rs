@@ -1,6 +1,6 @@
 //! How a user makes each of the host's changes, and what that takes for granted.
 
-use smsched_sim::{Framework, Task};
+use smsched_sim::Task;
 
 use super::{Setting, has_driver_kernels, remove_variation_of_copies, same_releases};
 use crate::problem::Problem;
@@ -48,7 +48,7 @@ impl Setting {
     fn bypasses_replay(self, problem: &Problem) -> bool {
         let mut urgent = problem.tasks(problem.scenario, true);
         matches!(self, Self::Graph | Self::GraphPriority)
-            && problem.scenario.host.framework == Framework::PyTorch
+            && problem.is_pytorch()
             && urgent.any(|task| has_driver_kernels(problem, &task.steps))
     }
 
