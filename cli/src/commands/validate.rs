@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
-use smsched_reports::{ScenarioReport, SuiteReport, validation_page};
+use smsched_reports::{ScenarioReport, SuiteReport};
 use smsched_sim::{Device, Time, simulate};
 use smsched_validation::{
     Accuracy, Comparison, Expected, Recording, StoredRecording, Suite, check_rules, clock_tolerance,
@@ -147,12 +147,7 @@ impl Validation<'_> {
             .map(|(suite, stem)| self.suite(suite, stem));
         let reports = each.collect::<Result<Vec<_>>>()?;
         if let Some(folder) = &self.folder {
-            let files = stems.iter().map(|stem| format!("{stem}.png"));
-            let charted: Vec<_> = reports.iter().zip(files).collect();
-            for (report, file) in &charted {
-                folder.write(file, report.chart())?;
-            }
-            files::commit(folder, validation_page(&charted))?;
+            files::commit(folder, &reports, &stems)?;
         }
         Ok(reports)
     }
@@ -175,10 +170,7 @@ impl Validation<'_> {
             report.accuracy =
                 Accuracy::over(&Vec::from_iter(unchecked.map(|one| one.comparison.clone())));
         }
-        report
-            .accuracy
-            .iter_mut()
-            .for_each(|accuracy| self.options.tolerances.apply(accuracy));
+        self.options.tolerances.apply(&mut report.accuracy);
         Ok(report)
     }
 

@@ -1,9 +1,9 @@
 //! A scenario against the frames of the real program.
 
-use smsched_reports::{ScenarioReport, SuiteReport, latency_chart_with, validation_page};
+use smsched_reports::{ScenarioReport, SuiteReport, latency_chart_with};
 use smsched_sim::{Ranges, simulate};
 use smsched_traces::{Selection, Trace};
-use smsched_validation::{Accuracy, Comparison, Recording};
+use smsched_validation::{Comparison, Recording};
 
 use super::{ValidateOptions, Validated, files};
 use crate::commands::seeded;
@@ -67,14 +67,10 @@ pub(super) fn validate(
         report.charts.push(("latency".into(), file));
     }
     let mut suite = SuiteReport::new(label(path), origin, vec![report]);
-    suite
-        .accuracy
-        .iter_mut()
-        .for_each(|it: &mut Accuracy| options.tolerances.apply(it));
+    options.tolerances.apply(&mut suite.accuracy);
+    let suites = vec![suite];
     if let Some(folder) = &folder {
-        let file = format!("{STEM}.png");
-        folder.write(&file, suite.chart())?;
-        files::commit(folder, validation_page(&[(&suite, file)]))?;
+        files::commit(folder, &suites, &[STEM.into()])?;
     }
-    Ok(Validated::of(vec![suite], options))
+    Ok(Validated::of(suites, options))
 }

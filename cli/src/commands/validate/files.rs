@@ -1,5 +1,7 @@
 //! Which files in the folder belong to a validation.
 
+use smsched_reports::{SuiteReport, validation_page};
+
 use crate::Result;
 use crate::files::{Content, Folder, Text};
 
@@ -20,13 +22,19 @@ pub(super) fn claim(folder: &Folder, stems: &[String]) -> Result {
     folder.claim(folder.names(|name| name == PAGE || is_chart(name)))
 }
 
-/// Puts `page` and the charts in place, and removes the other charts that the last page showed.
-pub(super) fn commit(folder: &Folder, page: String) -> Result {
+/// Adds each suite's chart and the page, puts all in place, and removes the other charts that the
+/// last page showed.
+pub(super) fn commit(folder: &Folder, suites: &[SuiteReport], stems: &[String]) -> Result {
+    let files = stems.iter().map(|stem| format!("{stem}.png"));
+    let charted: Vec<_> = suites.iter().zip(files).collect();
+    for (suite, file) in &charted {
+        folder.write(file, suite.chart())?;
+    }
     let earlier = match folder.content(PAGE) {
         Content::Reproducible => Text::read(&folder.path().join(PAGE), "page")?.text,
         _ => String::new(),
     };
-    folder.write(PAGE, page)?;
+    folder.write(PAGE, validation_page(&charted))?;
     let was_shown = |name: &str| name.ends_with(".png") && earlier.contains(&format!("]({name})"));
     folder.commit(was_shown).map(drop)
 }

@@ -26,15 +26,17 @@ pub struct Tolerances {
 }
 
 impl Tolerances {
-    pub(super) fn apply(&self, accuracy: &mut Accuracy) {
-        let own = match accuracy.metric {
-            Metric::P50 => self.p50_tolerance,
-            Metric::P99 => self.p99_tolerance,
-            Metric::Background => self.background_tolerance,
-            _ => None,
-        };
-        if let Some(tolerance) = own.or(self.tolerance) {
-            (accuracy.tolerance, accuracy.known_miss) = (tolerance, None);
+    pub(super) fn apply(&self, accuracies: &mut [Accuracy]) {
+        for accuracy in accuracies {
+            let own = match accuracy.metric {
+                Metric::P50 => self.p50_tolerance,
+                Metric::P99 => self.p99_tolerance,
+                Metric::Background => self.background_tolerance,
+                _ => None,
+            };
+            if let Some(tolerance) = own.or(self.tolerance) {
+                (accuracy.tolerance, accuracy.known_miss) = (tolerance, None);
+            }
         }
     }
 }
