@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use smsched_sim::{Goal, Scenario, Task, Time};
 
-use crate::table::short_name;
+use crate::table::task_names;
 use crate::{Error, Result, limits};
 
 /// What a scenario must reach.
@@ -69,11 +69,9 @@ pub(crate) fn set_deadlines(deadlines: &[Deadline], scenario: &mut Scenario) -> 
             None => !task.is_background() && !followed.contains(&task.name),
         };
         if !scenario.tasks.iter().any(is_meant) {
-            let names = scenario.tasks.iter().take(12);
-            let names = Vec::from_iter(names.map(|task| short_name(&task.name)));
             return Err(Error::input(format_args!(
                 "`--deadline` fits no task; write `TASK=TIME`, with one of: {}",
-                names.join(", ")
+                task_names(scenario)
             )));
         }
         for task in scenario.tasks.iter_mut().filter(|task| is_meant(task)) {

@@ -8,7 +8,7 @@ use smsched_sim::{Device, Scenario, Time};
 
 pub use self::traces::TraceInput;
 use crate::files::Text;
-use crate::table::short_name;
+use crate::table::{short_name, task_names};
 use crate::trace_files::is_named_like_a_trace;
 use crate::{Answer, Error, Example, Notice, Result, Watcher, example, import, profiles};
 
@@ -197,13 +197,17 @@ impl Loaded {
             .task_named(name)
             .or_else(alike)
             .ok_or_else(|| {
-                let names = Vec::from_iter(tasks.iter().take(12).map(|it| short_name(&it.name)));
                 Error::Input(format!(
                     "there is no task `{}`; there are: {}",
                     short_name(name),
-                    names.join(", ")
+                    task_names(&self.scenario)
                 ))
             })
+    }
+
+    /// Whether its device is not built in, so that a written scenario needs the profile beside it.
+    pub(crate) fn has_own_profile(&self) -> bool {
+        Device::built_in(&self.scenario.device).is_err()
     }
 
     /// What is doubtful about the scenario on its device, before any run.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use comfy_table::{CellAlignment, presets};
-use smsched_sim::printable;
+use smsched_sim::{Scenario, printable};
 
 /// Names in traces run to thousands of characters.
 const WIDEST_NAME: usize = 48;
@@ -45,6 +45,12 @@ impl fmt::Display for Table {
 /// A user's name on one line, cut to a width that suits a column.
 pub(crate) fn short_name(name: &str) -> String {
     printable(&cut(name, WIDEST_NAME))
+}
+
+/// The first few tasks' names, for an error that asks for one.
+pub(crate) fn task_names(scenario: &Scenario) -> String {
+    let first = scenario.tasks.iter().take(12);
+    Vec::from_iter(first.map(|task| short_name(&task.name))).join(", ")
 }
 
 /// `text` in at most `width` characters.

@@ -215,15 +215,8 @@ impl fmt::Display for Imported {
 }
 
 fn fit_text(fit: &Fit) -> String {
-    let (
-        Fit {
-            frames,
-            seen,
-            predicted,
-            ..
-        },
-        error,
-    ) = (fit, percent(fit.error()));
+    let (frames, seen, predicted) = (fit.frames, fit.seen, fit.predicted);
+    let error = percent(fit.error());
     format!(
         "Fitted to {frames} frames: a typical one had work on the GPU for {seen}. The model gives {predicted}: the longer is {error} longer.\n"
     )

@@ -155,11 +155,7 @@ pub fn tune(options: &TuneOptions, watcher: &dyn Watcher) -> Result<Tuned> {
     let folder = options.out.as_deref().map(open).transpose()?;
 
     let mut tuning = search(&input, &settings, watcher)?;
-    let Advice {
-        scenario,
-        predicted,
-        ..
-    } = tuning.best();
+    let (scenario, predicted) = (&tuning.best().scenario, &tuning.best().predicted);
     let mut warnings = doubts(&tuning.warnings, scenario, predicted, settings.percentile);
     if let Some((mut verifier, count)) = verifier.zip(options.verify) {
         verify(&mut tuning, &mut verifier, count.into())?;

@@ -92,9 +92,9 @@ pub fn worst(options: &WorstOptions, watcher: &dyn Watcher) -> Result<Worst> {
         None => tasks.retain(|&it| !scenario.tasks[it].is_background()),
     }
     let folder = Folder::claimed(&options.out, Existing::Refuse, &[CHART])?;
-    folder
-        .iter()
-        .try_for_each(|it| SCENARIO.claim(it, options.out.as_deref(), &options.input, &input))?;
+    if let Some(folder) = &folder {
+        SCENARIO.claim(folder, &options.input, &input)?;
+    }
     let bounds = Bounds::of(scenario, device).map_err(|it| input.failure(&it))?;
     let (progress, mut cases) = (Progress::new(watcher, "searching"), Vec::new());
     for (done, &task) in tasks.iter().enumerate() {

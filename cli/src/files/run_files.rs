@@ -1,6 +1,6 @@
 //! The files that `predict` and `measure` write about one scenario.
 
-use smsched_sim::{Device, Scenario};
+use smsched_sim::Scenario;
 use smsched_validation::Layout;
 
 use super::{Folder, Text, safe_names};
@@ -70,7 +70,7 @@ pub(crate) fn holds_scenario(folder: &Folder, name: &str, scenario: &Scenario) -
 /// The names and texts of the files that say what was run. A built-in profile needs none.
 pub(crate) fn inputs(loaded: &Loaded, name: String, profile: String) -> Vec<(String, String)> {
     let (mut scenario, mut files) = (loaded.scenario.clone(), Vec::new());
-    if Device::built_in(&scenario.device).is_err() {
+    if loaded.has_own_profile() {
         scenario.device = format!("./{profile}");
         files.push((profile, loaded.device.to_toml()));
     }

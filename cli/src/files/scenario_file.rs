@@ -1,8 +1,6 @@
 //! A scenario that a command writes as its answer, with its profile if that is not built in.
 
-use std::path::Path;
-
-use smsched_sim::{Comments, Device, Scenario};
+use smsched_sim::{Comments, Scenario};
 
 use super::Folder;
 use crate::{Error, Input, Loaded, Result};
@@ -20,24 +18,16 @@ impl ScenarioFile {
         format!("{}.device.txt", self.0)
     }
 
-    /// An earlier answer in the folder at `path` may be replaced, unless it is the question.
-    pub(crate) fn claim(
-        &self,
-        folder: &Folder,
-        path: Option<&Path>,
-        source: &Input,
-        loaded: &Loaded,
-    ) -> Result {
-        if let Some(own) = path
-            .map(|it| it.join(self.name()))
-            .filter(|it| source.is_at(it))
-        {
+    /// An earlier answer in the folder may be replaced, unless it is the question.
+    pub(crate) fn claim(&self, folder: &Folder, source: &Input, loaded: &Loaded) -> Result {
+        let own = folder.path().join(self.name());
+        if source.is_at(&own) {
             let advice =
                 "the answer would replace this scenario; choose another folder for `--out`";
             return Err(Error::in_file(&own, advice));
         }
         folder.claim([&*self.name()])?;
-        folder.claim(has_own_profile(loaded).then_some(&*self.profile()))
+        folder.claim(loaded.has_own_profile().then_some(&*self.profile()))
     }
 
     pub(crate) fn write(
@@ -47,7 +37,7 @@ impl ScenarioFile {
         mut scenario: Scenario,
         head: String,
     ) -> Result {
-        if has_own_profile(loaded) {
+        if loaded.has_own_profile() {
             scenario.device = format!("./{}", self.profile());
             folder.write(&self.profile(), loaded.device.to_toml())?;
         }
@@ -55,8 +45,4 @@ impl ScenarioFile {
         comments.head(head);
         folder.write(&self.name(), scenario.to_toml_with(&comments))
     }
-}
-
-fn has_own_profile(loaded: &Loaded) -> bool {
-    Device::built_in(&loaded.scenario.device).is_err()
 }

@@ -1,9 +1,10 @@
 //! The charts of `measure --out`: the model against the GPU.
 
 use smsched_reports::{Window, latency_chart, sm_chart};
-use smsched_sim::{Detail, Options, Run, Time, simulate};
+use smsched_sim::{Detail, Run, Time, simulate};
 
 use super::output::Output;
+use crate::commands::seeded;
 use crate::files::run_files::TaskChart;
 use crate::summary::by_urgency;
 use crate::{Loaded, Result};
@@ -30,8 +31,7 @@ pub(super) fn draw(
         .first()
         .and_then(|&task| typical_job(first, task, detail));
 
-    let mut options = Options::default();
-    options.seed = seed;
+    let mut options = seeded(Some(seed));
     if let Some((_, until)) = job {
         options.detail = Detail::until(until, until);
     }

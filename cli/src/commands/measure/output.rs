@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use smsched_sim::{Device, Run, Scenario};
+use smsched_sim::{Run, Scenario};
 use smsched_validation::{Layout, recording_files};
 
 use crate::files::run_files::{self, PROFILE, TaskChart};
@@ -51,7 +51,7 @@ impl Output {
         for (name, text) in self.missing_inputs(loaded) {
             self.folder.write(&name, text)?;
         }
-        if Device::built_in(&loaded.scenario.device).is_ok() {
+        if !loaded.has_own_profile() {
             earlier.push(self.prefixed(PROFILE));
         }
         let is_superseded = |name: &str| {

@@ -53,7 +53,7 @@ impl Predicted {
     /// The jobs, misses and latencies of the task of that name.
     pub fn task(&self, name: &str) -> Option<TaskSummary> {
         let scenario = &self.input.scenario;
-        let task = scenario.tasks.iter().position(|it| it.name == name)?;
+        let task = scenario.task_named(name)?;
         Some(self.prediction.run.summary(scenario, task))
     }
 

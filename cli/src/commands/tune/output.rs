@@ -15,7 +15,7 @@ const CHUNK_CHART: &str = "chunks.png";
 
 pub(super) fn open(path: &Path, source: &Input, loaded: &Loaded) -> Result<Folder> {
     let folder = Folder::create(path, Existing::Refuse)?;
-    SCENARIO.claim(&folder, Some(path), source, loaded)?;
+    SCENARIO.claim(&folder, source, loaded)?;
     folder.claim([CHART, CHUNK_CHART])?;
     Ok(folder)
 }
