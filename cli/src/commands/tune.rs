@@ -141,8 +141,8 @@ pub fn tune(options: &TuneOptions, watcher: &dyn Watcher) -> Result<Tuned> {
         .inspect(|&it| input.scenario.host.framework = it);
     require_deadline(&input.scenario, "tune for")?;
     let read = |path| measured::read(path, settings.percentile);
-    let (measured, few_jobs) =
-        (options.measured.as_deref()).map_or(Ok(Default::default()), read)?;
+    let timings = (options.measured.as_deref()).map_or(Ok(Default::default()), read)?;
+    let measured = timings.sizes;
     if options.correct {
         if measured.is_empty() {
             return Err(Error::input("`correct` needs `measured`"));
@@ -161,7 +161,8 @@ pub fn tune(options: &TuneOptions, watcher: &dyn Watcher) -> Result<Tuned> {
         verify(&mut tuning, &mut verifier, count.into())?;
         warnings.append(&mut verifier.warnings);
     }
-    warnings.extend(few_jobs.filter(|_| options.correct));
+    warnings.extend(timings.few_jobs.filter(|_| options.correct));
+    warnings.extend(timings.mistyped);
     warnings.extend(measured::unused(&measured, &tuning, folder.is_some()));
     let mut answer = Tuned {
         input,

@@ -15,11 +15,17 @@ const COLUMNS: [&str; 3] = ["chunk_size", "latency_ns", "throughput"];
 /// The likeness from which a heading is a mistyped `throughput`. `thread_count` stays below it.
 const MISTYPED: f64 = 0.85;
 
-/// Each size once and in order, and a warning where one has too few jobs for the percentile.
-type Sizes = (Vec<MeasuredSize>, Option<String>);
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Timings {
+    /// Each once, and in order.
+    pub(super) sizes: Vec<MeasuredSize>,
+    /// Warnings of a size with too few jobs for the percentile, and of a column that goes unread.
+    pub(super) few_jobs: Option<String>,
+    pub(super) mistyped: Option<String>,
+}
 
 /// Its rows are jobs, whose latency is taken at `percentile`.
-pub(super) fn read(path: &Path, percentile: f64) -> Result<Sizes> {
+pub(super) fn read(path: &Path, percentile: f64) -> Result<Timings> {
     let text = Text::read(path, "table of measurements")?.text;
     parse(&text, percentile).map_err(|cause| Error::in_file(path, cause))
 }
@@ -44,7 +50,7 @@ pub(super) fn unused(sizes: &[MeasuredSize], tuning: &Tuning, is_drawn: bool) ->
     }
 }
 
-fn parse(text: &str, percentile: f64) -> Result<Sizes, String> {
+fn parse(text: &str, percentile: f64) -> Result<Timings, String> {
     let delimiter = delimiter(text);
     let mut reader = csv::ReaderBuilder::new();
     let reader = reader
@@ -65,12 +71,11 @@ fn parse(text: &str, percentile: f64) -> Result<Sizes, String> {
     });
     let (header, columns) = header
         .ok_or("it needs a header with `chunk_size` and `latency_ns`, and perhaps `throughput`")?;
-    if let (None, Some(cell)) = (columns[2], header.iter().find(|it| is_like_throughput(it))) {
-        return Err(format!(
-            "its header has {}, but no `throughput`; call that column `throughput`, or remove it",
-            quoted(cell)
-        ));
-    }
+    let mistyped = header.iter().find(|it| is_like_throughput(it));
+    let mistyped = mistyped.filter(|_| columns[2].is_none()).map(|cell| {
+        let cell = quoted(cell);
+        format!("`--measured` ignores the column {cell}; call it `throughput` to have it read")
+    });
     let shown = rows.clone().flatten().find_map(DecimalMark::shown_by);
     let mark = shown.unwrap_or(DecimalMark::usual_with(delimiter));
 
@@ -111,7 +116,7 @@ fn parse(text: &str, percentile: f64) -> Result<Sizes, String> {
     }
     let is_short = |jobs: usize| percentile < 100.0 && jobs as f64 * (100.0 - percentile) < 99.99;
     let short = sizes.iter().find(|(_, (jobs, _))| is_short(jobs.len()));
-    let warning = short.map(|(size, (jobs, _))| {
+    let few_jobs = short.map(|(size, (jobs, _))| {
         format!(
             "`--measured` has too few rows for p{percentile}: {} of size {size}. Unless those are that percentile already, the corrected latencies are too low",
             jobs.len()
@@ -122,7 +127,11 @@ fn parse(text: &str, percentile: f64) -> Result<Sizes, String> {
         point.throughput = (!kept.is_empty()).then(|| kept.iter().sum::<f64>() / kept.len() as f64);
         point
     };
-    Ok((sizes.into_iter().map(point).collect(), warning))
+    Ok(Timings {
+        sizes: sizes.into_iter().map(point).collect(),
+        few_jobs,
+        mistyped,
+    })
 }
 
 /// That column is optional, so its figures would go unread under a wrong heading.
@@ -142,8 +151,9 @@ mod tests {
             100.0,
         )
         .unwrap();
-        let sizes =
-            Vec::from_iter((clean.0.iter()).map(|it| (it.size, it.latency.nanos(), it.throughput)));
+        let sizes = Vec::from_iter(
+            (clean.sizes.iter()).map(|it| (it.size, it.latency.nanos(), it.throughput)),
+        );
         assert_eq!(sizes, [(264, 1000, None), (528, 3000, Some(0.5))]);
         let saved = "My runs;;\r\nThroughput;Latency_ns;Chunk_size\r\n0,5;3.000;528\r\n;;\r\nThroughput;Latency_ns;Chunk_size\r\n;1.000;264\r\n50%;2000;528";
         assert_eq!(parse(saved, 100.0).unwrap(), clean);
@@ -162,11 +172,11 @@ mod tests {
     fn a_mistyped_throughput_is_named_and_other_columns_are_ignored() {
         let with = |more| parse(&format!("chunk_size,latency_ns,{more}\n8,1000,0.5"), 99.0);
         for wrong in ["troughput", "Throughput %", "THRUPUT", "bulk_throughput"] {
-            let error = with(wrong).unwrap_err();
-            assert!(error.contains(&format!("`{wrong}`, but no `throughput`")));
+            let warning = with(wrong).unwrap().mistyped.unwrap();
+            assert!(warning.contains(&format!("`{wrong}`; call it `throughput`")));
         }
         for fine in ["threads", "thread_count", "output", "throughput,troughput"] {
-            assert!(with(fine).is_ok(), "{fine}");
+            assert_eq!(with(fine).unwrap().mistyped, None);
         }
     }
 }
