@@ -82,7 +82,7 @@ impl Contending {
         };
         let resolution = (picos / demand.time_alone).max(share);
         let group = match demand.deviation + demand.uneven {
-            _ if exact || demand.ends_by_luck() => 1,
+            _ if exact || (demand.ends_by_luck() && demand.time_alone >= SHORT_BLOCK) => 1,
             0.0 => WIDEST_GROUP,
             _ => ((at_once * resolution) as u32).clamp(1, WIDEST_GROUP),
         };
