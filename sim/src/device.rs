@@ -16,7 +16,6 @@ mod sharing;
 
 use std::collections::BTreeMap;
 
-pub(crate) use self::sharing::SMS_PER_TPC;
 pub(crate) use carveout::Carveout;
 pub use costs::{CopyCosts, DispatchCosts, HostCosts, IssueCosts, MemorySystem};
 pub(crate) use driver_kernels::Kernels;
@@ -24,7 +23,7 @@ pub use limits::{Limits, Partitioning, SmLimits};
 pub(crate) use occupancy::Footprint;
 pub use occupancy::Occupancy;
 pub use quantiles::{AfterPause, Quantiles};
-pub(crate) use sharing::Held;
+pub(crate) use sharing::{Held, SMS_PER_TPC};
 pub use sharing::SharingCosts;
 
 /// A GPU and its host, as the model sees them.

@@ -3,7 +3,7 @@
 //! When a wave ends, some SMs have a [lead](super::leads). Recordings: `place-*`.
 //!
 //! **Rule: a cluster goes whole to one GPC, each of its blocks to another SM.** It too goes where
-//! the SMs have the most room. One of two blocks needs both SMs of a TPC. Recordings: `cluster-*`,
+//! the SMs have the most room. A cluster of two needs both SMs of a TPC. Recordings: `cluster-*`,
 //! `programs-3012-40`, `programs-4000-113`.
 //!
 //! Ties go to the lowest SM number here. The hardware has a nearly fixed order of its own, so the
