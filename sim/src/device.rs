@@ -23,8 +23,8 @@ pub use limits::{Limits, Partitioning, SmLimits};
 pub(crate) use occupancy::Footprint;
 pub use occupancy::Occupancy;
 pub use quantiles::{AfterPause, Quantiles};
-pub(crate) use sharing::{Held, SMS_PER_TPC};
 pub use sharing::SharingCosts;
+pub(crate) use sharing::{Held, SMS_PER_TPC};
 
 /// A GPU and its host, as the model sees them.
 #[derive(Clone, Debug, PartialEq)]
