@@ -11,11 +11,11 @@ mod pipes;
 mod profiled;
 mod turns;
 
-pub(crate) use self::turns::wait_for_turns;
 pub(crate) use demand::{Demand, Fill};
 pub(crate) use droop::Droop;
 pub(crate) use memory::{Load, Memory, RoundTrip};
 pub(crate) use pipes::paces;
+pub(crate) use turns::wait_for_turns;
 
 use crate::Time;
 

@@ -167,18 +167,19 @@ impl<'a> Driver<'a> {
             false => 1.0,
         };
         let own_asleep = along(waited, self.costs.asleep_after.min(asleep), asleep);
-        let (other_asleep, own) = (
-            along(idle, asleep, calibrated_idle),
-            self.costs.asleep_share,
-        );
+        let other_asleep = along(idle, asleep, calibrated_idle);
+        let own_share = self.costs.asleep_share;
+        let other_share = 1.0 - own_share;
         // In a row, the shortest waits are often over before the thread has left its core.
         let early = (1.0 - along(waited, Time::ZERO, awake)) * (1.0 - other_asleep) / 2.0;
         // The rows after the first were measured with both cores asleep.
         let [quick, slow] = [awake, waited.max(asleep)].map(|it| costs.at(it, percent));
         let rise = costs.at(asleep, percent).min(slow) - quick;
-        let spared = rise.scaled(1.0 - own * own_asleep - (1.0 - own) * other_asleep);
+        let spared = rise.scaled(1.0 - own_share * own_asleep - other_share * other_asleep);
+        // The later rows rise with the own core's sleep, and the other core's is in proportion.
         let deeper = costs.at(idle.max(calibrated_idle), 50.0) - costs.at(calibrated_idle, 50.0);
-        slow.max(quick) - spared - quick.scaled(early) + deeper.scaled((1.0 - own) / own.max(0.5))
+        let deeper = deeper.scaled(other_share / own_share.max(0.5));
+        slow.max(quick) - spared - quick.scaled(early) + deeper
     }
 
     /// How late a thread is at the end of a spin on the clock.
