@@ -64,3 +64,23 @@ fn grouped_blocks_give_latencies_within_a_tenth_of_the_exact_ones() {
         );
     }
 }
+
+#[test]
+fn a_wave_of_uneven_blocks_waits_for_its_unluckiest_sm_as_the_exact_one_does() {
+    let scenario = Scenario::parse(
+        r#"device = "h100-sxm"
+        duration = "20ms"
+        kernel.chunk = { grid = 1056, block = 256, stalls = 3, uneven = 0.75, block_work.compute = "17us" }
+        stream.low = {}
+        task.background.steps = [{ launch = "chunk", stream = "low" }]"#,
+    )
+    .unwrap();
+    let device = Device::built_in(&scenario.device).unwrap();
+    let [grouped, exact] = [false, true].map(|exact| {
+        let mut options = Options::default();
+        options.exact = exact;
+        let run = simulate(&scenario, &device, &options).unwrap().run;
+        run.summary(&scenario, 0).latency.mean()
+    });
+    assert!(grouped.ratio(exact) > 0.96, "{grouped} for {exact}");
+}

@@ -13,6 +13,10 @@ const GROUP_RESOLUTION: f64 = 1e6;
 const GROUP_SHARE: f64 = 0.02;
 /// How many times smaller those are where single blocks decide a latency.
 const FINER: f64 = 5.0;
+/// A grid of up to this many waves of uneven blocks ends with its unluckiest SM, and groups would
+/// leave few to be that. So its groups span at most this share of a block's time over their unevenness.
+const FEW_WAVES: f64 = 4.0;
+const UNEVEN_SHARE: f64 = 0.002;
 /// More SMs than any GPU has.
 const WIDEST_GROUP: u32 = 1 << 10;
 /// The picoseconds under which a block counts as short.
@@ -80,7 +84,10 @@ impl Contending {
             (false, true) => (GROUP_RESOLUTION / FINER, GROUP_SHARE),
             (false, false) => (GROUP_RESOLUTION, GROUP_SHARE),
         };
-        let resolution = (picos / demand.time_alone).max(share);
+        let mut resolution = (picos / demand.time_alone).max(share);
+        if f64::from(kernel.grid) <= FEW_WAVES * at_once && demand.time_alone >= SHORT_BLOCK {
+            resolution = resolution.min(UNEVEN_SHARE / demand.uneven);
+        }
         let group = match demand.deviation + demand.uneven {
             _ if exact || (demand.ends_by_luck() && demand.time_alone >= SHORT_BLOCK) => 1,
             0.0 => WIDEST_GROUP,
