@@ -1,9 +1,10 @@
 //! How blocks slow each other, as pure functions of the device. The engine applies them as blocks
 //! come and go.
 //!
-//! A block computes in its SM's [`pipes`], and waits for [`memory`]. A [`Demand`] says how much of
-//! each, and [`profiled`] finds one from what a profiler saw.
+//! A block computes in its SM's [`pipes`], and waits for the L2 [`cache`] and [`memory`]. A [`Demand`]
+//! says how much of each, and [`profiled`] finds one from what a profiler saw.
 
+mod cache;
 mod demand;
 mod droop;
 mod memory;

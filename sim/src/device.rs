@@ -59,6 +59,11 @@ pub struct Device {
 }
 
 impl Device {
+    /// The bytes a second of hits that the L2 cache can give all SMs together.
+    pub fn cache_bandwidth(&self) -> f64 {
+        f64::from(self.gpu.sms()) * self.gpu.clock_mhz * 1e6 * self.memory.cache_bytes_per_cycle
+    }
+
     /// The same with a host that never stalls: no cost is above its 99th percentile.
     #[must_use]
     pub fn without_stalls(mut self) -> Self {

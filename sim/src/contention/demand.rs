@@ -175,12 +175,16 @@ impl Demand {
             let busy_rate = 1.0 / (1.0 / rate - pause).max(1.0);
             let in_flight = busy_rate * bytes * miss * trip.past_the_port(traits.hits)
                 / trip.unqueued(traits.hits);
-            let is_settled = (in_flight - demand.load.bytes).abs() <= SETTLED * in_flight;
+            let through_port = busy_rate * bytes / (1.0 - traits.hits);
+            let in_cache = through_port * traits.hits * trip.in_cache.min(time);
+            let is_settled = (in_flight - demand.load.bytes).abs() <= SETTLED * in_flight
+                && (in_cache - demand.load.in_cache).abs() <= SETTLED * in_cache;
             (demand.time_alone, demand.trip_alone) = (1.0 / rate, time);
             demand.load = Load {
                 bytes: in_flight,
                 written: in_flight * traits.writes,
-                through_port: busy_rate * bytes / (1.0 - traits.hits) * time,
+                through_port: through_port * time,
+                in_cache,
             };
             if is_settled {
                 break;
@@ -219,7 +223,9 @@ impl Demand {
         on_sm.add(&self.load, fill.per_sm.into());
         let admitted = Memory::admitted(&on_sm, window) * f64::from(fill.blocks);
         let miss = memory.miss(self.load.bytes * admitted, self.load.written * admitted);
-        memory.round_trip(miss, &on_sm, window)
+        let sms = f64::from(fill.blocks) / f64::from(fill.per_sm);
+        let stretch = memory.cache.stretch(memory.cache.admitted(&on_sm) * sms);
+        memory.round_trip(miss, stretch, &on_sm, window)
     }
 
     /// What a single wave takes. Its older blocks are served first, and the last ones then run with

@@ -14,6 +14,7 @@
 
 use std::ops::Range;
 
+use super::cache::Cache;
 use super::{picos, soft_max};
 use crate::Device;
 
@@ -31,6 +32,8 @@ pub(crate) struct Load {
     pub(crate) written: f64,
     /// Through the SM's port, hits included.
     pub(crate) through_port: f64,
+    /// The hits among those that are in the L2 cache, or wait for it.
+    pub(super) in_cache: f64,
 }
 
 impl Load {
@@ -38,6 +41,7 @@ impl Load {
         self.bytes += other.bytes * count;
         self.written += other.written * count;
         self.through_port += other.through_port * count;
+        self.in_cache += other.in_cache * count;
     }
 }
 
@@ -55,6 +59,8 @@ pub(crate) struct RoundTrip {
     queue_growth: f64,
     /// What `queue` would be with a port that passed any number of bytes.
     for_memory: f64,
+    /// What any trip spends in the L2 cache, and waiting for it.
+    pub(super) in_cache: f64,
 }
 
 impl RoundTrip {
@@ -96,7 +102,7 @@ impl RoundTrip {
 #[derive(Clone, Debug)]
 pub(crate) struct Memory {
     pub(crate) latency: f64,
-    cache_latency: f64,
+    pub(crate) cache: Cache,
     longest: f64,
     rate: f64,
     pub(super) port_rate: f64,
@@ -139,7 +145,7 @@ impl Memory {
         }
         Self {
             latency,
-            cache_latency: picos(memory.cache_latency).clamp(1.0, latency),
+            cache: Cache::of(device),
             longest,
             rate,
             port_rate: memory.sm_bytes_per_cycle * device.gpu.clock_mhz / 1e6,
@@ -176,22 +182,32 @@ impl Memory {
         self.latency * (1.0 + queue.powf(knee)).powf(1.0 / knee)
     }
 
-    /// The round trips from an SM with this load, while a miss takes `miss`.
+    /// The round trips from an SM with this load, while memory takes `miss`, and the L2 cache has
+    /// this [stretch](Cache::stretch).
     #[inline]
-    pub(crate) fn round_trip(&self, miss: f64, load: &Load, window: f64) -> RoundTrip {
+    pub(crate) fn round_trip(
+        &self,
+        miss: f64,
+        stretch: f64,
+        load: &Load,
+        window: f64,
+    ) -> RoundTrip {
         let delay = miss - self.latency;
         let backed_up = (delay / (self.longest - self.latency).max(1.0)).min(1.0);
         // While the queues are nearly empty, an SM has its neighbours' parts too.
         let window = window.max(self.port_rate * self.latency * self.latency / miss);
         let for_memory = miss * load.bytes / window;
-        let queue = for_memory.max(load.through_port / self.port_rate);
+        let for_cache = self.cache.queue(stretch, load, self.port_rate);
+        let queue = (for_memory.max(for_cache)).max(load.through_port / self.port_rate);
+        let (hit, by_cache) = (self.cache.latency * stretch, self.cache.delay(stretch));
         RoundTrip {
-            miss,
-            hit: self.cache_latency + delay * backed_up,
+            miss: miss + by_cache,
+            hit: hit + delay * backed_up,
+            in_cache: soft_max(hit, for_cache),
             hit_growth: 2.0 * miss * backed_up,
             queue,
             for_memory,
-            delay,
+            delay: delay + by_cache,
             queue_growth: (for_memory / queue.max(1.0)).powi(4),
         }
     }

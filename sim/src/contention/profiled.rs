@@ -104,7 +104,8 @@ pub(super) fn block_work(kernel: &Kernel, profiled: &Profiled, device: &Device) 
 
     let through_ports = profiled.memory * device.memory.bandwidth / (1.0 - kernel.traits.hits);
     let ports = alone.memory.port_rate * 1e12 * f64::from(device.gpu.sms());
-    let moving = profiled.memory.max(through_ports / ports);
+    let from_cache = through_ports * kernel.traits.hits / device.cache_bandwidth();
+    let moving = profiled.memory.max(through_ports / ports).max(from_cache);
     let is_bound_by_memory = moving >= profiled.compute;
     if alone.time(&work(compute, bytes, fewest, 0.0)) > total {
         return fitted(1e-6, 1.0, &|cut| {

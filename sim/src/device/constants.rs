@@ -87,6 +87,8 @@ pub(super) const OPTIONAL: &[&str] = &[
     "memory.evicted_hits",
     "memory.cache_latency",
     "memory.sm_bytes_per_cycle",
+    "memory.cache_bytes_per_cycle",
+    "memory.cache_backlog",
     "sharing.turn",
     "sharing.switch",
     "sharing.suspend",
@@ -194,6 +196,8 @@ pub(super) const CONSTANTS: &[Constant] = constants! {
     memory.evicted_hits: Number(0.0, 1e6), "A block's hits that other traffic turns into misses, in a grid of one wave";
     memory.cache_latency: Delay, "A read's round trip where it hits in the L2 cache";
     memory.sm_bytes_per_cycle: Number(1.0, 4_096.0), "What one SM can draw";
+    memory.cache_bytes_per_cycle: Number(1.0, 4_096.0), "What the L2 cache can give each while all draw from it";
+    memory.cache_backlog: Number(1.5, 100.0), "What its queues hold, in the bytes that just fill it";
     memory.spread: Number(0.0, 0.9), "How far one round trip differs from the mean";
     memory.start_trips: Number(0.0, 100.0), "The round trips that starting a kernel takes";
     memory.graph_start_trips: Number(0.0, 100.0), "The same in a graph";

@@ -299,6 +299,10 @@ pub struct MemorySystem {
     pub cache_latency: Time,
     /// What one SM can draw from the L2 cache or from memory.
     pub sm_bytes_per_cycle: f64,
+    /// What the L2 cache can give each SM while all draw from it.
+    pub cache_bytes_per_cycle: f64,
+    /// What its queues hold, as a multiple of the bytes in flight that just fill it.
+    pub cache_backlog: f64,
     /// How far one round trip differs from the mean, as a share of it.
     pub spread: f64,
     /// The round trips that starting a kernel takes.

@@ -1,5 +1,6 @@
 //! The library as a user sees it.
 
+mod cache;
 mod causes;
 mod checking;
 mod demands;

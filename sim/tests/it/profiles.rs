@@ -46,7 +46,7 @@ fn a_profile_without_the_optional_constants_assumes_the_h100s() {
         "younger_lead",
         "end_spread",
         "cache_latency",
-        "sm_bytes",
+        "bytes_per_cycle",
         "asleep_",
         "staging",
         "uncached",

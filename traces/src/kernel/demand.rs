@@ -149,8 +149,10 @@ impl Seen<'_> {
 
         let own = get(Metric::Duration).map_or(0.0, |it| PRIORS.size.own_l2_us / it);
         let l2 = (get(Metric::L2).unwrap_or(dram) - own).max(dram).max(1e-6);
-        // Scattered accesses saturate memory below its peak, and that shows as a busier L2.
-        let saturation = (l2 / PRIORS.waits.saturated[1]).min(1.0).powi(2);
+        // Scattered accesses saturate memory below its peak, and that shows as a busier L2. Tiles are
+        // not scattered, so there it shows hits.
+        let may_scatter = f64::from(!self.kind.loads_tiles_ahead());
+        let saturation = may_scatter * (l2 / PRIORS.waits.saturated[1]).min(1.0).powi(2);
         let memory = dram + (l2 - dram) * (dram / l2) * saturation;
         let sum = |a, b| Some(get(a)? + get(b)?).filter(|&sum| sum > 0.0);
         let to_memory = sum(Metric::BytesRead, Metric::BytesWritten);
@@ -161,16 +163,14 @@ impl Seen<'_> {
         }
         .clamp(0.0, 0.99);
         let shares = [l2, dram, get(Metric::Issue).unwrap_or(sm)];
-        let accesses = Accesses::counted(self.kernel, self.duration, shares, self.device);
+        let accesses = Accesses::counted(self, shares);
         let memory = memory + accesses.scattered * (dram - memory);
-        traits.hits = traits
-            .hits
-            .max(accesses.least_hits(l2, memory, self.device));
+        traits.hits = accesses.hits(traits.hits, [l2, memory], self.device);
         if let Some((written, all)) = get(Metric::BytesWritten).zip(to_memory) {
             traits.writes = written / all;
         }
         traits.uneven = active
-            .map_or(0.0, |active| self.unevenness(active))
+            .map_or(0.0, |active| self.unevenness(active, memory))
             .max(self.drift(memory));
 
         let uses_slow_pipe = traits.pipes.fp64 + traits.pipes.tensor > PRIORS.pipes.notable;
@@ -247,7 +247,7 @@ impl Seen<'_> {
     }
 
     /// Uneven blocks leave SMs idle for longer at the kernel's end than blocks that are alike.
-    fn unevenness(&self, active: f64) -> f64 {
+    fn unevenness(&self, active: f64, memory: f64) -> f64 {
         let (priors, micros) = (&PRIORS.uneven, self.duration.as_micros_f64());
         let block = micros / self.waves();
         if self.waves() <= 1.0 && micros >= priors.shortest_block_us && self.tiles().is_none() {
@@ -261,7 +261,10 @@ impl Seen<'_> {
         let each = self.blocks_for_each_sm();
         let left_over =
             (each.ceil() - each) / f64::from(self.kernel.blocks_per_sm(self.device).max(1));
-        ((tail - priors.even_tail.max(left_over)) / priors.tail_per_unit).clamp(0.0, 0.95)
+        match tail - left_over.max(priors.tail_at_peak * memory) {
+            beyond if beyond < priors.chance_tail => 0.0,
+            beyond => (beyond / priors.tail_per_unit).min(0.95),
+        }
     }
 
     /// The most waits for memory that a block can have: its first and last, and those for its data.
@@ -380,11 +383,29 @@ mod tests {
     }
 
     #[test]
-    fn a_saturated_l2_cache_means_few_long_waits_at_the_port() {
+    fn a_saturated_l2_cache_means_few_long_waits_for_hits() {
         let [(scattered, hits), (plain, _)] =
             [0.98, 0.4].map(|l2| waits_and_hits(131_072, [0.23, 0.16, l2]));
-        assert!(scattered < 2.0 && hits > 0.95, "{scattered} {hits}");
+        // 98% of the cache's 8.36 TB/s, beside 16% of memory's 3.35.
+        assert!(scattered < 2.0 && hits == 0.939, "{scattered} {hits}");
         assert!(plain > 10.0, "{plain}");
+    }
+
+    #[test]
+    fn in_a_matrix_kernel_it_means_as_many_hits_as_keep_it_that_busy() {
+        let kernel = Kernel::new("k", 4096, 256, Work::FmaPerThread(0));
+        let counters = [(Metric::Sm, 0.7), (Metric::Dram, 0.28), (Metric::L2, 0.88)];
+        let kernel = with_counters(&kernel, Kind::TensorMatrix, 2000, &counters);
+        let Work::Profiled(profiled) = kernel.work else {
+            panic!("{kernel:?}");
+        };
+        let (device, hits) = (Device::built_in("h100-sxm").unwrap(), kernel.traits.hits);
+        let from_cache = profiled.memory * device.memory.bandwidth * hits / (1.0 - hits);
+        let share = from_cache / device.cache_bandwidth();
+        assert!(
+            profiled.memory < 0.29 && (share - 0.88).abs() < 0.02,
+            "{kernel:?}"
+        );
     }
 
     #[test]

@@ -31,6 +31,23 @@ fn last_kernel(imported: &Imported) -> &Kernel {
     imported.scenario.kernels.last().unwrap()
 }
 
+#[test]
+fn idle_sms_tell_how_uneven_the_recorded_kernels_are() {
+    let uneven = |name, counters| {
+        last_kernel(&beside(&recorded(name), &[counters]))
+            .traits
+            .uneven
+    };
+    // By its source, the blocks of `walks` take 0.75 more or less than their mean.
+    for counters in ["fitting/counters.csv.gz", "chunkable-counters.csv.gz"] {
+        let [walks, alike] = ["fitting/walks", "fitting/tiles"].map(|it| uneven(it, counters));
+        assert!((0.65..0.9).contains(&walks), "{walks} from {counters}");
+        assert!(alike < 0.02, "{alike} from {counters}");
+    }
+    let product = uneven("fitting-2/gemm-fp64", "fitting-2/counters.csv.gz");
+    assert!(product < 0.03, "{product}");
+}
+
 /// A graph of these kernels, each of 3 µs.
 fn graph_of(names: &[&str]) -> String {
     let mut trace = Kineto::default();

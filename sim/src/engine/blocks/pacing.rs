@@ -8,6 +8,8 @@ use crate::{IssueCosts, Time};
 
 /// The share by which a pace may be off. Paces are worked out for round trips this far apart.
 const TOLERANCE: f64 = 0.03;
+/// The L2 cache's load must move by this part of a step, so that it doesn't flicker between two.
+const CACHE_SLACK: f64 = 0.9;
 /// Two to this power of them are remembered.
 const REMEMBERED_BITS: u32 = 13;
 const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -29,6 +31,7 @@ pub(super) struct Pacing {
     pub(super) on_clock: bool,
     /// The round trips between which it holds.
     pub(super) holds: Range<f64>,
+    cache_step: u16,
     /// What they add to a block with a stated time.
     pub(super) starving: Time,
 }
@@ -56,6 +59,8 @@ pub(super) struct Pacer<'a> {
     costs: &'a IssueCosts,
     /// The present round trip, in steps of the tolerance from the idle one.
     step: i32,
+    /// The same for a hit in the L2 cache.
+    cache_step: u16,
     remembered: Vec<Option<(Fingerprint, Rc<Pacing>)>>,
 }
 
@@ -65,6 +70,7 @@ impl<'a> Pacer<'a> {
             memory,
             costs,
             step: 0,
+            cache_step: 0,
             remembered: Vec::new(),
         }
     }
@@ -72,6 +78,26 @@ impl<'a> Pacer<'a> {
     /// Sets a miss's round trip, as a multiple of the idle one.
     pub(super) fn set_stretch(&mut self, stretch: f64) {
         self.step = (stretch.ln() / TOLERANCE).round() as i32;
+    }
+
+    pub(super) fn cache_stretch(&self) -> f64 {
+        (f64::from(self.cache_step) * TOLERANCE).exp()
+    }
+
+    /// Sets a hit's round trip in the same way, and says whether that outdates all paces.
+    pub(super) fn set_cache_stretch(&mut self, stretch: f64) -> bool {
+        let steps = stretch.ln() / TOLERANCE;
+        let has_moved = (steps - f64::from(self.cache_step)).abs() > CACHE_SLACK;
+        if has_moved {
+            self.cache_step = steps.round() as u16;
+        }
+        has_moved
+    }
+
+    /// Whether these paces still hold, now that a miss takes `miss`.
+    #[inline]
+    pub(super) fn holds(&self, pacing: &Pacing, miss: f64) -> bool {
+        pacing.holds.contains(&miss) && pacing.cache_step == self.cache_step
     }
 
     /// The paces of these blocks, which have this fingerprint and load, on an SM with this window.
@@ -84,7 +110,7 @@ impl<'a> Pacer<'a> {
     ) -> Rc<Pacing> {
         let window = f64::from_bits(window.to_bits() >> 46 << 46);
         let key = fingerprint
-            .with(self.step as u64)
+            .with((self.step as u64) << 16 | u64::from(self.cache_step))
             .with(window.to_bits() >> 46);
         self.remembered.resize(1 << REMEMBERED_BITS, None);
         let slot = (key.0 >> (64 - REMEMBERED_BITS)) as usize;
@@ -109,7 +135,9 @@ impl<'a> Pacer<'a> {
         let miss = self.memory.latency * stretch;
         let (mut least, mut most) = (f64::MAX, 0.0_f64);
         let mut paced = Vec::with_capacity(blocks.size_hint().0);
-        let trip = self.memory.round_trip(miss, load, window);
+        let trip = self
+            .memory
+            .round_trip(miss, self.cache_stretch(), load, window);
         paces(blocks.clone(), &trip, self.costs, |demand, pace| {
             (least, most) = (least.min(pace.growth), most.max(pace.growth));
             paced.push(Paced {
@@ -132,6 +160,7 @@ impl<'a> Pacer<'a> {
         Pacing {
             blocks: paced,
             on_clock,
+            cache_step: self.cache_step,
             holds: miss / factor..miss * factor,
             starving: Time::from_picos(wait_for_turns(blocks) as u64),
         }

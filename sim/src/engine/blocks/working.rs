@@ -72,7 +72,9 @@ pub(super) struct Working<'a> {
     ends: [Earliest; 2],
     next_end: Time,
     clock: MemoryClock,
-    /// That of all lanes, and that for which the memory clock was set.
+    /// What the load on the L2 cache adds to every round trip.
+    cache_delay: f64,
+    /// That of all lanes, and that for which the memory clock and the delay were set.
     admitted: Burden,
     clocked: Burden,
     /// The round trips between which all lanes' paces are known to hold.
@@ -95,6 +97,7 @@ impl<'a> Working<'a> {
                 since: 0.0,
                 reading: 0.0,
             },
+            cache_delay: 0.0,
             admitted: Burden::default(),
             clocked: Burden::default(),
             all_hold: 0.0..f64::INFINITY,
@@ -107,7 +110,7 @@ impl<'a> Working<'a> {
 
     /// By how much the present load lengthens a round trip to memory.
     pub(super) fn memory_delay(&self) -> Time {
-        Time::from_picos((self.miss() - self.memory.latency) as u64)
+        Time::from_picos((self.miss() - self.memory.latency + self.cache_delay) as u64)
     }
 
     #[inline]
@@ -191,6 +194,7 @@ impl<'a> Working<'a> {
             }
         }
         self.set_clock(now);
+        self.set_cache_delay(now);
         for index in 0..self.changed.len() {
             self.pace(self.changed[index], now);
         }
@@ -262,7 +266,7 @@ impl<'a> Working<'a> {
         if moved(0).max(moved(1)) <= LOAD_STEP * self.clocked[0] as f64 {
             return;
         }
-        self.clocked = self.admitted;
+        self.clocked[..2].copy_from_slice(&self.admitted[..2]);
         let miss = self
             .memory
             .miss(self.admitted[0] as f64, self.admitted[1] as f64);
@@ -272,14 +276,31 @@ impl<'a> Working<'a> {
             reading: self.clock.at(now, true),
         };
         self.pacer.set_stretch(self.clock.stretch);
-        if self.all_hold.contains(&miss) {
+        if !self.all_hold.contains(&miss) {
+            self.mark_outdated(now);
+        }
+    }
+
+    /// The same for the load on the L2 cache.
+    #[inline]
+    fn set_cache_delay(&mut self, now: Time) {
+        let (cache, bytes) = (&self.memory.cache, self.admitted[4]);
+        if (bytes - self.clocked[4]).abs() as f64 <= LOAD_STEP * cache.filling {
             return;
         }
+        self.clocked[4] = bytes;
+        if self.pacer.set_cache_stretch(cache.stretch(bytes as f64)) {
+            self.cache_delay = cache.delay(self.pacer.cache_stretch());
+            self.mark_outdated(now);
+        }
+    }
+
+    fn mark_outdated(&mut self, now: Time) {
         self.all_hold = 0.0..f64::INFINITY;
-        let mut first = 0;
+        let (miss, mut first) = (self.miss(), 0);
         while let Some(lane) = self.lanes.get(first) {
             let sms = lane.sms;
-            if sms > 0 && lane.pacing.holds.contains(&miss) {
+            if sms > 0 && self.pacer.holds(&lane.pacing, miss) {
                 narrow(&mut self.all_hold, &lane.pacing.holds);
             } else if sms > 0 {
                 self.catch_up(first, now);

@@ -13,9 +13,10 @@ use crate::engine::blocks::sm::Seats;
 /// Blocks with fewer picoseconds left than this end together.
 const AN_INSTANT: f64 = 2.0;
 
-/// What SMs put on the whole GPU: the bytes in the memory's queues, the writes among them, and the
-/// clock's [droop](Droop::counted). They are whole numbers, so that leaving undoes entering.
-pub(super) type Burden = [i64; 4];
+/// What SMs put on the whole GPU: the bytes in the memory's queues, the writes among them, the
+/// clock's [droop](Droop::counted), and the bytes in the L2 cache's queues. They are whole numbers, so
+/// that leaving undoes entering.
+pub(super) type Burden = [i64; 5];
 
 #[derive(Clone, Copy)]
 pub(super) struct Block<'a> {
@@ -196,13 +197,20 @@ impl<'a> Lane<'a> {
         let share = Memory::admitted(&self.load, memory.window(first..first + self.sms.max(1)));
         let (bytes, written) = (self.load.bytes * share, self.load.written * share);
         let [parts, lasting] = droop.counted();
-        self.admitted = [bytes as i64, written as i64, parts, lasting];
+        let in_cache = memory.cache.admitted(&self.load);
+        self.admitted = [
+            bytes as i64,
+            written as i64,
+            parts,
+            lasting,
+            in_cache as i64,
+        ];
     }
 
     /// Sets its paces for a round trip of `miss`, unless those that it has still hold.
     #[inline]
     pub(super) fn pace(&mut self, first: usize, miss: f64, pacer: &mut Pacer, memory: &Memory) {
-        if !std::mem::replace(&mut self.is_paced, true) || !self.pacing.holds.contains(&miss) {
+        if !std::mem::replace(&mut self.is_paced, true) || !pacer.holds(&self.pacing, miss) {
             let demands = self.blocks.iter().map(|block| block.demand);
             let window = memory.window(first..first + self.sms);
             self.pacing = pacer.pacing(demands, self.weighed, (&self.load, window));
