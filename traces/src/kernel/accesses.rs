@@ -1,9 +1,9 @@
 //! What counters tell of a kernel's way to access memory. That sets how long a queue it keeps in each
 //! SM, behind which its neighbours wait.
 
-use smsched_sim::Device;
+use smsched_sim::{Device, Kernel, Time};
 
-use super::demand::Seen;
+use super::Kind;
 use crate::priors::PRIORS;
 
 #[derive(Clone, Copy)]
@@ -19,9 +19,14 @@ pub(super) struct Accesses {
 }
 
 impl Accesses {
-    /// From the shares of their peaks that the L2 cache, memory and the issue slots reach.
-    pub(super) fn counted(seen: &Seen, [l2, dram, issue]: [f64; 3]) -> Self {
-        let (kernel, duration, device) = (seen.kernel, seen.duration, seen.device);
+    /// From the shares of their peaks that the L2 cache, memory and the issue slots reach in its `duration`.
+    pub(super) fn counted(
+        kernel: &Kernel,
+        kind: Kind,
+        duration: Time,
+        [l2, dram, issue]: [f64; 3],
+        device: &Device,
+    ) -> Self {
         let waits = &PRIORS.waits;
         let [from, to] = waits.l2_saturated;
         let saturated = ((l2 - from) / (to - from)).clamp(0.0, 1.0);
@@ -30,7 +35,7 @@ impl Accesses {
         let warps = f64::from(kernel.grid) * f64::from(kernel.block.div_ceil(32));
         let instructions = issue * slots / warps;
         let above_memory = ((l2 - dram) / waits.l2_above_memory).min(1.0);
-        let (scattered, hitting) = match seen.kind.loads_tiles_ahead() {
+        let (scattered, hitting) = match kind.loads_tiles_ahead() {
             true => (0.0, above_memory),
             false => (saturated * above_memory, saturated * above_memory),
         };

@@ -10,7 +10,7 @@ mod shortcuts;
 
 use std::ops::Range;
 
-use self::lane::{Block, Burden, Lane};
+use self::lane::{Block, Burden, IN_CACHE, Lane};
 use super::cohort::Cohort;
 use super::draws::END_OF_TIME;
 use super::earliest::Earliest;
@@ -284,11 +284,11 @@ impl<'a> Working<'a> {
     /// The same for the load on the L2 cache.
     #[inline]
     fn set_cache_delay(&mut self, now: Time) {
-        let (cache, bytes) = (&self.memory.cache, self.admitted[4]);
-        if (bytes - self.clocked[4]).abs() as f64 <= LOAD_STEP * cache.filling {
+        let (cache, bytes) = (&self.memory.cache, self.admitted[IN_CACHE]);
+        if (bytes - self.clocked[IN_CACHE]).abs() as f64 <= LOAD_STEP * cache.filling {
             return;
         }
-        self.clocked[4] = bytes;
+        self.clocked[IN_CACHE] = bytes;
         if self.pacer.set_cache_stretch(cache.stretch(bytes as f64)) {
             self.cache_delay = cache.delay(self.pacer.cache_stretch());
             self.mark_outdated(now);

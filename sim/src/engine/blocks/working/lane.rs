@@ -17,6 +17,7 @@ const AN_INSTANT: f64 = 2.0;
 /// clock's [droop](Droop::counted), and the bytes in the L2 cache's queues. They are whole numbers, so
 /// that leaving undoes entering.
 pub(super) type Burden = [i64; 5];
+pub(super) const IN_CACHE: usize = 4;
 
 #[derive(Clone, Copy)]
 pub(super) struct Block<'a> {
