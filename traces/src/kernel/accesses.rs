@@ -12,6 +12,8 @@ pub(super) struct Accesses {
     pub(super) scattered: f64,
     /// The same for hits being all that the L2 cache's throughput stands for.
     hitting: f64,
+    /// The same for a busy L2 cache being a sign that they saturate memory below its peak.
+    pub(super) saturating: f64,
     /// The most waits for memory that a warp has the instructions for.
     pub(super) most_waits: f64,
     /// The fewest among which that many instructions lie.
@@ -35,13 +37,21 @@ impl Accesses {
         let warps = f64::from(kernel.grid) * f64::from(kernel.block.div_ceil(32));
         let instructions = issue * slots / warps;
         let above_memory = ((l2 - dram) / waits.l2_above_memory).min(1.0);
-        let (scattered, hitting) = match kind.loads_tiles_ahead() {
-            true => (0.0, above_memory),
-            false => (saturated * above_memory, saturated * above_memory),
+        // Tiles are never scattered, so there a busy L2 cache shows only hits.
+        let (scattered, hitting, saturating) = if kind.loads_tiles_ahead() {
+            (0.0, above_memory, 0.0)
+        } else {
+            let scattered = saturated * above_memory;
+            (
+                scattered,
+                scattered,
+                (l2 / waits.saturated[1]).min(1.0).powi(2),
+            )
         };
         Self {
             scattered,
             hitting,
+            saturating,
             most_waits: instructions / waits.fewest_instructions,
             fewest_waits: instructions / waits.most_instructions,
         }

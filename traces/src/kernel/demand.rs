@@ -151,11 +151,10 @@ impl Seen<'_> {
 
         let own = get(Metric::Duration).map_or(0.0, |it| PRIORS.size.own_l2_us / it);
         let l2 = (get(Metric::L2).unwrap_or(dram) - own).max(dram).max(1e-6);
-        // Scattered accesses saturate memory below its peak, and that shows as a busier L2. Tiles are
-        // not scattered, so there it shows hits.
-        let may_scatter = f64::from(!self.kind.loads_tiles_ahead());
-        let saturation = may_scatter * (l2 / PRIORS.waits.saturated[1]).min(1.0).powi(2);
-        let memory = dram + (l2 - dram) * (dram / l2) * saturation;
+        let shares = [l2, dram, get(Metric::Issue).unwrap_or(sm)];
+        let accesses =
+            Accesses::counted(self.kernel, self.kind, self.duration, shares, self.device);
+        let memory = dram + (l2 - dram) * (dram / l2) * accesses.saturating;
         let sum = |a, b| Some(get(a)? + get(b)?).filter(|&sum| sum > 0.0);
         let to_memory = sum(Metric::BytesRead, Metric::BytesWritten);
         traits.hits = match (to_memory, sum(Metric::BytesLoaded, Metric::BytesStored)) {
@@ -164,9 +163,6 @@ impl Seen<'_> {
             _ => 1.0 - memory / (memory + PRIORS.waits.hits_per_l2 * (l2 - memory)),
         }
         .clamp(0.0, 0.99);
-        let shares = [l2, dram, get(Metric::Issue).unwrap_or(sm)];
-        let accesses =
-            Accesses::counted(self.kernel, self.kind, self.duration, shares, self.device);
         let memory = memory + accesses.scattered * (dram - memory);
         if get(Metric::L2).is_some() {
             traits.hits = accesses.hits(traits.hits, [l2, memory], self.device);
