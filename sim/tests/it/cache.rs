@@ -43,3 +43,10 @@ fn all_sms_share_the_l2_cache_and_its_queues_delay_other_partitions() {
         }
     }
 }
+
+/// A known miss: the GPU's queues fill more gradually than the model's.
+#[test]
+fn at_middling_loads_the_trips_of_other_partitions_are_too_long() {
+    let error = beside_hits(372)[1] / 468.0 - 1.0;
+    assert!((0.45..0.6).contains(&error), "{error}");
+}
