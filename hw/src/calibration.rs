@@ -43,7 +43,7 @@ const EXPERIMENTS: &[fn(&mut Lab) -> Result] = &[
     copies::engines,
     contention::memory,
     demands::cache,
-    demands::backlog,
+    demands::backlogs,
     demands::mixed_knee,
     demands::pipes,
     contention::starts,

@@ -289,6 +289,9 @@ __device__ __forceinline__ u32 read_wide(const Arguments &a, u32 start) {
     return sum;
 }
 
+// In vectors: a prime number of cache lines.
+const u32 HIT_LEAD = 1279 * 8;
+
 // Round trips that also write, and of which some hit in the L2 cache: those where `phase` overflows.
 __device__ __forceinline__ u32 read_and_write(const Arguments &a, u32 &start, u32 &phase) {
     u32 sum = 0;
@@ -296,7 +299,8 @@ __device__ __forceinline__ u32 read_and_write(const Arguments &a, u32 &start, u3
     for (u32 trip = a.trips; trip != 0; trip--, start += a.vectors + a.written) {
         phase += a.hit_share;
         const bool hits = phase < a.hit_share;
-        const u32 from = hits ? start & a.cached_mask : start;
+        // SMs that read the same lines at the same time get them twice as fast, so each block has a lead.
+        const u32 from = hits ? start + blockIdx.x * HIT_LEAD & a.cached_mask : start;
         sum += a.vectors <= blockDim.x ? fold(load(a, from + min(threadIdx.x, a.vectors - 1))) : read_deep(a, from);
 #pragma unroll 1
         for (u32 i = threadIdx.x; i < (hits ? 0 : a.written); i += blockDim.x)

@@ -43,18 +43,41 @@ pub(super) fn cache(lab: &mut Lab) -> Result {
         memory.cache_latency = Time::from_nanos(hit.nanos().max(1))
     );
 
-    let trip = round_trip(lab, &mover("k", 1, (WHOLE_SM, WHOLE_SM_BYTES), HITS, 0.0))?;
-    let bytes = WHOLE_SM_BYTES / (trip.as_micros_f64() * lab.device.gpu.clock_mhz);
-    measured!(
-        lab,
-        memory.sm_bytes_per_cycle = rounded(bytes.clamp(1.0, 4_096.0))
-    );
+    let drawn = |lab: &mut Lab, grid: u32| -> Result<f64> {
+        let sms = mover("k", grid, (WHOLE_SM, WHOLE_SM_BYTES), HITS, 0.0);
+        let cycles = round_trip(lab, &sms)?.as_micros_f64() * lab.device.gpu.clock_mhz;
+        Ok(rounded((WHOLE_SM_BYTES / cycles).clamp(1.0, 4_096.0)))
+    };
+    measured!(lab, memory.sm_bytes_per_cycle = drawn(lab, 1)?);
+    let waves = 4 * lab.device.gpu.sms();
+    measured!(lab, memory.cache_bytes_per_cycle = drawn(lab, waves)?);
     Ok(())
 }
 
-/// A probe needs SMs that share nothing with the flood, so a GPU without green contexts keeps its
-/// assumed value. Half of the flood is writes, as in most real kernels that fill the queues.
-pub(super) fn backlog(lab: &mut Lab) -> Result {
+/// Half of the flood for memory is writes, as in most real kernels that fill its queues.
+pub(super) fn backlogs(lab: &mut Lab) -> Result {
+    let (memory, in_loop) = (lab.device.memory.clone(), loop_time(lab)?);
+    let backlog = |stretch: f64, share: f64| rounded((stretch / share).clamp(1.5, 100.0));
+    if let Some((trip, share)) = beside_flood(lab, (0.0, 0.5), 0.0)? {
+        let stretch = trip.ratio(memory.latency);
+        measured!(lab, memory.backlog = backlog(stretch, share));
+    }
+    // The model delays hits and misses alike, where an H100 delays hits over twice as long.
+    if let Some((trip, share)) = beside_flood(lab, (HITS, 0.0), 0.5)? {
+        let idle = (memory.latency + memory.cache_latency).scaled(0.5) + in_loop;
+        let stretch = 1.0 + (trip - idle).ratio(memory.cache_latency);
+        measured!(lab, memory.cache_backlog = backlog(stretch, share));
+    }
+    Ok(())
+}
+
+/// A probe's round trip, and the share of the SMs that flood. The probe needs SMs that share
+/// nothing with those, so a GPU without green contexts has none.
+fn beside_flood(
+    lab: &mut Lab,
+    (hits, writes): (f64, f64),
+    probe_hits: f64,
+) -> Result<Option<(Time, f64)>> {
     const STEPS: &str = r#"{ launch = "bulk", stream = "flooded" }, { host = "300us" }, { launch = "k", stream = "apart" }"#;
     const STREAMS: &str = r#"
         [partition.few]
@@ -67,8 +90,8 @@ pub(super) fn backlog(lab: &mut Lab) -> Result {
         partition = "few"
     "#;
     let sms = lab.device.gpu.sms();
-    let flood = mover("bulk", 4 * sms, (WHOLE_SM, WHOLE_SM_BYTES), 0.0, 0.5);
-    let probe = mover("k", 2, (ONE_WARP, ONE_WARP_BYTES), 0.0, 0.0);
+    let flood = mover("bulk", 4 * sms, (WHOLE_SM, WHOLE_SM_BYTES), hits, writes);
+    let probe = mover("k", 2, (ONE_WARP, ONE_WARP_BYTES), probe_hits, 0.0);
     let sections = flood + &probe + STREAMS;
     let partitions = lab
         .scenario(
@@ -77,20 +100,18 @@ pub(super) fn backlog(lab: &mut Lab) -> Result {
         )?
         .partitions;
     let Ok(&[_, flooded]) = lab.device.grant(&partitions).as_deref() else {
-        return Ok(());
+        return Ok(None);
     };
     let run = match lab.jobs(9, STEPS, &sections) {
-        Err(Error::Unsupported(_)) => return Ok(()),
+        Err(Error::Unsupported(_)) => return Ok(None),
         run => run?,
     };
     let probes = launches(&run)
         .skip(1)
         .step_by(2)
         .map(|launch| launch.mean_block);
-    let stretch = median(probes).ratio(lab.device.memory.latency) / TRIPS;
-    let backlog = stretch * f64::from(sms) / f64::from(flooded);
-    measured!(lab, memory.backlog = rounded(backlog.clamp(1.5, 100.0)));
-    Ok(())
+    let share = f64::from(flooded) / f64::from(sms);
+    Ok(Some((median(probes).scaled(1.0 / TRIPS), share)))
 }
 
 /// As for reads alone: where the bytes in flight would just fill the pipe.

@@ -37,6 +37,10 @@ fn it_recovers_the_constants_of_a_simulated_gpu() {
     truth.host.lock_handover = micros(9.0);
     truth.host.blocking_wake_up = AfterPause::new([Quantiles::new([micros(90.0); 8]); 5]);
     (truth.memory.start_trips, truth.memory.graph_start_trips) = (3.0, 1.5);
+    (
+        truth.memory.cache_bytes_per_cycle,
+        truth.memory.cache_backlog,
+    ) = (24.0, 4.0);
 
     let sharing = &mut truth.sharing;
     (sharing.turn, sharing.switch) = (micros(1000.0), micros(200.0));
@@ -88,6 +92,8 @@ fn it_recovers_the_constants_of_a_simulated_gpu() {
             memory.spread,
             memory.start_trips,
             memory.graph_start_trips,
+            memory.cache_bytes_per_cycle,
+            memory.cache_backlog,
             device.issue.fma_efficiency,
             device.gpu.queue_depth.into(),
         ];

@@ -23,8 +23,9 @@ const FEWEST_ROUNDS: f64 = 16.0;
 const LINE_BYTES: u64 = 128;
 const WARP_LOAD_BYTES: u64 = 512;
 /// Hits go to the buffer's start: at most this much, and so little that a launch reads it this
-/// often, since other work may have emptied the L2 cache before it.
-const MOST_CACHED_BYTES: u64 = 1 << 20;
+/// often, since other work may have emptied the L2 cache before it. With less, SMs would read the
+/// same lines at the same time.
+const MOST_CACHED_BYTES: u64 = 4 << 20;
 const READS_OF_CACHED: f64 = 32.0;
 /// The kernel counts vectors, rounds and turns of four multiply-adds in 32 bits.
 const MOST_TURNS: f64 = (1u64 << 31) as f64;

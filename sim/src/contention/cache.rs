@@ -4,7 +4,7 @@
 //! - Its queues hold only so much. What an SM asks for beyond its part waits in that SM, so blocks
 //!   that are bound by the cache share it evenly, and end together.
 //!
-//! Evidence: the `loaded-*` experiments with `cached4` in the block study of `traces/pytorch`.
+//! Recordings: `cache-all-sms`, `cache-backlog`, and the `loaded-*` experiments with `cached4` in the block study of `traces/pytorch`.
 
 use super::{Load, picos, soft_max};
 use crate::Device;
