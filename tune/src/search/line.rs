@@ -10,7 +10,7 @@ use crate::tuning::worth;
 const STEPS: [f64; 4] = [1.25, 1.1, 1.04, 1.015];
 const MOVES: usize = 4;
 /// Which of the plans that pass a short run are confirmed, until one holds and no other promises
-/// clearly more. Neighbours in rank tend to fail alike, so the gaps grow.
+/// more. Neighbours in rank tend to fail alike, so the gaps grow.
 const LEADERS: [usize; 10] = [0, 1, 2, 3, 4, 6, 9, 13, 19, 27];
 
 pub(super) struct Line {
@@ -103,9 +103,7 @@ fn confirm(judge: &Judge, trials: &mut [Trial]) -> Option<(Finalist, Trial)> {
     let mut confirmed: Vec<(Finalist, Trial)> = Vec::new();
     for &trial in leaders {
         let promised = worth(&trial.outcome, trial.risk);
-        let settles_it = |(it, _): &(Finalist, Trial)| {
-            it.advice.verdict <= Verdict::TooCostly && !rank::is_clearly_below(&it.advice, promised)
-        };
+        let settles_it = |(it, _): &(Finalist, Trial)| rank::settles(&it.advice, promised);
         if confirmed.iter().any(settles_it) {
             break;
         }

@@ -72,6 +72,15 @@ pub(super) fn is_clearly_below(advice: &Advice, other: f64) -> bool {
     worth(&advice.predicted, advice.risk) + CLEAR_THROUGHPUT_GAIN < other
 }
 
+/// Whether it holds, so that a plan which promises to be worth this much needs no longer run. One
+/// that is only likely gets no benefit of the doubt.
+pub(super) fn settles(advice: &Advice, promised: f64) -> bool {
+    match advice.verdict {
+        Verdict::Likely => worth(&advice.predicted, advice.risk) >= promised,
+        verdict => verdict <= Verdict::TooCostly && !is_clearly_below(advice, promised),
+    }
+}
+
 fn loss(outcome: &Outcome, risk: Option<f64>) -> i64 {
     let kept = outcome.throughput.min(1.0);
     let least = outcome.worst_off().map_or(kept, |(_, share)| share);
