@@ -69,7 +69,7 @@ pub fn simulate_watched(
 ) -> Result<Prediction, Error> {
     let mut warnings = scenario.check(device)?;
     let kernels = Kernels::of(scenario, device);
-    let plan = Plan::new(scenario, &kernels.all, device, options.exact)?;
+    let plan = Plan::new(scenario, &kernels.all, device, options)?;
     let mut prediction =
         Engine::<Solos<Dispatcher>>::new(scenario, device, &kernels, &plan, options).run(watch)?;
     warnings.append(&mut prediction.warnings);

@@ -13,6 +13,8 @@ pub struct Options {
     /// Turns off the shortcuts that approximate: very short contending blocks go in groups, and a
     /// kernel that has the GPU to itself takes as long as it did before.
     pub exact: bool,
+    /// Whether an SM that empties is refilled too late to keep its carve-out for another kernel.
+    pub(crate) loses_carveouts: bool,
 }
 
 impl Default for Options {
@@ -21,6 +23,7 @@ impl Default for Options {
             seed: 1,
             detail: Detail::JOBS,
             exact: false,
+            loses_carveouts: false,
         }
     }
 }

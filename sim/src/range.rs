@@ -147,7 +147,7 @@ struct TaskEvidence {
 impl Ranges {
     /// For a `prediction` that these options gave. Where demands are inferred, this simulates the
     /// scenario twice more, as [`inferred_range`] does. Where streams may settle into other
-    /// rhythms, it looks for those in up to eight more.
+    /// rhythms, it looks for those in up to nine more.
     ///
     /// # Errors
     /// As for [`simulate`](crate::simulate).

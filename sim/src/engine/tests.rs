@@ -200,7 +200,11 @@ fn compare_with_twin(scenario: &Scenario, blocks: bool) -> Result<(), TestCaseEr
     };
     let device = small_device();
     let kernels = Kernels::of(scenario, &device);
-    let plan = Plan::new(scenario, &kernels.all, &device, true).unwrap();
+    let options = Options {
+        exact: true,
+        ..Options::default()
+    };
+    let plan = Plan::new(scenario, &kernels.all, &device, &options).unwrap();
     let fast = predict::<Dispatcher>(scenario, &device, &kernels, &plan, &detail);
     let slow = predict::<Twin>(scenario, &device, &kernels, &plan, &detail);
     let first_jobs = fast.run.jobs.iter().filter(|job| job.release == Time::ZERO);

@@ -7,9 +7,14 @@
 //! **Rule: whether a chain's next kernel catches the end of a wave, and whether a last wave leaves an
 //! SM empty, can hang on as little.** So the model also tries longer gaps, and shorter ones with SMs
 //! that report further apart. Recordings: `pipelines-3019-34`, `pipelines-3020-29`.
+//!
+//! **Rule: an SM keeps its carve-out only if it is refilled within about 0.7 µs.** Where one kernel
+//! gives way to another, some SMs are and some are not. The model's are, so it also tries the other
+//! end. Recordings: `libraries-4102-44`, `pipelines-4101-40`.
 
 use std::ops::{Add, Sub};
 
+use crate::device::Carveout;
 use crate::sensitivity::{GOLDEN_RATIO, longest_period};
 use crate::walk::{self, Written};
 use crate::{
@@ -80,6 +85,13 @@ pub(super) fn factors(
             compare(&brief, &other, &options, shift)?;
         }
     }
+    if has_carveouts_to_lose(scenario, device) {
+        let losing = Options {
+            loses_carveouts: true,
+            ..options.clone()
+        };
+        compare(&brief, device, &losing, Time::ZERO)?;
+    }
     for attempt in 1..=2 * TRIED * u32::from(has_rhythms) {
         let mut other = brief.clone();
         if attempt > TRIED {
@@ -87,7 +99,7 @@ pub(super) fn factors(
         } else {
             stagger(&mut other, &stated, attempt);
             if attempt > 1 {
-                fray_waves(&mut other, device.dispatch.wave_spread, attempt == TRIED);
+                fray_waves(&mut other, device, attempt == TRIED);
             }
         }
         compare(&other, device, &options, Time::ZERO)?;
@@ -106,6 +118,16 @@ fn has_races(scenario: &Scenario) -> bool {
     (scenario.kernels.iter()).all(|it| matches!(it.work, Work::BlockTime(_)))
         && launches().filter(|&count| count > 0).count() > 1
         && launches().any(|count| count > 1)
+}
+
+/// Whether a kernel's own carve-out is too small for another, whose size it can keep instead.
+fn has_carveouts_to_lose(scenario: &Scenario, device: &Device) -> bool {
+    let all = Vec::from_iter(scenario.kernels.iter().map(|it| Carveout::of(it, device)));
+    device.sm.carveouts.iter().any(|size| {
+        let needs_it = |it: &Carveout| it.joins.start() == size;
+        let can_keep_it = |it: &Carveout| it.chosen < *size && it.joins.contains(size);
+        all.iter().any(needs_it) && all.iter().any(can_keep_it)
+    })
 }
 
 /// Whether two tasks launch kernels at one priority on the same SMs, and one's have stated times.
@@ -145,10 +167,16 @@ fn stagger(scenario: &mut Scenario, stated: &[TaskSummary], attempt: u32) {
 
 /// Has the blocks of a wave end one by one, where the model ends them at one instant. A profiled
 /// kernel ends a little sooner, or `later`.
-fn fray_waves(scenario: &mut Scenario, spread: Time, later: bool) {
+///
+/// **Rule: a switch between processes moves a wave's ends apart, by about the time that suspending it
+/// takes.** Here they drift that far within a turn. Recordings: `processes-4102-18`.
+fn fray_waves(scenario: &mut Scenario, device: &Device, later: bool) {
+    let (sharing, is_sliced) = (&device.sharing, scenario.is_time_sliced());
     for kernel in &mut scenario.kernels {
         match &mut kernel.work {
             &mut Work::BlockTime(Distribution::Fixed(time)) => {
+                let of_switch = time.ratio(sharing.turn).min(1.0).sqrt() * f64::from(is_sliced);
+                let spread = (sharing.suspend.scaled(of_switch)).max(device.dispatch.wave_spread);
                 let (low, high) = (time - spread, time + spread.min(time));
                 kernel.work = Work::BlockTime(Distribution::Uniform { low, high });
             }

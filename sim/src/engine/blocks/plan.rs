@@ -5,7 +5,7 @@ use super::shape::Shape;
 use super::sm::Sm;
 use crate::contention::{Demand, Fill, Memory};
 use crate::device::Footprint;
-use crate::{Device, Distribution, Error, Kernel, Scenario, TileSchedule, Time, Work};
+use crate::{Device, Distribution, Error, Kernel, Options, Scenario, TileSchedule, Time, Work};
 
 /// Blocks on neighbouring SMs share a draw where they would otherwise end less than this many
 /// picoseconds apart, or this share of their time.
@@ -213,7 +213,7 @@ impl<'a> Plan<'a> {
         scenario: &Scenario,
         kernels: &[Kernel],
         device: &'a Device,
-        exact: bool,
+        options: &Options,
     ) -> Result<Self, Error> {
         let memory = Memory::of(device);
         let domains = Domains::of(scenario, device)?;
@@ -221,7 +221,7 @@ impl<'a> Plan<'a> {
         let mut kernels: Vec<_> = kernels
             .iter()
             .zip(widest.chain(std::iter::repeat(device.gpu.sms() as usize)))
-            .map(|kernel| KernelPlan::of(kernel, device, &memory, exact))
+            .map(|kernel| KernelPlan::of(kernel, device, &memory, options.exact))
             .collect();
         // Pieces of one size never fragment a ring.
         if kernels
@@ -237,6 +237,7 @@ impl<'a> Plan<'a> {
         let ring_from = larger.map(|kernel| kernel.shape.least_carveout).min();
         for KernelPlan { shape, .. } in &mut kernels {
             shape.ring_from = ring_from.filter(|_| shape.granules > 0).unwrap_or(u32::MAX);
+            shape.keeps_carveout = !options.loses_carveouts;
         }
         Ok(Self {
             device,

@@ -27,6 +27,8 @@ pub(super) struct Shape {
     pub(super) least_carveout: u32,
     pub(super) most_carveout: u32,
     pub(super) largest_carveout: u32,
+    /// Whether it leaves that of an SM which has only just emptied as it is.
+    pub(super) keeps_carveout: bool,
     /// Whether it leaves at least half of an SM to others.
     pub(super) small: bool,
     pub(super) per_shared: Divisor,
@@ -62,6 +64,7 @@ impl Shape {
             least_carveout: units(*carveout.joins.start()),
             most_carveout: units(*carveout.joins.end()),
             largest_carveout,
+            keeps_carveout: true,
             small: device
                 .occupancy(kernel.block, kernel.registers, kernel.shared_memory)
                 .blocks_per_sm

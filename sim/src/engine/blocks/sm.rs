@@ -116,7 +116,8 @@ impl Sm {
     /// Recordings: `programs-3012-13`, `libraries-3012-*`.
     #[inline]
     fn carveout_for(&self, shape: &Shape) -> u32 {
-        if self.blocks > 0 || (self.ended > 0 && shape.joins(self.carveout)) {
+        if self.blocks > 0 || (self.ended > 0 && shape.keeps_carveout && shape.joins(self.carveout))
+        {
             return self.carveout;
         }
         shape.sets_carveout
