@@ -53,8 +53,13 @@ pub(crate) fn about(
 /// What the measured sizes changed, and which to measure next.
 pub(crate) fn timing(judge: &Judge, tuning: &Tuning) -> Option<String> {
     let Some([least, most]) = judge.correction.factors() else {
-        return tuning.time_next.map(|size| format!(
-            "To be sure of a real kernel, time your program with launches of {size} blocks, and tune again with `--measured CSV --correct`."
+        let size = tuning.time_next?;
+        let why = match tuning.best().chunk_size == Some(size) {
+            true => "To be sure of a real kernel",
+            false => "To see whether a size with more throughput will do",
+        };
+        return Some(format!(
+            "{why}, time your program with launches of {size} blocks, and tune again with `--measured CSV --correct`."
         ));
     };
     let factors = match [least, most].map(|it| format!("{it:.2}")) {

@@ -12,7 +12,9 @@ use crate::{Error, MeasuredSize, Remedy, Verdict};
 
 /// The throughput that a size must be expected to gain for its timing to be worth the trouble.
 const WORTHWHILE_GAIN: f64 = 0.01;
-/// Nor is a size worth it with less of a chance to meet the deadline, or after so many timings.
+/// With more, it is timed before the chosen size, which it may replace. Fitted to `traces/pytorch/fitting*`.
+const LARGE_GAIN: f64 = 0.03;
+/// No size is worth it with less of a chance to meet the deadline, or after so many timings.
 const LEAST_CHANCE: f64 = 0.2;
 const MOST_TIMINGS: usize = 6;
 /// A latency this many times below the model's is in another unit than it says.
@@ -132,37 +134,36 @@ impl Judge<'_> {
         }
     }
 
-    /// The chosen size until it is timed, and then the one with the most to gain. Only a real
+    /// A size with much to gain, then the chosen one, then any with something to gain. Only a real
     /// kernel's chunks need a first timing: stated times have narrow ranges.
     pub(crate) fn worth_timing(&self, best: &Finalist, trials: &[&Trial]) -> Option<u32> {
         let (work, advice) = (
             &self.problem.kernel(self.timed_kernel().ok()?).work,
             &best.advice,
         );
-        let is_real = matches!(work, Work::Profiled(_) | Work::PerBlock(_));
         let (timings, is_feasible) = (self.settings.measured.len(), advice.verdict.is_feasible());
+        let is_open = matches!(work, Work::Profiled(_) | Work::PerBlock(_))
+            && advice.remedies == [Remedy::Chunks]
+            && !matches!(advice.verdict, Verdict::Misses | Verdict::TooCostly);
+        if (timings == 0 && !is_open) || timings >= MOST_TIMINGS {
+            return None;
+        }
         let untimed = |plan: &Plan| {
             (self.launch_size(plan)).filter(|&it| self.correction.measured(Some(it)).is_none())
         };
-        if timings == 0 {
-            let is_open = is_real && advice.remedies == [Remedy::Chunks];
-            return advice.chunk_size.filter(|_| {
-                is_open && !matches!(advice.verdict, Verdict::Misses | Verdict::TooCostly)
-            });
-        } else if timings >= MOST_TIMINGS {
-            return None;
-        } else if let Some(size) = untimed(&best.plan).filter(|_| is_feasible) {
-            return Some(size);
-        }
         let kept = advice.predicted.throughput * f64::from(is_feasible);
         let gain = |trial: &&Trial| {
             let chance = (trial.risk).map_or(f64::from(trial.strain <= 1.0), |risk| 1.0 - risk);
             let gain = chance * (trial.outcome.throughput - kept);
-            let is_allowed = trial.outcome.throughput >= 1.0 - self.settings.max_loss;
-            let is_worthwhile = is_allowed && chance > LEAST_CHANCE && gain > WORTHWHILE_GAIN;
-            Some((gain, untimed(&trial.plan).filter(|_| is_worthwhile)?))
+            let is_allowed = trial.outcome.throughput >= 1.0 - self.settings.max_loss
+                && trial.plan.remedies().iter().all(|it| *it == Remedy::Chunks);
+            let size = untimed(&trial.plan).filter(|_| is_allowed && chance > LEAST_CHANCE)?;
+            Some((gain, size))
         };
-        let gains = trials.iter().filter_map(gain);
-        gains.max_by(|a, b| a.0.total_cmp(&b.0)).map(|it| it.1)
+        let most = (trials.iter().filter_map(gain)).max_by(|a, b| a.0.total_cmp(&b.0));
+        let gaining = |least: f64| most.filter(|it| it.0 > least).map(|it| it.1);
+        gaining(LARGE_GAIN)
+            .or(untimed(&best.plan).filter(|_| is_feasible || timings == 0))
+            .or(gaining(WORTHWHILE_GAIN))
     }
 }
