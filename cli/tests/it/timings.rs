@@ -67,3 +67,26 @@ fn timings_that_cannot_correct_the_model_are_refused_with_the_cause() {
     assert_has(&error(503, 1600.0, "--only partition"), "no other remedy");
     assert_has(&error(503, 1600.0, "--bound"), "nothing of a bound");
 }
+
+#[test]
+fn the_readmes_real_kernel_gets_a_sure_size_and_is_timed_first_with_a_larger_one() {
+    let sandbox = Sandbox::with(&["traces/pytorch/fitting-2"]);
+    let tune = "tune --urgent vit.json.gz --background digest.json.gz --ncu counters.csv.gz --period 3ms \
+                --jitter 750us --duration 300ms --deadline 1.1ms --percentile 95 --only chunks";
+    let answer = sandbox.json(tune);
+    let size = answer["options"][0]["chunk_size"].as_u64().unwrap();
+    let timings = sandbox.read("vit-digest.csv");
+    let of_size = timings.lines().filter_map(|row| {
+        let rest = row.strip_prefix(&format!("{size},"))?;
+        rest.split(',').next()?.parse::<u64>().ok()
+    });
+    let slowest = of_size.max().unwrap();
+    assert!(slowest < 1_100_000, "{size}: {slowest}");
+    assert!(answer["time_next"].as_u64().unwrap() > size, "{answer}");
+
+    let readme = include_str!("../../../README.md");
+    assert_has(readme, &format!("It chooses launches of {size} blocks"));
+    let answer = sandbox.json(&format!("{tune} --measured vit-digest.csv --correct"));
+    let size = &answer["options"][0]["chunk_size"];
+    assert_has(readme, &format!("which is then {size}."));
+}

@@ -339,8 +339,8 @@ mod tests {
     fn a_saturated_l2_cache_means_few_long_waits_for_hits() {
         let [(scattered, hits), (plain, _)] =
             [0.98, 0.4].map(|l2| waits_and_hits(131_072, [0.23, 0.16, l2]));
-        // 98% of the cache's 8.36 TB/s, beside 16% of memory's 3.35.
-        assert!(scattered < 2.0 && hits == 0.939, "{scattered} {hits}");
+        // 98% of the cache's 8.73 TB/s, beside 16% of memory's 3.35.
+        assert!(scattered < 2.0 && hits == 0.941, "{scattered} {hits}");
         assert!(plain > 10.0, "{plain}");
     }
 
