@@ -11,10 +11,11 @@ mod rhythms;
 pub use self::demands::inferred_range;
 use self::fitted::{FITTED, ModelError};
 use self::host::{HostNoise, HostTime, pageable_time};
+use self::rhythms::Rhythms;
 use crate::wording::quoted;
 use crate::{
-    Device, Error, Guess, Kernel, Latencies, Options, Part, Prediction, Scenario, Time, Warning,
-    WarningKind,
+    Device, Error, Guess, Job, Kernel, Latencies, Options, Part, Prediction, Scenario, Time,
+    Warning, WarningKind,
 };
 
 /// A normal distribution has nine tenths within this many standard deviations.
@@ -140,8 +141,7 @@ struct TaskEvidence {
     fit_error: f64,
     /// With the guessed demands at either end, and as they are stated over the same jobs.
     guessed: Option<([Latencies; 2], Latencies)>,
-    /// The least and the most that another rhythm multiplies its latency by.
-    rhythms: [f64; 2],
+    rhythms: Rhythms,
 }
 
 impl Ranges {
@@ -158,9 +158,9 @@ impl Ranges {
         prediction: &Prediction,
     ) -> Result<Self, Error> {
         let mut ranges = Self::in_one_rhythm(scenario, device, options, prediction)?;
-        let factors = rhythms::factors(scenario, device, options, prediction)?;
-        for (task, factors) in ranges.tasks.iter_mut().zip(factors) {
-            task.rhythms = factors;
+        let found = rhythms::search(scenario, device, options, prediction)?;
+        for (task, rhythms) in ranges.tasks.iter_mut().zip(found) {
+            task.rhythms = rhythms;
         }
         Ok(ranges)
     }
@@ -185,10 +185,7 @@ impl Ranges {
             for (((task, jobs), light), heavy) in
                 ranges.tasks.iter_mut().zip(jobs).zip(light).zip(heavy)
             {
-                let same = jobs
-                    .iter()
-                    .filter(|job| !job.dropped && job.release < until);
-                let same: Latencies = same.map(|job| job.latency()).collect();
+                let same = released_before(&jobs, until);
                 let ends = [light.latency, heavy.latency];
                 let all_ran = ends.iter().chain([&same]).all(|it| !it.sorted().is_empty());
                 task.guessed = all_ran.then_some((ends, same));
@@ -227,7 +224,7 @@ impl Ranges {
                 is_endless: scenario.source_of(task).jobs.is_none(),
                 fit_error: task.fit_error.unwrap_or(0.0),
                 guessed: None,
-                rhythms: [1.0; 2],
+                rhythms: Rhythms::default(),
             }
         });
         Self {
@@ -259,6 +256,7 @@ impl Ranges {
 
     /// The range of a percentile of a task's latency; none for a task that ran no job.
     pub fn of(&self, task: usize, percent: f64) -> Option<LatencyRange> {
+        let rhythms = self.rhythms_at(task, percent);
         let task = self
             .tasks
             .get(task)
@@ -320,33 +318,39 @@ impl Ranges {
         };
         let (doubt, _) = doubts
             .into_iter()
-            .chain([(Doubt::Rhythm, task.rhythms.map(|factor| factor.ln().abs()))])
+            .chain([(Doubt::Rhythm, rhythms.map(|factor| factor.ln().abs()))])
             .max_by(|a, b| weight(a).total_cmp(&weight(b)))?;
         Some(LatencyRange {
-            low: estimate.scaled(task.rhythms[0] * (-down).exp()),
+            low: estimate.scaled(rhythms[0] * (-down).exp()),
             estimate,
-            high: estimate.scaled(task.rhythms[1] * up.exp()),
+            high: estimate.scaled(rhythms[1] * up.exp()),
             doubt,
         })
     }
 
-    /// The least and the most that another rhythm multiplies a task's latency by; 1 without any.
+    /// The least and the most that another rhythm multiplies a task's mean latency by; 1 without any.
     pub fn rhythms(&self, task: usize) -> [f64; 2] {
-        self.tasks.get(task).map_or([1.0; 2], |task| task.rhythms)
+        let of = |task: &TaskEvidence| task.rhythms.factors(Latencies::mean);
+        self.tasks.get(task).map_or([1.0; 2], of)
+    }
+
+    /// The same for a percentile. A rhythm that delays few jobs moves the tail far more than the mean.
+    pub fn rhythms_at(&self, task: usize, percent: f64) -> [f64; 2] {
+        let of = |task: &TaskEvidence| task.rhythms.factors(|it| it.percentile(percent));
+        self.tasks.get(task).map_or([1.0; 2], of)
     }
 
     /// A warning for each task whose latency hangs on the rhythm.
     pub fn warnings(&self, scenario: &Scenario) -> Vec<Warning> {
         let tasks = self.tasks.iter().zip(&scenario.tasks);
         let warning = |(evidence, task): (&TaskEvidence, &crate::Task)| {
-            let [least, most] = evidence
-                .rhythms
-                .map(|it| evidence.latency.mean().scaled(it));
+            let factors = evidence.rhythms.factors(Latencies::mean);
+            let [least, most] = factors.map(|it| evidence.latency.mean().scaled(it));
             let message = format!(
                 "task {}: its kernels and other streams' can settle into more than one rhythm, in which a job takes from {least} to {most} on average. A GPU may take any of them, so the range covers them all",
                 quoted(&task.name)
             );
-            (evidence.rhythms != [1.0; 2]).then(|| Warning::new(WarningKind::Rhythm, message))
+            (factors != [1.0; 2]).then(|| Warning::new(WarningKind::Rhythm, message))
         };
         tasks.filter_map(warning).collect()
     }
@@ -405,6 +409,12 @@ impl TaskEvidence {
             (latency.percentile(percent + reach) + beyond).max(estimate + by_phase),
         ]
     }
+}
+
+/// What a shorter run is compared with.
+fn released_before(jobs: &[&Job], end: Time) -> Latencies {
+    let early = jobs.iter().filter(|job| !job.dropped && job.release < end);
+    early.map(|job| job.latency()).collect()
 }
 
 fn log_ratio(a: Time, b: Time) -> f64 {

@@ -14,11 +14,12 @@
 
 use std::ops::{Add, Sub};
 
+use super::released_before;
 use crate::device::Carveout;
 use crate::sensitivity::{GOLDEN_RATIO, longest_period};
 use crate::walk::{self, Written};
 use crate::{
-    Detail, Device, Distribution, Error, Job, Latencies, Options, Prediction, Scenario, Step, Task,
+    Detail, Device, Distribution, Error, Latencies, Options, Prediction, Scenario, Step, Task,
     TaskSummary, Time, Work, simulate,
 };
 
@@ -38,17 +39,29 @@ const LONG_LEAD: u32 = 32;
 /// A stand-in takes its `time_alone` to within this share.
 const TIME_IN_DOUBT: f64 = 0.03;
 
-/// For each task, the least and the most that another rhythm multiplies its latency by.
-pub(super) fn factors(
+/// A task's latencies in pairs: as stated and in another rhythm, over the same time.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Rhythms(Vec<[Latencies; 2]>);
+
+impl Rhythms {
+    /// The least and the most that another rhythm multiplies a figure by.
+    pub(super) fn factors(&self, figure: impl Fn(&Latencies) -> Time) -> [f64; 2] {
+        let factors = (self.0.iter()).map(|[stated, other]| figure(other).ratio(figure(stated)));
+        factors.fold([1.0; 2], |[least, most], it| [it.min(least), it.max(most)])
+    }
+}
+
+/// Those of each task.
+pub(super) fn search(
     scenario: &Scenario,
     device: &Device,
     options: &Options,
     prediction: &Prediction,
-) -> Result<Vec<[f64; 2]>, Error> {
-    let mut factors = vec![[1.0_f64; 2]; scenario.tasks.len()];
+) -> Result<Vec<Rhythms>, Error> {
+    let mut rhythms = vec![Rhythms::default(); scenario.tasks.len()];
     let (has_rhythms, has_races) = (has_rhythms(scenario, device), has_races(scenario));
     if !has_rhythms && !has_races {
-        return Ok(factors);
+        return Ok(rhythms);
     }
     let mut options = Options {
         detail: Detail::JOBS,
@@ -57,19 +70,15 @@ pub(super) fn factors(
     let stated = prediction.run.summaries(scenario);
     let mut brief = scenario.clone();
     brief.duration = (longest_period(scenario) * PERIODS_TRIED).min(scenario.duration);
-    let same_jobs = |jobs: &Vec<&Job>| -> Latencies {
-        let same = jobs
-            .iter()
-            .filter(|it| !it.dropped && it.release < brief.duration);
-        same.map(|job| job.latency()).collect()
-    };
-    let same = Vec::from_iter(prediction.run.jobs_by_task(scenario).iter().map(same_jobs));
+    let jobs = prediction.run.jobs_by_task(scenario);
+    let same = Vec::from_iter(jobs.iter().map(|it| released_before(it, brief.duration)));
     let mut compare = |other: &Scenario, device: &Device, options: &Options, shift: Time| {
         let found = simulate(other, device, options)?.run.summaries(scenario);
-        for (task, [least, most]) in factors.iter_mut().enumerate() {
+        for (task, TaskSummary { latency, .. }) in found.into_iter().enumerate() {
             let plain = shift * launches(&scenario.tasks[task]);
-            let factor = factor(&same[task], &found[task].latency, plain);
-            (*least, *most) = (least.min(factor), most.max(factor));
+            if differ(&same[task], &latency, plain) {
+                rhythms[task].0.push([same[task].clone(), latency]);
+            }
         }
         Ok::<_, Error>(())
     };
@@ -104,7 +113,7 @@ pub(super) fn factors(
         }
         compare(&other, device, &options, Time::ZERO)?;
     }
-    Ok(factors)
+    Ok(rhythms)
 }
 
 fn launches(task: &Task) -> u64 {
@@ -189,8 +198,8 @@ fn fray_waves(scenario: &mut Scenario, device: &Device, later: bool) {
     }
 }
 
-/// The ratio of two means, or 1 where chance explains it, with a `plain` change of this much.
-fn factor(stated: &Latencies, other: &Latencies, plain: Time) -> f64 {
+/// Whether two means are further apart than chance explains, with a `plain` change of this much.
+fn differ(stated: &Latencies, other: &Latencies, plain: Time) -> bool {
     let squared_error = |sample: &Latencies| {
         let (jobs, mean) = (sample.sorted(), sample.mean());
         let squares: f64 = jobs.iter().map(|job| (job.ratio(mean) - 1.0).powi(2)).sum();
@@ -199,9 +208,5 @@ fn factor(stated: &Latencies, other: &Latencies, plain: Time) -> f64 {
     let chance = STANDARD_ERRORS * (squared_error(stated) + squared_error(other)).sqrt();
     let factor = other.mean().ratio(stated.mean());
     let difference = factor.ln().abs() - plain.ratio(stated.mean().min(other.mean()));
-    if difference > NOTABLE && difference > chance {
-        factor
-    } else {
-        1.0
-    }
+    difference > NOTABLE && difference > chance
 }

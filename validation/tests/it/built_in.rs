@@ -161,6 +161,20 @@ fn a_range_covers_every_rhythm_that_the_gpu_took_and_a_warning_says_so() {
 }
 
 #[test]
+fn a_range_covers_the_tail_of_another_rhythm_though_its_mean_differs_less() {
+    let Recording { scenario, runs, .. } = &recording("h100-surveyed", "libraries-4201-23");
+    let (device, options) = (h100(), Options::default());
+    let task = scenario.task_named("control").unwrap();
+    let prediction = simulate(scenario, &device, &options).unwrap();
+    let ranges = Ranges::new(scenario, &device, &options, &prediction).unwrap();
+    let range = ranges.of(task, 95.0).unwrap();
+    let tail = |run: &Run| run.summary(scenario, task).latency.percentile(95.0);
+    let (quick, slow) = (tail(&runs[0]), tail(&runs[1]));
+    assert!(slow > quick.scaled(1.7), "{quick} and {slow}");
+    assert!(range.low <= quick && slow <= range.high, "{range:?}");
+}
+
+#[test]
 fn a_reader_that_arithmetic_overtakes_has_a_long_tail_in_the_model_too() {
     let recording = recording("h100-costs", "contention-overtaken");
     let scenario = &recording.scenario;

@@ -135,22 +135,18 @@ fn confirmed_failure(case: &Case, execute: Executor) -> Option<(String, [Run; 2]
         let (measured, device) = host::measure(&case.scenario, &case.device, what, execute);
         let model = simulate(&longer, &device, &options).unwrap();
         // Trying other rhythms takes time, and can only excuse a miss.
-        disagreement(case, &model.run, &|_| [1.0; 2], &measured)?;
+        let in_one_rhythm = Ranges::as_stated(&longer, &device, &model);
+        disagreement(case, &model.run, &in_one_rhythm, &measured)?;
         let ranges = Ranges::new(&longer, &device, &options, &model).unwrap();
-        let reason = disagreement(case, &model.run, &|task| ranges.rhythms(task), &measured)?;
+        let reason = disagreement(case, &model.run, &ranges, &measured)?;
         Some((reason, measured))
     };
     let ((_, first), (reason, second)) = (attempt(1)?, attempt(2)?);
     Some((reason, [first, second]))
 }
 
-/// Where `predict` says that a task has several `rhythms`, the GPU may lie anywhere between them.
-fn disagreement(
-    case: &Case,
-    model: &Run,
-    rhythms: &dyn Fn(usize) -> [f64; 2],
-    measured: &Run,
-) -> Option<String> {
+/// Where `predict` says that a task has several rhythms, the GPU may lie anywhere between them.
+fn disagreement(case: &Case, model: &Run, ranges: &Ranges, measured: &Run) -> Option<String> {
     let Case { scenario, device } = case;
     let broken = check_rules(
         scenario,
@@ -169,9 +165,10 @@ fn disagreement(
         .filter_map(|(index, task)| {
             let [model, measured] =
                 [model, measured].map(|run| run.summary(scenario, index).latency);
+            let rhythms_at = |percent| ranges.rhythms_at(index, percent);
             let miss = match task.period {
-                Some(_) => percentile_miss(&model, rhythms(index), &measured, urgent),
-                None => mean_miss(&model, rhythms(index), &measured, background),
+                Some(_) => percentile_miss(&model, rhythms_at, &measured, urgent),
+                None => mean_miss(&model, ranges.rhythms(index), &measured, background),
             };
             Some(format!("task `{}`: {}", task.name, miss?))
         });
@@ -183,7 +180,7 @@ fn disagreement(
 
 fn percentile_miss(
     model: &Latencies,
-    rhythms: [f64; 2],
+    rhythms_at: impl Fn(f64) -> [f64; 2],
     measured: &Latencies,
     tolerance: f64,
 ) -> Option<String> {
@@ -192,7 +189,7 @@ fn percentile_miss(
         let found = measured.percentile(percent);
         (!within(
             predicted,
-            rhythms,
+            rhythms_at(percent),
             measured.percentile(low),
             measured.percentile(high),
             tolerance,
