@@ -3,7 +3,7 @@
 //! The model's errors belong to the pair of programs, so near sizes share most of them. This is
 //! kriging over the logarithm of the size, from the nearest measured size on either side.
 
-use smsched_sim::{LatencyRange, Time};
+use smsched_sim::{Arrivals, LateJobs, LatencyRange, Task, Time};
 
 use crate::Outcome;
 use crate::safety::MARGINS;
@@ -55,11 +55,32 @@ pub(crate) struct Correction {
     latency: Errors,
     /// The measured throughput less the model's.
     throughput: Errors,
+    dropping: Option<Gaps>,
+}
+
+/// The shortest and the mean time between the releases of a task that drops late jobs.
+#[derive(Clone, Copy)]
+struct Gaps {
+    shortest: Time,
+    mean: Time,
+}
+
+impl Gaps {
+    fn of(task: &Task) -> Option<Self> {
+        let mean = task.period.filter(|_| task.late != LateJobs::Queue)?;
+        let shortest = (mean - task.jitter) * u64::from(task.arrivals != Arrivals::Poisson);
+        Some(Self { shortest, mean })
+    }
 }
 
 impl Correction {
-    /// For a kernel with this `grid`, beside a task with this `period`.
-    pub(crate) fn new(mut compared: Vec<Compared>, grid: u32, period: Option<Time>) -> Self {
+    /// For a kernel with this `grid`, beside a `task` with this `period`, which may be its pipeline's.
+    pub(crate) fn new(
+        mut compared: Vec<Compared>,
+        grid: u32,
+        task: &Task,
+        period: Option<Time>,
+    ) -> Self {
         // Beyond a period, a latency is mostly backlog, which other sizes need not have.
         let own = |latency: Time| period.map_or(latency, |it| latency.min(it));
         // The untuned throughput is what the others are shares of.
@@ -74,6 +95,7 @@ impl Correction {
             compared,
             latency: Errors(latency),
             throughput: Errors(throughput),
+            dropping: Gaps::of(task),
         }
     }
 
@@ -123,11 +145,17 @@ impl Correction {
                 // Only the goal's percentile was measured.
                 match range.estimate == task.latency {
                     true => scale(range, factor, narrowed),
-                    false => scale(range, factor, |reach| reach),
+                    false => scale(range, factor, |reach| reach.max(narrowed(reach))),
                 }
             }
             for time in [&mut task.latency, &mut task.p50, &mut task.p99] {
                 *time = time.scaled(factor);
+            }
+            // The model's drops go with its own latencies, so they count only where these leave doubt.
+            if let Some(Gaps { shortest, mean }) = self.dropping {
+                task.drops_from = Some(mean);
+                task.drops_too_many =
+                    task.latency > if task.drops_too_many { shortest } else { mean };
             }
         }
         let (error, _) =
@@ -193,7 +221,8 @@ mod tests {
             throughput: 1.0,
         };
         let compared = measured.iter().map(compare).collect();
-        let correction = Correction::new(compared, 1 << 21, Some(Time::from_micros(400)));
+        let task = Task::new("t", Vec::new());
+        let correction = Correction::new(compared, 1 << 21, &task, Some(Time::from_micros(400)));
         sizes.map(|it| correction.factor(Some(it)))
     }
 

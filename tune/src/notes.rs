@@ -66,9 +66,16 @@ pub(crate) fn timing(judge: &Judge, tuning: &Tuning) -> Option<String> {
         [least, most] if least == most => least,
         [least, most] => format!("from {least} to {most}"),
     };
-    let next = match tuning.time_next {
-        Some(size) => format!("Time it with launches of {size} blocks next, and add those rows."),
-        None => "No other size is worth timing.".into(),
+    let untimed = (tuning.best().chunk_size)
+        .filter(|&it| tuning.feasible() && judge.correction.measured(Some(it)).is_none());
+    let next = match (tuning.time_next, untimed) {
+        (Some(size), _) => {
+            format!("Time it with launches of {size} blocks next, and add those rows.")
+        }
+        (None, Some(size)) => format!(
+            "It was not timed with {size} blocks, so do that before you rely on them. No other size is worth timing."
+        ),
+        (None, None) => "No other size is worth timing.".into(),
     };
     Some(format!(
         "These figures are corrected: your program took {factors} times the model's latency. {next}"

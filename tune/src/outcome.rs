@@ -83,6 +83,7 @@ impl Reference {
                 usual_ranges: None,
                 is_background: task.is_background(),
                 drops_too_many: summary.dropped > 0 && missed > 1.0 - percentile / 100.0,
+                drops_from: None,
             });
         }
         let throughput = if load_before > 0.0 {
@@ -151,7 +152,7 @@ impl Outcome {
     /// The strain that a GPU's is higher than with this chance.
     pub(crate) fn strain_exceeded_with(&self, chance: f64) -> f64 {
         let strain =
-            |task: &TaskOutcome| Some(task.range?.exceeded_with(chance).ratio(task.deadline?));
+            |task: &TaskOutcome| Some(task.range?.exceeded_with(chance).ratio(task.limit()?));
         self.tasks
             .iter()
             .filter_map(strain)
@@ -224,19 +225,25 @@ pub struct TaskOutcome {
     pub is_background: bool,
     /// Whether its misses are too many for the percentile, with dropped jobs among them. Those have no latency.
     pub drops_too_many: bool,
+    /// Where timings have replaced the model's jobs: the latency from which a job costs the next.
+    pub(crate) drops_from: Option<Time>,
 }
 
 impl TaskOutcome {
     /// The `latency` of a task that is held to its bound, and has none: an hour.
     pub const UNBOUNDED: Time = Time::from_millis(3_600_000);
 
+    fn limit(&self) -> Option<Time> {
+        Some(self.deadline?.min(self.drops_from.unwrap_or(Time::MAX)))
+    }
+
     fn risk(&self) -> Option<f64> {
-        let chance = self.range?.chance_above(self.deadline?);
+        let chance = self.range?.chance_above(self.limit()?);
         Some(if self.drops_too_many { 1.0 } else { chance })
     }
 
     fn strain(&self) -> f64 {
-        let strain = self.deadline.map_or(0.0, |due| self.latency.ratio(due));
+        let strain = self.limit().map_or(0.0, |due| self.latency.ratio(due));
         if self.drops_too_many {
             strain.max(1.0 + self.deadline_misses as f64 / self.jobs.max(1) as f64)
         } else {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, example_with};
 
 const TUNE: &str = "tune --example overrun --duration 300ms --measured m.csv";
 
@@ -49,6 +49,44 @@ fn a_program_that_is_always_late_is_timed_only_so_often() {
         sizes.push((size, 2300.0));
     }
     assert_eq!(corrected(&sizes, "")["feasible"], false);
+}
+
+#[test]
+fn a_choice_that_is_no_longer_asked_for_is_said_to_be_untimed() {
+    let answer = corrected(&[1, 2, 3, 4, 5, 6].map(|it| (it * 1056, 4000.0)), "");
+    let size = &answer["options"][0]["chunk_size"];
+    assert!(answer["time_next"].is_null() && answer["feasible"] == true);
+    assert_has(
+        &answer["notes"].to_string(),
+        &format!("not timed with {size} blocks"),
+    );
+}
+
+#[test]
+fn a_gross_error_widens_the_range_of_every_percentile() {
+    let answer = corrected(&[(503, 5000.0)], "");
+    let ranges = &answer["untuned"]["tasks"]["control"]["range_ns"];
+    let width = |key| ranges[key][1].as_f64().unwrap() / ranges[key][0].as_f64().unwrap();
+    assert!(
+        width("p99") > 2.0 && width("p50") > 0.9 * width("p99"),
+        "{ranges}"
+    );
+}
+
+#[test]
+fn the_timings_say_whether_jobs_are_dropped() {
+    let is_chosen = |period: &str, micros| {
+        let keys = format!("period = '{period}'\nlate = 'drop'");
+        let edits = [("period = \"6ms\"", &*keys), ("\"500us\"", "'50us'")];
+        let sandbox = timed(&[(503, micros)]);
+        sandbox.write("s.toml", example_with("overrun", &edits));
+        let run = sandbox.run("tune s.toml --duration 300ms --measured m.csv --correct --json");
+        let answer: Value = serde_json::from_slice(&run.get_output().stdout).unwrap();
+        answer["feasible"] == true && answer["options"][0]["chunk_size"] == 503
+    };
+    // The model's jobs take about 1.5 ms, and the deadline is 2 ms.
+    assert!(is_chosen("1.4ms", 1200.0));
+    assert!(!is_chosen("1.75ms", 1800.0));
 }
 
 #[test]

@@ -84,7 +84,8 @@ impl Judge<'_> {
     pub(super) fn compare_with_measured(&self) -> Result<Correction, Error> {
         let (percentile, untuned) = (self.settings.percentile, self.problem.scenario);
         let judged = untuned.tasks.iter().find(|it| it.deadline.is_some());
-        let period = judged.and_then(|it| untuned.period_of(it));
+        let judged = judged.ok_or(Error::NoDeadline)?;
+        let period = untuned.period_of(judged);
         let compare = |(plan, measured): (Plan, &MeasuredSize)| {
             let scenario = self.shortened(plan.apply(&self.problem), Effort::long(percentile));
             let (device, seed) = (self.problem.device, self.settings.seed);
@@ -107,7 +108,7 @@ impl Judge<'_> {
         let compared = plans.zip(&self.settings.measured).map(compare);
         let compared = compared.collect::<Result<_, Error>>()?;
         let grid = self.launch_size(&Plan::default()).unwrap_or(u32::MAX);
-        Ok(Correction::new(compared, grid, period))
+        Ok(Correction::new(compared, grid, judged, period))
     }
 
     /// Leaves only the best timed size, unless an untimed one clearly beats it.
