@@ -23,6 +23,16 @@ pub fn delimiter(text: &str) -> u8 {
     best.unwrap_or(b',')
 }
 
+/// The line of the row that a CSV reader began to read at this byte.
+///
+/// The reader's own count leaves out the blank lines and the LF before a row.
+pub fn line_of(text: &[u8], from: usize) -> usize {
+    let is_break = |byte: &&u8| matches!(byte, b'\r' | b'\n');
+    let start = from + text[from..].iter().take_while(is_break).count();
+    let count = |end: u8| text[..start].iter().filter(|&&byte| byte == end).count();
+    1 + count(b'\n').max(count(b'\r'))
+}
+
 /// How many cells of a line follow `delimiter` and start with a letter.
 fn words_after(line: &str, delimiter: u8) -> usize {
     let (mut quoted, mut at_start, mut words) = (false, false, 0);

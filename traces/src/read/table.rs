@@ -61,10 +61,9 @@ impl<'a> Table<'a> {
             let delimiter = spreadsheet::delimiter(&String::from_utf8_lossy(line));
             let header = reader(line, delimiter).byte_records().flatten().next();
             if let Some(header) = header.as_ref().map(Header::of).filter(&wanted) {
+                let lines_before = spreadsheet::line_of(head, offset) as u64;
                 offset += line.len();
                 let mark = decimal_mark(&head[offset..], delimiter);
-                let lines_before =
-                    head[..offset].iter().filter(|&&byte| byte == b'\n').count() as u64;
                 let mut stream = source.into_stream();
                 io::copy(&mut stream.by_ref().take(offset as u64), &mut io::sink())?;
                 let rows: Box<dyn Read> = Box::new(ShortRows {
@@ -170,7 +169,9 @@ impl<'a> Table<'a> {
     }
 
     fn line(&self) -> u64 {
-        self.lines_before + self.record.position().map_or(0, csv::Position::line)
+        // The reader counts only the lines that end in LF.
+        let below = |at: &csv::Position| at.line().max(at.record() + 1);
+        self.lines_before + self.record.position().map_or(0, below)
     }
 }
 

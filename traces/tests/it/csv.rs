@@ -103,10 +103,12 @@ fn a_doubtful_cell_is_refused_with_its_line() {
         NSYS.replace("1100.500", "1.1E+03"),
         "line 4: `1.1E+03` under `start` has lost digits",
     );
-    assert_refused(
-        NSYS.replace("1.312", "fast"),
-        "line 4: `fast` under `duration` is not a number",
-    );
+    for end in ["\n", "\r\n", "\r"] {
+        assert_refused(
+            NSYS.replace("1.312", "fast").replace('\n', end),
+            "line 4: `fast` under `duration` is not a number",
+        );
+    }
     assert_refused(
         NSYS.replace("Start (us)", "Start"),
         "`start` has no known unit",

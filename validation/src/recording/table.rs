@@ -126,17 +126,9 @@ pub(super) struct Row<'a> {
 
 impl Row<'_> {
     pub(super) fn error(&self, problem: impl Display) -> Error {
-        // The reader's own count of lines leaves out the blank ones and the LF before a row.
-        let text = self.table.text.as_bytes();
         let from = self.cells.position().map_or(0, |at| at.byte() as usize);
-        let is_break = |byte: &&u8| matches!(byte, b'\r' | b'\n');
-        let start = from + text[from..].iter().take_while(is_break).count();
-        let count = |end: u8| text[..start].iter().filter(|&&byte| byte == end).count();
-        Error::on_line(
-            &self.table.path,
-            1 + count(b'\n').max(count(b'\r')),
-            problem,
-        )
+        let line = spreadsheet::line_of(self.table.text.as_bytes(), from);
+        Error::on_line(&self.table.path, line, problem)
     }
 
     /// An unquoted `1,234` would shift every cell after it.

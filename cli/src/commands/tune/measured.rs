@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use smsched_sim::spreadsheet::{DecimalMark, delimiter, number};
+use smsched_sim::spreadsheet::{DecimalMark, delimiter, line_of, number};
 use smsched_sim::wording::quoted;
 use smsched_sim::{Latencies, Time};
 use smsched_tune::{MeasuredSize, Tuning};
@@ -82,11 +82,17 @@ fn parse(text: &str, percentile: f64) -> Result<Timings, String> {
     let mut sizes = BTreeMap::<u32, (Vec<Time>, Vec<f64>)>::new();
     // Files that were joined repeat their header.
     for row in rows.filter(|row| *row != header) {
-        let line = row.position().map_or(0, csv::Position::line);
+        let line = || {
+            line_of(
+                text.as_bytes(),
+                row.position().map_or(0, |at| at.byte() as usize),
+            )
+        };
         let is_thousands = |cell: &str| cell.len() == 3 && cell.parse::<u16>().is_ok();
         if row.get(header.len()).is_some_and(is_thousands) {
             return Err(format!(
-                "line {line} has more cells than the header; write numbers without separators"
+                "line {} has more cells than the header; write numbers without separators",
+                line()
             ));
         }
         let cell = |index: usize| columns[index].and_then(|at| row.get(at)).unwrap_or("");
@@ -97,7 +103,8 @@ fn parse(text: &str, percentile: f64) -> Result<Timings, String> {
             let value = number(text, mark).map(|it| it.value() * scale);
             value.filter(|it| *it > 0.0 && *it <= most).ok_or_else(|| {
                 format!(
-                    "line {line}: `{}` must be a number above 0 and up to {most}, not `{:.40}`",
+                    "line {}: `{}` must be a number above 0 and up to {most}, not `{:.40}`",
+                    line(),
                     COLUMNS[index],
                     cell(index)
                 )
@@ -165,7 +172,11 @@ mod tests {
         assert!(error("size,time\n1,2").contains("needs a header"));
         assert!(error("chunk_size,latency_ns\n8,1,600,000").contains("more cells"));
         assert!(error("chunk_size,latency_ns\n").contains("no rows"));
-        assert!(error("chunk_size,latency_ns\n8,fast").starts_with("line 2: `latency_ns` must be"));
+        for end in ["\n", "\r\n", "\r"] {
+            let text = ["chunk_size,latency_ns", "8,1", "", "8,fast"].join(end);
+            let error = parse(&text, 99.0).unwrap_err();
+            assert!(error.starts_with("line 4: `latency_ns` must be"), "{error}");
+        }
     }
 
     #[test]
