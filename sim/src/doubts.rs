@@ -2,8 +2,8 @@
 
 use crate::wording::{listed, quoted};
 use crate::{
-    Goal, Host, LateJobs, Part, Prediction, Scenario, Task, TaskExplanation, TileSchedule, Time,
-    Warning, WarningKind, Work, walk,
+    Goal, Host, LateJobs, Part, Prediction, Resource, Scenario, Task, TaskExplanation,
+    TileSchedule, Time, Warning, WarningKind, Work, walk,
 };
 
 /// A cost is worth a warning from this share of a job on.
@@ -14,7 +14,7 @@ pub(crate) fn about(scenario: &Scenario, prediction: &Prediction) -> Vec<Warning
     let released = prediction.run.jobs_by_task(scenario);
     for (index, task) in scenario.tasks.iter().enumerate() {
         let jobs = || released[index].iter().filter(|job| !job.dropped);
-        warnings.extend(few_jobs(task, jobs().count()));
+        warnings.extend(few_jobs(task, jobs().count(), released[index].len()));
         // Those that begin after the releases have ended soon have the GPU to themselves.
         let amid = || jobs().filter(|job| job.begin < scenario.duration);
         let busy = amid().map(|job| job.end - job.begin).sum::<Time>();
@@ -31,11 +31,11 @@ pub(crate) fn about(scenario: &Scenario, prediction: &Prediction) -> Vec<Warning
 }
 
 /// About the lower of the two tail percentiles that are always shown and lack jobs.
-fn few_jobs(task: &Task, jobs: usize) -> Option<Warning> {
+fn few_jobs(task: &Task, jobs: usize, released: usize) -> Option<Warning> {
     if task.is_background() {
         return None;
     }
-    let short_of = |percentile| Goal::at(percentile).few_jobs(task, jobs);
+    let short_of = |percentile| Goal::at(percentile).few_of(task, jobs, released);
     short_of(99.0).or_else(|| short_of(99.9))
 }
 
@@ -85,7 +85,10 @@ fn driver_lock(scenario: &Scenario, prediction: &Prediction) -> Option<Warning> 
     let (lock, calls) = (total(|task| task.lock_time), total(|task| task.call_time));
     let launch_bound =
         |task: &TaskExplanation| task.typical.part(Part::Launch) * 4 > task.typical.latency();
-    if lock * 4 <= calls || !prediction.tasks.iter().any(launch_bound) {
+    // The default stream's hold on the lock has other cures, and is named as a cause.
+    let mut causes = prediction.tasks.iter().flat_map(|task| &task.worst.causes);
+    let by_default_stream = causes.any(|it| it.resource == Some(Resource::DefaultStreamLock));
+    if lock * 4 <= calls || by_default_stream || !prediction.tasks.iter().any(launch_bound) {
         return None;
     }
     let count = prediction.tasks.iter().map(|task| task.calls).sum::<u64>() as f64;

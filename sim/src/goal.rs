@@ -3,7 +3,9 @@
 use std::{fmt, iter};
 
 use crate::wording::{grouped, quoted, shortened};
-use crate::{Latencies, Prediction, Scenario, Task, TaskSummary, Time, Warning, WarningKind};
+use crate::{
+    Arrivals, Latencies, Prediction, Scenario, Task, TaskSummary, Time, Warning, WarningKind,
+};
 
 /// What [`Prediction::check`] asks of each task that has a deadline. By default, p99 with no margin.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,9 +40,14 @@ impl Goal {
 
     /// A warning where `jobs` of `task` are too few to show the percentile, and how to get enough.
     pub fn few_jobs(&self, task: &Task, jobs: usize) -> Option<Warning> {
+        self.few_of(task, jobs, jobs)
+    }
+
+    /// The same where only `jobs` of those `released` have run.
+    pub(crate) fn few_of(&self, task: &Task, jobs: usize, released: usize) -> Option<Warning> {
         let needed = self.jobs_needed(task);
         ((jobs as u64) < needed).then(|| {
-            let (name, shortage) = (quoted(&task.name), self.shortage(task, jobs));
+            let (name, shortage) = (quoted(&task.name), self.shortage(task, jobs, released));
             Warning::new(WarningKind::FewJobs, format!("task {name}: {shortage}"))
         })
     }
@@ -55,13 +62,18 @@ impl Goal {
         (100.0 / (100.0 - self.percentile) * (1.0 - 1e-8)).ceil() as u64
     }
 
-    fn shortage(&self, task: &Task, jobs: usize) -> String {
+    fn shortage(&self, task: &Task, jobs: usize, released: usize) -> String {
         let needed = self.jobs_needed(task);
         let advice = match task.period {
             _ if task.jobs.is_some_and(|most| most < needed) => "raise `jobs`".into(),
             Some(period) => {
+                // A count that is left to chance gets two standard deviations to spare.
+                let by_chance = task.arrivals == Arrivals::Poisson || released > jobs;
+                let spare = f64::from(by_chance) * 2.0 / (needed as f64).sqrt();
+                let each =
+                    period.scaled(released.max(1) as f64 / jobs.max(1) as f64 * (1.0 + spare));
                 // A hundredth more, since a time is shown to three digits.
-                let enough = (task.offset + task.jitter + period * needed).scaled(1.01);
+                let enough = (task.offset + task.jitter + each * needed).scaled(1.01);
                 format!("raise `duration` to about {enough}")
             }
             None => "raise `duration`".into(),
@@ -93,7 +105,7 @@ impl Goal {
             format!("{figure} is {latency}{margin}, {side} the deadline of {deadline}")
         };
         let (finding, text) = match latency {
-            _ if released == 0 => (Finding::NoJobs, self.shortage(task, 0)),
+            _ if released == 0 => (Finding::NoJobs, self.shortage(task, 0, 0)),
             None => (
                 Finding::Dropped,
                 format!("too many jobs are dropped for {figure} to meet the deadline"),
@@ -102,7 +114,7 @@ impl Goal {
                 (Finding::Late, compared(latency, "past"))
             }
             Some(_) if (released as u64) < self.jobs_needed(task) => {
-                (Finding::TooFewJobs, self.shortage(task, released))
+                (Finding::TooFewJobs, self.shortage(task, released, released))
             }
             Some(latency) => (Finding::Met, compared(latency, "within")),
         };

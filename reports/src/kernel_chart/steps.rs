@@ -7,11 +7,13 @@ use smsched_sim::{Operation, OperationKind, Run, Time};
 /// Longer than work takes to start on an idle GPU: after its call, and after the work before it.
 const ORDINARY_LAUNCH: Time = Time::from_micros(10);
 const ORDINARY_GAP: Time = Time::from_micros(5);
+/// A launch call that takes longer was held up, as by the driver's lock.
+const ORDINARY_CALL: Time = Time::from_micros(200);
 
 /// A kernel, a copy or a memset.
 pub(super) struct Step<'a> {
     pub(super) operation: &'a Operation,
-    /// When its call had returned, and the job's work that it follows had ended.
+    /// When its call had returned, or began to be held up, and the job's work that it follows had ended.
     pub(super) ready: Time,
     pub(super) start: Time,
     pub(super) end: Time,
@@ -67,7 +69,9 @@ pub(super) fn of_job(run: &Run, task: usize, job: u64) -> Vec<Step<'_>> {
             continue;
         };
         // A blocking copy returns only when it has ended.
-        let issued = Some(operation.returned).filter(|it| *it < end);
+        let is_held_up =
+            operation.kernel().is_some() && operation.returned > operation.called + ORDINARY_CALL;
+        let issued = Some(operation.returned).filter(|it| *it < end && !is_held_up);
         let issued = issued.unwrap_or(operation.called);
         let waited = start > (issued + ORDINARY_LAUNCH).max(*free + ORDINARY_GAP);
         steps.push(Step {
@@ -126,6 +130,18 @@ mod tests {
             (Kernel(0), 1, None, 452),
         ]);
         assert_eq!(found, [(Some(1), 50), (None, 0), (Some(2), 200)]);
+    }
+
+    #[test]
+    fn a_call_that_is_held_up_is_a_wait() {
+        for (call, wait) in [(30, 0), (1_700, 1_703)] {
+            let mut operation = Operation::new(Kernel(0), 0, 0, 0, Time::ZERO);
+            operation.returned = Time::from_micros(call);
+            operation.span = Some((Time::from_micros(call + 3), Time::from_micros(call + 20)));
+            let mut run = Run::new(Origin::Unknown);
+            run.operations.push(operation);
+            assert_eq!(of_job(&run, 0, 0)[0].wait(), Time::from_micros(wait));
+        }
     }
 
     #[test]

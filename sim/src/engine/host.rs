@@ -288,7 +288,12 @@ impl<'a> Host<'a> {
             world.now + world.device.host.lock_handover,
         );
         for task in woken {
-            (self.threads[task].path).wait(Part::Launch, work, Some(reason), awake);
+            let thread = &mut self.threads[task];
+            if let Phase::Blocked(_, called) = thread.phase {
+                thread.account.call_time += awake - called;
+                thread.account.lock_time += awake - called;
+            }
+            thread.path.wait(Part::Launch, work, Some(reason), awake);
             world.timers.set(awake, Timer::Thread(task));
         }
     }

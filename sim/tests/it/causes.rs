@@ -127,6 +127,19 @@ fn a_cause_names_what_the_two_had_to_share() {
 }
 
 #[test]
+fn a_wait_for_the_default_streams_lock_is_part_of_the_calls_time() {
+    let tasks = pair("launch small high", "launch long legacy; pageable legacy");
+    let (_, prediction) = predict_on("h100-sxm", &tasks);
+    let urgent = &prediction.tasks[0];
+    // It comes at any time in the other's millisecond.
+    let each = urgent.lock_time.as_micros_f64() / urgent.calls as f64;
+    assert!((350.0..650.0).contains(&each), "{each}");
+    assert!(urgent.call_time > urgent.lock_time);
+    let mut warnings = prediction.warnings.iter();
+    assert!(warnings.all(|it| it.kind != WarningKind::DriverLock));
+}
+
+#[test]
 fn a_cause_is_followed_through_the_jobs_own_kernels_and_another_tasks() {
     let fork = "record fork high; wait fork helper; launch small helper; launch small high";
     assert_eq!(cause(&pair(fork, "launch bulk low")).0, "bulk");

@@ -56,6 +56,29 @@ fn too_few_jobs_come_with_the_number_and_the_duration_that_would_do() {
 }
 
 #[test]
+fn the_advised_duration_is_enough_where_jobs_are_dropped_or_come_by_chance() {
+    let advice = |prediction: &Prediction| {
+        let mut warnings = prediction.warnings.iter();
+        let few = warnings.find(|it| it.kind == WarningKind::FewJobs)?;
+        few.message.split("to about ").nth(1)?.parse::<Time>().ok()
+    };
+    for keys in [
+        "period = '600us'\nlate = 'drop'",
+        "period = '5ms'\narrivals = 'poisson'",
+    ] {
+        let (mut scenario, prediction) = predicted(keys);
+        scenario.duration = advice(&prediction).unwrap();
+        let device = Device::built_in(&scenario.device).unwrap();
+        let mut options = Options::default();
+        for seed in 1..=4 {
+            options.seed = seed;
+            let longer = simulate(&scenario, &device, &options).unwrap();
+            assert_eq!(advice(&longer), None, "{keys}");
+        }
+    }
+}
+
+#[test]
 fn a_miss_is_a_miss_however_few_the_jobs() {
     let keys = "period = '100ms'\ndeadline = '900us'";
     assert_eq!(finding(keys, Goal::default()), Finding::Late);
