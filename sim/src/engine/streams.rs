@@ -10,7 +10,7 @@ use self::active::Active;
 use self::order::Latest;
 pub(super) use self::order::{place_dependents, resume_dependent};
 use self::queues::Queues;
-use super::world::{Action, Op, OpId, Path, Timer, World};
+use super::world::{Action, Op, OpId, Path, Timer, Trail, World};
 use crate::device::Kernels;
 use crate::{OperationKind, Part, Step, StreamKind, Time};
 
@@ -112,7 +112,7 @@ impl<'a> Streams<'a> {
             placed: false,
             record: None,
             path: *path,
-            follows: None,
+            follows: Trail::default(),
             seed: 0,
         })
     }

@@ -5,6 +5,7 @@ mod operations;
 mod path;
 mod recorder;
 mod timers;
+mod trail;
 mod usage;
 
 pub(super) use notices::{Notice, Outbox, Outcome};
@@ -12,6 +13,7 @@ pub(super) use operations::{Action, Op, OpId, Operations, Waiter};
 pub(super) use path::{Delay, Path, Paths};
 pub(super) use recorder::Recorder;
 pub(super) use timers::{Timer, Timers};
+pub(super) use trail::Trail;
 
 use self::usage::Usage;
 use crate::{Device, Options, Origin, Processes, Scenario, Time};

@@ -14,7 +14,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use crate::engine::world::{Op, OpId, Timer, World};
+use crate::engine::world::{Op, OpId, Timer, Trail, World};
 use crate::{Obstacle, Part, Scenario, SharedQueue, Time};
 
 #[derive(Default)]
@@ -26,7 +26,7 @@ struct Queue {
     /// The count of operations in all queues when it was last given one.
     last_used: u64,
     /// What it last gave to the GPU.
-    last: Option<Obstacle>,
+    last: Option<(Obstacle, Trail)>,
     blocked_threads: VecDeque<usize>,
     /// How long ready work stood behind another stream's.
     delay: Time,
@@ -141,13 +141,16 @@ impl Queues {
         let queue = &mut self.all[index];
         let id = queue.waiting.pop_front_if(|id| world.ops[*id].ready)?;
         let op = &mut world.ops[id];
-        let ahead = queue.last.replace(op.obstacle());
-        if let Some(ahead) =
-            ahead.filter(|it| it.stream != op.stream && world.now > op.path.until())
+        let ahead = queue.last.replace((op.obstacle(), op.follows));
+        if let Some((ahead, follows)) =
+            ahead.filter(|it| it.0.stream != op.stream && world.now > op.path.until())
         {
             queue.delay += world.now - op.path.until();
             queue.sharing.extend([ahead.stream, op.stream]);
-            op.path.wait(Part::HardwareQueue, ahead, None, world.now);
+            // Only the stream that is ahead shares the queue.
+            let root = follows.longest_since(op.path.until());
+            let root = root.filter(|it| it.stream == ahead.stream).unwrap_or(ahead);
+            op.path.wait(Part::HardwareQueue, root, None, world.now);
         }
         self.in_use -= u64::from(queue.waiting.is_empty());
         world.queues_in_use -= u64::from(queue.waiting.is_empty());

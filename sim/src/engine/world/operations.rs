@@ -3,6 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use super::path::Path;
+use super::trail::Trail;
 use crate::{CopyCosts, Obstacle, OperationKind, Part, Resource, Step, Time, Transfer};
 
 /// Names an operation, and can tell when it has ended even after its slot was reused.
@@ -67,8 +68,8 @@ pub(in crate::engine) struct Op<'a> {
     pub(in crate::engine) placed: bool,
     pub(in crate::engine) record: Option<usize>,
     pub(in crate::engine) path: Path,
-    /// What it waited for longest.
-    pub(in crate::engine) follows: Option<Obstacle>,
+    /// What it waited for longest, and the work before that.
+    pub(in crate::engine) follows: Trail,
     /// The seed of its blocks' draws.
     pub(in crate::engine) seed: u64,
 }
@@ -93,7 +94,7 @@ impl Op<'_> {
 
     /// How it is named to those whom it holds up. An event stands for the work before it.
     pub(in crate::engine) fn obstacle(&self) -> Obstacle {
-        if let (Action::Mark | Action::Join, Some(earlier)) = (self.action, self.follows) {
+        if let (Action::Mark | Action::Join, Some(earlier)) = (self.action, self.follows.last()) {
             return earlier;
         }
         let kernel = match self.kind {
@@ -104,6 +105,16 @@ impl Op<'_> {
             stream: self.home,
             kernel,
         }
+    }
+
+    /// What it followed and itself, up to `now`.
+    fn trail(&self, now: Time) -> Trail {
+        self.follows.then(self.obstacle(), self.issued, now)
+    }
+
+    /// What a wait for it, from `since` to `now`, was mostly a wait for.
+    pub(in crate::engine) fn root(&self, since: Time, now: Time) -> Obstacle {
+        (self.trail(now).longest_since(since)).unwrap_or(self.obstacle())
     }
 }
 
@@ -167,16 +178,20 @@ impl<'a> Operations<'a> {
             path,
             ..
         } = self[ended];
-        let obstacle = self[ended].obstacle();
+        let trail = self[ended].trail(now);
         let waiter = &mut self[to];
         let is_implied =
             stream != waiter.stream && !in_graph && !matches!(waiter.kind, OperationKind::Wait(_));
-        waiter.follows = Some(obstacle);
+        waiter.follows = trail;
+        if waiter.task == task && !is_implied {
+            waiter.path = path;
+            return;
+        }
+        let obstacle = self[ended].root(self[to].path.until(), now);
+        let waiter = &mut self[to];
         if is_implied {
             let reason = Some(Resource::DefaultStream);
             waiter.path.wait(Part::BehindKernel, obstacle, reason, now);
-        } else if waiter.task == task {
-            waiter.path = path;
         } else {
             let reason = (stream != waiter.stream && !in_graph).then_some(Resource::Event);
             waiter
