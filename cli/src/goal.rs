@@ -60,7 +60,9 @@ impl GoalOptions {
 }
 
 pub(crate) fn set_deadlines(deadlines: &[Deadline], scenario: &mut Scenario) -> Result {
-    for Deadline { task: name, time } in deadlines {
+    // One for a task holds against one for all, in whatever order they are given.
+    let (named, general): (Vec<_>, Vec<_>) = deadlines.iter().partition(|it| it.task.is_some());
+    for Deadline { task: name, time } in general.into_iter().chain(named) {
         let any_has_one = scenario.tasks.iter().any(|task| task.deadline.is_some());
         let followed = BTreeSet::from_iter(scenario.tasks.iter().flat_map(|it| it.after.clone()));
         let is_meant = |task: &Task| match name {

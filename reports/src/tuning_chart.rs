@@ -129,8 +129,13 @@ fn subtitle(tuning: &Tuning) -> String {
         (true, false) => format!("Chosen: {}.", best.summary),
         (false, _) => "Nothing meets the goal.".into(),
     };
+    let drops = |it: &Advice| (it.predicted.tightest()).is_some_and(|it| it.drops_too_many);
+    let drops = (tuning.options.iter().chain([&tuning.untuned]).any(drops)).then_some(
+        " One that drops too many jobs stands above the deadline, whatever its latency.",
+    );
     format!(
-        "{answer} Lower right is better. Pale marks are short runs of each remedy's other settings."
+        "{answer} Lower right is better. Pale marks are short runs of each remedy's other settings.{}",
+        drops.unwrap_or_default()
     )
 }
 

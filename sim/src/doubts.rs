@@ -2,7 +2,7 @@
 
 use crate::wording::{listed, quoted};
 use crate::{
-    Goal, Host, LateJobs, Part, Prediction, Resource, Scenario, Task, TaskExplanation,
+    Goal, Host, Job, LateJobs, Part, Prediction, Resource, Scenario, Task, TaskExplanation,
     TileSchedule, Time, Warning, WarningKind, Work, walk,
 };
 
@@ -15,14 +15,7 @@ pub(crate) fn about(scenario: &Scenario, prediction: &Prediction) -> Vec<Warning
     for (index, task) in scenario.tasks.iter().enumerate() {
         let jobs = || released[index].iter().filter(|job| !job.dropped);
         warnings.extend(few_jobs(task, jobs().count(), released[index].len()));
-        // Those that begin after the releases have ended soon have the GPU to themselves.
-        let amid = || jobs().filter(|job| job.begin < scenario.duration);
-        let busy = amid().map(|job| job.end - job.begin).sum::<Time>();
-        warnings.extend(backlog(
-            scenario,
-            task,
-            busy.scaled(1.0 / amid().count().max(1) as f64),
-        ));
+        warnings.extend(backlog(scenario, task, &released[index]));
         warnings.extend(second_wave(scenario, task, &prediction.tasks[index]));
     }
     warnings.extend(driver_lock(scenario, prediction));
@@ -39,10 +32,22 @@ fn few_jobs(task: &Task, jobs: usize, released: usize) -> Option<Warning> {
     short_of(99.0).or_else(|| short_of(99.9))
 }
 
-fn backlog(scenario: &Scenario, task: &Task, mean_job: Time) -> Option<Warning> {
-    let period = scenario
-        .period_of(task)
-        .filter(|&period| task.late == LateJobs::Queue && mean_job >= period)?;
+/// The mean time of a task's jobs and its period, where they queue and it cannot keep up.
+pub(crate) fn overload(scenario: &Scenario, task: &Task, jobs: &[&Job]) -> Option<(Time, Time)> {
+    let ran = || jobs.iter().filter(|job| !job.dropped);
+    // Those that begin after the releases have ended soon have the GPU to themselves.
+    let amid = ran().filter(|job| job.begin < scenario.duration).count();
+    let times = || ran().take(amid.max(2)).map(|job| job.end - job.begin);
+    // One long job leaves a backlog that shrinks again.
+    let others = times().sum::<Time>() - times().max()?;
+    let mean_job = others.scaled(1.0 / (amid.max(2) - 1) as f64);
+    (scenario.period_of(task))
+        .filter(|&period| task.late == LateJobs::Queue && mean_job >= period)
+        .map(|period| (mean_job, period))
+}
+
+fn backlog(scenario: &Scenario, task: &Task, jobs: &[&Job]) -> Option<Warning> {
+    let (mean_job, period) = overload(scenario, task, jobs)?;
     Some(Warning::new(
         WarningKind::Backlog,
         format!(

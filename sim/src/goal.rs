@@ -2,9 +2,10 @@
 
 use std::{fmt, iter};
 
+use crate::doubts::overload;
 use crate::wording::{grouped, quoted, shortened};
 use crate::{
-    Arrivals, Latencies, Prediction, Scenario, Task, TaskSummary, Time, Warning, WarningKind,
+    Arrivals, Job, Latencies, Prediction, Scenario, Task, TaskSummary, Time, Warning, WarningKind,
 };
 
 /// What [`Prediction::check`] asks of each task that has a deadline. By default, p99 with no margin.
@@ -87,7 +88,14 @@ impl Goal {
         )
     }
 
-    fn judge(&self, index: usize, task: &Task, summary: &TaskSummary) -> Option<TaskVerdict> {
+    fn judge(
+        &self,
+        scenario: &Scenario,
+        index: usize,
+        summary: &TaskSummary,
+        jobs: &[Vec<&Job>],
+    ) -> Option<TaskVerdict> {
+        let task = &scenario.tasks[index];
         let deadline = task.deadline?;
         let released = summary.jobs + summary.dropped;
         let latency = counting_dropped(summary, self.percentile);
@@ -113,6 +121,13 @@ impl Goal {
             Some(latency) if self.padded(latency) > deadline => {
                 (Finding::Late, compared(latency, "past"))
             }
+            Some(_) if let Some(stage) = overloaded(scenario, index, jobs) => (
+                Finding::Unbounded,
+                format!(
+                    "the backlog of {} grows without bound, so a longer run is past the deadline of {deadline}",
+                    quoted(&stage.name)
+                ),
+            ),
             Some(_) if (released as u64) < self.jobs_needed(task) => {
                 (Finding::TooFewJobs, self.shortage(task, released, released))
             }
@@ -135,11 +150,15 @@ impl Prediction {
     /// Holds each task of `scenario` that has a deadline to `goal`, as `smsched predict --check` does.
     ///
     /// It never passes for want of evidence: with no deadline, with too few jobs for the
-    /// percentile, on a run that was stopped early, or where a wait came before its record.
+    /// percentile, on a run that was stopped early, while a backlog grows, or where a wait came
+    /// before its record.
     pub fn check(&self, scenario: &Scenario, goal: &Goal) -> Verdict {
-        let summaries = self.run.summaries(scenario);
-        let tasks: Vec<_> = (scenario.tasks.iter().zip(&summaries).enumerate())
-            .filter_map(|(index, (task, summary))| goal.judge(index, task, summary))
+        let (summaries, jobs) = (
+            self.run.summaries(scenario),
+            self.run.jobs_by_task(scenario),
+        );
+        let tasks: Vec<_> = (summaries.iter().enumerate())
+            .filter_map(|(index, summary)| goal.judge(scenario, index, summary, &jobs))
             .collect();
         let Verdict {
             tasks,
@@ -218,7 +237,7 @@ pub enum Finding {
     Met,
     /// It released no job.
     NoJobs,
-    /// The percentile falls among its dropped jobs, which never end.
+    /// The percentile falls among its dropped jobs, which never end; or its bound allows drops.
     Dropped,
     /// Its latency, with the margin, is past the deadline.
     Late,
@@ -244,6 +263,19 @@ impl Finding {
 
 fn runs_once(task: &Task) -> bool {
     task.jobs == Some(1)
+}
+
+/// The task with this index, or a stage before it, that never ends and cannot keep up.
+fn overloaded<'a>(scenario: &'a Scenario, task: usize, jobs: &[Vec<&Job>]) -> Option<&'a Task> {
+    let stages = scenario
+        .upstream(&scenario.tasks[task])
+        .into_iter()
+        .chain([task]);
+    let falls_behind = |&(stage, jobs): &(&Task, &Vec<&Job>)| {
+        scenario.source_of(stage).jobs.is_none() && overload(scenario, stage, jobs).is_some()
+    };
+    let mut stages = stages.map(|it| (&scenario.tasks[it], &jobs[it]));
+    stages.find(falls_behind).map(|it| it.0)
 }
 
 /// The percentile over all released jobs, where a dropped one never ends.

@@ -24,6 +24,7 @@ const DEVIATIONS: f64 = 1.645;
 const LOGISTIC_SLOPE: f64 = 1.79;
 /// Guessed demands are compared at a percentile that their short runs can tell.
 const HIGHEST_COMPARED: f64 = 90.0;
+const USUAL: [f64; 3] = [50.0, 95.0, 99.0];
 const DELAYS: [Part; 5] = [
     Part::OtherProcess,
     Part::HardwareQueue,
@@ -256,6 +257,16 @@ impl Ranges {
 
     /// The range of a percentile of a task's latency; none for a task that ran no job.
     pub fn of(&self, task: usize, percent: f64) -> Option<LatencyRange> {
+        // No run has a percentile below a lower one, so neither can a range's ends.
+        let lower = USUAL.into_iter().filter(|it| *it < percent);
+        let mut range = self.by_itself(task, percent)?;
+        for lower in lower.filter_map(|it| self.by_itself(task, it)) {
+            (range.low, range.high) = (range.low.max(lower.low), range.high.max(lower.high));
+        }
+        Some(range)
+    }
+
+    fn by_itself(&self, task: usize, percent: f64) -> Option<LatencyRange> {
         let rhythms = self.rhythms_at(task, percent);
         let task = self
             .tasks
@@ -357,11 +368,8 @@ impl Ranges {
 
     /// Those of p50, p95 and p99.
     pub fn usual(&self, task: usize) -> Option<[LatencyRange; 3]> {
-        Some([
-            self.of(task, 50.0)?,
-            self.of(task, 95.0)?,
-            self.of(task, 99.0)?,
-        ])
+        let [p50, p95, p99] = USUAL.map(|percent| self.of(task, percent));
+        Some([p50?, p95?, p99?])
     }
 
     /// The least and the most that a percentile comes to over the range of the inferred demands

@@ -31,6 +31,8 @@ pub struct Bound {
     pub with_stalls: Option<Time>,
     /// The terms that sum to `latency`, the longest first.
     pub terms: Vec<Term>,
+    /// Whether a job may be dropped, here or in a stage before. `latency` is that of the others.
+    pub allows_drops: bool,
 }
 
 /// One term of a bound.
@@ -67,6 +69,7 @@ impl Bounds {
             Ok(Bound {
                 latency: job.time(),
                 with_stalls,
+                allows_drops: job.allows_drops,
                 terms: job.terms(),
             })
         };
@@ -83,10 +86,17 @@ impl Bounds {
                 scenario.tasks[task].deadline?,
             );
             let latency = bound.as_ref().ok().map(|it| it.latency);
+            let allows_drops = bound.as_ref().is_ok_and(|it| it.allows_drops);
             let (finding, text) = match bound
                 .as_ref()
                 .map(|it| it.latency.scaled(1.0 + goal.margin))
             {
+                Ok(time) if time <= deadline && allows_drops => (
+                    Finding::Dropped,
+                    format!(
+                        "the bound is {time}, but it does not rule out dropped jobs, which miss their deadline"
+                    ),
+                ),
                 Ok(time) if time <= deadline => (
                     Finding::Met,
                     format!("the bound is {time}, within the deadline of {deadline}"),
@@ -127,7 +137,8 @@ fn settled(subject: &Subject) -> Vec<Result<Job, String>> {
         let mut is_settled = true;
         for (old, new) in bounds.iter().zip(&mut next) {
             let grows = old.as_ref().ok().map(Job::time) != new.as_ref().ok().map(Job::time);
-            is_settled &= !grows || old.is_err();
+            let drops = |it: &Result<Job, String>| it.as_ref().is_ok_and(|it| it.allows_drops);
+            is_settled &= (!grows && drops(old) == drops(new)) || old.is_err();
             if old.is_err() {
                 new.clone_from(old);
             } else if grows
@@ -182,8 +193,9 @@ fn with_others(
             cost * jobs,
         );
     }
-    let mut before = Job::default();
+    let (mut before, mut drops_before) = (Job::default(), false);
     for other in scenario.before(task) {
+        drops_before |= of(other)?.allows_drops;
         before = std::cmp::max_by_key(before, of(other)?.clone(), Job::time);
     }
     if scenario.joins_unequal_rates(task) {
@@ -220,6 +232,17 @@ fn with_others(
                 .into(),
         ),
     };
+    let keeps_up = match source.period {
+        _ if source.jobs == Some(1) => true,
+        // Under `newest`, a job that waits is dropped only once the next one is ready.
+        Some(period) if source.arrivals == Arrivals::Periodic => match task.late {
+            LateJobs::Newest => own <= period && own + spread + before.time() <= period * 2,
+            _ => own + spread + before.time() <= period,
+        },
+        Some(_) => false,
+        None => task.after.is_empty(),
+    };
+    job.allows_drops = drops_before || (task.late != LateJobs::Queue && !keeps_up);
     job.add("the end of its own job before".into(), 1, backlog);
     if heads.len() > 1 {
         job.add("the later of its branches' releases".into(), 1, spread);

@@ -81,7 +81,7 @@ pub fn capacity(
         period,
         loads: Vec::new(),
     };
-    let first = 1.0 / period.as_secs_f64();
+    let first = (1.0 + search.drift()) / period.as_secs_f64();
     let (holds, mut rate) = (search.holds(first)?, first);
     let factor = if holds { 2.0 } else { 0.5 };
     for _ in 0..if holds { DOUBLINGS } else { SLOWINGS } {
@@ -151,30 +151,41 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
+    /// The jobs that a run has at any rate.
+    fn jobs(&self) -> f64 {
+        let own = self.scenario.duration.ratio(self.period);
+        own.max(self.jobs_for_the_tail()).min(MOST_JOBS)
+    }
+
+    fn jobs_for_the_tail(&self) -> f64 {
+        JOBS_IN_THE_TAIL * 100.0 / (100.0 - self.goal.percentile.min(99.99))
+    }
+
+    /// Simple multiples of the scenario's rate keep its phase to other periodic tasks, which no
+    /// other rate does. Raised by this share, they pass through every phase in a run.
+    fn drift(&self) -> f64 {
+        let (tasks, varied) = (self.scenario.tasks.iter().enumerate(), self.varied());
+        let mut others = tasks.filter(|(index, _)| !varied.contains(index));
+        f64::from(others.any(|(_, task)| task.period.is_some())) / self.jobs()
+    }
+
+    fn varied(&self) -> Vec<usize> {
+        let before = self.scenario.upstream(&self.scenario.tasks[self.task]);
+        [before, vec![self.task]].concat()
+    }
+
     fn at(&self, rate: f64) -> Scenario {
         let (mut scenario, period) = (
             self.scenario.clone(),
             Time::from_secs_f64(1.0 / rate).clamp(Time::from_nanos(100), LONGEST_RUN),
         );
-        for index in [
-            self.scenario.upstream(&self.scenario.tasks[self.task]),
-            vec![self.task],
-        ]
-        .concat()
-        {
+        for index in self.varied() {
             let task = &mut scenario.tasks[index];
             if task.after.is_empty() {
                 (task.period, task.jitter, task.jobs) =
                     (Some(period), task.jitter.min(period), None);
             }
         }
-        let needed = JOBS_IN_THE_TAIL * 100.0 / (100.0 - self.goal.percentile.min(99.99));
-        let own = self
-            .scenario
-            .duration
-            .ratio(self.period)
-            .max(needed)
-            .min(MOST_JOBS);
         // Every other task with a deadline needs its jobs too.
         let others = scenario
             .tasks
@@ -182,8 +193,8 @@ impl Search<'_> {
             .filter(|it| it.deadline.is_some())
             .filter_map(|it| scenario.period_of(it));
         let least = others
-            .map(|it| it.scaled(needed / JOBS_IN_THE_TAIL + 2.0))
-            .fold(period.scaled(own), Time::max);
+            .map(|it| it.scaled(self.jobs_for_the_tail() / JOBS_IN_THE_TAIL + 2.0))
+            .fold(period.scaled(self.jobs()), Time::max);
         let offset = scenario
             .tasks
             .iter()
@@ -219,12 +230,10 @@ impl Search<'_> {
             let queue = queues.then_some(" Its jobs queue behind each other.");
             format!("{}{}", queue.unwrap_or_default(), cause.unwrap_or_default())
         };
-        let backlog = prediction
-            .warnings
-            .iter()
-            .find(|it| it.kind == WarningKind::Backlog);
+        let objection = (prediction.warnings.iter())
+            .find(|it| matches!(it.kind, WarningKind::Backlog | WarningKind::EarlyWait));
         let failure = late.map(|it| (it.task, format!("{}{}", it.text, why(it.task))));
-        let failure = failure.or(backlog.map(|it| (self.task, format!("{it}."))));
+        let failure = failure.or(objection.map(|it| (self.task, format!("{it}."))));
         let ranges = Ranges::in_one_rhythm(&scenario, self.device, self.options, &prediction)?;
         let latencies =
             Vec::from_iter((0..scenario.tasks.len()).map(|it| ranges.of(it, self.goal.percentile)));

@@ -6,7 +6,8 @@ mod trials;
 
 use rayon::prelude::*;
 use smsched_sim::{
-    Bounds, Cause, Device, Options, Prediction, Ranges, Scenario, Warning, simulate_watched,
+    Bounds, Cause, Device, Finding, Goal, Options, Prediction, Ranges, Scenario, Warning,
+    WarningKind, simulate_watched,
 };
 
 use self::lengths::Effort;
@@ -41,6 +42,8 @@ pub(crate) struct Finalist {
     /// What held up a typical job of the tightest task, the longest first.
     pub(crate) causes: Vec<Cause>,
     pub(crate) warnings: Vec<Warning>,
+    /// Why it misses though its latencies are in time.
+    pub(crate) objection: Option<String>,
     /// Whether that run had the scenario's whole duration.
     pub(crate) ran_whole: bool,
     /// Whether it was only a short one, whose tail is too low to compare with the others'.
@@ -121,7 +124,8 @@ impl<'a> Judge<'a> {
         let scenario = self.shortened(plan.apply(&self.problem), effort);
         let (device, seed) = (self.problem.device, self.settings.seed);
         let prediction = run(&scenario, device, seed, self.progress).ok()?;
-        Some((scenario, prediction))
+        // A change that puts a record off until after its wait is quick only through a data race.
+        (early_wait(&prediction).is_none()).then_some((scenario, prediction))
     }
 
     fn shortened(&self, mut scenario: Scenario, effort: Effort) -> Scenario {
@@ -180,7 +184,13 @@ impl<'a> Judge<'a> {
             corrected(predicted.with_ranges(&ranges, percentile))
         };
         let scenario = plan.apply(&self.problem);
+        let objection = (self.objection(ran, prediction)).filter(|_| predicted.strain() <= 1.0);
+        let verdict = match objection {
+            Some(_) => Verdict::Misses,
+            None => self.verdict(plan, &scenario, &predicted),
+        };
         Ok(Finalist {
+            objection,
             plan: plan.clone(),
             causes: causes(ran, prediction, &predicted),
             warnings: prediction.warnings.clone(),
@@ -196,13 +206,25 @@ impl<'a> Judge<'a> {
                 code: plan.code(&self.problem, &scenario),
                 assumes: plan.assumes(&self.problem, &scenario),
                 chunk_size: self.chunk_size(plan),
-                verdict: self.verdict(plan, &scenario, &predicted),
+                verdict,
                 risk: self.caution.risk(&predicted),
                 scenario,
                 predicted,
                 measured: None,
             },
         })
+    }
+
+    fn objection(&self, ran: &Scenario, prediction: &Prediction) -> Option<String> {
+        let tasks = prediction
+            .check(ran, &Goal::at(self.settings.percentile))
+            .tasks;
+        // Timings know better than the model whether the program keeps up.
+        let backlog = (tasks.into_iter())
+            .find(|it| it.finding == Finding::Unbounded && self.settings.measured.is_empty());
+        let early =
+            early_wait(prediction).map(|it| format!("The latencies show nothing, since {it}."));
+        early.or(backlog.map(|it| it.text))
     }
 
     fn verdict(&self, plan: &Plan, scenario: &Scenario, outcome: &Outcome) -> Verdict {
@@ -259,6 +281,10 @@ impl<'a> Judge<'a> {
             _ => None,
         }
     }
+}
+
+fn early_wait(prediction: &Prediction) -> Option<&Warning> {
+    (prediction.warnings.iter()).find(|it| it.kind == WarningKind::EarlyWait)
 }
 
 fn seeded(seed: u64) -> Options {

@@ -165,6 +165,7 @@ impl Outcome {
             task.latency = bound
                 .as_ref()
                 .map_or(TaskOutcome::UNBOUNDED, |it| it.latency);
+            task.drops_too_many |= bound.as_ref().is_ok_and(|it| it.allows_drops);
         }
         self
     }
@@ -245,7 +246,7 @@ impl TaskOutcome {
     fn strain(&self) -> f64 {
         let strain = self.limit().map_or(0.0, |due| self.latency.ratio(due));
         if self.drops_too_many {
-            strain.max(1.0 + self.deadline_misses as f64 / self.jobs.max(1) as f64)
+            strain.max(1.0 + self.deadline_misses.max(1) as f64 / self.jobs.max(1) as f64)
         } else {
             strain
         }

@@ -113,3 +113,41 @@ fn a_line_break_in_a_name_is_spelled_out_in_every_sentence() {
         );
     }
 }
+
+#[test]
+fn one_tasks_deadline_holds_against_that_for_all_in_either_order() {
+    let sandbox = with_task("period = '500us'\njobs = 1");
+    for flags in ["t=10us --deadline 5ms", "5ms --deadline t=10us"] {
+        let answer = sandbox.json(&format!("predict s.toml --deadline {flags}"));
+        assert_eq!(answer["tasks"]["t"]["deadline_ns"], 10_000);
+    }
+}
+
+#[test]
+fn tune_passes_nothing_that_outruns_an_event_or_falls_behind() {
+    let sandbox = Sandbox::new();
+    let waiting = |offset: &str| {
+        format!(
+            "device = 'h100-sxm'\nduration = '700ms'\nstream = {{ low = {{}}, high = {{ priority = 'high' }} }}\n\
+             kernel.k = {{ grid = 8, block = 128, block_time = '20us' }}\n\
+             kernel.bulk = {{ grid = 10560, block = 256, block_time = '200us' }}\n\
+             [task.maker]\nperiod = '7ms'\n\
+             steps = [{{ launch = 'bulk', stream = 'low' }}, {{ record = 'e', stream = 'low' }}]\n\
+             [task.user]\nperiod = '7ms'\noffset = '{offset}'\ndeadline = '1ms'\n\
+             steps = [{{ wait = 'e', stream = 'high' }}, {{ launch = 'k', stream = 'high' }}]"
+        )
+    };
+    for (scenario, why) in [
+        // Many launches would put the record off until after the wait.
+        (waiting("60us"), "recorded after kernel `bulk`"),
+        (waiting("0us"), "before task `maker` has recorded it"),
+        (
+            one_task("period = '1ms'\ndeadline = '100ms'"),
+            "grows without bound",
+        ),
+    ] {
+        sandbox.write("s.toml", scenario);
+        let answer = json_at_exit(&sandbox, "tune s.toml --only chunks", 1);
+        assert_has(&answer["notes"].to_string(), why);
+    }
+}

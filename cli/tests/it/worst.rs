@@ -80,3 +80,31 @@ fn a_bound_that_keeps_growing_is_none() {
     );
     assert!(found["found_ns"].as_u64().unwrap() < 10_000_000);
 }
+
+#[test]
+fn a_bound_that_allows_drops_meets_no_deadline() {
+    let sandbox = Sandbox::new();
+    for (period, late, drops) in [
+        ("700us", "drop", true),
+        ("700us", "newest", true),
+        ("2ms", "drop", false),
+    ] {
+        let keys = format!("period = '{period}'\nlate = '{late}'\ndeadline = '5ms'");
+        sandbox.write("s.toml", one_task(&keys));
+        let answer = sandbox.json("worst s.toml");
+        assert_eq!(answer["tasks"]["t"]["allows_drops"], drops);
+        for command in ["predict s.toml --check --bound", "tune s.toml --bound"] {
+            sandbox.run(command).code(i32::from(drops));
+        }
+    }
+}
+
+#[test]
+fn no_capacity_rests_on_a_lucky_phase() {
+    let sandbox = Sandbox::new();
+    let other = "[task.other]\nperiod = '10ms'\noffset = '3ms'\nsteps = [{ launch = 'k', stream = 's', repeat = 4 }]";
+    let keys = format!("period = '10ms'\ndeadline = '2ms'\n{other}");
+    sandbox.write("s.toml", one_task(&keys));
+    sandbox.text("predict s.toml --check --duration 1s");
+    sandbox.run("capacity s.toml --task t").code(1);
+}

@@ -143,6 +143,7 @@ pub(super) fn longest(times: &Distribution) -> Option<Time> {
 pub(super) struct Job {
     time: Time,
     terms: BTreeMap<String, (u64, Time)>,
+    pub(super) allows_drops: bool,
 }
 
 impl Job {

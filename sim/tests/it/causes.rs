@@ -127,6 +127,41 @@ fn a_cause_names_what_the_two_had_to_share() {
 }
 
 #[test]
+fn a_wait_is_blamed_on_the_kernel_that_filled_it_and_not_on_the_last() {
+    let tail = "launch long low; launch small low";
+    let relayed = "launch long low; record made low; wait made helper; launch small helper";
+    for (urgent, bulk) in [
+        (
+            "wait done high; launch small high",
+            format!("{tail}; record done low"),
+        ),
+        (
+            "wait done high; launch small high",
+            format!("{relayed}; record done helper"),
+        ),
+        ("sync_event done", format!("{tail}; record done low")),
+        ("launch small high; sync_device", tail.into()),
+        ("launch small plain", tail.replace("low", "legacy")),
+        ("launch small low", tail.into()),
+    ] {
+        assert_eq!(cause(&pair(urgent, &bulk)).0, "long", "{urgent}; {bulk}");
+    }
+    let one_queue = format!("host.connections = 1\n{}", pair("launch small high", tail));
+    assert_eq!(cause(&one_queue).0, "long");
+}
+
+#[test]
+fn a_kernel_that_had_ended_before_the_wait_is_not_blamed() {
+    let bulk = steps("launch gemm low; launch long low; launch small low; record done low");
+    let tasks = format!(
+        "[task.urgent]\nperiod = '5ms'\noffset = '2.3ms'\n{}[task.bulk]\nperiod = '5ms'\n{bulk}",
+        steps("sync_event done")
+    );
+    assert_eq!(cause(&tasks).0, "long");
+    assert_eq!(cause(&tasks.replace("2.3ms", "300us")).0, "gemm");
+}
+
+#[test]
 fn a_wait_for_the_default_streams_lock_is_part_of_the_calls_time() {
     let tasks = pair("launch small high", "launch long legacy; pageable legacy");
     let (_, prediction) = predict_on("h100-sxm", &tasks);
@@ -189,6 +224,35 @@ fn a_wait_before_its_record_is_warned_of_but_a_wait_for_a_free_buffer_is_not() {
     assert!(!is_early(make, "500us", "sync_event made"));
     let used = "wait made high; launch small high; record used high";
     assert!(!is_early(&format!("wait used low; {make}"), "500us", used));
+}
+
+#[test]
+fn a_wait_before_its_record_is_found_between_the_branches_of_a_pipeline() {
+    let is_early = |consumer: &str| {
+        let tasks = format!(
+            "[task.head]\nperiod = '10ms'\n{}[task.a]\nafter = 'head'\n{}[task.b]\nafter = 'head'\n{}",
+            steps("host 10us"),
+            steps("host 100us; launch long low; record made low"),
+            steps(consumer)
+        );
+        let warnings = predict_on("h100-sxm", &tasks).1.warnings;
+        warnings.iter().any(|it| it.kind == WarningKind::EarlyWait)
+    };
+    assert!(is_early("sync_event made"));
+    assert!(!is_early("host 600us; sync_event made"));
+}
+
+#[test]
+fn one_long_wait_is_no_backlog_that_grows() {
+    let tasks = format!(
+        "[task.urgent]\nperiod = '5ms'\noffset = '4ms'\n{}[task.bulk]\njobs = 1\n{}",
+        steps("launch small low"),
+        steps("launch long low").replace(" }", ", repeat = 400 }")
+    );
+    let prediction = predict_on("h100-sxm", &tasks).1;
+    assert!(prediction.tasks[0].worst.latency() > Time::from_millis(200));
+    let mut warnings = prediction.warnings.iter();
+    assert!(warnings.all(|it| it.kind != WarningKind::Backlog));
 }
 
 #[test]

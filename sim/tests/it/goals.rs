@@ -134,3 +134,11 @@ fn an_early_wait_or_a_stopped_run_fails_whatever_the_latencies() {
     (prediction.warnings).push(Warning::new(WarningKind::EarlyWait, "it came too soon"));
     assert!(check(&prediction).failures().eq(["it came too soon"]));
 }
+
+#[test]
+fn a_backlog_that_grows_fails_before_it_has_reached_the_deadline() {
+    let keys = "period = '1ms'\ndeadline = '100ms'";
+    assert_eq!(finding(keys, Goal::default()), Finding::Unbounded);
+    let burst = format!("{keys}\njobs = 200");
+    assert_eq!(finding(&burst, Goal::default()), Finding::Met);
+}

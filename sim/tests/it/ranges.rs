@@ -68,3 +68,12 @@ fn one_job_of_a_periodic_task_leaves_its_delay_in_doubt() {
     assert_eq!(one.doubt, Doubt::SampleSize);
     assert!(width(one) > 2.0, "{one:?}");
 }
+
+#[test]
+fn neither_end_falls_as_the_percentile_rises() {
+    for duration in ["30ms", "60ms", "200ms"] {
+        let ranges = [50.0, 95.0, 99.0].map(|it| range("h100-sxm", duration, KNOWN, it));
+        assert!(ranges.is_sorted_by_key(|it| it.low), "{ranges:?}");
+        assert!(ranges.is_sorted_by_key(|it| it.high), "{ranges:?}");
+    }
+}

@@ -56,9 +56,11 @@ impl Worst {
         let stalls = bound
             .with_stalls
             .map(|it| format!(" With the host's longest stall in every call, that is {it}."));
+        let drops = (bound.allows_drops).then_some(" That does not rule out dropped jobs.");
         format!(
-            "{name} takes at most {}.{}\n{found}\n\n{table}",
+            "{name} takes at most {}.{}{}\n{found}\n\n{table}",
             against(bound.latency),
+            drops.unwrap_or_default(),
             stalls.unwrap_or_default()
         )
     }
@@ -85,6 +87,7 @@ struct WorstJson<'a> {
 struct CaseJson<'a> {
     bound_ns: Option<u64>,
     with_stalls_ns: Option<u64>,
+    allows_drops: Option<bool>,
     no_bound_because: Option<&'a str>,
     terms: Vec<TermJson<'a>>,
     found_ns: u64,
@@ -110,6 +113,7 @@ impl Serialize for Worst {
             let json = CaseJson {
                 bound_ns: bound.map(|it| it.latency.nanos()),
                 with_stalls_ns: bound.and_then(|it| it.with_stalls).map(Time::nanos),
+                allows_drops: bound.map(|it| it.allows_drops),
                 no_bound_because: case.bound.as_ref().err().map(String::as_str),
                 terms: terms
                     .map(|it| TermJson {

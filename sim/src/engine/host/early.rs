@@ -2,7 +2,7 @@
 //!
 //! CUDA then waits for an older record, or for none, so the latency leaves out the work that was to
 //! be waited for. Which record is meant shows only where the waiting task's period is a multiple of
-//! the recording one's, or where that runs once.
+//! the recording one's, where that runs once, or where both come after the same tasks.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -63,7 +63,7 @@ impl EarlyWaits {
             .map(|(&(waiter, recorder, event), (early, all))| {
                 let [waiter, recorder] = [waiter, recorder].map(|it| quoted(&scenario.tasks[it].name));
                 let message = format!(
-                    "task {waiter} waits for the event {} before task {recorder} has recorded it for that job, in {early} of {all} waits. CUDA then waits for an older record or for none, so its latency leaves that work out; give it a later `offset`, or put both in one task",
+                    "task {waiter} waits for the event {} before task {recorder} has recorded it for that job, in {early} of {all} waits. CUDA then waits for an older record or for none, so its latency leaves that work out; give it a later `offset`, have it come `after` that task, or put both in one",
                     quoted(&scenario.events[event])
                 );
                 Warning::new(WarningKind::EarlyWait, message)
@@ -76,6 +76,8 @@ impl EarlyWaits {
 fn job_meant(waiter: &Task, job: u64, recorder: &Task) -> Option<u64> {
     if recorder.jobs == Some(1) {
         return Some(0);
+    } else if !waiter.after.is_empty() && waiter.after == recorder.after {
+        return Some(job).filter(|_| recorder.jobs.is_none_or(|jobs| job < jobs));
     }
     let period = |task: &Task| {
         let period = task.period.filter(|_| task.arrivals == Arrivals::Periodic);
