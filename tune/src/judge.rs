@@ -6,14 +6,14 @@ mod trials;
 
 use rayon::prelude::*;
 use smsched_sim::{
-    Bounds, Cause, Device, Finding, Goal, Options, Prediction, Ranges, Scenario, Warning,
-    WarningKind, simulate_watched,
+    Bounds, Cause, Device, Options, Prediction, Ranges, Scenario, Warning, simulate_watched,
 };
 
 use self::lengths::Effort;
 pub(crate) use self::trials::Trial;
 use crate::caution::{Caution, SURE};
 use crate::correction::Correction;
+use crate::outcome::early_wait;
 use crate::plan::Plan;
 use crate::problem::Problem;
 use crate::progress::Progress;
@@ -42,8 +42,6 @@ pub(crate) struct Finalist {
     /// What held up a typical job of the tightest task, the longest first.
     pub(crate) causes: Vec<Cause>,
     pub(crate) warnings: Vec<Warning>,
-    /// Why it misses though its latencies are in time.
-    pub(crate) objection: Option<String>,
     /// Whether that run had the scenario's whole duration.
     pub(crate) ran_whole: bool,
     /// Whether it was only a short one, whose tail is too low to compare with the others'.
@@ -184,13 +182,12 @@ impl<'a> Judge<'a> {
             corrected(predicted.with_ranges(&ranges, percentile))
         };
         let scenario = plan.apply(&self.problem);
-        let objection = (self.objection(ran, prediction)).filter(|_| predicted.strain() <= 1.0);
-        let verdict = match objection {
-            Some(_) => Verdict::Misses,
-            None => self.verdict(plan, &scenario, &predicted),
+        // Timings know better than the model whether the program keeps up.
+        let predicted = match self.settings.measured.is_empty() {
+            true => predicted.with_objection(ran, prediction),
+            false => predicted,
         };
         Ok(Finalist {
-            objection,
             plan: plan.clone(),
             causes: causes(ran, prediction, &predicted),
             warnings: prediction.warnings.clone(),
@@ -206,7 +203,7 @@ impl<'a> Judge<'a> {
                 code: plan.code(&self.problem, &scenario),
                 assumes: plan.assumes(&self.problem, &scenario),
                 chunk_size: self.chunk_size(plan),
-                verdict,
+                verdict: self.verdict(plan, &scenario, &predicted),
                 risk: self.caution.risk(&predicted),
                 scenario,
                 predicted,
@@ -215,20 +212,8 @@ impl<'a> Judge<'a> {
         })
     }
 
-    fn objection(&self, ran: &Scenario, prediction: &Prediction) -> Option<String> {
-        let tasks = prediction
-            .check(ran, &Goal::at(self.settings.percentile))
-            .tasks;
-        // Timings know better than the model whether the program keeps up.
-        let backlog = (tasks.into_iter())
-            .find(|it| it.finding == Finding::Unbounded && self.settings.measured.is_empty());
-        let early =
-            early_wait(prediction).map(|it| format!("The latencies show nothing, since {it}."));
-        early.or(backlog.map(|it| it.text))
-    }
-
     fn verdict(&self, plan: &Plan, scenario: &Scenario, outcome: &Outcome) -> Verdict {
-        if outcome.strain() > 1.0 {
+        if outcome.strain() > 1.0 || outcome.objection.is_some() {
             return Verdict::Misses;
         } else if self.caution.strain(outcome) > 1.0 {
             return Verdict::NoMargin;
@@ -281,10 +266,6 @@ impl<'a> Judge<'a> {
             _ => None,
         }
     }
-}
-
-fn early_wait(prediction: &Prediction) -> Option<&Warning> {
-    (prediction.warnings.iter()).find(|it| it.kind == WarningKind::EarlyWait)
 }
 
 fn seeded(seed: u64) -> Options {

@@ -33,7 +33,7 @@ pub(crate) fn about(
     } else if best.advice.verdict.is_feasible() {
         notes.extend(unsure(judge, best, trials));
         notes.extend(next_option(judge, best, trials));
-    } else if let Some(objection) = &best.objection {
+    } else if let Some(objection) = &best.advice.predicted.objection {
         notes.push(objection.clone());
     } else if falls_behind(best) {
         notes.push("No remedy helps while a pipeline joins branches of different rates.".into());

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use smsched_sim::{
-    Bounds, Device, Job, LatencyRange, Ranges, Run, Scenario, Task, TaskSummary, Time,
+    Bounds, Device, Finding, Goal, Job, LatencyRange, Prediction, Ranges, Run, Scenario, Task,
+    TaskSummary, Time, Warning, WarningKind,
 };
 
 use crate::steps::launches;
@@ -91,8 +92,16 @@ impl Reference {
         } else {
             1.0
         };
-        Outcome { tasks, throughput }
+        Outcome {
+            tasks,
+            throughput,
+            objection: None,
+        }
     }
+}
+
+pub(crate) fn early_wait(prediction: &Prediction) -> Option<&Warning> {
+    (prediction.warnings.iter()).find(|it| it.kind == WarningKind::EarlyWait)
 }
 
 /// Each task's figures, and its jobs a second.
@@ -129,6 +138,8 @@ pub struct Outcome {
     /// The share of their untuned jobs a second that the tasks without a deadline keep, each
     /// weighted by how much of the GPU it filled. It is 1 where there is no such task.
     pub throughput: f64,
+    /// Why it misses the goal, where its latencies are in time.
+    pub objection: Option<String>,
 }
 
 impl Outcome {
@@ -138,6 +149,22 @@ impl Outcome {
         for (index, task) in self.tasks.iter_mut().enumerate() {
             (task.range, task.usual_ranges) = (ranges.of(index, percentile), ranges.usual(index));
         }
+        self
+    }
+
+    /// The same, with what the prediction that it was taken from holds against its latencies: a wait
+    /// that came before its record, or a backlog that grows.
+    #[must_use]
+    pub fn with_objection(mut self, scenario: &Scenario, prediction: &Prediction) -> Self {
+        let early =
+            early_wait(prediction).map(|it| format!("The latencies show nothing, since {it}."));
+        // A task that is in time at any percentile is so at the lowest.
+        let tasks = prediction.check(scenario, &Goal::at(0.0)).tasks;
+        let backlog = tasks
+            .into_iter()
+            .find(|it| it.finding == Finding::Unbounded);
+        let is_in_time = self.tightest().is_some() && self.strain() <= 1.0;
+        self.objection = early.or(backlog.map(|it| it.text)).filter(|_| is_in_time);
         self
     }
 

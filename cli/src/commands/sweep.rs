@@ -218,9 +218,10 @@ fn predict(
         let ranges = Ranges::new(scenario, &loaded.device, model, &prediction)
             .map_err(|error| loaded.failure(&error))?;
         let outcome = reference.outcome(scenario, &prediction.run, percentile);
+        let outcome = outcome.with_ranges(&ranges, percentile);
         Ok(SweepPoint::new(
             *value,
-            outcome.with_ranges(&ranges, percentile),
+            outcome.with_objection(scenario, &prediction),
         ))
     };
     let points: Vec<SweepPoint> = scenarios.par_iter().map(point).collect::<Result<_>>()?;
@@ -234,5 +235,14 @@ fn predict(
         .min_by_key(|(it, _)| main_task(&it.predicted).map(|it| it.jobs));
     let doubts = fewest_jobs
         .map(|(it, (_, scenario))| doubts(&warnings, scenario, &it.predicted, percentile));
-    Ok((points, doubts.unwrap_or_default()))
+    let objection = |it: &SweepPoint| {
+        let objection = it.predicted.objection.as_ref()?;
+        Some(format!("with the value {}: {objection}", it.value))
+    };
+    let doubts = doubts
+        .into_iter()
+        .flatten()
+        .chain(points.iter().filter_map(objection))
+        .collect();
+    Ok((points, doubts))
 }

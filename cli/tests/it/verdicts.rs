@@ -124,7 +124,7 @@ fn one_tasks_deadline_holds_against_that_for_all_in_either_order() {
 }
 
 #[test]
-fn tune_passes_nothing_that_outruns_an_event_or_falls_behind() {
+fn tune_and_sweep_pass_nothing_that_outruns_an_event_or_falls_behind() {
     let sandbox = Sandbox::new();
     let waiting = |offset: &str| {
         format!(
@@ -150,4 +150,11 @@ fn tune_passes_nothing_that_outruns_an_event_or_falls_behind() {
         let answer = json_at_exit(&sandbox, "tune s.toml --only chunks", 1);
         assert_has(&answer["notes"].to_string(), why);
     }
+    sandbox.write("s.toml", waiting("60us"));
+    let sweep = "sweep s.toml --vary chunks --values 500";
+    assert_has(&sandbox.text(sweep), "missed");
+    assert_has(
+        &sandbox.json(sweep)["warnings"].to_string(),
+        "500: The latencies show nothing",
+    );
 }

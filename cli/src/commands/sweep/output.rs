@@ -48,7 +48,7 @@ impl fmt::Display for Swept {
 fn verdict(outcome: &Outcome) -> &'static str {
     match outcome.tightest() {
         Some(task) if task.drops_too_many && Some(task.latency) <= task.deadline => "drops jobs",
-        Some(_) if outcome.strain() > 1.0 => "missed",
+        Some(_) if outcome.strain() > 1.0 || outcome.objection.is_some() => "missed",
         _ if outcome.unjudged().is_some() => "no jobs",
         None => "none",
         Some(_) => "met",
