@@ -63,7 +63,7 @@ impl<'a> Workload<'a> {
     /// # Errors
     /// Where the trace says too little of its GPU.
     pub fn device(&self) -> Result<Device> {
-        let gpu = self.trace.gpu(Part::of(self, &[])?.key.gpu);
+        let gpu = self.trace.gpu(Part::of(self, &[], false)?.key.gpu);
         gpu.profile().ok_or_else(|| {
             let reason = match &gpu.name {
                 Some(name) => format!("no built-in profile fits its GPU, {name:.80}"),
@@ -151,7 +151,7 @@ impl<'a> Import<'a> {
     /// a reader's, these errors start with the workload's label.
     pub fn scenario(&self, device: &Device, device_key: &str) -> Result<Imported> {
         let parts = self.parts()?;
-        let together = self.together.as_ref().map(|it| labelled(it, &[]));
+        let together = self.together.as_ref().map(|it| labelled(it, &[], false));
         let mut together = together.transpose()?;
         let stranger = together.as_ref().and_then(|it| it.strangeness(&parts));
         together.take_if(|_| stranger.is_some());
@@ -200,9 +200,9 @@ impl<'a> Import<'a> {
 
     /// The urgent part first. It gets no work that the background has chosen in the same trace.
     fn parts(&self) -> Result<Vec<Part<'_>>> {
-        let background = self.background.iter().map(|it| labelled(it, &[]));
+        let background = self.background.iter().map(|it| labelled(it, &[], false));
         let mut parts = background.collect::<Result<Vec<_>>>()?;
-        parts.insert(0, labelled(&self.urgent, &parts)?);
+        parts.insert(0, labelled(&self.urgent, &parts, true)?);
         let (urgent, others) = parts.split_at_mut(1);
         for other in others
             .iter_mut()
@@ -234,8 +234,9 @@ impl<'a> Import<'a> {
         };
         let levels = |part: &Part<'_>| Vec::from_iter(part.traced_streams().map(|it| it.priority));
         let is_open = urgent.workload.priority.is_none();
-        // Sharing that is asked for says nothing of how a single process ran.
+        // A period or a sharing that is asked for says nothing of how a single process ran.
         let mut as_traced = self.clone();
+        (as_traced.period, as_traced.jitter) = (None, None);
         if seen.ran_beside_own_process() {
             (as_traced.sharing, as_traced.background_share) = (None, None);
             as_traced.separate_processes = false;
@@ -261,8 +262,12 @@ impl<'a> Import<'a> {
     }
 }
 
-fn labelled<'a>(workload: &'a Workload<'a>, others: &[Part<'_>]) -> Result<Part<'a>> {
-    Part::of(workload, others).map_err(|error| match error {
+fn labelled<'a>(
+    workload: &'a Workload<'a>,
+    others: &[Part<'_>],
+    is_urgent: bool,
+) -> Result<Part<'a>> {
+    Part::of(workload, others, is_urgent).map_err(|error| match error {
         Error::Unusable { reason, advice } => {
             Error::unusable(format!("{}: {reason}", workload.label), advice)
         }

@@ -106,6 +106,9 @@ impl Import<'_> {
                 Some((period, jitter)) => (task.period, task.jitter) = (Some(period), jitter),
                 None => task.steps = looped(task.steps, part.length(), duration),
             }
+            task.offset = offset(part, parts)
+                .filter(|_| self.period.is_none())
+                .unwrap_or_default();
             comments.task(&task, part);
             scenario.add_task(task);
         }
@@ -191,6 +194,19 @@ fn task_name(index: usize) -> String {
         0 => "urgent".into(),
         _ => numbered("background", index - 1),
     }
+}
+
+/// Its phase, where several parts were periodic in one trace.
+fn offset(part: &Part<'_>, parts: &[Part<'_>]) -> Option<Time> {
+    let start = |it: &Part<'_>| {
+        it.rhythm().filter(|_| it.is_as_traced)?;
+        // The first may have begun before the trace.
+        Some(it.frames.as_ref()?.all.get(1)?.range.start)
+    };
+    let after = start(part)? - parts.iter().filter_map(start).min()?;
+    Some(Time::from_micros(
+        after.nanos() % part.rhythm()?.0.nanos() / 1000,
+    ))
 }
 
 fn default_period(length: Time) -> Time {

@@ -17,6 +17,8 @@ use crate::trace::{Company, Trace};
 /// Each run has jobs for this long, within these counts.
 const RUN: Time = Time::from_millis(200);
 const JOBS: (u64, u64) = (16, 60);
+/// Periods that differ by less than this share keep their phase for so many jobs.
+const SAME_PERIOD: f64 = 0.001;
 const ROUNDS: usize = 3;
 const LEANS: [f64; 4] = [0.5, 1.0, -0.5, -1.0];
 /// A misfit that is within the model's own error, and so no reason to change a guess.
@@ -132,11 +134,16 @@ impl Fitter<'_> {
         Some((choices, fit))
     }
 
-    /// A few jobs, at every phase of the background, and only as far apart as they must be.
+    /// A few jobs, at every phase of the background and only as far apart as they must be; or as
+    /// they came, where they kept one phase to it.
     fn run(&self, mut scenario: Scenario) -> Option<Run> {
-        let period = period(self.frames);
-        let task = &mut scenario.tasks[0];
-        (task.period, task.jitter, task.offset) = (Some(period), period.scaled(0.4), period);
+        let (task, others) = scenario.tasks.split_first_mut()?;
+        let mut periods = others.iter().filter_map(|it| it.period.zip(task.period));
+        if !periods.any(|(other, own)| excess(other, own) < SAME_PERIOD) {
+            let period = period(self.frames);
+            (task.period, task.jitter, task.offset) = (Some(period), period.scaled(0.4), period);
+        }
+        let period = task.period?;
         scenario.duration = period * ((RUN.ratio(period) as u64).clamp(JOBS.0, JOBS.1) + 1);
         let mut options = Options::default();
         options.detail = Detail::OPERATIONS;

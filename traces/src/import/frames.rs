@@ -12,7 +12,17 @@ const DEVIATION_PER_JITTER: f64 = 0.293;
 const LEAST_PAUSE: f64 = 0.1;
 /// Frames vary where the ninth decile of their latency is this far above the first.
 const NOTABLE_SPREAD: f64 = 1.15;
+/// An interval is long from this many times the median.
+const LONG_INTERVAL: f64 = 1.5;
 const MOST_SAMPLES: usize = 50;
+/// A frame is slow where it takes this many times the median, and more beyond it than a host's noise.
+const SLOW: f64 = 1.5;
+const HOST_NOISE: Time = Time::from_micros(100);
+/// Enough for one slow frame in a hundred to show in p99.
+const MOST_SAMPLES_FOR_A_TAIL: usize = 200;
+/// Frames keep to no period where more of their intervals are long for no reason. A jitter of a whole
+/// period gives an eighth, and arrivals at random a third.
+const MOST_LONG_PAUSES: f64 = 0.2;
 
 pub(super) struct Frames<'a> {
     /// By start.
@@ -23,6 +33,8 @@ pub(super) struct Frames<'a> {
     pub(super) chosen: Frame<'a>,
     /// What the others take beyond it, where nothing disturbed them and they still vary.
     pub(super) excess: Option<Distribution>,
+    /// Whether that is of all frames, since a few of them are slow.
+    pub(super) has_tail: bool,
     /// Whether its range is all its own time, which a `ProfilerStep` is not.
     pub(super) is_marked: bool,
 }
@@ -35,7 +47,13 @@ pub(super) struct Times {
 }
 
 impl<'a> Frames<'a> {
-    pub(super) fn new(all: Vec<Frame<'a>>, is_marked: bool, company: &Company) -> Self {
+    /// Only urgent work keeps its few slow frames: as pauses, they would make a background lighter.
+    pub(super) fn new(
+        all: Vec<Frame<'a>>,
+        is_marked: bool,
+        is_urgent: bool,
+        company: &Company,
+    ) -> Self {
         let mut kinds = BTreeMap::<_, Vec<Frame<'a>>>::new();
         for frame in &all {
             let mut keys = Vec::from_iter(frame.kernels().map(|(key, _)| key));
@@ -67,18 +85,27 @@ impl<'a> Frames<'a> {
             && time(at(0.9)) > time(at(0.1)).scaled(NOTABLE_SPREAD)
             && order.len() > 5;
         let chosen = at(if varies { 0.1 } else { 0.5 }).clone();
-        let count = order.len().min(MOST_SAMPLES);
-        let beyond = |index| {
-            Time::from_micros(
-                (time(at((index as f64 + 0.5) / count as f64)) - time(&chosen)).nanos() / 1000,
-            )
+        let inner = inner(&all);
+        let slow = inner.iter().filter(|it| is_slow(time(it), time(at(0.5))));
+        let has_tail = is_urgent && !overlaps && slow.count() > 1 && inner.iter().all(is_alone);
+        let (order, most) = match has_tail {
+            true => (Vec::from_iter(inner), MOST_SAMPLES_FOR_A_TAIL),
+            false => (order, MOST_SAMPLES),
         };
-        let excess = varies.then(|| Distribution::Sampled((0..count).map(beyond).collect()));
+        let times = Latencies::from_iter(order.into_iter().map(time));
+        let (times, count) = (times.sorted(), times.sorted().len().min(most));
+        let beyond = |index| {
+            let place = (times.len() - 1) as f64 * (index as f64 + 0.5) / count as f64;
+            Time::from_micros((times[place.round() as usize] - time(&chosen)).nanos() / 1000)
+        };
+        let excess =
+            (varies || has_tail).then(|| Distribution::Sampled((0..count).map(beyond).collect()));
         Self {
             all,
             alike,
             chosen,
             excess,
+            has_tail,
             is_marked,
         }
     }
@@ -114,18 +141,19 @@ impl<'a> Frames<'a> {
     /// The period and the jitter; none where the frames are too few, or follow each other at once.
     pub(super) fn rhythm(&self) -> Option<(Time, Time)> {
         let pairs = self.all.windows(2);
-        let intervals: Latencies = pairs
-            .clone()
-            .map(|it| it[1].range.start - it[0].range.start)
-            .collect();
+        let intervals = Latencies::from_iter(pairs.clone().map(interval));
         let median = intervals.percentile(50.0);
         // A frame that was skipped leaves an interval of two periods.
         let usual = intervals
             .sorted()
             .iter()
             .copied()
-            .filter(|it| *it < median.scaled(1.5));
-        let period = Latencies::from_iter(usual).mean();
+            .filter(|it| *it < median.scaled(LONG_INTERVAL));
+        let is_irregular = self.is_irregular();
+        let period = match is_irregular {
+            true => intervals.mean(),
+            false => Latencies::from_iter(usual).mean(),
+        };
         let pause = |it: &[Frame<'_>]| match self.is_marked {
             true => it[1].range.start - it[0].end(),
             false => it[1].work[0].start - it[0].work[0].start - on_gpu(&it[0]),
@@ -139,15 +167,61 @@ impl<'a> Frames<'a> {
         let jitter = distances
             .percentile(50.0)
             .scaled(1.0 / DEVIATION_PER_JITTER)
-            .min(period);
+            .clamp(period * u64::from(is_irregular), period);
         let micros = |time: Time| Time::from_micros((time.nanos() + 500) / 1000);
         (pause > period.scaled(LEAST_PAUSE) && micros(period) > Time::ZERO)
             .then(|| (micros(period), micros(jitter)))
     }
 
+    /// Whether they come in bursts or at random. A frame that overran explains the long interval after it.
+    pub(super) fn is_irregular(&self) -> bool {
+        let pairs = self.all.windows(2);
+        let median = Latencies::from_iter(pairs.clone().map(interval)).percentile(50.0);
+        let is_long_pause = |it: &&[Frame<'_>]| {
+            interval(it) >= median.scaled(LONG_INTERVAL) && it[0].latency() < median
+        };
+        let (all, long) = (pairs.len(), pairs.filter(is_long_pause).count());
+        long > 2 && long as f64 > MOST_LONG_PAUSES * all as f64
+    }
+
+    /// Those that its variation comes from.
+    pub(super) fn varying(&self) -> &[Frame<'a>] {
+        if self.has_tail {
+            inner(&self.all)
+        } else {
+            &self.alike
+        }
+    }
+
+    /// The median latency of the frames that are left out, where that is far above the others'.
+    pub(super) fn slow_others(&self) -> Option<Time> {
+        let is_alike = |it: &Frame<'_>| {
+            (self
+                .alike
+                .binary_search_by_key(&it.range.start, |it| it.range.start))
+            .is_ok()
+        };
+        let others = self.all.iter().filter(|it| !is_alike(it));
+        let median = Latencies::from_iter(others.map(Frame::latency)).percentile(50.0);
+        is_slow(median, self.latencies().percentile(50.0)).then_some(median)
+    }
+
     pub(super) fn latencies(&self) -> Latencies {
         self.alike.iter().map(Frame::latency).collect()
     }
+}
+
+/// Without the first, which may warm up, and the last, which may be cut short.
+fn inner<'f, 'a>(all: &'f [Frame<'a>]) -> &'f [Frame<'a>] {
+    all.get(1..all.len() - 1).unwrap_or_default()
+}
+
+fn is_slow(time: Time, median: Time) -> bool {
+    time > median.scaled(SLOW).max(median + HOST_NOISE)
+}
+
+fn interval(pair: &[Frame<'_>]) -> Time {
+    pair[1].range.start - pair[0].range.start
 }
 
 /// From its first operation's start to its last one's end.

@@ -41,7 +41,11 @@ pub(super) struct Part<'a> {
 
 impl<'a> Part<'a> {
     /// Unless it names its streams, it leaves out those that `others` have named in the same trace.
-    pub(super) fn of(workload: &'a Workload<'a>, others: &[Part<'_>]) -> Result<Self> {
+    pub(super) fn of(
+        workload: &'a Workload<'a>,
+        others: &[Part<'_>],
+        is_urgent: bool,
+    ) -> Result<Self> {
         let trace = workload.trace;
         let mut frames = match &workload.job {
             Some(name) => Some(trace.frames(name, &workload.selection)?),
@@ -94,7 +98,7 @@ impl<'a> Part<'a> {
             .job
             .as_ref()
             .is_some_and(|it| !it.trim().starts_with(PROFILER_STEP));
-        let frames = frames.map(|all| Frames::new(all, is_marked, &company));
+        let frames = frames.map(|all| Frames::new(all, is_marked, is_urgent, &company));
         let activities = frames
             .as_ref()
             .map_or(activities, |it| it.chosen.work.clone());
@@ -254,6 +258,18 @@ impl<'a> Part<'a> {
         end - start
     }
 
+    /// Whether a frame waits for an event of another stream's, while other work runs.
+    fn waits_for_others(&self, frame: &Frame<'_>) -> bool {
+        let (calls, range) = (&self.trace.calls, frame.range);
+        calls.iter().any(|call| {
+            let recorded_in = call.record.and_then(|it| calls[it].stream);
+            (call.process, call.thread) == (range.process, range.thread)
+                && (range.start..range.end).contains(&call.start)
+                && recorded_in.is_some_and(|it| !self.streams.contains_key(&it))
+                && self.company.between(call.start, call.end) > Time::ZERO
+        })
+    }
+
     /// What its task will not capture.
     pub(super) fn doubts(&self, device: &Device) -> Vec<String> {
         let (trace, key) = (self.trace, self.key);
@@ -294,11 +310,15 @@ impl<'a> Part<'a> {
                 device.name
             ),
         );
-        if let Some(Frames {
-            all, alike, excess, ..
-        }) = &self.frames
-        {
-            let (all, alike) = (all.len(), alike.len());
+        if let Some(frames) = &self.frames {
+            let (all, alike) = (frames.all.len(), frames.alike.len());
+            let others = match frames.slow_others() {
+                Some(time) if frames.has_tail => {
+                    format!("the others, which take {time}, count only as time on the host")
+                }
+                Some(time) => format!("the others are left out, though they take {time}"),
+                None => "the others are left out".into(),
+            };
             doubt(
                 self.workload.job.is_none(),
                 &format!(
@@ -308,12 +328,18 @@ impl<'a> Part<'a> {
             // The trace's start and end may each cut one short.
             doubt(
                 all - alike > 2,
-                &format!(
-                    "only {alike} of its {all} jobs launch the same kernels, and the others are left out"
-                ),
+                &format!("only {alike} of its {all} jobs launch the same kernels, and {others}"),
             );
             doubt(
-                excess.is_some(),
+                self.waits_for_others(&frames.chosen),
+                "its jobs wait for an event of other work, and the scenario lacks that wait, so it may be far too quick; add the `record` and the `wait`",
+            );
+            doubt(
+                frames.is_irregular() && frames.rhythm().is_some(),
+                "its jobs keep to no period, so they get their mean rate and a whole period of jitter; for jobs that come at random or in bursts, `arrivals = \"poisson\"` is nearer",
+            );
+            doubt(
+                frames.excess.is_some(),
                 "its jobs vary with nothing beside them, so each gets a quick one's steps, and a last `host` step draws the rest",
             );
         }

@@ -56,7 +56,7 @@ fn of_python(part: &Part<'_>, gaps: &[Time]) -> Option<Distribution> {
 
 fn cause(part: &Part<'_>) -> Cause {
     let marked = part.frames.iter().filter(|it| it.is_marked);
-    let mut frames = Vec::from_iter(marked.flat_map(|it| &it.alike));
+    let mut frames = Vec::from_iter(marked.flat_map(|it| it.varying()));
     frames.sort_by_cached_key(|it| it.latency());
     let half = frames.len() / 2;
     let lost = |time: &dyn Fn(&Frame<'_>) -> Time| {
