@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use smsched_sim::{Goal, Scenario, Task, Time};
 
 use crate::table::task_names;
-use crate::{Error, Result, limits};
+use crate::{Error, Loaded, Result, limits};
 
 /// What a scenario must reach.
 #[derive(Clone, Debug, Default)]
@@ -59,13 +59,16 @@ impl GoalOptions {
     }
 }
 
-pub(crate) fn set_deadlines(deadlines: &[Deadline], scenario: &mut Scenario) -> Result {
+pub(crate) fn set_deadlines(deadlines: &[Deadline], input: &mut Loaded) -> Result {
+    let scenario = &mut input.scenario;
+    // As with `import --deadline`, though a traced background may have a period too.
+    let urgent = input.is_imported.then(|| scenario.tasks[0].name.clone());
     // One for a task holds against one for all, in whatever order they are given.
     let (named, general): (Vec<_>, Vec<_>) = deadlines.iter().partition(|it| it.task.is_some());
     for Deadline { task: name, time } in general.into_iter().chain(named) {
         let any_has_one = scenario.tasks.iter().any(|task| task.deadline.is_some());
         let followed = BTreeSet::from_iter(scenario.tasks.iter().flat_map(|it| it.after.clone()));
-        let is_meant = |task: &Task| match name {
+        let is_meant = |task: &Task| match name.as_ref().or(urgent.as_ref()) {
             Some(name) => task.name == *name,
             None if any_has_one => task.deadline.is_some(),
             None => !task.is_background() && !followed.contains(&task.name),

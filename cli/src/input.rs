@@ -104,6 +104,7 @@ impl Input {
                 let loaded = load("imported", "<imported>".into(), imported.toml)?;
                 Ok(Loaded {
                     import_warnings,
+                    is_imported: true,
                     ..loaded
                 })
             }
@@ -164,6 +165,7 @@ impl Overrides {
             scenario,
             device,
             import_warnings: Vec::new(),
+            is_imported: false,
             source,
         })
     }
@@ -181,6 +183,7 @@ pub struct Loaded {
     pub device: Device,
     /// The doubts about making it from traces.
     pub import_warnings: Vec<String>,
+    pub(crate) is_imported: bool,
     source: Text,
 }
 

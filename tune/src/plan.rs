@@ -210,7 +210,8 @@ impl Plan {
         let mut texts = Vec::new();
         for &remedy in remedies {
             let changes = self.heaviest_first(problem, remedy);
-            if changes.len() <= SEPARATE_KERNELS + 1 {
+            let of_kernels = changes.iter().all(|it| it.edit().kernel().is_some());
+            if changes.len() <= SEPARATE_KERNELS + 1 || !of_kernels {
                 texts.extend(changes.iter().map(&describe));
             } else {
                 texts.extend(changes[..SEPARATE_KERNELS].iter().map(&describe));

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use smsched_sim::{Device, Framework, Kernel, Scenario, StreamKind, Task, Time, printable, walk};
+use smsched_sim::{
+    Device, Framework, Kernel, Scenario, StreamKind, Task, Time, Work, printable, walk,
+};
 
 use crate::steps::{Launch, launches, streams_on_sms};
 use crate::wording::{identifier, is_symbol, quoted};
@@ -127,20 +129,33 @@ impl<'a> Problem<'a> {
         (self.namesakes(kernel)).any(|it| self.kernel(it).dimensions() != own)
     }
 
-    /// A kernel's shape, for a comment.
+    /// A kernel's shape, for a comment, and its time where only that tells it from another.
     pub(crate) fn shape(&self, kernel: usize) -> String {
         let [grid, block, _] = self.kernel(kernel).dimensions().map(code::sides);
-        format!("a grid of {grid} and blocks of {block}")
+        let is_twin = |it: usize| {
+            it != kernel && self.kernel(it).dimensions() == self.kernel(kernel).dimensions()
+        };
+        let time = match self.kernel(kernel).work {
+            Work::Profiled(it) if self.namesakes(kernel).any(is_twin) => {
+                format!(
+                    ", in launches of about {:.0} us",
+                    it.time_alone.as_micros_f64()
+                )
+            }
+            _ => String::new(),
+        };
+        format!("a grid of {grid} and blocks of {block}{time}")
     }
 
     /// The function to change for a kernel. The printed code has one grid written in, so that is a
     /// copy where the function has other launches too.
     pub(crate) fn changed_symbol(&self, kernel: usize) -> String {
-        let is_urgent_too = || {
-            self.namesakes(kernel)
-                .any(|it| self.urgent_kernels.contains(&it))
-        };
-        match self.has_other_shapes(kernel) || (self.is_bulk(kernel) && is_urgent_too()) {
+        // A template's instantiations have one body.
+        let body = |it: usize| self.symbol(it).split('<').next().map(String::from);
+        let mut others = (0..self.scenario.kernels.len()).filter(|&it| it != kernel);
+        let is_shared =
+            self.urgent_kernels.contains(&kernel) || others.any(|it| body(it) == body(kernel));
+        match self.has_other_shapes(kernel) || (self.is_bulk(kernel) && is_shared) {
             true => format!("{}_tuned", identifier(&self.kernel(kernel).name)),
             false => self.symbol(kernel),
         }
@@ -217,6 +232,11 @@ impl<'a> Problem<'a> {
             };
             has(StreamKind::Default) && has(StreamKind::Blocking)
         })
+    }
+
+    /// Whether `torch.compile` named it, and so it is in Triton and not in C++.
+    pub(crate) fn is_compiled_by_torch(&self, kernel: usize) -> bool {
+        self.is_pytorch() && self.symbol(kernel).starts_with("triton_")
     }
 
     pub(crate) fn is_pytorch(&self) -> bool {

@@ -108,6 +108,18 @@ impl Remedy {
         if seeds.is_empty() {
             return Err("the bulk kernels are too small for it to change anything".into());
         }
+        let can_be_made = |change: &Change| {
+            let is_triton =
+                (change.edit().kernel()).is_some_and(|it| problem.is_compiled_by_torch(it));
+            !is_triton || change.edit().python(problem).is_some()
+        };
+        seeds.retain_mut(|changes| {
+            changes.retain(can_be_made);
+            !changes.is_empty()
+        });
+        if seeds.is_empty() {
+            return Err("it needs CUDA C++, and the kernels are in Triton".into());
+        }
         Ok(seeds)
     }
 

@@ -59,7 +59,7 @@ pub struct Sustained {
 pub fn capacity(options: &CapacityOptions, watcher: &dyn Watcher) -> Result<Sustained> {
     let goal = options.goal.goal()?;
     let mut input = options.input.load(watcher)?;
-    set_deadlines(&options.goal.deadline, &mut input.scenario)?;
+    set_deadlines(&options.goal.deadline, &mut input)?;
     require_deadline(&input.scenario, "keep")?;
     let named = options
         .task

@@ -56,7 +56,7 @@ pub struct PredictOptions {
 pub fn predict(options: &PredictOptions, watcher: &dyn Watcher) -> Result<Predicted> {
     let goal = options.goal.goal()?;
     let mut input = options.input.load(watcher)?;
-    set_deadlines(&options.goal.deadline, &mut input.scenario)?;
+    set_deadlines(&options.goal.deadline, &mut input)?;
     let (scenario, device) = (&input.scenario, &input.device);
     if options.check {
         require_deadline(scenario, "check")?;

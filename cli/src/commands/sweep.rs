@@ -163,7 +163,7 @@ pub fn sweep(options: &SweepOptions, watcher: &dyn Watcher) -> Result<Swept> {
         seeded(options.seed),
     );
     let mut loaded = options.input.load(watcher)?;
-    set_deadlines(&options.deadline, &mut loaded.scenario)?;
+    set_deadlines(&options.deadline, &mut loaded)?;
     let scenarios = options.scenarios(&loaded)?;
     let open = || Verifier::open(&loaded.device, model.seed, percentile, watcher);
     let verifier = options.verify.then(open).transpose()?;

@@ -7,7 +7,7 @@ mod text;
 
 use std::path::PathBuf;
 
-use smsched_sim::{Framework, Time};
+use smsched_sim::{Framework, Time, phase_warnings, simulate};
 use smsched_tune::{Advice, Error as TuneError, Remedy, Settings, Tuning};
 
 use super::seeded;
@@ -135,7 +135,7 @@ impl Answer for Tuned {
 pub fn tune(options: &TuneOptions, watcher: &dyn Watcher) -> Result<Tuned> {
     let mut settings = options.settings()?;
     let mut input = options.input.load(watcher)?;
-    set_deadlines(&options.goal.deadline, &mut input.scenario)?;
+    set_deadlines(&options.goal.deadline, &mut input)?;
     options
         .framework
         .inspect(|&it| input.scenario.host.framework = it);
@@ -157,6 +157,7 @@ pub fn tune(options: &TuneOptions, watcher: &dyn Watcher) -> Result<Tuned> {
     let mut tuning = search(&input, &settings, watcher)?;
     let (scenario, predicted) = (&tuning.best().scenario, &tuning.best().predicted);
     let mut warnings = doubts(&tuning.warnings, scenario, predicted, settings.percentile);
+    warnings.extend(lucky_phases(&tuning, &input, options.seed));
     if let Some((mut verifier, count)) = verifier.zip(options.verify) {
         verify(&mut tuning, &mut verifier, count.into())?;
         warnings.append(&mut verifier.warnings);
@@ -174,6 +175,17 @@ pub fn tune(options: &TuneOptions, watcher: &dyn Watcher) -> Result<Tuned> {
         answer.written = Some(output::write(&folder, &answer, &measured)?);
     }
     Ok(answer)
+}
+
+/// The tuner's own trials shift times, but keep periodic tasks in their phase to each other.
+fn lucky_phases(tuning: &Tuning, input: &Loaded, seed: Option<u64>) -> Vec<String> {
+    let (scenario, model) = (&tuning.best().scenario, seeded(seed));
+    let periodic = scenario.tasks.iter().filter(|it| it.period.is_some());
+    let prediction = (tuning.feasible() && periodic.count() > 1)
+        .then(|| simulate(scenario, &input.device, &model).ok());
+    let warnings = |it| phase_warnings(scenario, &input.device, &model, it);
+    let all = prediction.iter().flatten().flat_map(warnings);
+    all.map(|it| it.message).collect()
 }
 
 fn search(input: &Loaded, settings: &Settings, watcher: &dyn Watcher) -> Result<Tuning> {

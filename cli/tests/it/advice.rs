@@ -196,9 +196,71 @@ fn a_function_with_other_launches_is_changed_in_a_copy() {
         found["options"][0]["code"].as_str().unwrap().to_owned()
     };
     assert_has(&code("other"), "bulk<<<");
-    let copied = code("bulk");
-    assert_has(&copied, "copy it as bulk_tuned");
-    assert!(copied.contains("bulk_tuned<<<") && !copied.contains("bulk<<<"));
+    for copied in ["bulk", "bulk<float>"].map(code) {
+        assert_has(&copied, "copy it as bulk_tuned");
+        assert!(copied.contains("bulk_tuned<<<") && !copied.contains("bulk<<<"));
+    }
+}
+
+#[test]
+fn launches_of_one_function_that_differ_only_in_time_get_a_copy_each() {
+    let sandbox = Sandbox::new();
+    let step = "symbol = 'step', grid = 10560, block = 256, compute = 0.9, memory = 0.1";
+    sandbox.write("s.toml", format!(
+        "device = 'h100-sxm'\nduration = '200ms'\nstream = {{ low = {{}}, high = {{ priority = 'high' }} }}\n\
+         kernel.u = {{ grid = 8, block = 128, block_time = '20us' }}\n\
+         kernel.a = {{ {step}, time_alone = '2ms' }}\nkernel.b = {{ {step}, time_alone = '6ms' }}\n\
+         task.bulk.steps = [{{ launch = 'a', stream = 'low' }}, {{ launch = 'b', stream = 'low' }}]\n\
+         task.fast = {{ period = '2ms', jitter = '1ms', deadline = '200us', steps = [{{ launch = 'u', stream = 'high' }}] }}"
+    ));
+    let found = sandbox.json("tune s.toml --only chunks");
+    let code = found["options"][0]["code"].as_str().unwrap();
+    for part in ["a_tuned<<<", "b_tuned<<<", "in launches of about 6000 us"] {
+        assert_has(code, part);
+    }
+}
+
+#[test]
+fn every_change_to_the_host_is_named_and_each_stream_is_waited_for() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.toml", 
+        "device = 'h100-sxm'\nduration = '600ms'\nhost.sync = 'blocking'\n\
+         stream = { legacy = { kind = 'default' }, first = { kind = 'blocking' }, second = {} }\n\
+         kernel.u = { grid = 8, block = 128, block_time = '2us' }\n\
+         kernel.big = { grid = 10560, block = 256, block_time = '30us' }\n\
+         task.bulk.steps = [{ launch = 'big', stream = 'legacy', repeat = 3 }]\n\
+         [task.fast]\nperiod = '5ms'\ndeadline = '400us'\nsteps = [\
+         { copy = '2MiB', direction = 'to_device', stream = 'first', pageable = true },\
+         { launch = 'u', stream = 'first', repeat = 10 }, { record = 'e', stream = 'first' },\
+         { wait = 'e', stream = 'second' }, { launch = 'u', stream = 'second', repeat = 10 },\
+         { copy = '1MiB', direction = 'to_host', stream = 'second', pageable = true, blocking = true },\
+         { sync_device = true }]",
+    );
+    let found =
+        sandbox.json("tune s.toml --only host,priority,dependent-launch --framework pytorch");
+    let best = &found["options"][0];
+    for part in [
+        "pin_memory",
+        "CUDAGraph",
+        "that it uses:\nstream.synchronize()",
+    ] {
+        assert_has(best["code"].as_str().unwrap(), part);
+    }
+    assert!(!best.to_string().contains("more kernels"), "{best}");
+}
+
+#[test]
+fn a_kernel_from_torch_compile_gets_no_advice_in_cuda() {
+    let sandbox = Sandbox::new();
+    let named = "[kernel.bulk]\nsymbol = 'triton_poi_fused_add_0'";
+    sandbox.write(
+        "s.toml",
+        example_with("overrun", &[("[kernel.bulk]", named)]),
+    );
+    let text = sandbox
+        .text("tune s.toml --only chunks,shorter-blocks --duration 600ms --framework pytorch");
+    assert_has(&text, "shorter-blocks: it needs CUDA C++");
+    assert_has(&text, "tl.program_id");
 }
 
 /// A periodic task with these steps, beside bulk work in the stream `low`.

@@ -167,3 +167,13 @@ fn a_scenario_can_be_imported_to_standard_output() {
     assert_eq!(Scenario::parse(&printed).unwrap().tasks[0].name, "urgent");
     assert!(!sandbox.path("-").exists());
 }
+
+#[test]
+fn a_deadline_with_traces_is_the_urgent_works_alone() {
+    let sandbox = captures();
+    let answer = sandbox.json(
+        "predict --urgent camera.json.gz --job frame --background camera-fixed.json.gz --background-job frame --duration 100ms --deadline 1ms",
+    );
+    assert_eq!(answer["tasks"]["urgent"]["deadline_ns"], 1_000_000);
+    assert!(answer["tasks"]["background"]["deadline_ns"].is_null());
+}

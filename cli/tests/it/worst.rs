@@ -100,11 +100,13 @@ fn a_bound_that_allows_drops_meets_no_deadline() {
 }
 
 #[test]
-fn no_capacity_rests_on_a_lucky_phase() {
+fn capacity_does_not_rest_on_a_lucky_phase_and_tune_warns_of_one() {
     let sandbox = Sandbox::new();
     let other = "[task.other]\nperiod = '10ms'\noffset = '3ms'\nsteps = [{ launch = 'k', stream = 's', repeat = 4 }]";
     let keys = format!("period = '10ms'\ndeadline = '2ms'\n{other}");
     sandbox.write("s.toml", one_task(&keys));
     sandbox.text("predict s.toml --check --duration 1s");
     sandbox.run("capacity s.toml --task t").code(1);
+    let tuned = sandbox.json("tune s.toml --duration 1s");
+    assert_has(&tuned["warnings"].to_string(), "lucky phase");
 }

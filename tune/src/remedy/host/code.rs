@@ -1,6 +1,8 @@
 //! How a user makes each of the host's changes, and what that takes for granted.
 
-use smsched_sim::Task;
+use std::collections::BTreeSet;
+
+use smsched_sim::{Task, walk};
 
 use super::{Setting, has_driver_kernels, remove_variation_of_copies, same_releases};
 use crate::problem::Problem;
@@ -36,6 +38,7 @@ impl Setting {
         Some(match self {
             Self::Spin | Self::NonBlocking => return None,
             Self::Queues(count) => format!("# Before any use of CUDA:\nos.environ[\"CUDA_DEVICE_MAX_CONNECTIONS\"] = \"{count}\""),
+            Self::StreamSync if has_several_streams(problem) => "# In place of each torch.cuda.synchronize() of the urgent job, for each stream that it uses:\nstream.synchronize()".into(),
             Self::StreamSync => "# In place of each torch.cuda.synchronize() of the urgent job:\ntorch.cuda.current_stream().synchronize()".into(),
             Self::FewerSyncs => "# At the urgent job's end, in place of all its waits, .item() and .cpu() among them:\ntorch.cuda.current_stream().synchronize()".into(),
             Self::Pinned => "# Once, for each tensor on the host that is copied. Then write into it, and copy with\n# `non_blocking=True`:\non_host = on_host.pin_memory()".into(),
@@ -83,6 +86,13 @@ impl Setting {
         let all = [Some(own), bypass, steady];
         all.into_iter().flatten().map(Into::into).collect()
     }
+}
+
+fn has_several_streams(problem: &Problem) -> bool {
+    problem.tasks(problem.scenario, true).any(|task| {
+        let streams = walk::on_host(&task.steps).filter_map(|it| Some(it.step.operation()?.1));
+        BTreeSet::from_iter(streams).len() > 1
+    })
 }
 
 fn graph_in_pytorch(bypasses_replay: bool) -> String {
