@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::job::{Job, Lane, Launch, Subject, longest};
 use crate::contention::Fill;
+use crate::device::Carveout;
 use crate::wording::quoted;
 use crate::{Kernel, Step, Time, Transfer, Work, walk};
 
@@ -37,6 +38,50 @@ impl Subject<'_> {
             .and_then(granted);
         own.or(share.map(|it| self.device.sms_of_share(it)))
             .unwrap_or(self.device.gpu.sms())
+    }
+
+    /// The SMs that `rival` is sure of while it holds up `own`. Others may keep it from the rest.
+    fn sms_before(&self, rival: Launch, own: Launch) -> u32 {
+        let is_confined = |it: Launch| self.sms(it) < self.device.gpu.sms();
+        match is_confined(rival) {
+            true => self.sms(rival),
+            false => self.sms(own),
+        }
+    }
+
+    /// A kernel that is held to some SMs holds up no work that may use others too. Such work keeps
+    /// taking whatever room is too small for the blocks in its line. Gives the task of such work.
+    pub(super) fn starving(&self, task: usize, own: Launch) -> Option<usize> {
+        let all = self.device.gpu.sms();
+        let line = |it: Launch| {
+            let partition = self.scenario.streams[it.stream].partition;
+            (partition, self.processes.of_stream[it.stream])
+        };
+        let shares = self.processes.all.iter().filter_map(|it| it.sm_share);
+        let shares_overlap = shares.map(|it| self.device.sms_of_share(it)).sum::<u32>() > all;
+        let meets = |it: Launch| line(it) == line(own) || self.sms(it) == all || shares_overlap;
+        let rivals = || (self.rivals(task, own)).filter(|it| self.sms(own) < all && meets(it.1));
+        let (passing, _) =
+            rivals().find(|&(_, it)| line(it) != line(own) && self.level(it) >= self.level(own))?;
+        let present = || rivals().map(|it| it.1).chain([own]);
+        let mut waiting =
+            present().filter(|&it| line(it) == line(own) && self.level(it) <= self.level(own));
+        let is_too_large = |it: Launch| present().any(|other| !self.fits_in_place_of(it, other));
+        waiting.any(is_too_large).then_some(passing)
+    }
+
+    fn fits_in_place_of(&self, launch: Launch, other: Launch) -> bool {
+        let kernels = [launch, other].map(|it| self.kernel_of(it));
+        let [own, room] = kernels.map(|it| {
+            self.device
+                .footprint(it.block, it.registers, it.shared_memory)
+        });
+        let [wanted, set] = kernels.map(|it| Carveout::of(it, self.device));
+        kernels[0].cluster == 1
+            && own.warps <= room.warps
+            && own.registers_per_warp <= room.registers_per_warp
+            && own.shared_memory <= room.shared_memory
+            && wanted.joins.contains(&set.chosen)
     }
 
     /// The launches of other tasks that can use the same SMs at the same time.
@@ -103,7 +148,10 @@ impl Subject<'_> {
         );
         let mut lower = None;
         for (_, rival) in self.rivals(task, own) {
-            let (block, whole) = (self.block(rival)?, self.whole(rival, self.sms(rival))?);
+            let (block, whole) = (
+                self.block(rival)?,
+                self.whole(rival, self.sms_before(rival, own))?,
+            );
             let lane = lanes.entry(rival.lane).or_insert((Time::ZERO, rival, 0));
             lane.2 = lane.2.max(self.kernel_of(rival).grid);
             match self.level(rival) == self.level(own) {
@@ -162,8 +210,12 @@ impl Subject<'_> {
             for &launch in &self.launches[other] {
                 let blocks = self.rivals(other, launch).map(|(_, it)| self.block(it));
                 let drain = blocks.collect::<Result<Vec<_>, _>>()?.into_iter().max();
-                *cost += (drain.unwrap_or_default() + self.whole(launch, self.sms(launch))?)
-                    * launch.times;
+                let sms = self.launches[task]
+                    .iter()
+                    .map(|&own| self.sms_before(launch, own))
+                    .min();
+                let whole = self.whole(launch, sms.unwrap_or(self.sms(launch)))?;
+                *cost += (drain.unwrap_or_default() + whole) * launch.times;
             }
         }
         Ok(passing)

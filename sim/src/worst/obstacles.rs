@@ -42,6 +42,13 @@ pub(super) fn check(subject: &Subject, index: usize) -> Result<(), String> {
             "streams and the branches of graphs can have {at_once} kernels at once, of which the GPU takes {most}, whatever their priority"
         ));
     }
+    let mut launches = subject.launches[index].iter();
+    if let Some(other) = launches.find_map(|&it| subject.starving(index, it)) {
+        return Err(format!(
+            "it is held to some SMs, where task {} can keep taking any room that is too small for its blocks; keep that task to the others",
+            quoted(&scenario.tasks[other].name)
+        ));
+    }
     for (at, other) in scenario
         .tasks
         .iter()

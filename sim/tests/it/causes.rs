@@ -281,3 +281,28 @@ fn one_copy_engine_takes_the_two_directions_in_turn() {
     assert!(latency("jetson-tx2") > one_way("jetson-tx2") * 2);
     assert!(latency("h100-sxm") < one_way("h100-sxm").scaled(1.1));
 }
+
+#[test]
+fn a_partitions_wait_behind_a_stream_outside_it_is_not_taken_for_running() {
+    let tasks = format!(
+        "partition = {{ few.sms = 16 }}\n{}",
+        pair("launch small helper", "launch bulk low")
+    );
+    let text = format!("device = 'h100-sxm'{COMMON}{tasks}");
+    let scenario =
+        Scenario::parse(&text.replace("helper = {}", "helper.partition = 'few'")).unwrap();
+    let device = Device::built_in("h100-sxm").unwrap();
+    let typical = &simulate(&scenario, &device, &Options::default())
+        .unwrap()
+        .tasks[0]
+        .typical;
+    assert!(typical.latency() > Time::from_micros(300), "{typical:?}");
+    assert!(
+        typical.part(Part::Running) < Time::from_micros(30),
+        "{typical:?}"
+    );
+    assert_eq!(
+        typical.causes[0].obstacle.kernel,
+        scenario.kernels.iter().position(|it| it.name == "bulk")
+    );
+}

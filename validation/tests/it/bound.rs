@@ -1,6 +1,7 @@
 //! No simulated job exceeds its bound.
 
 use proptest::prelude::*;
+use proptest::sample::select;
 use smsched_sim::{Bounds, Device, Options, Scenario, Time, simulate};
 use smsched_validation::{Mix, generate};
 
@@ -37,6 +38,78 @@ proptest! {
     fn in_small_scenarios(case in prop_oneof![1 => small_cases(), 4 => separate_tasks()]) {
         bounds_that_hold(&case.scenario, &case.device);
     }
+}
+
+/// Three tasks, each of which may be held to a partition or, as a client, to a share.
+fn confined() -> impl Strategy<Value = String> {
+    let shape = (
+        1..6000_u32,
+        select(&[32, 256, 1024][..]),
+        select(&[0, 0, 20_000][..]),
+    );
+    let task = (
+        shape,
+        20..400_u32,
+        -1..=0,
+        select(&[None, Some(0), Some(1)][..]),
+    );
+    (any::<bool>(), [task.clone(), task.clone(), task]).prop_map(|(is_mps, tasks)| {
+        let mut text = String::from("device = 'h100-sxm'\nduration = '40ms'\n");
+        text += match is_mps {
+            true => "host.sharing = 'mps'\n",
+            false => "partition = { p0.sms = 16, p1.sms = 'rest' }\n",
+        };
+        for (at, ((grid, block, bytes), time, priority, place)) in tasks.into_iter().enumerate() {
+            let (grid, period) = match at {
+                0 => (grid / 20 + 1, "period = '7013us', late = 'drop',"),
+                _ => (grid, ""),
+            };
+            text += &format!(
+                "kernel.k{at} = {{ grid = {grid}, block = {block}, shared_memory = {bytes}, block_time = {{ uniform = ['{time}us', '{}us'] }} }}\n\
+                 stream.s{at}.priority = {priority}\n\
+                 task.t{at} = {{ {period} {} steps = [{{ launch = 'k{at}', stream = 's{at}' }}] }}\n",
+                time * 2,
+                if is_mps { format!("process = 'c{at}',") } else { String::new() },
+            );
+            text += &match place {
+                Some(place) if is_mps => format!("process.c{at}.sm_share = '{}%'\n", 25 + 50 * place),
+                Some(place) => format!("stream.s{at}.partition = 'p{place}'\n"),
+                None => String::new(),
+            };
+        }
+        text
+    })
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn where_tasks_are_held_to_some_sms(text in confined()) {
+        bounds_that_hold(&Scenario::parse(&text).unwrap(), &h100());
+    }
+}
+
+#[test]
+fn a_partition_that_other_work_may_enter_has_a_bound_only_for_blocks_that_fit_in_its_place() {
+    let with_blocks_of = |threads: u32| {
+        let text = format!(
+            r#"device = "h100-sxm"
+            duration = "100ms"
+            partition.few.sms = 16
+            stream = {{ open = {{}}, held = {{ priority = "high", partition = "few" }} }}
+            kernel.bulk = {{ grid = 92800, block = 256, block_time = {{ uniform = ["50us", "100us"] }} }}
+            kernel.k = {{ grid = 16, block = {threads}, block_time = "10us" }}
+            task.t = {{ period = "7013us", steps = [{{ launch = "k", stream = "held" }}] }}
+            task.other.steps = [{{ launch = "bulk", stream = "open" }}]"#
+        );
+        Bounds::of(&Scenario::parse(&text).unwrap(), &h100())
+            .unwrap()
+            .tasks
+            .remove(0)
+    };
+    assert!(with_blocks_of(256).is_ok());
+    assert!(with_blocks_of(1024).unwrap_err().contains("too small"));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::launch::Wait;
 use super::launches::Launches;
 use super::partitions::Domain;
-use crate::{Obstacle, Time};
+use crate::{Obstacle, Resource, Time};
 
 /// The launches of one domain that have blocks left to place, the front one first.
 #[derive(Default)]
@@ -59,6 +59,19 @@ impl Line {
             launches[behind].begin_wait(Wait::Behind, now);
         }
         place == 0
+    }
+
+    /// Names the cause for each front launch that stands behind one of another line.
+    #[inline]
+    pub(super) fn note_held(lines: &[Self], domains: &[Domain], launches: &mut Launches) {
+        for (line, domain) in lines.iter().zip(domains) {
+            if let Some(ahead) = domain.behind.and_then(|it| lines[it].front())
+                && let Some(id) = line.front()
+                && launches[ahead].rank() < launches[id].rank()
+            {
+                launches[id].blocked_by = Some((launches[ahead].obstacle(), Resource::Warps));
+            }
+        }
     }
 
     /// The front launch, of any line, whose blocks leave the scheduler no pause.

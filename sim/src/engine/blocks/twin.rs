@@ -264,6 +264,7 @@ impl<'a> Twin<'a> {
                 _ => stuck.push(id),
             }
         }
+        Line::note_held(&self.lines, &self.plan.domains.all, &mut self.launches);
         self.begin_work(fresh, now, start);
     }
 

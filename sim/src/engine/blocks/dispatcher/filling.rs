@@ -6,6 +6,7 @@ use super::Dispatcher;
 use crate::Time;
 use crate::engine::blocks::Outbox;
 use crate::engine::blocks::leads::Leads;
+use crate::engine::blocks::line::Line;
 use crate::engine::blocks::sm::Sm;
 
 impl Dispatcher<'_> {
@@ -42,6 +43,7 @@ impl Dispatcher<'_> {
                 && self.place(id, sms, now, out)
             {}
         }
+        Line::note_held(&self.lines, &self.plan.domains.all, &mut self.launches);
         self.begin_work(now, now + self.plan.device.dispatch.refill_gap);
     }
 
