@@ -182,8 +182,7 @@ impl Search<'_> {
         for index in self.varied() {
             let task = &mut scenario.tasks[index];
             if task.after.is_empty() {
-                (task.period, task.jitter, task.jobs) =
-                    (Some(period), task.jitter.min(period), None);
+                (task.period, task.jobs) = (Some(period), None);
             }
         }
         // Every other task with a deadline needs its jobs too.

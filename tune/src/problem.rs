@@ -222,9 +222,10 @@ impl<'a> Problem<'a> {
         self.with_recapture(&own, |it, _| it == kernel)
     }
 
-    /// Whether a task uses the default stream beside a blocking one, and so may rely on their order.
-    pub(crate) fn relies_on_default_stream(&self) -> bool {
-        self.scenario.tasks.iter().any(|task| {
+    /// Whether an urgent task, or another, uses the default stream beside a blocking one, and so may
+    /// rely on their order.
+    pub(crate) fn relies_on_default_stream(&self, urgent: bool) -> bool {
+        self.tasks(self.scenario, urgent).any(|task| {
             let has = |kind| {
                 walk::on_host(&task.steps)
                     .filter_map(|it| it.step.operation())

@@ -241,6 +241,7 @@ fn every_change_to_the_host_is_named_and_each_stream_is_waited_for() {
     let best = &found["options"][0];
     for part in [
         "pin_memory",
+        "keeps `non_blocking=False`",
         "CUDAGraph",
         "that it uses:\nstream.synchronize()",
     ] {
@@ -420,4 +421,30 @@ fn pinned_memory_removes_a_traced_copys_variation_too() {
     assert_eq!(best["change"], "pinned memory");
     assert!(!best["code"].as_str().unwrap().contains("cuGraphLaunch"));
     assert_has(&best["assumes"].to_string(), "that copy's variation");
+}
+
+#[test]
+fn an_urgent_stream_stops_blocking_though_the_bulk_work_relies_on_the_default_stream() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "s.toml",
+        "device = 'h100-sxm'\nduration = '400ms'\n\
+         stream = { legacy.kind = 'default', low.kind = 'blocking', own.kind = 'blocking' }\n\
+         kernel.u = { grid = 8, block = 128, block_time = '50us' }\n\
+         kernel.long = { grid = 4, block = 256, block_time = '2ms' }\n\
+         task.bulk.steps = [{ launch = 'long', stream = 'legacy' }, { launch = 'u', stream = 'low' }]\n\
+         task.fast = { period = '3ms', deadline = '1ms', steps = [{ launch = 'u', stream = 'own' }] }",
+    );
+    sandbox.text("tune s.toml --only host --out out");
+    assert_eq!(
+        sandbox
+            .read("out/tuned.toml")
+            .matches("\"blocking\"")
+            .count(),
+        1
+    );
+    assert_has(
+        &sandbox.text("tune s.toml --only sharing"),
+        "order nothing between processes",
+    );
 }

@@ -244,7 +244,7 @@ impl Edit for Setting {
                 let has = |kind| scenario.streams.iter().any(|it| it.kind == kind);
                 if has(StreamKind::Default)
                     && has(StreamKind::Blocking)
-                    && !problem.relies_on_default_stream()
+                    && !problem.relies_on_default_stream(true)
                 {
                     for stream in own_streams::separate(problem, scenario).into_keys() {
                         scenario.streams[stream].kind = StreamKind::NonBlocking;

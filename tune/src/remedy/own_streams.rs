@@ -19,7 +19,7 @@ pub(super) fn separate(problem: &Problem, scenario: &mut Scenario) -> BTreeMap<u
         let mut own = scenario.streams[stream].clone();
         let shared = bulk.contains(&stream);
         let is_default = own.kind == StreamKind::Default;
-        if (shared || is_default) && !(is_default && problem.relies_on_default_stream()) {
+        if (shared || is_default) && !(is_default && problem.relies_on_default_stream(true)) {
             let names = scenario.streams.iter().map(|it| &it.name);
             own.name = fresh(&format!("{}_urgent", own.name), names);
             if is_default {

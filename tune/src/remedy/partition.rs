@@ -30,7 +30,7 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
     if problem.scenario.processes().all.len() > 1 {
         return Err("one process cannot reserve SMs against another; MPS can cap them".into());
     }
-    if problem.relies_on_default_stream() {
+    if problem.relies_on_default_stream(true) || problem.relies_on_default_stream(false) {
         return Err(own_streams::RELIES.into());
     }
     let shares = SHARES.map(|share| (f64::from(device.gpu.sms()) * share) as u32);

@@ -49,7 +49,7 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
         !it.changed_levels(problem).is_empty() && it.applied(problem).check(problem.device).is_ok()
     });
     match raises.is_empty() {
-        true if problem.relies_on_default_stream() => Err(own_streams::RELIES.into()),
+        true if problem.relies_on_default_stream(true) => Err(own_streams::RELIES.into()),
         true => {
             Err("the urgent streams already have a higher priority than all other streams".into())
         }

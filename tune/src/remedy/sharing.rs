@@ -173,6 +173,12 @@ impl Edit for Way {
         }
     }
 
+    fn assumes(&self, problem: &Problem) -> Vec<String> {
+        let order = "Neither side needs the other's results: the default stream and a wait for the device order nothing between processes.";
+        let splits = *self != Self::OneProcess && split(problem).is_some();
+        Vec::from_iter(splits.then(|| order.into()))
+    }
+
     fn asks(&self, problem: &Problem) -> Option<String> {
         let more = if *self == Self::OneProcess {
             let levels = priority::Raise::default().changed_levels(problem);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use smsched_sim::{Task, walk};
+use smsched_sim::{Direction, Step, Task, walk};
 
 use super::{Setting, has_driver_kernels, remove_variation_of_copies, same_releases};
 use crate::problem::Problem;
@@ -16,7 +16,8 @@ impl Setting {
             Self::NonBlocking => String::new(),
             Self::StreamSync => "// In place of each cudaDeviceSynchronize of the urgent job, for each stream that it uses:\ncudaStreamSynchronize(stream);".into(),
             Self::FewerSyncs => "// At the urgent job's end, in place of all its waits:\ncudaStreamSynchronize(stream);".into(),
-            Self::Pinned => "// Once, for each buffer on the host that is copied:\ncudaHostRegister(buffer, bytes, cudaHostRegisterDefault);".into(),
+            Self::Pinned => "// Once, for each buffer on the host that is copied:\ncudaHostRegister(buffer, bytes, cudaHostRegisterDefault);".to_owned()
+                + if_downloading(problem, "\n// Follow each cudaMemcpyAsync into such a buffer with a cudaStreamSynchronize: it no longer waits by itself."),
             Self::Graph => "// Once, to capture each run of urgent launches and copies with no wait between them. The\n\
                 // default stream cannot be captured, so `submit` makes those calls on a new stream:\n\
                 cudaStream_t capturing; cudaGraph_t graph; cudaGraphExec_t executable;\n\
@@ -41,7 +42,8 @@ impl Setting {
             Self::StreamSync if has_several_streams(problem) => "# In place of each torch.cuda.synchronize() of the urgent job, for each stream that it uses:\nstream.synchronize()".into(),
             Self::StreamSync => "# In place of each torch.cuda.synchronize() of the urgent job:\ntorch.cuda.current_stream().synchronize()".into(),
             Self::FewerSyncs => "# At the urgent job's end, in place of all its waits, .item() and .cpu() among them:\ntorch.cuda.current_stream().synchronize()".into(),
-            Self::Pinned => "# Once, for each tensor on the host that is copied. Then write into it, and copy with\n# `non_blocking=True`:\non_host = on_host.pin_memory()".into(),
+            Self::Pinned => "# Once, for each tensor on the host that is copied. Then write into it, and copy with\n# `non_blocking=True`:\non_host = on_host.pin_memory()".to_owned()
+                + if_downloading(problem, "\n# A copy into such a tensor keeps `non_blocking=False`, so that the host waits for it."),
             Self::Graph | Self::GraphPriority => graph_in_pytorch(self.bypasses_replay(problem)),
             Self::OneThread => one_thread(problem, "#"),
         })
@@ -86,6 +88,17 @@ impl Setting {
         let all = [Some(own), bypass, steady];
         all.into_iter().flatten().map(Into::into).collect()
     }
+}
+
+/// The text, where a call returns only with its result because its buffer is pageable.
+fn if_downloading(problem: &Problem, text: &'static str) -> &'static str {
+    let mut steps = problem
+        .scenario
+        .tasks
+        .iter()
+        .flat_map(|it| walk::written(&it.steps));
+    let downloads = steps.any(|it| matches!(it.step, Step::Copy(copy) if copy.pageable && copy.direction == Direction::ToHost));
+    if downloads { text } else { "" }
 }
 
 fn has_several_streams(problem: &Problem) -> bool {
