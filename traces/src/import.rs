@@ -13,6 +13,7 @@ mod moves;
 mod pace;
 mod part;
 mod power;
+mod rhythm;
 mod steps;
 mod streams;
 mod variation;
@@ -99,7 +100,8 @@ pub struct Import<'a> {
     pub jitter: Option<Time>,
     /// The urgent task's deadline.
     pub deadline: Option<Time>,
-    /// The scenario's duration. By default 200 periods, or 5 s with a background.
+    /// The scenario's duration. By default 200 periods, or up to 5,000 where a few frames are slow; with a
+    /// background, 5 s at most.
     pub duration: Option<Time>,
     /// The urgent job's latency on an idle GPU with no profiler, which says how much the profiler added.
     pub time_alone: Option<Time>,

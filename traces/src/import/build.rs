@@ -8,7 +8,7 @@ use super::comments::Comments;
 use super::fit::Choices;
 use super::kernels::{Kernels, Use};
 use super::part::Part;
-use super::{Import, power, steps, streams};
+use super::{Import, power, rhythm, steps, streams};
 use crate::error::{Error, Result};
 use crate::kernel::{numbered, round_demands};
 
@@ -16,6 +16,9 @@ use crate::kernel::{numbered, round_demands};
 const PERIODS_PER_LENGTH: u64 = 10;
 const SHORTEST_PERIOD: Time = Time::from_millis(10);
 const DEFAULT_JOBS: u64 = 200;
+/// A few slow frames would be drawn too seldom in those, so they get more while that is quick.
+const JOBS_FOR_A_TAIL: u64 = 5_000;
+const OPERATIONS_FOR_A_TAIL: u64 = 200_000;
 /// The default duration stays below these: with a background, which takes about as long to
 /// simulate as to run, and the longest that a scenario may have. It still holds a few jobs.
 const LONGEST_WITH_BACKGROUND: Time = Time::from_millis(5_000);
@@ -51,7 +54,7 @@ impl Import<'_> {
         let period = period.unwrap_or_else(|| default_period(parts[0].length()));
         let duration = duration
             .or(self.duration)
-            .unwrap_or_else(|| self.default_duration(period));
+            .unwrap_or_else(|| self.default_duration(period, &parts[0]));
         let mut scenario = Scenario::new(&device.name, duration);
         if parts.iter().any(Part::is_pytorch) {
             scenario.host.framework = Framework::PyTorch;
@@ -106,7 +109,7 @@ impl Import<'_> {
                 Some((period, jitter)) => (task.period, task.jitter) = (Some(period), jitter),
                 None => task.steps = looped(task.steps, part.length(), duration),
             }
-            task.offset = offset(part, parts)
+            task.offset = rhythm::offset(part, parts)
                 .filter(|_| self.period.is_none())
                 .unwrap_or_default();
             comments.task(&task, part);
@@ -134,13 +137,16 @@ impl Import<'_> {
         })
     }
 
-    fn default_duration(&self, period: Time) -> Time {
+    fn default_duration(&self, period: Time, urgent: &Part<'_>) -> Time {
         let most = if self.background.is_empty() {
             LONGEST
         } else {
             LONGEST_WITH_BACKGROUND
         };
-        (period * DEFAULT_JOBS)
+        let has_tail = urgent.frames.as_ref().is_some_and(|it| it.has_tail);
+        let affordable = OPERATIONS_FOR_A_TAIL / urgent.activities.len() as u64;
+        let jobs = (affordable * u64::from(has_tail)).clamp(DEFAULT_JOBS, JOBS_FOR_A_TAIL);
+        (period * jobs)
             .min(most)
             .max(period * FEWEST_JOBS)
             .min(LONGEST)
@@ -194,19 +200,6 @@ fn task_name(index: usize) -> String {
         0 => "urgent".into(),
         _ => numbered("background", index - 1),
     }
-}
-
-/// Its phase, where several parts were periodic in one trace.
-fn offset(part: &Part<'_>, parts: &[Part<'_>]) -> Option<Time> {
-    let start = |it: &Part<'_>| {
-        it.rhythm().filter(|_| it.is_as_traced)?;
-        // The first may have begun before the trace.
-        Some(it.frames.as_ref()?.all.get(1)?.range.start)
-    };
-    let after = start(part)? - parts.iter().filter_map(start).min()?;
-    Some(Time::from_micros(
-        after.nanos() % part.rhythm()?.0.nanos() / 1000,
-    ))
 }
 
 fn default_period(length: Time) -> Time {

@@ -17,7 +17,7 @@ use crate::trace::{Company, Trace};
 /// Each run has jobs for this long, within these counts.
 const RUN: Time = Time::from_millis(200);
 const JOBS: (u64, u64) = (16, 60);
-/// Periods that differ by less than this share keep their phase for so many jobs.
+/// Periods whose ratio is this near to a whole number keep their phase for so many jobs.
 const SAME_PERIOD: f64 = 0.001;
 const ROUNDS: usize = 3;
 const LEANS: [f64; 4] = [0.5, 1.0, -0.5, -1.0];
@@ -139,7 +139,11 @@ impl Fitter<'_> {
     fn run(&self, mut scenario: Scenario) -> Option<Run> {
         let (task, others) = scenario.tasks.split_first_mut()?;
         let mut periods = others.iter().filter_map(|it| it.period.zip(task.period));
-        if !periods.any(|(other, own)| excess(other, own) < SAME_PERIOD) {
+        let is_locked = |(other, own): (Time, Time)| {
+            let ratio = 1.0 + excess(other, own);
+            (ratio - ratio.round()).abs() < SAME_PERIOD
+        };
+        if !periods.any(is_locked) {
             let period = period(self.frames);
             (task.period, task.jitter, task.offset) = (Some(period), period.scaled(0.4), period);
         }

@@ -1,4 +1,4 @@
-//! Many frames as one job: which stands for them, what its kernels take, and how often it comes.
+//! Many frames as one job: which stands for them, what its kernels take, and how they vary.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -6,28 +6,21 @@ use smsched_sim::{Distribution, Latencies, Time};
 
 use crate::trace::{Activity, Company, Frame, Launch};
 
-/// For a uniform jitter, the median distance of an interval from the period, as a share of it.
-const DEVIATION_PER_JITTER: f64 = 0.293;
-/// Frames that leave less of their period free follow each other without a pause.
-const LEAST_PAUSE: f64 = 0.1;
 /// Frames vary where the ninth decile of their latency is this far above the first.
 const NOTABLE_SPREAD: f64 = 1.15;
-/// An interval is long from this many times the median.
-const LONG_INTERVAL: f64 = 1.5;
 const MOST_SAMPLES: usize = 50;
 /// A frame is slow where it takes this many times the median, and more beyond it than a host's noise.
 const SLOW: f64 = 1.5;
 const HOST_NOISE: Time = Time::from_micros(100);
 /// Enough for one slow frame in a hundred to show in p99.
 const MOST_SAMPLES_FOR_A_TAIL: usize = 200;
-/// Frames keep to no period where more of their intervals are long for no reason. A jitter of a whole
-/// period gives an eighth, and arrivals at random a third.
-const MOST_LONG_PAUSES: f64 = 0.2;
 
 pub(super) struct Frames<'a> {
-    /// By start.
+    /// By start, after the warm-up.
     pub(super) all: Vec<Frame<'a>>,
-    /// Those of them that launch the most common set of kernels.
+    /// The times of the slow ones before those.
+    pub(super) warm_up: Vec<Time>,
+    /// Those of `all` that launch the most common set of kernels.
     pub(super) alike: Vec<Frame<'a>>,
     /// The one of those whose steps the task gets.
     pub(super) chosen: Frame<'a>,
@@ -49,11 +42,27 @@ pub(super) struct Times {
 impl<'a> Frames<'a> {
     /// Only urgent work keeps its few slow frames: as pauses, they would make a background lighter.
     pub(super) fn new(
-        all: Vec<Frame<'a>>,
+        mut all: Vec<Frame<'a>>,
         is_marked: bool,
         is_urgent: bool,
         company: &Company,
     ) -> Self {
+        let time = |frame: &Frame<'_>| {
+            if is_marked {
+                frame.latency()
+            } else {
+                on_gpu(frame)
+            }
+        };
+        let is_alone = |it: &Frame<'_>| company.between(it.range.start, it.end()) == Time::ZERO;
+        let median = Latencies::from_iter(all.iter().map(time)).percentile(50.0);
+        let last_with_kernels = all.iter().rposition(|it| it.kernels().next().is_some());
+        let first_slow = (all[..last_with_kernels.unwrap_or(0)].iter())
+            .take_while(|it| is_slow(time(it), median) && is_alone(it));
+        let warm_up = all
+            .drain(..first_slow.count())
+            .map(|it| time(&it))
+            .collect();
         let mut kinds = BTreeMap::<_, Vec<Frame<'a>>>::new();
         for frame in &all {
             let mut keys = Vec::from_iter(frame.kernels().map(|(key, _)| key));
@@ -67,17 +76,9 @@ impl<'a> Frames<'a> {
             .into_iter()
             .max_by_key(|((keys, size), frames)| (!keys.is_empty(), frames.len(), *size));
         let (_, alike) = commonest.expect("there is a frame");
-        let time = |frame: &Frame<'_>| {
-            if is_marked {
-                frame.latency()
-            } else {
-                on_gpu(frame)
-            }
-        };
         let mut order = Vec::from_iter(&alike);
         order.sort_by_cached_key(|it| time(it));
         let at = |share: f64| order[((order.len() - 1) as f64 * share).round() as usize];
-        let is_alone = |it: &Frame<'_>| company.between(it.range.start, it.end()) == Time::ZERO;
         // Work that is queued ahead is long for the wait behind its own earlier frames.
         let overlaps = all.windows(2).any(|it| it[0].end() > it[1].range.start);
         let varies = !overlaps
@@ -102,6 +103,7 @@ impl<'a> Frames<'a> {
             (varies || has_tail).then(|| Distribution::Sampled((0..count).map(beyond).collect()));
         Self {
             all,
+            warm_up,
             alike,
             chosen,
             excess,
@@ -138,52 +140,6 @@ impl<'a> Frames<'a> {
         places.zip(self.chosen.kernels()).map(times).collect()
     }
 
-    /// The period and the jitter; none where the frames are too few, or follow each other at once.
-    pub(super) fn rhythm(&self) -> Option<(Time, Time)> {
-        let pairs = self.all.windows(2);
-        let intervals = Latencies::from_iter(pairs.clone().map(interval));
-        let median = intervals.percentile(50.0);
-        // A frame that was skipped leaves an interval of two periods.
-        let usual = intervals
-            .sorted()
-            .iter()
-            .copied()
-            .filter(|it| *it < median.scaled(LONG_INTERVAL));
-        let is_irregular = self.is_irregular();
-        let period = match is_irregular {
-            true => intervals.mean(),
-            false => Latencies::from_iter(usual).mean(),
-        };
-        let pause = |it: &[Frame<'_>]| match self.is_marked {
-            true => it[1].range.start - it[0].end(),
-            false => it[1].work[0].start - it[0].work[0].start - on_gpu(&it[0]),
-        };
-        let pause = Latencies::from_iter(pairs.map(pause)).percentile(75.0);
-        let distances: Latencies = intervals
-            .sorted()
-            .iter()
-            .map(|&it| it.max(period) - it.min(period))
-            .collect();
-        let jitter = distances
-            .percentile(50.0)
-            .scaled(1.0 / DEVIATION_PER_JITTER)
-            .clamp(period * u64::from(is_irregular), period);
-        let micros = |time: Time| Time::from_micros((time.nanos() + 500) / 1000);
-        (pause > period.scaled(LEAST_PAUSE) && micros(period) > Time::ZERO)
-            .then(|| (micros(period), micros(jitter)))
-    }
-
-    /// Whether they come in bursts or at random. A frame that overran explains the long interval after it.
-    pub(super) fn is_irregular(&self) -> bool {
-        let pairs = self.all.windows(2);
-        let median = Latencies::from_iter(pairs.clone().map(interval)).percentile(50.0);
-        let is_long_pause = |it: &&[Frame<'_>]| {
-            interval(it) >= median.scaled(LONG_INTERVAL) && it[0].latency() < median
-        };
-        let (all, long) = (pairs.len(), pairs.filter(is_long_pause).count());
-        long > 2 && long as f64 > MOST_LONG_PAUSES * all as f64
-    }
-
     /// Those that its variation comes from.
     pub(super) fn varying(&self) -> &[Frame<'a>] {
         if self.has_tail {
@@ -211,7 +167,7 @@ impl<'a> Frames<'a> {
     }
 }
 
-/// Without the first, which may warm up, and the last, which may be cut short.
+/// Without the first and the last, which the trace may cut short.
 fn inner<'f, 'a>(all: &'f [Frame<'a>]) -> &'f [Frame<'a>] {
     all.get(1..all.len() - 1).unwrap_or_default()
 }
@@ -220,12 +176,8 @@ fn is_slow(time: Time, median: Time) -> bool {
     time > median.scaled(SLOW).max(median + HOST_NOISE)
 }
 
-fn interval(pair: &[Frame<'_>]) -> Time {
-    pair[1].range.start - pair[0].range.start
-}
-
 /// From its first operation's start to its last one's end.
-fn on_gpu(frame: &Frame<'_>) -> Time {
+pub(super) fn on_gpu(frame: &Frame<'_>) -> Time {
     let (start, end) = crate::inspect::extent(&frame.work);
     end - start
 }

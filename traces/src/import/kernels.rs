@@ -33,6 +33,8 @@ pub(super) struct Kernels {
     pub(super) uses: Vec<HashMap<usize, Use>>,
     total: usize,
     measured: usize,
+    /// Of those, the ones whose counters have quite another duration.
+    doubtful: usize,
 }
 
 /// One launch, and the time that it took once its stream's previous kernel had ended.
@@ -58,6 +60,7 @@ impl Kernels {
             uses: Vec::new(),
             total: 0,
             measured: 0,
+            doubtful: 0,
         };
         let mut names = Names::default();
         let mut first_stream = 0;
@@ -113,6 +116,8 @@ impl Kernels {
                 }));
                 kernels.total += 1;
                 kernels.measured += usize::from(measured.is_some());
+                kernels.doubtful +=
+                    usize::from(measured.is_some_and(|it| it.is_far_from(mean.as_micros_f64())));
             }
             kernels.uses.push(uses);
         }
@@ -121,12 +126,16 @@ impl Kernels {
 
     pub(super) fn warnings(&self, counters: &[Counters]) -> Vec<String> {
         let (total, inferred) = (self.total, self.total - self.measured);
+        let doubt = (self.doubtful > 0).then(|| format!(
+            "{} of {total} kernels took quite another time under Nsight Compute than in the trace; check that its file is of the same work on the same GPU",
+            self.doubtful
+        ));
         let warning = match counters {
-            _ if inferred == 0 => return Vec::new(),
+            _ if inferred == 0 => return Vec::from_iter(doubt),
             [] => "compute and memory demands are inferred from each kernel's kind and shape; `--ncu` takes measured ones".to_owned(),
             _ => format!("{inferred} of {total} kernels are in no Nsight Compute file with their name and grid, so their demands are inferred"),
         };
-        vec![warning]
+        [warning].into_iter().chain(doubt).collect()
     }
 }
 

@@ -322,7 +322,8 @@ impl<'a> Part<'a> {
             doubt(
                 self.workload.job.is_none(),
                 &format!(
-                    "it has {all} iterations, each a `ProfilerStep`, and one stands for them all; `--job` takes other ranges, and `--from` and `--to` choose"
+                    "it has {} iterations, each a `ProfilerStep`, and one stands for them all; `--job` takes other ranges, and `--from` and `--to` choose",
+                    all + frames.warm_up.len()
                 ),
             );
             // The trace's start and end may each cut one short.
@@ -330,6 +331,15 @@ impl<'a> Part<'a> {
                 all - alike > 2,
                 &format!("only {alike} of its {all} jobs launch the same kernels, and {others}"),
             );
+            if let Some(longest) = frames.warm_up.iter().max() {
+                let count = frames.warm_up.len();
+                doubt(
+                    true,
+                    &format!(
+                        "its first jobs, {count} of them, take up to {longest}, and are left out as a warm-up"
+                    ),
+                );
+            }
             doubt(
                 self.waits_for_others(&frames.chosen),
                 "its jobs wait for an event of other work, and the scenario lacks that wait, so it may be far too quick; add the `record` and the `wait`",

@@ -205,7 +205,14 @@ pub(super) fn in_the_way<'a>(
         (compete(activity, other) || is_foreign(other))
             && (activity.call.is_some() || just_ended(other))
     });
-    let other = rivals.max_by_key(|other| other.end.min(gap.end) - other.start.max(gap.start))?;
+    // Of those that ran for most of the wait, one whose end ended it is the likeliest.
+    let other = rivals.max_by_key(|other| {
+        let overlap = other.end.min(gap.end) - other.start.max(gap.start);
+        (
+            just_ended(other) && overlap * 2 > gap.end - gap.start,
+            overlap,
+        )
+    })?;
     Some((
         other
             .launch()

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::short_name;
+use super::{short_name, symbol};
 
 /// A figure of a launch. Throughputs are shares of their peak, and times are in microseconds.
 #[derive(Clone, Copy, Debug)]
@@ -45,7 +45,18 @@ pub(crate) enum Metric {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Sample([Option<f64>; Metric::NotSelected as usize + 1]);
 
+/// Empty caches and lower clocks lengthen a kernel by less than this factor, or these microseconds.
+const MOST_APART: (f64, f64) = (4.0, 50.0);
+
 impl Sample {
+    /// Whether its duration is too far from this one to be that of the same work on the same GPU.
+    pub(crate) fn is_far_from(&self, micros: f64) -> bool {
+        self.get(Metric::Duration).is_some_and(|own| {
+            let (short, long) = (own.min(micros), own.max(micros));
+            long > (short * MOST_APART.0).max(short + MOST_APART.1)
+        })
+    }
+
     pub(crate) fn get(&self, metric: Metric) -> Option<f64> {
         self.0[metric as usize]
     }
@@ -58,14 +69,14 @@ impl Sample {
 /// Kernels' use of the SMs' pipes and of memory, as Nsight Compute measured it.
 ///
 /// The two profilers spell C++ names differently, so a launch in a trace gets the one here with its
-/// short name and its number of blocks that is nearest in duration.
+/// short name and its number of blocks that is nearest in duration, among those with its whole name if any has that.
 #[derive(Clone, Debug, Default)]
-pub struct Counters(HashMap<(String, Option<u32>), Vec<Sample>>);
+pub struct Counters(HashMap<(String, Option<u32>), Vec<(String, Sample)>>);
 
 impl Counters {
     pub(crate) fn add(&mut self, name: &str, blocks: Option<u32>, sample: Sample) {
         let key = (short_name(name), blocks);
-        self.0.entry(key).or_default().push(sample);
+        self.0.entry(key).or_default().push((spelled(name), sample));
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -73,12 +84,18 @@ impl Counters {
     }
 
     pub(crate) fn nearest(&self, name: &str, blocks: u32, micros: f64) -> Option<&Sample> {
-        let name = short_name(name);
+        let (name, full) = (short_name(name), spelled(name));
         // Old versions' files have no grid.
         let samples = [Some(blocks), None]
             .into_iter()
             .find_map(|blocks| self.0.get(&(name.clone(), blocks)))?;
         let distance = |it: &Sample| (it.get(Metric::Duration).unwrap_or(0.0) - micros).abs();
-        (samples.iter()).min_by(|a, b| distance(a).total_cmp(&distance(b)))
+        let has_same = samples.iter().any(|it| it.0 == full);
+        let fitting = samples.iter().filter(|it| it.0 == full || !has_same);
+        (fitting.map(|it| &it.1)).min_by(|a, b| distance(a).total_cmp(&distance(b)))
     }
+}
+
+fn spelled(name: &str) -> String {
+    symbol(name).replace(' ', "")
 }

@@ -1,7 +1,7 @@
 use smsched_sim::{Time, Work};
 use smsched_traces::{Counters, Import, Workload};
 
-use crate::support::{assert_mentions, assert_refused, file, finish, gzip, inspect, read};
+use crate::support::{Kineto, assert_mentions, assert_refused, file, finish, gzip, inspect, read};
 
 pub const NSYS: &str = "Processing [a.sqlite] with [cuda_gpu_trace.py]...
 Start (us),Duration (us),CorrId,GrdX,GrdY,GrdZ,BlkX,BlkY,BlkZ,Reg/Trd,StcSMem (MB),DymSMem (MB),Bytes (MB),SrcMemKd,DstMemKd,Device,Ctx,Strm,Name
@@ -146,4 +146,25 @@ fn both_pages_of_nsight_compute_give_a_kernel_its_measured_demand() {
         &[Counters::read(without.path(), &|_| {}).unwrap_err()],
         "--section SpeedOfLight",
     );
+}
+
+#[test]
+fn counters_go_by_the_whole_name_first_and_a_far_duration_is_doubted() {
+    let page = "ID,Kernel Name,Grid Size,sm__throughput.avg.pct_of_peak_sustained_elapsed,\
+                gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed,gpu__time_duration.sum\n\
+                ,,,%,%,us\n\
+                0,void step<float>(float *),\"(10560, 1, 1)\",10,90,1000\n\
+                1,void step<double>(double *),\"(10560, 1, 1)\",90,5,1100\n";
+    let imported = |micros: u64| {
+        let mut trace = Kineto::default();
+        trace.launch(0, "void step<double>(double*)", 7, 10_560, (10, micros));
+        let trace = read(trace.text()).unwrap();
+        let mut import = Import::new(Workload::new(&trace, "trace"));
+        import.counters = vec![Counters::read(file(page).path(), &|_| {}).unwrap()];
+        finish(&import)
+    };
+    let near = imported(1000);
+    assert!(near.toml.contains("compute = 0.9"), "{}", near.toml);
+    assert!(!near.toml.contains("quite another time"));
+    assert_mentions(&imported(100).warnings, "quite another time");
 }

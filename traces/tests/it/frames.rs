@@ -41,7 +41,7 @@ fn latencies(imported: &Imported) -> [f64; 2] {
 }
 
 #[test]
-fn a_few_slow_frames_set_the_tail_but_a_slow_first_one_does_not() {
+fn a_few_slow_frames_set_the_tail_but_a_warm_up_does_not() {
     let with_slow = |is_slow: fn(u64) -> bool, slow: &[(&str, u64)]| {
         let add = |trace: &mut Kineto, frame| {
             let kernels = if is_slow(frame) { slow } else { &[("a", 200)] };
@@ -55,7 +55,7 @@ fn a_few_slow_frames_set_the_tail_but_a_slow_first_one_does_not() {
             p50 < 250.0 && (1650.0..1800.0).contains(&p99),
             "{p50} {p99}"
         );
-        assert!(latencies(&with_slow(|it| it == 0, slow))[1] < 280.0);
+        assert!(latencies(&with_slow(|it| it < 3, slow))[1] < 280.0);
     }
 }
 
@@ -89,4 +89,39 @@ fn frames_keep_their_phase_to_a_periodic_background_and_a_lost_wait_is_named() {
     let offsets = Vec::from_iter(imported.scenario.tasks.iter().map(|it| it.offset));
     assert_eq!(offsets, [Time::from_millis(1), Time::ZERO]);
     assert_mentions(&imported.warnings, "wait for an event of other work");
+}
+
+#[test]
+fn skipped_frames_and_one_off_the_beat_leave_the_period_as_it_is() {
+    let add = |trace: &mut Kineto, frame: u64| {
+        let at = (frame + frame / 4) * 5000 + if frame == 0 { 800 } else { 0 };
+        range(trace, "frame", at, 7, &[("a", 4000)]);
+    };
+    let task = &import_frames(100, add, false).scenario.tasks[0];
+    assert_eq!(
+        (task.period, task.jitter),
+        (Some(Time::from_millis(5)), Time::ZERO)
+    );
+}
+
+#[test]
+fn of_two_phases_the_slower_is_kept_and_fitted_though_the_periods_are_multiples() {
+    let add = |trace: &mut Kineto, frame: u64| {
+        let at = frame * 10_000;
+        for at in [at, at + 5000] {
+            trace.launch(at + 1, "big", 9, 10_560, (at + 8, 3000));
+            trace.event("user_annotation", "bulk", (at, 3013), json!({}));
+        }
+        let (release, start) = if frame < 20 {
+            (4000, 4008)
+        } else {
+            (500, 3010)
+        };
+        trace.launch(at + release + 1, "a", 7, 8, (at + start, 200));
+        let time = start - release + 205;
+        trace.event("user_annotation", "frame", (at + release, time), json!({}));
+    };
+    let imported = import_frames(60, add, true);
+    assert_eq!(imported.scenario.tasks[0].offset, Time::from_micros(500));
+    assert!(imported.fit.unwrap().error() < 0.15, "{:?}", imported.fit);
 }

@@ -198,3 +198,12 @@ fn a_graphs_copy_that_waits_for_a_whole_kernel_is_named() {
     assert_mentions(&inspect(with_copy_at(880).text()).warnings, "priority 0");
     assert_eq!(inspect(with_copy_at(125).text()).warnings, [""; 0]);
 }
+
+#[test]
+fn a_kernel_whose_end_ended_the_wait_is_blamed_before_one_that_ran_on() {
+    let mut trace = Kineto::default();
+    trace.launch(0, "bulk", 9, 10_560, (10, 3000));
+    trace.launch(5, "tiny", 10, 1, (12, 4000));
+    trace.launch(500, "urgent", 7, 8, (3011, 20));
+    assert_mentions(&[longest_wait(&trace).2], "bulk");
+}
