@@ -2,6 +2,7 @@
 
 mod build;
 mod comments;
+mod doubts;
 mod events;
 mod fit;
 mod fold;
