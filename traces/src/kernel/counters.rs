@@ -71,7 +71,10 @@ impl Sample {
 /// The two profilers spell C++ names differently, so a launch in a trace gets the one here with its
 /// short name and its number of blocks that is nearest in duration, among those with its whole name if any has that.
 #[derive(Clone, Debug, Default)]
-pub struct Counters(HashMap<(String, Option<u32>), Vec<(String, Sample)>>);
+pub struct Counters(HashMap<(String, Option<u32>), Vec<Named>>);
+
+/// A launch with its whole name.
+type Named = (String, Sample);
 
 impl Counters {
     pub(crate) fn add(&mut self, name: &str, blocks: Option<u32>, sample: Sample) {

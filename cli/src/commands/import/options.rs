@@ -58,7 +58,8 @@ pub struct ImportSettings {
     /// The urgent job's deadline
     #[cfg_attr(feature = "cli", arg(long, value_name = "TIME"))]
     pub deadline: Option<Time>,
-    /// How long jobs are released for [default: 200 periods; at most 5s with a background]
+    /// How long jobs are released for [default: 200 periods, or more where a few frames are slow;
+    /// at most 5s with a background]
     #[cfg_attr(feature = "cli", arg(long, value_name = "TIME"))]
     pub duration: Option<Time>,
     /// The urgent job's latency alone with no profiler, which says how much the profiler added
