@@ -34,6 +34,7 @@ fn few_jobs(task: &Task, jobs: usize, released: usize) -> Option<Warning> {
 
 /// The mean time of a task's jobs and its period, where they queue and it cannot keep up.
 pub(crate) fn overload(scenario: &Scenario, task: &Task, jobs: &[&Job]) -> Option<(Time, Time)> {
+    let period = (scenario.period_of(task)).filter(|_| task.late == LateJobs::Queue)?;
     let ran = || jobs.iter().filter(|job| !job.dropped);
     // Those that begin after the releases have ended soon have the GPU to themselves.
     let amid = ran().filter(|job| job.begin < scenario.duration).count();
@@ -41,9 +42,7 @@ pub(crate) fn overload(scenario: &Scenario, task: &Task, jobs: &[&Job]) -> Optio
     // One long job leaves a backlog that shrinks again.
     let others = times().sum::<Time>() - times().max()?;
     let mean_job = others.scaled(1.0 / (amid.max(2) - 1) as f64);
-    (scenario.period_of(task))
-        .filter(|&period| task.late == LateJobs::Queue && mean_job >= period)
-        .map(|period| (mean_job, period))
+    (mean_job >= period).then_some((mean_job, period))
 }
 
 fn backlog(scenario: &Scenario, task: &Task, jobs: &[&Job]) -> Option<Warning> {

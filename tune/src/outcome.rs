@@ -156,6 +156,9 @@ impl Outcome {
     /// that came before its record, or a backlog that grows.
     #[must_use]
     pub fn with_objection(mut self, scenario: &Scenario, prediction: &Prediction) -> Self {
+        if self.tightest().is_none() || self.strain() > 1.0 {
+            return self;
+        }
         let early =
             early_wait(prediction).map(|it| format!("The latencies show nothing, since {it}."));
         // A task that is in time at any percentile is so at the lowest.
@@ -163,8 +166,7 @@ impl Outcome {
         let backlog = tasks
             .into_iter()
             .find(|it| it.finding == Finding::Unbounded);
-        let is_in_time = self.tightest().is_some() && self.strain() <= 1.0;
-        self.objection = early.or(backlog.map(|it| it.text)).filter(|_| is_in_time);
+        self.objection = early.or(backlog.map(|it| it.text));
         self
     }
 

@@ -152,10 +152,11 @@ impl<'a> Problem<'a> {
     pub(crate) fn changed_symbol(&self, kernel: usize) -> String {
         // A template's instantiations have one body.
         let body = |it: usize| self.symbol(it).split('<').next().map(String::from);
-        let mut others = (0..self.scenario.kernels.len()).filter(|&it| it != kernel);
-        let is_shared =
-            self.urgent_kernels.contains(&kernel) || others.any(|it| body(it) == body(kernel));
-        match self.has_other_shapes(kernel) || (self.is_bulk(kernel) && is_shared) {
+        let is_shared = || {
+            let (own, mut all) = (body(kernel), 0..self.scenario.kernels.len());
+            self.urgent_kernels.contains(&kernel) || all.any(|it| it != kernel && body(it) == own)
+        };
+        match self.has_other_shapes(kernel) || (self.is_bulk(kernel) && is_shared()) {
             true => format!("{}_tuned", identifier(&self.kernel(kernel).name)),
             false => self.symbol(kernel),
         }

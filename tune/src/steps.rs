@@ -1,5 +1,7 @@
 //! Reading and rewriting a job's steps, through repeats and graphs.
 
+use std::collections::BTreeSet;
+
 use smsched_sim::Step;
 use smsched_sim::walk::{self, Written};
 
@@ -26,6 +28,12 @@ pub(crate) fn launches(steps: &[Step]) -> Vec<Launch> {
         })
     };
     walk::written(steps).filter_map(launch).collect()
+}
+
+/// The streams that a job's calls name.
+pub(crate) fn streams_called(steps: &[Step]) -> BTreeSet<usize> {
+    let operations = walk::on_host(steps).filter_map(|it| it.step.operation());
+    operations.map(|(_, stream)| stream).collect()
 }
 
 /// The streams whose priority and partition a job's work on the SMs gets.

@@ -250,14 +250,22 @@ fn every_change_to_the_host_is_named_and_each_stream_is_waited_for() {
     assert!(!best.to_string().contains("more kernels"), "{best}");
 }
 
-#[test]
-fn a_kernel_from_torch_compile_gets_no_advice_in_cuda() {
-    let sandbox = Sandbox::new();
-    let named = "[kernel.bulk]\nsymbol = 'triton_poi_fused_add_0'";
+/// The example as `s.toml`, with this symbol for its bulk kernel.
+fn overrun_with_symbol(symbol: &str) -> Sandbox {
+    let (sandbox, named) = (
+        Sandbox::new(),
+        format!("[kernel.bulk]\nsymbol = '{symbol}'"),
+    );
     sandbox.write(
         "s.toml",
-        example_with("overrun", &[("[kernel.bulk]", named)]),
+        example_with("overrun", &[("[kernel.bulk]", &named)]),
     );
+    sandbox
+}
+
+#[test]
+fn a_kernel_from_torch_compile_gets_no_advice_in_cuda() {
+    let sandbox = overrun_with_symbol("triton_poi_fused_add_0");
     let text = sandbox
         .text("tune s.toml --only chunks,shorter-blocks --duration 600ms --framework pytorch");
     assert_has(&text, "shorter-blocks: it needs CUDA C++");
@@ -346,12 +354,7 @@ fn a_third_process_does_not_rule_out_priority_within_one() {
 
 #[test]
 fn a_template_that_cannot_stand_in_code_is_named_and_gets_no_triton() {
-    let sandbox = Sandbox::new();
-    let named = "[kernel.bulk]\nsymbol = 'each<[lambda(int)]>'";
-    sandbox.write(
-        "s.toml",
-        example_with("overrun", &[("[kernel.bulk]", named)]),
-    );
+    let sandbox = overrun_with_symbol("each<[lambda(int)]>");
     let found = sandbox.json("tune s.toml --only chunks --duration 600ms --framework pytorch");
     let code = found["options"][0]["code"].as_str().unwrap();
     assert_has(code, "// bulk stands for each<[lambda(int)]>.\n");
@@ -360,15 +363,8 @@ fn a_template_that_cannot_stand_in_code_is_named_and_gets_no_triton() {
 
 #[test]
 fn a_triton_kernel_may_have_a_long_name_that_starts_with_an_underscore() {
-    let (sandbox, name) = (
-        Sandbox::new(),
-        "_triton_poi_fused_add_mul_native_layer_norm_12",
-    );
-    let named = format!("[kernel.bulk]\nsymbol = '{name}'");
-    sandbox.write(
-        "s.toml",
-        example_with("overrun", &[("[kernel.bulk]", &named)]),
-    );
+    let name = "_triton_poi_fused_add_mul_native_layer_norm_12";
+    let sandbox = overrun_with_symbol(name);
     let found = sandbox.json("tune s.toml --only chunks --duration 600ms --framework pytorch");
     assert_has(
         found["options"][0]["code"].as_str().unwrap(),

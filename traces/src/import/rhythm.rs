@@ -77,6 +77,7 @@ impl Frames<'_> {
 /// A part's phase, where several were periodic in one trace. Since that may have changed, it is the
 /// one around the urgent frame at p99.
 pub(super) fn offset(part: &Part<'_>, parts: &[Part<'_>]) -> Option<Time> {
+    let (period, _) = part.rhythm().filter(|_| part.is_as_traced)?;
     // The first may have begun before the trace.
     let mut urgent = Vec::from_iter(parts[0].frames.as_ref()?.all.iter().skip(1));
     urgent.sort_by_cached_key(|it| it.latency());
@@ -96,9 +97,7 @@ pub(super) fn offset(part: &Part<'_>, parts: &[Part<'_>]) -> Option<Time> {
         starts.min_by_key(|&it| distance(it, moment))
     };
     let after = start(part)? - parts.iter().filter_map(start).min()?;
-    Some(Time::from_micros(
-        after.nanos() % part.rhythm()?.0.nanos() / 1000,
-    ))
+    Some(Time::from_micros(after.nanos() % period.nanos() / 1000))
 }
 
 fn interval(pair: &[Frame<'_>]) -> Time {

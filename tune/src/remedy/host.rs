@@ -11,7 +11,7 @@ use smsched_sim::{
 use super::{Change, Changes, Edit, own_streams};
 use crate::Adjustment;
 use crate::problem::Problem;
-use crate::steps::launches;
+use crate::steps::{launches, streams_called};
 
 /// Fewer hardware queues change who shares one, and so can help too.
 const FEWER_CONNECTIONS: [u32; 3] = [1, 2, 4];
@@ -253,9 +253,7 @@ impl Edit for Setting {
             }
             Self::StreamSync => {
                 for task in problem.tasks_mut(scenario, true) {
-                    let used =
-                        walk::on_host(&task.steps).filter_map(|it| Some(it.step.operation()?.1));
-                    let used = used.collect();
+                    let used = streams_called(&task.steps);
                     wait_for_own_streams(&mut task.steps, &used);
                 }
             }

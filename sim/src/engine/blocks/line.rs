@@ -25,9 +25,13 @@ impl Line {
     /// The front launch, unless one that goes before it waits in the line that this one stands `behind`.
     #[inline]
     pub(super) fn placing(&self, behind: Option<&Self>, launches: &Launches) -> Option<usize> {
-        let ahead = behind.and_then(Self::front);
         self.front()
-            .filter(|&id| ahead.is_none_or(|it| launches[id].rank() < launches[it].rank()))
+            .filter(|&id| Self::ahead_of(id, behind, launches).is_none())
+    }
+
+    #[inline]
+    fn ahead_of(id: usize, behind: Option<&Self>, launches: &Launches) -> Option<usize> {
+        (behind?.front()).filter(|&it| launches[it].rank() <= launches[id].rank())
     }
 
     /// **Rule: the GPCs that are too small for the front launch's clusters go to the next launch.**
@@ -65,9 +69,9 @@ impl Line {
     #[inline]
     pub(super) fn note_held(lines: &[Self], domains: &[Domain], launches: &mut Launches) {
         for (line, domain) in lines.iter().zip(domains) {
-            if let Some(ahead) = domain.behind.and_then(|it| lines[it].front())
-                && let Some(id) = line.front()
-                && launches[ahead].rank() < launches[id].rank()
+            if let Some(id) = line.front()
+                && let Some(ahead) =
+                    Self::ahead_of(id, domain.behind.map(|it| &lines[it]), launches)
             {
                 launches[id].blocked_by = Some((launches[ahead].obstacle(), Resource::Warps));
             }

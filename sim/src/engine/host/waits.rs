@@ -47,13 +47,14 @@ impl<'a> Host<'a> {
     pub(in crate::engine) fn wake(&mut self, world: &mut World<'a>, task: usize, ended: OpId) {
         let (thread, op) = (&mut self.threads[task], &world.ops[ended]);
         thread.awaited -= 1;
-        let root = op.root(thread.path.until(), world.now);
+        let since = thread.path.until();
+        let root = || op.root(since, world.now);
         match thread.waits_through {
             _ if op.task == task => thread.path = op.path,
             None => thread
                 .path
-                .follow(&op.path, (root, None), usize::MAX, world.now),
-            reason => (thread.path).wait(Part::BehindKernel, root, reason, world.now),
+                .follow(&op.path, (root(), None), usize::MAX, world.now),
+            reason => (thread.path).wait(Part::BehindKernel, root(), reason, world.now),
         }
         if thread.awaited > 0 {
             return;

@@ -1,11 +1,10 @@
 //! How a user makes each of the host's changes, and what that takes for granted.
 
-use std::collections::BTreeSet;
-
-use smsched_sim::{Direction, Step, Task, walk};
+use smsched_sim::{Direction, Step, Task};
 
 use super::{Setting, has_driver_kernels, remove_variation_of_copies, same_releases};
 use crate::problem::Problem;
+use crate::steps::streams_called;
 use crate::wording::identifier;
 
 impl Setting {
@@ -92,20 +91,13 @@ impl Setting {
 
 /// The text, where a call returns only with its result because its buffer is pageable.
 fn if_downloading(problem: &Problem, text: &'static str) -> &'static str {
-    let mut steps = problem
-        .scenario
-        .tasks
-        .iter()
-        .flat_map(|it| walk::written(&it.steps));
-    let downloads = steps.any(|it| matches!(it.step, Step::Copy(copy) if copy.pageable && copy.direction == Direction::ToHost));
+    let downloads = problem.scenario.steps().any(|it| matches!(it.step, Step::Copy(copy) if copy.pageable && copy.direction == Direction::ToHost));
     if downloads { text } else { "" }
 }
 
 fn has_several_streams(problem: &Problem) -> bool {
-    problem.tasks(problem.scenario, true).any(|task| {
-        let streams = walk::on_host(&task.steps).filter_map(|it| Some(it.step.operation()?.1));
-        BTreeSet::from_iter(streams).len() > 1
-    })
+    let mut urgent = problem.tasks(problem.scenario, true);
+    urgent.any(|task| streams_called(&task.steps).len() > 1)
 }
 
 fn graph_in_pytorch(bypasses_replay: bool) -> String {
