@@ -143,7 +143,7 @@ impl Fitter<'_> {
             let ratio = 1.0 + excess(other, own);
             (ratio - ratio.round()).abs() < SAME_PERIOD
         };
-        if !periods.any(is_locked) {
+        if !(periods.any(is_locked) && self.frames.rhythm().is_some()) {
             let period = period(self.frames);
             (task.period, task.jitter, task.offset) = (Some(period), period.scaled(0.4), period);
         }
