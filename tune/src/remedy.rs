@@ -241,6 +241,11 @@ pub(crate) trait Edit {
         scenario
     }
 
+    /// Why it cannot be made, where the changed scenario's own check would not say.
+    fn obstacle(&self, _problem: &Problem) -> Option<String> {
+        None
+    }
+
     /// The change as data, for callers.
     fn adjustment(&self, problem: &Problem) -> Adjustment;
 

@@ -80,7 +80,8 @@ fn with_remedy(
         Remedy::Chunks | Remedy::ShorterBlocks => problem.divisible(),
         _ => problem.changeable(),
     };
-    let bulk = bulk.map_err(|why| Error::Invalid(format!("`{remedy}` is unavailable: {why}")))?;
+    let unavailable = |why: String| Error::Invalid(format!("`{remedy}` is unavailable: {why}"));
+    let bulk = bulk.map_err(unavailable)?;
     let mut kernels: Vec<usize> = bulk.iter().map(|bulk| bulk.kernel).collect();
     if let Some(name) = kernel {
         let names: Vec<&str> = kernels
@@ -100,6 +101,10 @@ fn with_remedy(
             "`{remedy}` takes a whole number from 1, not {value}"
         ))
     })?;
-    let changes = kernels.into_iter().map(|kernel| change(kernel, count));
-    Ok(Plan::from_iter(changes).apply(&problem))
+    let mut changes = kernels.iter().map(|&kernel| change(kernel, count));
+    let plan = Plan::from_iter(changes.clone());
+    match changes.find_map(|it| it.edit().obstacle(&problem)) {
+        Some(why) => Err(unavailable(why)),
+        None => Ok(plan.apply(&problem)),
+    }
 }

@@ -83,12 +83,32 @@ fn bad_requests_name_their_cause() {
         ("chunks.urgent --values 4", "no bulk kernel `urgent`"),
         ("priority --values 1", "stream.NAME.priority"),
         ("partition --values 200", "cannot grant 200 SMs"),
+        (
+            "occupancy-cap --values 1 --device gtx-1080-ti",
+            "an SM holds more than 1 of `bulk`",
+        ),
         ("chunks --from 1 --to 5us", "not of one kind"),
         ("chunks --values many", "no number, time or size"),
     ] {
         let arguments = format!("sweep --example overrun --vary {arguments}");
         assert_has(&sandbox.failure(&arguments, 2), cause);
     }
+}
+
+#[test]
+fn a_partition_is_refused_where_it_would_end_the_default_streams_order() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "s.toml",
+        "device = 'h100-sxm'\nduration = '50ms'\n\
+         stream = { legacy.kind = 'default', low.kind = 'blocking', own = {} }\n\
+         kernel.u = { grid = 8, block = 128, block_time = '50us' }\n\
+         kernel.long = { grid = 4, block = 256, block_time = '2ms' }\n\
+         task.bulk.steps = [{ launch = 'long', stream = 'legacy' }, { launch = 'long', stream = 'low' }]\n\
+         task.fast = { period = '3ms', deadline = '1ms', steps = [{ launch = 'u', stream = 'own' }] }",
+    );
+    let error = sandbox.failure("sweep s.toml --vary partition --values 8", 2);
+    assert_has(&error, "order them with events first");
 }
 
 #[test]

@@ -57,9 +57,18 @@ impl Edit for Cap {
     fn apply(&self, problem: &Problem, scenario: &mut Scenario) {
         let kernel = &mut scenario.kernels[self.kernel];
         work::pin(kernel, problem.device);
-        // Where no size gives the cap, the scenario's check names the limit.
         kernel.shared_memory = self.bytes(problem).unwrap_or(u32::MAX);
         kernel.carveout = None;
+    }
+
+    fn obstacle(&self, problem: &Problem) -> Option<String> {
+        self.bytes(problem).is_none().then(|| {
+            format!(
+                "even with all the shared memory that a block may have, an SM holds more than {} of {}",
+                self.per_sm,
+                problem.name(self.kernel)
+            )
+        })
     }
 
     fn adjustment(&self, problem: &Problem) -> Adjustment {

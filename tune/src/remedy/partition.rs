@@ -27,12 +27,7 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
         return Err(format!("{} has no green contexts", quoted(&device.name)));
     }
     let widest = problem.sms_to_keep_apart()?;
-    if problem.scenario.processes().all.len() > 1 {
-        return Err("one process cannot reserve SMs against another; MPS can cap them".into());
-    }
-    if problem.relies_on_default_stream(true) || problem.relies_on_default_stream(false) {
-        return Err(own_streams::RELIES.into());
-    }
+    obstacle(problem).map_or(Ok(()), Err)?;
     let shares = SHARES.map(|share| (f64::from(device.gpu.sms()) * share) as u32);
     let asked = [widest, 1].into_iter().chain(shares);
     let deadlines = problem
@@ -54,6 +49,14 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
         return Err(format!("{} has too few SMs to split", quoted(&device.name)));
     }
     Ok(plans)
+}
+
+fn obstacle(problem: &Problem) -> Option<String> {
+    if problem.scenario.processes().all.len() > 1 {
+        return Some("one process cannot reserve SMs against another; MPS can cap them".into());
+    }
+    (problem.relies_on_default_stream(true) || problem.relies_on_default_stream(false))
+        .then(|| own_streams::RELIES.into())
 }
 
 /// The reservation that the driver makes of a request, if it leaves a usable rest.
@@ -100,6 +103,10 @@ impl Edit for Reserve {
                 stream.kind = StreamKind::NonBlocking;
             }
         }
+    }
+
+    fn obstacle(&self, problem: &Problem) -> Option<String> {
+        obstacle(problem)
     }
 
     fn adjustment(&self, _: &Problem) -> Adjustment {
