@@ -115,11 +115,16 @@ fn capacity_does_not_rest_on_a_lucky_phase_and_tune_warns_of_one() {
 fn the_rate_that_capacity_names_passes_the_check_with_the_stated_jitter() {
     let sandbox = Sandbox::new();
     let keys =
-        |period: f64| format!("period = '{period:.0}us'\njitter = '6ms'\ndeadline = '3500us'");
+        |period: f64| format!("period = '{period:.3}us'\njitter = '6ms'\ndeadline = '3500us'");
     sandbox.write("s.toml", one_task(&keys(10_000.0)));
     let rate = sandbox.json("capacity s.toml")["jobs_per_second"]
         .as_f64()
         .unwrap();
-    sandbox.write("s.toml", one_task(&keys(1.1e6 / rate)));
-    sandbox.text("predict s.toml --check --duration 5s");
+    // The 500 jobs that `capacity` runs for a p99.
+    let check = |rate: f64| {
+        sandbox.write("s.toml", one_task(&keys(1e6 / rate)));
+        format!("predict s.toml --check --duration {:.6}s", 500.0 / rate)
+    };
+    sandbox.text(&check(rate));
+    sandbox.failure(&check(1.1 * rate), 1);
 }
