@@ -114,7 +114,11 @@ impl Op<'_> {
 
     /// What a wait for it, from `since` to `now`, was mostly a wait for.
     pub(in crate::engine) fn root(&self, since: Time, now: Time) -> Obstacle {
-        (self.trail(now).longest_since(since)).unwrap_or(self.obstacle())
+        self.root_in(self.trail(now), since)
+    }
+
+    fn root_in(&self, trail: Trail, since: Time) -> Obstacle {
+        trail.longest_since(since).unwrap_or(self.obstacle())
     }
 }
 
@@ -187,7 +191,7 @@ impl<'a> Operations<'a> {
             waiter.path = path;
             return;
         }
-        let obstacle = self[ended].root(self[to].path.until(), now);
+        let obstacle = self[ended].root_in(trail, self[to].path.until());
         let waiter = &mut self[to];
         if is_implied {
             let reason = Some(Resource::DefaultStream);
