@@ -9,8 +9,8 @@
 //! that report further apart. Recordings: `pipelines-3019-34`, `pipelines-3020-29`.
 //!
 //! **Rule: an SM keeps its carve-out only if it is refilled within about 0.7 µs.** Where one kernel
-//! gives way to another, some SMs are and some are not. The model's are, so it also tries the other
-//! end. Recordings: `libraries-4102-44`, `pipelines-4101-40`.
+//! gives way to another, some SMs are and some are not. The model's mostly are, so it also tries the
+//! other end. Recordings: `second-after-2-waves`, `pipelines-4101-40`.
 
 use std::ops::{Add, Sub};
 

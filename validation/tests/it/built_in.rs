@@ -130,9 +130,9 @@ fn a_range_covers_every_rhythm_that_the_gpu_took_and_a_warning_says_so() {
     for (suite, name, task) in [
         ("h100-rhythms", "rhythm-order", Some(1)),
         ("h100-rhythms", "rhythm-carveout", Some(0)),
+        ("h100-carveouts", "second-after-2-waves", Some(1)),
         ("h100-found-later", "pipelines-3019-34", None),
         ("h100-found-later", "pipelines-3020-29", None),
-        ("h100-surveyed", "libraries-4102-44", Some(0)),
         ("h100-surveyed", "pipelines-4101-40", None),
         ("h100-surveyed", "processes-4102-18", Some(1)),
     ] {

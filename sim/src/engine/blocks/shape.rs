@@ -4,7 +4,7 @@ use super::divisor::Divisor;
 use super::ring::GRANULES;
 use super::warps::Needs;
 use crate::device::Carveout;
-use crate::{Device, Kernel};
+use crate::{Device, Distribution, Kernel, Work};
 
 /// A block's needs, in the SM's allocation units.
 #[derive(Clone, Copy, Debug)]
@@ -29,6 +29,8 @@ pub(super) struct Shape {
     pub(super) largest_carveout: u32,
     /// Whether it leaves that of an SM which has only just emptied as it is.
     pub(super) keeps_carveout: bool,
+    /// Whether its launch is one wave of blocks that end together. Refills and contention move ends apart.
+    pub(super) is_lone_wave: bool,
     /// Whether it leaves at least half of an SM to others.
     pub(super) small: bool,
     pub(super) per_shared: Divisor,
@@ -48,6 +50,9 @@ impl Shape {
             .ilog2();
         let warp_registers = footprint.registers_per_warp / limits.register_unit;
         let shared = units(footprint.shared_memory);
+        let blocks_per_sm = device
+            .occupancy(kernel.block, kernel.registers, kernel.shared_memory)
+            .blocks_per_sm;
         Self {
             needs: Needs::new(footprint.warps, warp_registers, limits.sub_partitions),
             warps: footprint.warps,
@@ -65,10 +70,9 @@ impl Shape {
             most_carveout: units(*carveout.joins.end()),
             largest_carveout,
             keeps_carveout: true,
-            small: device
-                .occupancy(kernel.block, kernel.registers, kernel.shared_memory)
-                .blocks_per_sm
-                > 1,
+            is_lone_wave: matches!(kernel.work, Work::BlockTime(Distribution::Fixed(_)))
+                && kernel.grid <= blocks_per_sm * device.gpu.sms(),
+            small: blocks_per_sm > 1,
         }
     }
 

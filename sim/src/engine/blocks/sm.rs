@@ -9,6 +9,9 @@ use super::shape::Shape;
 use super::warps::{Counts, Warps};
 use crate::{Device, Resource};
 
+const OF_LONE_WAVE: u16 = 1;
+const OF_OTHERS: u16 = 2;
+
 /// Where some blocks of one launch lie on an SM. Their shared memory is one piece.
 ///
 /// Their number and first granule are in two of the bytes that their warps' [`Counts`] leave free.
@@ -42,7 +45,7 @@ pub(super) struct Sm {
     blocks: u32,
     /// Those of them that belong to clusters.
     clustered: u16,
-    /// The blocks that have ended on it at this instant.
+    /// The kinds of block that have ended on it at this instant: [`OF_LONE_WAVE`], [`OF_OTHERS`] or both.
     ended: u16,
     ring: Ring,
 }
@@ -179,7 +182,12 @@ impl Sm {
         self.shared_in_use -= shape.shared * blocks;
         self.blocks -= blocks;
         self.clustered -= u16::from(shape.is_clustered) * blocks as u16;
-        self.ended += blocks as u16;
+        let kind = if shape.is_lone_wave {
+            OF_LONE_WAVE
+        } else {
+            OF_OTHERS
+        };
+        self.ended |= kind * u16::from(blocks > 0);
     }
 
     /// Gives back what was admitted, where no other block comes or goes at that instant.
@@ -187,6 +195,17 @@ impl Sm {
     pub(super) fn leave(&mut self, shape: &Shape, seats: Seats) {
         self.release(shape, seats);
         self.settle();
+    }
+
+    /// **Rule: the next kernel in line is too late for the carve-out of an SM that a lone wave has left.**
+    ///
+    /// Such a wave ends within 0.2 µs, and the next kernel's blocks start 0.8 to 1.3 µs later, once the
+    /// front one has had its room. Recordings: `second-after-*`, `libraries-4102-44`.
+    #[inline]
+    pub(super) fn hand_over(&mut self) {
+        if self.blocks == 0 && self.ended == OF_LONE_WAVE {
+            self.settle();
+        }
     }
 
     /// Closes an instant at which blocks have ended on it.

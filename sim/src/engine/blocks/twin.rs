@@ -232,7 +232,7 @@ impl<'a> Twin<'a> {
             else {
                 break;
             };
-            let mut placed = Vec::new();
+            let (mut placed, all_sms) = (Vec::new(), all_sms(id));
             while (placed.len() as u32) < self.launches[id].unplaced
                 && let Some(sms) = self.choose(id, &area, lead)
             {
@@ -260,7 +260,12 @@ impl<'a> Twin<'a> {
                 fresh.extend(placed)
             }
             match self.launches[id].unplaced {
-                0 => self.lines[self.launches[id].domain].leave(id, &mut self.launches, now),
+                0 => {
+                    for sm in all_sms.filter(|_| front.is_some()) {
+                        self.sms[sm].hand_over();
+                    }
+                    self.lines[self.launches[id].domain].leave(id, &mut self.launches, now)
+                }
                 _ => stuck.push(id),
             }
         }

@@ -56,6 +56,11 @@ impl Dispatcher<'_> {
         let index = self.launches[id].domain;
         let changed = std::mem::replace(&mut self.changed[index], 0..0);
         if self.place(id, changed, now, out) {
+            let sms = &self.plan.domains.all[index].sms;
+            let freed = self.freed.start.max(sms.start)..self.freed.end.min(sms.end);
+            if !freed.is_empty() {
+                self.sms.change(freed, Sm::hand_over);
+            }
             for (at, domain) in self.plan.domains.all.iter().enumerate() {
                 if at == index || domain.behind == Some(index) {
                     self.changed[at] = domain.sms.clone();
