@@ -14,6 +14,8 @@ pub struct ScenarioReport {
     pub checks: Vec<Check>,
     /// The scheduling rules that its runs break.
     pub violations: Vec<Violation>,
+    /// Whether it has the launches that those rules are about.
+    pub has_launches: bool,
     /// Doubts about it.
     pub warnings: Vec<String>,
     /// Its charts, each as a caption and a file name that is safe in a link.
@@ -27,6 +29,7 @@ impl ScenarioReport {
             comparison,
             checks: Vec::new(),
             violations: Vec::new(),
+            has_launches: true,
             warnings: Vec::new(),
             charts: Vec::new(),
         }
@@ -101,6 +104,20 @@ impl SuiteReport {
         checks
             .map(Check::standing)
             .chain(self.accuracy.iter().map(Accuracy::standing))
+    }
+
+    /// What to say of the scheduling rules where none is broken.
+    pub fn lawful_text(&self) -> String {
+        let all = self.scenarios.len();
+        match self.scenarios.iter().filter(|it| !it.has_launches).count() {
+            0 => "No recording breaks a scheduling rule.".into(),
+            blind if blind == all => {
+                "No launches are recorded, so the scheduling rules were not checked.".into()
+            }
+            blind => format!(
+                "No recording breaks a scheduling rule, but {blind} of the {all} had no launches to check."
+            ),
+        }
     }
 
     /// For each thing that a recording shows, the GPU's value and the model's error.

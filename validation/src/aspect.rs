@@ -1,9 +1,12 @@
 //! What a recording of one rule or one constant shows, as a time that any run has.
 
 use serde::Deserialize;
-use smsched_sim::{Latencies, Operation, Run, Scenario, Time};
+use smsched_sim::{Arrivals, Latencies, Operation, Run, Scenario, Time};
 
-/// Each is of the scenario's last task, and all but the last two are medians over its jobs.
+/// With fewer releases, jitter and a single dropped job move their mean interval too far.
+const RELEASES_FOR_INTERVAL: usize = 20;
+
+/// All but the last two are of the scenario's last task, and all but the last three are medians over its jobs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Aspect {
@@ -29,6 +32,8 @@ pub(crate) enum Aspect {
     Cpu,
     /// The start or end, of any task's kernel, that is furthest off. See [`furthest_apart`].
     Timeline,
+    /// The mean time between the jobs that ran, of the periodic task where it is furthest off.
+    Interval,
 }
 
 impl Aspect {
@@ -47,6 +52,7 @@ impl Aspect {
             Self::Issue => "issue",
             Self::Cpu => "cpu",
             Self::Timeline => "timeline",
+            Self::Interval => "interval",
         }
     }
 
@@ -54,6 +60,8 @@ impl Aspect {
     pub(crate) fn of(self, scenario: &Scenario, model: &Run, gpu: &[Run]) -> Option<[Time; 2]> {
         if self == Self::Timeline {
             return furthest_apart(model, gpu.first()?);
+        } else if self == Self::Interval {
+            return intervals(scenario, model, gpu);
         }
         let task = scenario.tasks.len().checked_sub(1)?;
         let median = |runs: &[Run]| {
@@ -112,6 +120,30 @@ impl Aspect {
             _ => vec![end - start],
         })
     }
+}
+
+fn intervals(scenario: &Scenario, model: &Run, gpu: &[Run]) -> Option<[Time; 2]> {
+    let interval = |runs: &[Run], task: usize| {
+        let (mut covered, mut ran) = (Time::ZERO, 0);
+        for run in runs {
+            let jobs = || run.jobs.iter().filter(|job| job.task == task);
+            let (count, releases) = (jobs().count(), || jobs().map(|job| job.release));
+            if count >= RELEASES_FOR_INTERVAL {
+                let span = releases().max()? - releases().min()?;
+                covered += span.scaled(count as f64 / (count - 1) as f64);
+                ran += jobs().filter(|job| !job.dropped).count();
+            }
+        }
+        (covered > Time::ZERO).then(|| covered.scaled(1.0 / ran.max(1) as f64))
+    };
+    let off = |[model, gpu]: &[Time; 2]| model.ratio(*gpu).ln().abs();
+    (scenario.tasks.iter().enumerate())
+        .filter(|(_, task)| task.period.is_some() && task.arrivals == Arrivals::Periodic)
+        .filter_map(|(task, _)| {
+            let modelled = interval(std::slice::from_ref(model), task)?;
+            Some([modelled, interval(gpu, task)?])
+        })
+        .max_by(|a, b| off(a).total_cmp(&off(b)))
 }
 
 /// The GPU's whole timeline, from the first start to the last end, and that plus the largest

@@ -11,6 +11,8 @@ use crate::{Accuracy, Recording};
 pub(crate) const FILE: &str = "expected.txt";
 /// A known miss has moved once it is off by this share of itself, and by one point besides.
 const DRIFT: f64 = 0.1;
+/// Latencies say nothing of the jobs that never ran, so every recording is held to this.
+const INTERVAL: (&Aspect, &Limit) = (&Aspect::Interval, &Limit::Within(0.15));
 
 /// What a suite expects of the model, beyond the stated tolerances.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -120,7 +122,8 @@ impl Expected {
         }
     }
 
-    /// Compares the model's run with what a recording shows.
+    /// Compares the model's run with what a recording shows. Where the two ran jobs at different
+    /// rates, that is a check too, though none is listed.
     pub fn checks(&self, recording: &Recording, model: &Run) -> Vec<Check> {
         let check = |(aspect, limit): (&Aspect, &Limit)| {
             let (tolerance, known_miss) = match *limit {
@@ -134,12 +137,12 @@ impl Expected {
                 known_miss,
             }
         };
-        self.shows
-            .get(&recording.name)
-            .into_iter()
-            .flatten()
-            .map(check)
-            .collect()
+        let listed = self.shows.get(&recording.name);
+        let unlisted = (listed.is_none_or(|it| !it.contains_key(INTERVAL.0)))
+            .then(|| check(INTERVAL))
+            .filter(|it| it.values.is_some() && it.standing() == Standing::Fails);
+        let listed = listed.into_iter().flatten().map(check);
+        listed.chain(unlisted).collect()
     }
 
     /// Marks an accuracy over the whole suite as a known miss, if it is listed as one.

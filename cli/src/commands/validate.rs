@@ -213,6 +213,7 @@ impl Validation<'_> {
                 .violations
                 .extend(check_rules(&recording.scenario, &device, run, clock));
         }
+        report.has_launches = recording.runs.iter().any(|it| !it.operations.is_empty());
         report.warnings = origin::doubts(&recording, &device);
         if let Some(folder) = &self.folder {
             report.charts = charts::write(folder, stem, &recording, &device, &model)?;

@@ -155,3 +155,29 @@ fn bad_input_exits_2_with_its_cause() {
     sandbox.write("mine/one.jobs.csv", "task,release_ns,begin_ns,end_ns\n");
     assert_has(&sandbox.failure("validate mine", 2), "no finished job");
 }
+
+#[test]
+fn right_latencies_do_not_pass_where_jobs_were_dropped_or_came_at_another_rate() {
+    for (period_ns, drops) in [(10_000_000, true), (20_000_000, false)] {
+        let job = |number: u64| {
+            let (release, dropped) = (number * period_ns, u8::from(drops && number % 2 == 1));
+            format!(
+                "a|b,{release},{release},{},{dropped}\n",
+                release + 5_015_000
+            )
+        };
+        let jobs: String = (0..30).map(job).collect();
+        let sandbox = recorded(5_015_000);
+        sandbox.write(
+            "mine/one.jobs.csv",
+            format!("task,release_ns,begin_ns,end_ns,dropped\n{jobs}"),
+        );
+        assert_has(&sandbox.failure("validate mine", 1), "does not hold");
+    }
+}
+
+#[test]
+fn a_recording_without_launches_is_not_said_to_keep_the_rules() {
+    let text = recorded(5_015_000).text("validate mine");
+    assert_has(&text, "the scheduling rules were not checked");
+}

@@ -57,7 +57,7 @@ fn text(suite: &SuiteReport) -> String {
         table
     };
     let rules = match suite.violations() {
-        none if none.is_empty() => "No recording breaks a scheduling rule.".to_owned(),
+        none if none.is_empty() => suite.lawful_text(),
         broken => format!("Broken rules:\n  {}", broken.join("\n  ")),
     };
     let tables = [

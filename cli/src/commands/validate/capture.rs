@@ -44,6 +44,7 @@ pub(super) fn validate(
         Ranges::new(scenario, device, &model, &prediction).map_err(|it| input.failure(&it))?;
     let recording = Recording::new(&input.name, scenario.clone(), vec![seen]);
     let mut report = ScenarioReport::new(Comparison::new(&recording, &prediction.run));
+    report.has_launches = false;
     let (Some(median), false) = (ranges.of(task, 50.0), report.comparison.figures.is_empty())
     else {
         return Err(Error::input("the scenario runs no job of that task"));
