@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 use serde::Serialize;
 use smsched_sim::{Options, Ranges, Scenario, simulate};
-use smsched_tune::{Quantity, Reference, SweepPoint, vary};
+use smsched_tune::{Quantity, Reference, Remedy, SweepPoint, vary};
 
 use super::seeded;
 use crate::answer::add_new;
@@ -169,7 +169,14 @@ pub fn sweep(options: &SweepOptions, watcher: &dyn Watcher) -> Result<Swept> {
     let verifier = options.verify.then(open).transpose()?;
     let existing = Existing::replace_if(options.force);
     let folder = Folder::claimed(&options.out, existing, &[CSV, CHART])?;
-    let (mut points, mut warnings) = predict(&loaded, &scenarios, &model, percentile, watcher)?;
+    let (mut points, mut warnings) = predict(
+        &loaded,
+        &options.vary,
+        &scenarios,
+        &model,
+        percentile,
+        watcher,
+    )?;
     let measured = verifier.map_or(Ok(()), |mut verifier| {
         let (reference, _) = verifier.reference(&loaded.scenario)?;
         for (point, (_, scenario)) in points.iter_mut().zip(&scenarios) {
@@ -199,6 +206,7 @@ pub fn sweep(options: &SweepOptions, watcher: &dyn Watcher) -> Result<Swept> {
 /// The model's points, and its doubts about the unchanged scenario and about the values.
 fn predict(
     loaded: &Loaded,
+    key: &str,
     scenarios: &[(Quantity, Scenario)],
     model: &Options,
     percentile: f64,
@@ -239,9 +247,20 @@ fn predict(
         let objection = it.predicted.objection.as_ref()?;
         Some(format!("with the value {}: {objection}", it.value))
     };
+    let (remedy, _) = key.split_once('.').unwrap_or((key, ""));
+    let unchanged = scenarios.iter().filter(|(_, it)| *it == loaded.scenario);
+    let unchanged = Vec::from_iter(unchanged.map(|(value, _)| value.to_string()));
+    let splits = matches!(remedy.parse(), Ok(Remedy::Chunks));
+    let unjoined = (splits && !unchanged.is_empty()).then(|| {
+        format!(
+            "with {} the scenario is as it was, since no launch in it has more blocks. Launches are split and never joined",
+            unchanged.join(", ")
+        )
+    });
     let doubts = doubts
         .into_iter()
         .flatten()
+        .chain(unjoined)
         .chain(points.iter().filter_map(objection))
         .collect();
     Ok((points, doubts))

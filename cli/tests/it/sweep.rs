@@ -135,3 +135,17 @@ fn with_no_deadline_every_row_is_of_the_periodic_task_and_one_can_be_given() {
     }
     assert_has(&found["warnings"].to_string(), "too few jobs (2)");
 }
+
+#[test]
+fn a_chunk_size_above_every_launch_is_said_to_change_nothing() {
+    let sweep = "sweep --example overrun --duration 50ms --vary chunks --values";
+    let warnings = |values: &str| {
+        let answer = Sandbox::new().json(&format!("{sweep} {values}"));
+        answer["warnings"].to_string()
+    };
+    assert_has(
+        &warnings("500,900000"),
+        "with 900000 the scenario is as it was",
+    );
+    assert!(!warnings("500").contains("as it was"));
+}
