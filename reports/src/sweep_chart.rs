@@ -1,7 +1,7 @@
 //! Latency and throughput against one number.
 
 use smsched_sim::Time;
-use smsched_tune::{MeasuredSize, Outcome, Quantity, SweepPoint, TaskOutcome, Tuning};
+use smsched_tune::{Adjustment, MeasuredSize, Outcome, Quantity, SweepPoint, TaskOutcome, Tuning};
 
 use crate::caption;
 use crate::figure::{Axis, Figure, Key, Marker, Plot, Point, Stroke};
@@ -41,6 +41,12 @@ pub fn chunk_chart(tuning: &Tuning) -> Option<Vec<u8>> {
 pub fn chunk_chart_with(tuning: &Tuning, measured: &[MeasuredSize]) -> Option<Vec<u8>> {
     let best = tuning.options.iter().find(|it| it.chunk_size.is_some())?;
     let size = best.chunk_size?;
+    let kernel = best.changes.iter().find_map(|change| match change {
+        Adjustment::Chunks {
+            kernel, size: own, ..
+        } if *own == size => Some(kernel),
+        _ => None,
+    })?;
     let point = |size: u32, outcome: &Outcome| {
         SweepPoint::new(Quantity::Number(size.into()), outcome.clone())
     };
@@ -63,7 +69,7 @@ pub fn chunk_chart_with(tuning: &Tuning, measured: &[MeasuredSize]) -> Option<Ve
             best.summary,
             best.verdict.label()
         ),
-        axis: "Blocks in a launch of the heaviest bulk kernel".into(),
+        axis: format!("Blocks in a launch of {}", caption::short(kernel)),
         figure: caption::judged(&tuning.settings),
         points,
         choice: Some(size.into()),

@@ -349,3 +349,14 @@ fn under_time_slicing_fewer_waits_help_and_priority_does_not() {
         "{text}"
     );
 }
+
+#[test]
+fn a_share_for_several_bulk_processes_is_said_to_hold_for_each() {
+    let second = "\n[stream.second]\n[task.second]\nprocess = 'second'\n\
+                  steps = [{ launch = 'train', stream = 'second' }]";
+    let sandbox = Sandbox::new();
+    sandbox.write("s.toml", example_with("two-processes", &[]) + second);
+    let answer = sandbox.json("tune s.toml --only sharing --duration 300ms");
+    let change = answer["options"][0]["change"].as_str().unwrap();
+    assert_has(change, "2 bulk processes held to");
+}

@@ -163,13 +163,16 @@ impl Edit for Way {
         }
     }
 
-    fn summary(&self, _: &Problem) -> String {
+    fn summary(&self, problem: &Problem) -> String {
         match self {
             Self::OneProcess => "one process".into(),
             Self::TimeSlicing => "time slicing".into(),
             Self::Mps => "MPS".into(),
             Self::ClientPriority => "MPS, bulk below normal".into(),
-            Self::Share(percent) => format!("MPS, bulk held to {percent}%"),
+            Self::Share(percent) => match self.with_bulk(problem).1.len() {
+                ..2 => format!("MPS, bulk held to {percent}%"),
+                clients => format!("MPS, {clients} bulk processes held to {percent}% each"),
+            },
         }
     }
 
