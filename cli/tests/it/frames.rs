@@ -3,7 +3,7 @@
 
 use smsched_sim::Scenario;
 
-use crate::support::{Sandbox, assert_has, assert_near};
+use crate::support::{Sandbox, assert_has, assert_near, one_task};
 
 const IMPORT: &str = "import --urgent camera.json.gz --job frame --background-job bulk";
 
@@ -113,6 +113,18 @@ fn the_fix_is_predicted_from_the_capture_before_it() {
             .run(&format!("validate {scenario} {against}"))
             .code(code);
     }
+}
+
+#[test]
+fn frames_from_another_gpu_than_the_predictions_get_a_warning() {
+    let sandbox = captures();
+    sandbox.write("s.toml", one_task("period = '10ms'"));
+    let warnings = |device: &str| {
+        let against = "camera-fixed.json.gz --job frame --tolerance 1000%";
+        sandbox.json(&format!("validate s.toml {against} --device {device}"))["warnings"].take()
+    };
+    assert_has(&warnings("gtx-1080-ti").to_string(), "is from h200");
+    assert_eq!(warnings("h200")[0].as_str(), None);
 }
 
 #[test]

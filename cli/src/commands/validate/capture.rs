@@ -1,8 +1,8 @@
 //! A scenario against the frames of the real program.
 
 use smsched_reports::{ScenarioReport, SuiteReport, latency_chart_with};
-use smsched_sim::{Ranges, simulate};
-use smsched_traces::{Selection, Trace};
+use smsched_sim::{Device, Ranges, simulate};
+use smsched_traces::{Selection, Trace, Workload};
 use smsched_validation::{Comparison, Recording};
 
 use super::{ValidateOptions, Validated, files};
@@ -35,7 +35,8 @@ pub(super) fn validate(
             .unwrap_or(summary::by_urgency(scenario)[0]),
     };
     let folder = Folder::claimed(&options.out, Existing::Refuse, &[])?;
-    let frames = read(path, Trace::read, watcher)?.inspect_frames(job, &Selection::default());
+    let trace = read(path, Trace::read, watcher)?;
+    let frames = trace.inspect_frames(job, &Selection::default());
     let seen = frames.map_err(|it| Error::in_file(path, it))?.as_run(task);
 
     let model = seeded(options.seed);
@@ -45,6 +46,16 @@ pub(super) fn validate(
     let recording = Recording::new(&input.name, scenario.clone(), vec![seen]);
     let mut report = ScenarioReport::new(Comparison::new(&recording, &prediction.run));
     report.has_launches = false;
+    // A user's own profile may be of any GPU, whatever its name.
+    if let Ok(traced) = Workload::new(&trace, job).device()
+        && traced.name != device.name
+        && Device::built_in(&device.name).is_ok()
+    {
+        report.warnings.push(format!(
+            "the trace is from {}, and the prediction is for {}. Name that GPU's profile with --device",
+            traced.name, device.name
+        ));
+    }
     let (Some(median), false) = (ranges.of(task, 50.0), report.comparison.figures.is_empty())
     else {
         return Err(Error::input("the scenario runs no job of that task"));
