@@ -106,20 +106,6 @@ impl SuiteReport {
             .chain(self.accuracy.iter().map(Accuracy::standing))
     }
 
-    /// What to say of the scheduling rules where none is broken.
-    pub fn lawful_text(&self) -> String {
-        let all = self.scenarios.len();
-        match self.scenarios.iter().filter(|it| !it.has_launches).count() {
-            0 => "No recording breaks a scheduling rule.".into(),
-            blind if blind == all => {
-                "No launches are recorded, so the scheduling rules were not checked.".into()
-            }
-            blind => format!(
-                "No recording breaks a scheduling rule, but {blind} of the {all} had no launches to check."
-            ),
-        }
-    }
-
     /// For each thing that a recording shows, the GPU's value and the model's error.
     pub fn check_rows(&self) -> Vec<Vec<String>> {
         let row = |name: &str, check: &Check| {

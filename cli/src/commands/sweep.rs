@@ -169,14 +169,8 @@ pub fn sweep(options: &SweepOptions, watcher: &dyn Watcher) -> Result<Swept> {
     let verifier = options.verify.then(open).transpose()?;
     let existing = Existing::replace_if(options.force);
     let folder = Folder::claimed(&options.out, existing, &[CSV, CHART])?;
-    let (mut points, mut warnings) = predict(
-        &loaded,
-        &options.vary,
-        &scenarios,
-        &model,
-        percentile,
-        watcher,
-    )?;
+    let (mut points, mut warnings) = predict(&loaded, &scenarios, &model, percentile, watcher)?;
+    warnings.extend(unsplit(&options.vary, &loaded.scenario, &scenarios));
     let measured = verifier.map_or(Ok(()), |mut verifier| {
         let (reference, _) = verifier.reference(&loaded.scenario)?;
         for (point, (_, scenario)) in points.iter_mut().zip(&scenarios) {
@@ -203,10 +197,19 @@ pub fn sweep(options: &SweepOptions, watcher: &dyn Watcher) -> Result<Swept> {
     Ok(answer)
 }
 
+/// A warning of the chunk sizes that split no launch, whose rows would pass for joined launches.
+fn unsplit(key: &str, given: &Scenario, scenarios: &[(Quantity, Scenario)]) -> Option<String> {
+    let is_chunks = matches!(key.split('.').next()?.parse(), Ok(Remedy::Chunks));
+    let same = scenarios.iter().filter(|(_, it)| is_chunks && it == given);
+    let values = Vec::from_iter(same.map(|(value, _)| value.to_string())).join(", ");
+    (!values.is_empty()).then(|| format!(
+        "with {values} the scenario is as it was, since no launch in it has more blocks. Launches are split and never joined"
+    ))
+}
+
 /// The model's points, and its doubts about the unchanged scenario and about the values.
 fn predict(
     loaded: &Loaded,
-    key: &str,
     scenarios: &[(Quantity, Scenario)],
     model: &Options,
     percentile: f64,
@@ -247,20 +250,9 @@ fn predict(
         let objection = it.predicted.objection.as_ref()?;
         Some(format!("with the value {}: {objection}", it.value))
     };
-    let (remedy, _) = key.split_once('.').unwrap_or((key, ""));
-    let unchanged = scenarios.iter().filter(|(_, it)| *it == loaded.scenario);
-    let unchanged = Vec::from_iter(unchanged.map(|(value, _)| value.to_string()));
-    let splits = matches!(remedy.parse(), Ok(Remedy::Chunks));
-    let unjoined = (splits && !unchanged.is_empty()).then(|| {
-        format!(
-            "with {} the scenario is as it was, since no launch in it has more blocks. Launches are split and never joined",
-            unchanged.join(", ")
-        )
-    });
     let doubts = doubts
         .into_iter()
         .flatten()
-        .chain(unjoined)
         .chain(points.iter().filter_map(objection))
         .collect();
     Ok((points, doubts))

@@ -179,5 +179,5 @@ fn right_latencies_do_not_pass_where_jobs_were_dropped_or_came_at_another_rate()
 #[test]
 fn a_recording_without_launches_is_not_said_to_keep_the_rules() {
     let text = recorded(5_015_000).text("validate mine");
-    assert_has(&text, "the scheduling rules were not checked");
+    assert_has(&text, "scheduling rules were not checked");
 }

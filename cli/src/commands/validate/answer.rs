@@ -50,6 +50,19 @@ impl fmt::Display for Validated {
     }
 }
 
+fn no_broken_rule(suite: &SuiteReport) -> String {
+    let all = suite.scenarios.len();
+    match suite.scenarios.iter().filter(|it| !it.has_launches).count() {
+        0 => "No recording breaks a scheduling rule.".into(),
+        blind if blind == all => {
+            "The scheduling rules were not checked: that takes a recording with launches.".into()
+        }
+        blind => format!(
+            "No recording breaks a scheduling rule, but {blind} of the {all} had no launches to check."
+        ),
+    }
+}
+
 fn text(suite: &SuiteReport) -> String {
     let table = |columns, rows: Vec<Vec<String>>| {
         let mut table = Table::new(columns);
@@ -57,7 +70,7 @@ fn text(suite: &SuiteReport) -> String {
         table
     };
     let rules = match suite.violations() {
-        none if none.is_empty() => suite.lawful_text(),
+        none if none.is_empty() => no_broken_rule(suite),
         broken => format!("Broken rules:\n  {}", broken.join("\n  ")),
     };
     let tables = [
