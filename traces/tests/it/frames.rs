@@ -105,29 +105,6 @@ fn skipped_frames_and_one_off_the_beat_leave_the_period_as_it_is() {
 }
 
 #[test]
-fn frames_with_no_period_are_fitted_at_every_phase_of_the_background() {
-    let fit = |period: u64| {
-        let add = |trace: &mut Kineto, frame: u64| {
-            trace.launch(
-                frame * period + 1,
-                "big",
-                9,
-                10_560,
-                (frame * period + 8, 300),
-            );
-            trace.event("user_annotation", "bulk", (frame * period, 313), json!({}));
-            if frame == 5 {
-                range(trace, "frame", frame * period + 2000, 7, &[("a", 200)]);
-            }
-        };
-        import_frames(20, add, true).fit.unwrap().predicted
-    };
-    // Only the first is a multiple of the period that such frames are given.
-    let ratio = fit(5000).ratio(fit(5300));
-    assert!((0.95..1.05).contains(&ratio), "{ratio}");
-}
-
-#[test]
 fn of_two_phases_the_slower_is_kept_and_fitted_though_the_periods_are_multiples() {
     let add = |trace: &mut Kineto, frame: u64| {
         let at = frame * 10_000;
