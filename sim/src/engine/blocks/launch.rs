@@ -4,6 +4,8 @@ mod account;
 
 pub(super) use account::Wait;
 
+use std::ops::Range;
+
 use rand::Rng;
 use rand_distr::Exp1;
 
@@ -12,6 +14,7 @@ use super::cohort::Cohort;
 use super::draws::{Draws, Holding};
 use super::entering::Entering;
 use super::plan::{KernelPlan, Plan, Tiles, Timing};
+use super::sms::States;
 use super::working::{Ended, Working};
 use crate::contention::Demand;
 use crate::engine::world::Recorder;
@@ -79,11 +82,7 @@ impl<'a> Launch<'a> {
                 Timing::Stated(times) => Some(Holding::new(times, costs.block_overhead, least)),
                 Timing::Contending(_) => None,
             },
-            settled_from: match kernel.shape.granules {
-                _ if kernel.cluster > 1 || (plan.domains.overlap && !kernel.is_short()) => u32::MAX,
-                0 | 1 => 0,
-                _ => capacity,
-            },
+            settled_from: settled_from(kernel, plan, capacity),
             domain,
             arrival: now,
             unplaced: kernel.grid,
@@ -156,8 +155,18 @@ impl<'a> Launch<'a> {
             && (!self.may_shift() || (self.settled_from == self.capacity && is_enclosed()))
     }
 
-    /// Whether a block might go elsewhere than the last: as part of a cluster, or to close a hole in
-    /// shared memory while the launch has less than all the room.
+    /// Whether its contending blocks, if refilled in place on these SMs, would leave room unused for
+    /// good, since that does not pass the sub-partitions' turn on.
+    #[inline]
+    pub(super) fn would_strand_room(&self, sms: &impl States, range: Range<usize>) -> bool {
+        let shape = &self.kernel.shape;
+        shape.needs.is_lopsided()
+            && self.holding.is_none()
+            && sms.within(range).any(|sm| sm.has_room_out_of_turn(shape))
+    }
+
+    /// Whether a block might go elsewhere than the last: as part of a cluster, to other sub-partitions, or
+    /// to close a hole in shared memory while the launch has less than all the room.
     #[inline]
     pub(super) fn may_shift(&self) -> bool {
         self.resident < self.settled_from
@@ -313,5 +322,19 @@ impl<'a> Launch<'a> {
                 cohort.start += each;
             }
         }
+    }
+}
+
+/// With how many blocks resident a launch's next ones lie where those that end did.
+fn settled_from(kernel: &KernelPlan, plan: &Plan, capacity: u32) -> u32 {
+    let (shape, is_timed) = (&kernel.shape, matches!(kernel.timing, Timing::Stated(_)));
+    // Blocks of one length end in turn, and a contending kernel's time holds what waiting costs it.
+    let ends_out_of_turn = shape.waits_for_turn && is_timed && !kernel.is_fixed();
+    if kernel.cluster > 1 || (plan.domains.overlap && !kernel.is_short()) || ends_out_of_turn {
+        u32::MAX
+    } else if shape.granules > 1 || (is_timed && shape.needs.is_lopsided()) {
+        capacity
+    } else {
+        0
     }
 }

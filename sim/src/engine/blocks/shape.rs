@@ -2,7 +2,7 @@
 
 use super::divisor::Divisor;
 use super::ring::GRANULES;
-use super::warps::Needs;
+use super::warps::{Needs, Turn, Warps};
 use crate::device::Carveout;
 use crate::{Device, Distribution, Kernel, Work};
 
@@ -11,6 +11,8 @@ use crate::{Device, Distribution, Kernel, Work};
 pub(super) struct Shape {
     pub(super) needs: Needs,
     pub(super) warps: u32,
+    /// Whether an SM's worth of its blocks alone can overfill the sub-partition that has the turn.
+    pub(super) waits_for_turn: bool,
     pub(super) shared: u32,
     /// Its piece of the ring; zero where no ring is kept.
     pub(super) granules: u32,
@@ -53,9 +55,13 @@ impl Shape {
         let blocks_per_sm = device
             .occupancy(kernel.block, kernel.registers, kernel.shared_memory)
             .blocks_per_sm;
+        let needs = |warps| Needs::new(warps, warp_registers, limits.sub_partitions);
+        let in_whole_rounds = needs(footprint.warps.next_multiple_of(limits.sub_partitions));
+        let sure_to_fit = Warps::empty(device).room(&in_whole_rounds, Turn::default(), u32::MAX);
         Self {
-            needs: Needs::new(footprint.warps, warp_registers, limits.sub_partitions),
+            needs: needs(footprint.warps),
             warps: footprint.warps,
+            waits_for_turn: sure_to_fit < blocks_per_sm,
             per_shared: Divisor::new(shared),
             per_granules: Divisor::new(shared >> granule_bits),
             shared,

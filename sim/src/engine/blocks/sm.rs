@@ -6,11 +6,11 @@
 
 use super::ring::Ring;
 use super::shape::Shape;
-use super::warps::{Counts, Warps};
+use super::warps::{Counts, Turn, Warps};
 use crate::{Device, Resource};
 
-const OF_LONE_WAVE: u16 = 1;
-const OF_OTHERS: u16 = 2;
+const OF_LONE_WAVE: u8 = 1;
+const OF_OTHERS: u8 = 2;
 
 /// Where some blocks of one launch lie on an SM. Their shared memory is one piece.
 ///
@@ -39,14 +39,15 @@ impl Seats {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Sm {
     warps: Warps,
+    turn: Turn,
     shared_in_use: u32,
     /// Zero once the SM has stood empty.
     carveout: u32,
     blocks: u32,
     /// Those of them that belong to clusters.
-    clustered: u16,
+    clustered: u8,
     /// The kinds of block that have ended on it at this instant: [`OF_LONE_WAVE`], [`OF_OTHERS`] or both.
-    ended: u16,
+    ended: u8,
     ring: Ring,
 }
 
@@ -58,7 +59,10 @@ impl PartialEq for Sm {
             let halves = u32::from(sm.clustered) | u32::from(sm.ended) << 16;
             [sm.shared_in_use, sm.carveout, sm.blocks, halves]
         };
-        (self.ring == other.ring) & (self.warps == other.warps) & (counts(self) == counts(other))
+        (self.ring == other.ring)
+            & (self.warps == other.warps)
+            & (self.turn == other.turn)
+            & (counts(self) == counts(other))
     }
 }
 
@@ -66,6 +70,7 @@ impl Sm {
     pub(super) fn empty(device: &Device) -> Self {
         Self {
             warps: Warps::empty(device),
+            turn: Turn::default(),
             shared_in_use: 0,
             carveout: 0,
             blocks: 0,
@@ -78,11 +83,21 @@ impl Sm {
     /// Whether it could hold a further block, if its free shared memory were in one piece.
     #[inline]
     pub(super) fn may_hold(&self, shape: &Shape) -> bool {
+        self.holds_but_for_warps(shape) && self.warps.fits(&shape.needs, self.turn)
+    }
+
+    /// Whether it has the room of a further block, which may be in sub-partitions that lack the turn.
+    #[inline]
+    pub(super) fn has_room_out_of_turn(&self, shape: &Shape) -> bool {
+        self.holds_but_for_warps(shape) && self.warps.hold_in_all(&shape.needs)
+    }
+
+    #[inline]
+    fn holds_but_for_warps(&self, shape: &Shape) -> bool {
         let carveout = self.carveout_for(shape);
         shape.joins(carveout)
             && self.shared_in_use + shape.shared <= carveout
             && self.free_slots(shape) > 0
-            && self.warps.fits(&shape.needs)
     }
 
     #[inline]
@@ -112,7 +127,7 @@ impl Sm {
         if shape.shared > 0 {
             room = room.min(shape.per_shared.times_in(carveout - self.shared_in_use));
         }
-        self.warps.room(&shape.needs, room)
+        self.warps.room(&shape.needs, self.turn, room)
     }
 
     /// **Rule: an SM that is refilled at once keeps its carve-out, if the newcomer can join that.**
@@ -137,7 +152,7 @@ impl Sm {
     ) -> u32 {
         self.carveout = self.carveout_for(shape);
         let (size, piece) = (self.carveout >> shape.granule_bits, shape.granules);
-        let (mut spread, mut left, mut all_warps) = (self.warps.spread(&shape.needs), room, 0);
+        let (mut left, mut all_warps) = (room, 0);
         while left > 0 {
             let (mut blocks, mut at) = (left, 0);
             if self.carveout >= shape.ring_from {
@@ -150,7 +165,7 @@ impl Sm {
             left -= blocks;
             let each = if TOGETHER { blocks } else { 1 };
             while blocks > 0 {
-                let warps = spread.next(&shape.needs, each);
+                let warps = self.turn.deal(&shape.needs, each);
                 seat(Seats::new(warps, each, at.min(at.wrapping_sub(size))));
                 (all_warps, blocks, at) = (all_warps + warps, blocks - each, at + piece);
             }
@@ -158,15 +173,16 @@ impl Sm {
         self.warps.take(&shape.needs, all_warps);
         self.shared_in_use += shape.shared * (room - left);
         self.blocks += room - left;
-        self.clustered += u16::from(shape.is_clustered) * (room - left) as u16;
+        self.clustered += u8::from(shape.is_clustered) * (room - left) as u8;
         room - left
     }
 
-    /// Whether a block's shared memory lies between other pieces, so no hole would fit it better.
+    /// Whether the next block would lie where this one does: its warps are even, and its shared
+    /// memory is between other pieces, so no hole would fit it better.
     #[inline]
     pub(super) fn encloses(&self, shape: &Shape, seats: Seats) -> bool {
         let size = self.carveout >> shape.granule_bits;
-        self.ring.encloses(size, seats.granule(), shape.granules)
+        !shape.needs.is_lopsided() && self.ring.encloses(size, seats.granule(), shape.granules)
     }
 
     /// Gives back what was admitted.
@@ -179,15 +195,16 @@ impl Sm {
                 .flip(size, seats.granule(), blocks * shape.granules);
         }
         self.warps.give_back(&shape.needs, seats.0);
+        self.turn.note_left(&shape.needs, blocks);
         self.shared_in_use -= shape.shared * blocks;
         self.blocks -= blocks;
-        self.clustered -= u16::from(shape.is_clustered) * blocks as u16;
+        self.clustered -= u8::from(shape.is_clustered) * blocks as u8;
         let kind = if shape.is_lone_wave {
             OF_LONE_WAVE
         } else {
             OF_OTHERS
         };
-        self.ended |= kind * u16::from(blocks > 0);
+        self.ended |= kind * u8::from(blocks > 0);
     }
 
     /// Gives back what was admitted, where no other block comes or goes at that instant.
@@ -226,7 +243,10 @@ impl Sm {
 
     /// What keeps a block of this shape out: of several things, the one that takes longest to free.
     pub(super) fn shortage(&self, shape: &Shape) -> Resource {
-        let (carveout, warps_fit) = (self.carveout_for(shape), self.warps.fits(&shape.needs));
+        let (carveout, warps_fit) = (
+            self.carveout_for(shape),
+            self.warps.fits(&shape.needs, self.turn),
+        );
         if shape.largest_carveout - self.shared_in_use < shape.shared {
             Resource::SharedMemory
         } else if !shape.joins(carveout) && (warps_fit || (shape.small && self.blocks > 1)) {

@@ -202,6 +202,7 @@ impl<'a> Twin<'a> {
         }
         let is_enclosed = || is_lone && self.sms[block.sm].encloses(&kernel.shape, block.seats);
         if self.lines[launch.domain].front() == Some(id)
+            && !launch.would_strand_room(&self.sms, block.sm..block.sm + 1)
             && launch.refills_in_place(ending, now, is_enclosed)
         {
             launch.unplaced -= 1;
@@ -252,6 +253,9 @@ impl<'a> Twin<'a> {
             if front.is_some() || !placed.is_empty() {
                 let count = placed.len() as u32;
                 (self.launches).note_placed(id, count, start, &self.sms, self.plan, out);
+            }
+            if !placed.is_empty() {
+                stuck.clear();
             }
             placed.sort_by_key(|block| block.sm);
             if self.launches[id].request.parked {

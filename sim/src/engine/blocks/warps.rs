@@ -1,7 +1,8 @@
-//! **Rule: warp slots and registers belong to an SM's sub-partitions.** A block's warps go evenly to
-//! all of them, and those left over to the ones with the most room. Recordings: `limit-*`.
+//! **Rule: warp slots and registers belong to an SM's sub-partitions, which take warps strictly in turn.**
 //!
-//! A sub-partition's free registers count as one piece here; the hardware may fragment them.
+//! So a block waits while the next sub-partition is full, though the others have room. That happens only
+//! with *lopsided* blocks, whose warps are no multiple of the sub-partitions. Any other block moves the
+//! turn on by one. A sub-partition's registers do not fragment. Recordings: `limit-*`, `in-turn-*`.
 //!
 //! This runs for every block, so all four sub-partitions are worked on at once, as fields of a word.
 
@@ -25,18 +26,18 @@ pub(super) type Counts = u64;
 pub(super) struct Needs {
     /// One warp, as a sub-partition counts it.
     warp: u64,
+    warps: u32,
+    parts: u32,
     /// The warps that go to every sub-partition, and those that are left over.
     even: u32,
     odd: u32,
     /// One for each sub-partition that the SM has.
-    parts: Counts,
-    /// The even warps as counts, and they and one warp as a word of [`Warps`].
-    even_counts: Counts,
+    each_part: Counts,
+    /// The even warps as a word of [`Warps`].
     even_word: u64,
-    warp_word: u64,
     per_warp: Divisor,
-    per_even: Divisor,
     per_block: Divisor,
+    per_parts: Divisor,
 }
 
 impl Needs {
@@ -44,18 +45,80 @@ impl Needs {
     pub(super) fn new(warps: u32, registers: u32, sub_partitions: u32) -> Self {
         let (registers, even) = (registers.max(1), warps / sub_partitions);
         let warp = u64::from(registers) << REGISTERS | 1;
-        let parts = QUARTERS >> (16 * (4 - sub_partitions));
         Self {
             warp,
+            warps,
+            parts: sub_partitions,
             even,
             odd: warps % sub_partitions,
-            parts,
-            even_counts: parts * u64::from(even),
+            each_part: QUARTERS >> (16 * (4 - sub_partitions)),
             even_word: warp * u64::from(even) * HALVES,
-            warp_word: warp * HALVES,
             per_warp: Divisor::new(registers),
-            per_even: Divisor::new(even),
             per_block: Divisor::new(warps),
+            per_parts: Divisor::new(sub_partitions),
+        }
+    }
+
+    /// Whether it loads some sub-partitions more than others.
+    #[inline]
+    pub(super) fn is_lopsided(&self) -> bool {
+        self.odd > 0
+    }
+
+    /// The whole rounds of the sub-partitions that so many warps make, and the rest.
+    #[inline]
+    fn rounds(&self, warps: u32) -> (u32, u32) {
+        let rounds = self.per_parts.times_in(warps);
+        (rounds, warps - rounds * self.parts)
+    }
+
+    /// One for each of so many sub-partitions, from the `first` on and round the end.
+    #[inline]
+    fn run(&self, first: u32, length: u32) -> Counts {
+        /// It moves each of four bits to its quarter of the word.
+        const TO_QUARTERS: u64 = 1 << 45 | 1 << 30 | 1 << 15 | 1;
+        let bits = ((1 << length) - 1) << first;
+        let bits: u64 = (bits | bits >> self.parts) & 0xf;
+        (bits * TO_QUARTERS) & self.each_part
+    }
+}
+
+/// The sub-partition that takes the next warp.
+///
+/// Without lopsided blocks all are alike, so it is then the first, and such SMs compare as equal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Turn {
+    next: u8,
+    lopsided_blocks: u8,
+}
+
+impl Turn {
+    /// Where the warps of so many further blocks go, which must fit.
+    #[inline]
+    pub(super) fn deal(&mut self, needs: &Needs, blocks: u32) -> Counts {
+        if !needs.is_lopsided() {
+            if self.lopsided_blocks > 0 {
+                self.pass(needs, blocks);
+            }
+            return needs.each_part * u64::from(needs.even * blocks);
+        }
+        let (first, warps) = (u32::from(self.next), needs.warps * blocks);
+        let (rounds, rest) = needs.rounds(warps);
+        self.pass(needs, rest);
+        self.lopsided_blocks += blocks as u8;
+        needs.each_part * u64::from(rounds) + needs.run(first, rest)
+    }
+
+    #[inline]
+    fn pass(&mut self, needs: &Needs, parts: u32) {
+        self.next = needs.rounds(u32::from(self.next) + parts).1 as u8;
+    }
+
+    #[inline]
+    pub(super) fn note_left(&mut self, needs: &Needs, blocks: u32) {
+        if needs.is_lopsided() {
+            self.lopsided_blocks -= blocks as u8;
+            self.next *= u8::from(self.lopsided_blocks > 0);
         }
     }
 }
@@ -75,62 +138,47 @@ impl Warps {
 
     /// Whether one more block fits.
     #[inline]
-    pub(super) fn fits(&self, needs: &Needs) -> bool {
-        let (a, b) = (self.0[0] - needs.even_word, self.0[1] - needs.even_word);
-        let holds_even = a & b & GUARDS == GUARDS;
-        if needs.odd == 0 || !holds_even {
-            return holds_even;
+    pub(super) fn fits(&self, needs: &Needs, turn: Turn) -> bool {
+        let mut left = Self(self.0.map(|word| word - needs.even_word));
+        let holds = |left: Self| left.0[0] & left.0[1] & GUARDS == GUARDS;
+        if needs.is_lopsided() && holds(left) {
+            left.take(needs, needs.run(turn.next.into(), needs.odd));
         }
-        let holds_another = |word: u64| {
-            let left = word.wrapping_sub(needs.warp_word);
-            left >> WARP_GUARD & left >> REGISTER_GUARD & HALVES
-        };
-        let open = (holds_another(a) | holds_another(b) << 16) & needs.parts;
-        sum(open) >= needs.odd
+        holds(left)
     }
 
     /// How many more blocks fit, up to `most`.
     #[inline]
-    pub(super) fn room(&self, needs: &Needs, most: u32) -> u32 {
-        if needs.odd == 0 {
+    pub(super) fn room(&self, needs: &Needs, turn: Turn, most: u32) -> u32 {
+        let warps = if needs.is_lopsided() {
+            let (rooms, next) = (self.rooms(needs), u32::from(turn.next));
+            // The warps that are dealt before a sub-partition would overflow.
+            let before_overflow = |part: u32| {
+                let ahead = part.wrapping_sub(next);
+                rooms[part as usize % 4] * needs.parts + ahead.min(ahead.wrapping_add(needs.parts))
+            };
+            (0..needs.parts)
+                .map(before_overflow)
+                .fold(u32::MAX, u32::min)
+        } else {
             let [a, b] = self.0.map(|word| word & !GUARDS);
             let parts = [a as u32, b as u32, (a >> 32) as u32, (b >> 32) as u32];
             let slots = parts
                 .iter()
                 .fold(u8::MAX, |least, &part| least.min(part as u8));
             let registers = parts.into_iter().fold(u32::MAX, u32::min) >> REGISTERS;
-            let warps = needs.per_warp.times_in(registers).min(slots.into());
-            return needs.per_even.times_in(warps).min(most);
-        }
-        let rooms = self.rooms(needs);
-        let by_even = match needs.even {
-            0 => most,
-            _ => (needs.per_even).times_in(rooms.into_iter().fold(u32::MAX, u32::min)),
+            needs.per_warp.times_in(registers).min(slots.into()) * needs.parts
         };
-        let rooms = packed(rooms) & (needs.parts * 0xff);
-        let mut blocks = (needs.per_block.times_in(sum(rooms))).min(by_even.min(most));
-        // A sub-partition takes at most one of each block's left-over warps.
-        let holds = |blocks: u32| {
-            let left = rooms - needs.even_counts * u64::from(blocks);
-            let surplus = (left | QUARTERS << 15) - QUARTERS * u64::from(blocks);
-            let has_surplus = (surplus >> 15 & QUARTERS) * 0xff;
-            sum(left - (surplus & has_surplus)) >= blocks * needs.odd
-        };
-        while !holds(blocks) {
-            blocks -= 1;
-        }
-        blocks
+        needs.per_block.times_in(warps).min(most)
     }
 
-    /// Begins to seat blocks of one shape, one after another.
+    /// Whether the sub-partitions together have the room of a block, whichever has the turn.
     #[inline]
-    pub(super) fn spread(&self, needs: &Needs) -> Spread {
-        /// Of sub-partitions with equal room, the first wins.
-        const TIES: u64 = 1 << 32 | 2 << 16 | 3;
-        match needs.odd {
-            0 => Spread(0),
-            _ => Spread((packed(self.rooms(needs)) & (needs.parts * 0xff)) << 2 | TIES),
-        }
+    pub(super) fn hold_in_all(&self, needs: &Needs) -> bool {
+        self.rooms(needs)[..needs.parts as usize]
+            .iter()
+            .sum::<u32>()
+            >= needs.warps
     }
 
     #[inline]
@@ -148,12 +196,12 @@ impl Warps {
     #[inline]
     pub(super) fn free_slots(&self, needs: &Needs) -> u32 {
         let [a, b] = self.0.map(|word| word & (HALVES * 0xff));
-        sum((a | b << 16) & (needs.parts * 0xff))
+        sum((a | b << 16) & (needs.each_part * 0xff))
     }
 
     /// Whether its registers hold fewer further warps of this shape than its slots do.
     pub(super) fn is_short_of_registers(&self, needs: &Needs) -> bool {
-        let limits = &self.limits(needs)[..sum(needs.parts) as usize];
+        let limits = &self.limits(needs)[..needs.parts as usize];
         limits.iter().map(|limit| limit.1).sum::<u32>() < self.free_slots(needs)
     }
 
@@ -174,34 +222,6 @@ impl Warps {
     }
 }
 
-/// The sub-partitions' ranks by room, each in a quarter of the word.
-pub(super) struct Spread(u64);
-
-impl Spread {
-    /// Where the warps of so many further blocks go, which must fit.
-    #[inline]
-    pub(super) fn next(&mut self, needs: &Needs, blocks: u32) -> Counts {
-        let mut counts = needs.even_counts * u64::from(blocks);
-        if needs.odd == 0 {
-            return counts;
-        }
-        for _ in 0..blocks {
-            let ranks = self.0;
-            let beats = |by| ((ranks | QUARTERS << 15) - ranks.rotate_left(by)) >> 15 & QUARTERS;
-            let beaten = beats(16) + beats(32) + beats(48);
-            let chosen = (beaten + QUARTERS * u64::from(needs.odd)) >> 2 & QUARTERS;
-            self.0 -= chosen << 2;
-            counts += chosen;
-        }
-        counts
-    }
-}
-
-#[inline]
-fn packed([a, b, c, d]: [u32; 4]) -> Counts {
-    u64::from(a | b << 16) | u64::from(c | d << 16) << 32
-}
-
 #[inline]
 fn sum(counts: Counts) -> u32 {
     (counts.wrapping_mul(QUARTERS) >> 48) as u32
@@ -213,19 +233,42 @@ mod tests {
 
     use super::*;
 
-    /// The rule in plain words, on each sub-partition's free slots and registers.
-    fn seat(free: &mut Vec<(u32, u32)>, warps: u32, registers: u32) -> Option<Counts> {
+    /// The rule in plain words, on each sub-partition's free slots and registers, and the next one's number.
+    fn seat(
+        (free, next): &mut (Vec<(u32, u32)>, Option<usize>),
+        warps: u32,
+        registers: u32,
+    ) -> Option<Counts> {
         let (mut left, parts) = (free.clone(), free.len());
-        let mut order: Vec<usize> = (0..parts).collect();
-        order.sort_by_key(|&part| std::cmp::Reverse(free[part].0.min(free[part].1 / registers)));
         let mut counts = 0;
-        for &part in order.iter().cycle().take(warps as usize) {
+        for part in (0..parts)
+            .cycle()
+            .skip(next.unwrap_or(0))
+            .take(warps as usize)
+        {
             left[part].0 = left[part].0.checked_sub(1)?;
             left[part].1 = left[part].1.checked_sub(registers)?;
             counts += 1 << (16 * part);
         }
         *free = left;
+        *next = match warps as usize % parts {
+            0 => next.map(|it| (it + 1) % parts),
+            odd => Some((next.unwrap_or(0) + odd) % parts),
+        };
         Some(counts)
+    }
+
+    #[test]
+    fn a_block_waits_for_the_sub_partitions_whose_turn_it_is() {
+        let mut warps = Warps::empty(&Device::built_in("h100-sxm").unwrap());
+        let (needs, mut turn) = (Needs::new(2, 16, 4), Turn::default());
+        let seats = Vec::from_iter((0..8).map(|_| turn.deal(&needs, 1)));
+        warps.take(&needs, seats.iter().sum());
+        let rooms = [1, 3, 0].map(|ended| {
+            warps.give_back(&needs, seats[ended]);
+            warps.room(&needs, turn, 8)
+        });
+        assert_eq!(rooms, [0, 0, 2]);
     }
 
     proptest! {
@@ -239,20 +282,23 @@ mod tests {
             let mut device = Device::built_in("h100-sxm").unwrap();
             (device.sm.sub_partitions, device.sm.register_unit) = (parts, 1);
             (device.sm.warps, device.sm.registers) = (slots * parts, registers * parts);
-            let (mut packed, mut plain) = (Warps::empty(&device), vec![(slots, registers); parts as usize]);
-            let mut taken = Vec::new();
+            let (mut packed, mut plain) = (Warps::empty(&device), (vec![(slots, registers); parts as usize], None));
+            let (mut taken, mut turn) = (Vec::new(), Turn::default());
             for (warps, registers, wanted) in shapes {
                 let (needs, mut trial) = (Needs::new(warps, registers, parts), plain.clone());
                 let room = (0..64).map_while(|_| seat(&mut trial, warps, registers)).count() as u32;
-                prop_assert_eq!((packed.room(&needs, 64), packed.fits(&needs)), (room, room > 0));
+                prop_assert_eq!((packed.room(&needs, turn, 64), packed.fits(&needs, turn)), (room, room > 0));
                 let blocks = room.min(wanted);
-                let counts = packed.spread(&needs).next(&needs, blocks);
+                let counts = turn.deal(&needs, blocks);
                 prop_assert_eq!(Some(counts), (0..blocks).map(|_| seat(&mut plain, warps, registers)).sum());
                 packed.take(&needs, counts);
-                taken.push((needs, counts));
+                taken.push((needs, counts, blocks));
             }
-            taken.iter().for_each(|(needs, counts)| packed.give_back(needs, *counts));
-            prop_assert_eq!(packed, Warps::empty(&device));
+            for (needs, counts, blocks) in taken {
+                packed.give_back(&needs, counts);
+                turn.note_left(&needs, blocks);
+            }
+            prop_assert_eq!((packed, turn), (Warps::empty(&device), Turn::default()));
         }
     }
 }

@@ -97,6 +97,7 @@ impl Dispatcher<'_> {
             cohort.record(operation, now, &mut out.recorder);
         }
         let shape = &launch.kernel.shape;
+        let strands_room = launch.would_strand_room(&self.sms, cohort.range());
         let is_enclosed = || {
             is_lone
                 && ending == 1
@@ -105,7 +106,7 @@ impl Dispatcher<'_> {
                     .alike(cohort.first.into(), 1)
                     .encloses(shape, cohort.seats)
         };
-        if at_front && launch.refills_in_place(ending, now, is_enclosed) {
+        if at_front && !strands_room && launch.refills_in_place(ending, now, is_enclosed) {
             launch.unplaced -= cohort.blocks();
             cohort.start = now + plan.device.dispatch.refill_gap;
             self.work(cohort, now, cohort.start);
@@ -127,7 +128,7 @@ impl Dispatcher<'_> {
 
 /// The least range that covers both.
 #[inline]
-fn hull(known: &Range<usize>, more: Range<usize>) -> Range<usize> {
+pub(super) fn hull(known: &Range<usize>, more: Range<usize>) -> Range<usize> {
     if known.is_empty() {
         more
     } else {

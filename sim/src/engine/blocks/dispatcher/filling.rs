@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Dispatcher;
+use super::ending::hull;
 use crate::Time;
 use crate::engine::blocks::Outbox;
 use crate::engine::blocks::leads::Leads;
@@ -24,27 +25,48 @@ impl Dispatcher<'_> {
     pub(super) fn dispatch(&mut self, now: Time, out: &mut Outbox) {
         self.timed.turn_to(now.picos());
         loop {
-            let fronts = (self
-                .lines
-                .iter()
-                .zip(&self.plan.domains.all)
-                .zip(&self.changed))
-            .filter(|(_, changed)| changed.start < changed.end);
-            let front = fronts.filter_map(|((line, domain), _)| {
-                line.placing(domain.behind.map(|it| &self.lines[it]), &self.launches)
-            });
-            match front.min_by_key(|&id| self.launches[id].rank()) {
-                Some(id) => self.place_front(id, now, out),
-                None => break,
+            while let Some(id) = self.most_urgent_with_news() {
+                self.place_front(id, now, out);
             }
-        }
-        for domain in 0..self.lines.len() {
-            while let Some((id, sms)) = self.passing(domain)
-                && self.place(id, sms, now, out)
-            {}
+            if !(0..self.lines.len()).any(|domain| self.place_passing(domain, now, out)) {
+                break;
+            }
         }
         Line::note_held(&self.lines, &self.plan.domains.all, &mut self.launches);
         self.begin_work(now, now + self.plan.device.dispatch.refill_gap);
+    }
+
+    #[inline]
+    fn most_urgent_with_news(&self) -> Option<usize> {
+        let lines = self.lines.iter().zip(&self.plan.domains.all);
+        let changed = (lines.zip(&self.changed)).filter(|(_, changed)| changed.start < changed.end);
+        let fronts = changed.filter_map(|((line, domain), _)| {
+            line.placing(domain.behind.map(|it| &self.lines[it]), &self.launches)
+        });
+        fronts.min_by_key(|&id| self.launches[id].rank())
+    }
+
+    /// Says whether any block passed the domain's front launch.
+    #[inline]
+    fn place_passing(&mut self, domain: usize, now: Time, out: &mut Outbox) -> bool {
+        self.passing(domain).is_some_and(|(id, sms)| {
+            self.place(id, sms, now, out);
+            !self.placer.chosen.is_empty()
+        })
+    }
+
+    /// Blocks pass the sub-partitions' turn on, which can open their SMs to another domain's.
+    fn note_turns_passed(&mut self, by: usize) {
+        let (Some(first), Some(last)) = (self.placer.chosen.first(), self.placer.chosen.last())
+        else {
+            return;
+        };
+        for (index, domain) in self.plan.domains.all.iter().enumerate() {
+            let sms = first.first.max(domain.sms.start)..last.range().end.min(domain.sms.end);
+            if index != by && !sms.is_empty() {
+                self.changed[index] = hull(&self.changed[index], sms);
+            }
+        }
     }
 
     #[inline]
@@ -92,6 +114,9 @@ impl Dispatcher<'_> {
         let start = now + self.plan.device.dispatch.refill_gap;
         for span in 0..self.placer.chosen.len() {
             self.admit(id, kernel, self.placer.chosen[span], start);
+        }
+        if self.plan.domains.overlap {
+            self.note_turns_passed(index);
         }
         if count > 0 || self.lines[index].front() == Some(id) {
             (self.launches).note_placed(id, count, start, &self.sms, self.plan, out);
