@@ -6,6 +6,7 @@
 //! SM by SM. A block's random numbers belong to its place, so the order matters for little else.
 
 mod calendar;
+mod cluster;
 mod cohort;
 mod dispatcher;
 mod divisor;

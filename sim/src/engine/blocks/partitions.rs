@@ -13,6 +13,7 @@
 
 use std::ops::Range;
 
+use super::cluster::Cluster;
 use crate::device::SMS_PER_TPC;
 use crate::wording::quoted;
 use crate::{Device, Error, Scenario};
@@ -30,11 +31,11 @@ pub(crate) struct Domain {
 }
 
 impl Domain {
-    /// The groups of SMs within which a cluster of this size lies, and that have any of these SMs.
-    pub(super) fn homes(&self, size: u32, sms: &Range<usize>) -> &[Range<usize>] {
-        let all = match size {
-            SMS_PER_TPC => &self.tpcs,
-            _ => &self.gpcs,
+    /// The groups of SMs within which such a cluster lies, and that have any of these SMs.
+    pub(super) fn homes(&self, cluster: Cluster, sms: &Range<usize>) -> &[Range<usize>] {
+        let all = match cluster.size as usize == cluster.width {
+            true => &self.tpcs,
+            false => &self.gpcs,
         };
         let first = all.partition_point(|home| home.end <= sms.start);
         &all[first..all.partition_point(|home| home.start < sms.end)]

@@ -2,16 +2,13 @@
 //!
 //! When a wave ends, some SMs have a [lead](super::leads). Recordings: `place-*`.
 //!
-//! **Rule: a cluster goes whole to one GPC, each of its blocks to another SM.** It too goes where
-//! the SMs have the most room. A cluster of two needs both SMs of a TPC. Recordings: `cluster-*`,
-//! `programs-3012-40`, `programs-4000-113`.
-//!
 //! Ties go to the lowest SM number here. The hardware has a nearly fixed order of its own, so the
 //! model's SM numbers are not the GPU's.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use super::cluster::Cluster;
 use super::leads::{Leads, MOST_BLOCKS, MOST_LEAD};
 use super::shape::Shape;
 use super::sms::Sms;
@@ -129,17 +126,17 @@ impl Placer {
         }
     }
 
-    /// Like [`Placer::blocks`], for clusters of `size` within some neighbouring GPCs, or TPCs.
+    /// Like [`Placer::blocks`], for clusters within some neighbouring GPCs, or TPCs.
     pub(super) fn clusters(
         &mut self,
         sms: &mut Sms,
         gpcs: &[Range<usize>],
         shape: &Shape,
-        size: u32,
+        cluster: Cluster,
         wanted: u32,
     ) -> u32 {
         let domain = gpcs[0].start..gpcs[gpcs.len() - 1].end;
-        if self.survey(sms, domain.clone(), shape) < size {
+        if self.survey(sms, domain.clone(), shape) < cluster.size {
             self.chosen.clear();
             return 0;
         }
@@ -150,16 +147,16 @@ impl Placer {
         let before = rooms.clone();
         let mut offers: Vec<_> = gpcs
             .iter()
-            .map(|gpc| offer(&rooms[gpc.clone()], size))
+            .map(|gpc| cluster.offer(&rooms[gpc.clone()]))
             .collect();
         let mut count = 0;
         while count < wanted
             && let Some((Some(_), Reverse(best))) = offers.iter().zip((0..).map(Reverse)).max()
         {
             let rooms = &mut rooms[gpcs[best].clone()];
-            take_cluster(rooms, size);
-            offers[best] = offer(rooms, size);
-            count += size;
+            cluster.take(rooms);
+            offers[best] = cluster.offer(rooms);
+            count += cluster.size;
         }
         for sm in domain {
             let each = before[sm] - rooms[sm];
@@ -180,34 +177,5 @@ impl Placer {
             }
         }
         count
-    }
-}
-
-/// The least room on the SMs of a GPC that a cluster would take, and all the room there; none where
-/// it doesn't fit.
-pub(super) fn offer(rooms: &[u32], size: u32) -> Option<(u32, u32)> {
-    let level = level(rooms, size)?;
-    Some((level, rooms.iter().sum()))
-}
-
-/// The most room that `size` of these SMs all have.
-fn level(rooms: &[u32], size: u32) -> Option<u32> {
-    let most = rooms.iter().copied().max()?;
-    let is_reached =
-        |&level: &u32| rooms.iter().filter(|&&room| room >= level).count() >= size as usize;
-    (1..=most).rev().find(is_reached)
-}
-
-/// Takes one place on each of the `size` SMs with the most room.
-fn take_cluster(rooms: &mut [u32], size: u32) {
-    let least = level(rooms, size).expect("the GPC has made an offer");
-    let mut at_least = size as usize - rooms.iter().filter(|&&room| room > least).count();
-    for room in rooms {
-        if *room == least && at_least > 0 {
-            at_least -= 1;
-            *room -= 1;
-        } else if *room > least {
-            *room -= 1;
-        }
     }
 }

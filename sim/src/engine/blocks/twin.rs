@@ -1,14 +1,15 @@
 //! The block scheduler written the obvious way: one block at a time, looking at every SM for each.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
+use super::cluster::Cluster;
 use super::cohort::Cohort;
 use super::draws::Draws;
 use super::launch::Launch;
 use super::launches::Launches;
 use super::leads::Leads;
 use super::line::Line;
-use super::placement::offer;
 use super::plan::{KernelPlan, Plan};
 use super::sm::{Seats, Sm};
 use super::sms::States;
@@ -284,17 +285,17 @@ impl<'a> Twin<'a> {
             &self.plan.domains.all[self.launches[id].domain],
         );
         let rooms: Vec<u32> = self.sms.iter().map(|sm| sm.room(&kernel.shape)).collect();
-        let (area, leads) = match kernel.cluster {
-            1 => (area, Leads::new(&domain.sms, lead)),
-            size => {
-                let homes = domain.homes(size, &domain.sms).iter().rev();
-                let best = homes.max_by_key(|&home| offer(&rooms[home.clone()], size));
-                (best?, Leads::new(&domain.sms, 0))
-            }
-        };
-        let mut open: Vec<usize> = area.clone().filter(|&sm| rooms[sm] > 0).collect();
-        open.sort_by_key(|&sm| std::cmp::Reverse(rooms[sm] + leads.of(sm).0));
-        open.get(..kernel.cluster as usize).map(<[_]>::to_vec)
+        if kernel.cluster > 1 {
+            let cluster = Cluster::new(kernel.cluster, kernel.occupancy);
+            return choose_cluster(cluster, domain.homes(cluster, &domain.sms), &rooms);
+        }
+        let (leads, open) = (
+            Leads::new(&domain.sms, lead),
+            area.clone().filter(|&sm| rooms[sm] > 0),
+        );
+        Some(vec![
+            open.min_by_key(|&sm| Reverse(rooms[sm] + leads.of(sm).0))?,
+        ])
     }
 
     fn begin_work(&mut self, blocks: Vec<Resident>, now: Time, begin: Time) {
@@ -333,4 +334,19 @@ impl<'a> Twin<'a> {
             }
         }
     }
+}
+
+fn choose_cluster(cluster: Cluster, gpcs: &[Range<usize>], rooms: &[u32]) -> Option<Vec<usize>> {
+    let offer = |gpc: &&Range<usize>| cluster.offer(&rooms[(*gpc).clone()]);
+    let gpc = gpcs.iter().rev().max_by_key(offer)?;
+    offer(&gpc)?;
+    let sms = Vec::from_iter(gpc.clone());
+    let room_of = |group: &[usize]| cluster.room_of(&rooms[group[0]..][..group.len()]);
+    let mut groups = Vec::from_iter(sms.chunks(cluster.width));
+    groups.sort_by_key(|group| Reverse(room_of(group)));
+    let (whole, others) = groups.split_at(cluster.size as usize / cluster.width);
+    let others = (others.iter()).flat_map(|group| group.iter().map(|&sm| (sm, room_of(group))));
+    let last = others.max_by_key(|&(sm, room)| (rooms[sm] - room, rooms[sm], Reverse(sm)));
+    let all = whole.concat().into_iter().chain(last.map(|it| it.0));
+    Some(all.take(cluster.size as usize).collect())
 }

@@ -6,6 +6,7 @@ use super::Dispatcher;
 use super::ending::hull;
 use crate::Time;
 use crate::engine::blocks::Outbox;
+use crate::engine::blocks::cluster::Cluster;
 use crate::engine::blocks::leads::Leads;
 use crate::engine::blocks::line::Line;
 use crate::engine::blocks::sm::Sm;
@@ -107,8 +108,9 @@ impl Dispatcher<'_> {
                 .placer
                 .blocks(&mut self.sms, sms, &kernel.shape, wanted, leads),
             size => {
-                let homes = domain.homes(size, &sms);
-                (self.placer).clusters(&mut self.sms, homes, &kernel.shape, size, wanted)
+                let cluster = Cluster::new(size, kernel.occupancy);
+                let homes = domain.homes(cluster, &sms);
+                (self.placer).clusters(&mut self.sms, homes, &kernel.shape, cluster, wanted)
             }
         };
         let start = now + self.plan.device.dispatch.refill_gap;
