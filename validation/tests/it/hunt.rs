@@ -97,11 +97,15 @@ impl Hunt {
         let outcome =
             TestRunner::new(config).run(&Shrunk(Just(Case { scenario, device })), |case| {
                 let (execute, names) = &mut *state.borrow_mut();
-                let Some((reason, runs)) = confirmed_failure(&case, *execute) else {
+                let Some((reason, runs, device)) = confirmed_failure(&case, *execute) else {
                     return Ok(());
                 };
                 // Saved at once, so that a hunt that is stopped keeps what it found.
-                self.save(&names[names.len() - 1], &case.scenario, &runs);
+                let name = &names[names.len() - 1];
+                self.save(name, &case.scenario, &runs, &device);
+                if names.len() > 1 {
+                    eprintln!("{name}, before it is shrunk: {reason}");
+                }
                 names.truncate(1);
                 Err(TestCaseError::fail(reason))
             });
@@ -110,8 +114,10 @@ impl Hunt {
             .map(|(TestError::Fail(reason, _) | TestError::Abort(reason))| reason.to_string())
     }
 
-    fn save(&self, name: &str, scenario: &Scenario, runs: &[Run]) {
+    fn save(&self, name: &str, scenario: &Scenario, runs: &[Run], device: &Device) {
         fs::create_dir_all(&self.folder).unwrap();
+        let profile = self.folder.join(format!("{name}.device.txt"));
+        fs::write(profile, device.to_toml()).unwrap();
         for (number, run) in (0..).zip(runs) {
             sample::write(
                 &self.folder,
@@ -125,7 +131,7 @@ impl Hunt {
 
 /// A failure counts only where a second measurement fails too. The model gets a second seed as
 /// well, since bulk streams can lock into one of several rhythms, and the calls' costs of that moment.
-fn confirmed_failure(case: &Case, execute: Executor) -> Option<(String, [Run; 2])> {
+fn confirmed_failure(case: &Case, execute: Executor) -> Option<(String, [Run; 2], Device)> {
     let mut longer = case.scenario.clone();
     longer.duration = longer.duration * 2;
     let mut attempt = |seed| {
@@ -139,10 +145,10 @@ fn confirmed_failure(case: &Case, execute: Executor) -> Option<(String, [Run; 2]
         disagreement(case, &model.run, &in_one_rhythm, &measured)?;
         let ranges = Ranges::new(&longer, &device, &options, &model).unwrap();
         let reason = disagreement(case, &model.run, &ranges, &measured)?;
-        Some((reason, measured))
+        Some((reason, measured, device))
     };
-    let ((_, first), (reason, second)) = (attempt(1)?, attempt(2)?);
-    Some((reason, [first, second]))
+    let ((_, first, _), (reason, second, device)) = (attempt(1)?, attempt(2)?);
+    Some((reason, [first, second], device))
 }
 
 /// Where `predict` says that a task has several rhythms, the GPU may lie anywhere between them.
@@ -275,6 +281,8 @@ fn a_disagreement_is_shrunk_to_its_cause_and_saved() {
     );
     let read = |name| sample::read_one(&folder.path().join(name)).unwrap();
     assert!(read("scheduling-1-0.toml").scenario.tasks.len() > 1);
+    let profile = fs::read_to_string(folder.path().join("scheduling-1-0.device.txt")).unwrap();
+    assert_eq!(Device::parse(&profile).unwrap().gpu, sample::h100().gpu);
     let shrunk = read("scheduling-1-0-shrunk.toml");
     let kernels = Vec::from_iter(shrunk.scenario.kernels.iter().map(|k| (&*k.name, k.grid)));
     assert_eq!((kernels, shrunk.runs.len()), (vec![("urgent0", 1)], 2));

@@ -139,6 +139,21 @@ impl<T: Copy> Calendar<T> {
         Some(self.open.get(self.keys.pop()? as u32 as usize)?.1)
     }
 
+    /// Offers each entry up to `until` to `take`, in no order, and keeps those that it refuses.
+    pub(super) fn offer_until(&mut self, until: u64, mut take: impl FnMut(u64, &T) -> bool) {
+        let mut take = |time, entry: &T| time <= until && take(time, entry);
+        self.keys.retain(|&key| {
+            let (time, entry) = &self.open[key as u32 as usize];
+            !take(*time, entry)
+        });
+        for number in self.next_bucket..=until >> WIDTH_BITS {
+            offer(&mut self.wheel[number as usize % BUCKETS], &mut take);
+            if let Some(bucket) = self.far.get_mut(&number) {
+                offer(bucket, &mut take);
+            }
+        }
+    }
+
     /// Takes out the next bucket, while none is open. [`Calendar::open`] must follow.
     #[inline]
     pub(super) fn take_bucket(&mut self) -> Bucket<T> {

@@ -57,6 +57,7 @@ pub(super) struct Launch<'a> {
     /// Who first left it no room, and what was short.
     pub(super) blocked_by: Option<(Obstacle, Resource)>,
     pub(super) diagnosed: bool,
+    was_front: bool,
     /// The largest other launch that ran when it began.
     pub(super) neighbour: Option<Obstacle>,
     wait: (Wait, Time),
@@ -102,6 +103,7 @@ impl<'a> Launch<'a> {
             refill_gap: costs.refill_gap,
             blocked_by: None,
             diagnosed: false,
+            was_front: false,
             neighbour: None,
             wait: (Wait::Room, now),
             behind: [None; 2],
@@ -153,6 +155,25 @@ impl<'a> Launch<'a> {
     ) -> bool {
         self.unplaced > if FIXED { self.resident } else { ending }
             && (!self.may_shift() || (self.settled_from == self.capacity && is_enclosed()))
+    }
+
+    /// Where it is new at the front and can crowd: until when timed blocks end in time for it.
+    #[inline]
+    pub(super) fn gathers_until(&mut self, now: Time, plan: &Plan) -> Option<Time> {
+        /// On an H100, its first block starts 0.2 µs after the last of the launch before it.
+        const SHARE_OF_A_REFILL: f64 = 0.6;
+        let is_new = !std::mem::replace(&mut self.was_front, true);
+        let sms = plan.domains.all[self.domain].sms.len();
+        (is_new && self.kernel.can_crowd(sms) && !plan.domains.overlap)
+            .then(|| now + self.refill_gap.scaled(SHARE_OF_A_REFILL))
+    }
+
+    /// Whether its block that ends at `end` leaves in time for such a launch. Its last keeps its own end.
+    pub(super) fn leaves_meanwhile(&self, end: Time, domain: usize) -> bool {
+        self.domain == domain
+            && self.holding.is_some()
+            && !self.kernel.is_fixed()
+            && end < self.last_end
     }
 
     /// Whether its contending blocks, if refilled in place on these SMs, would leave room unused for

@@ -178,7 +178,12 @@ impl KernelPlan {
     /// Whether its time depends on how evenly its blocks spread over so many SMs.
     #[inline]
     pub(super) fn minds_crowding(&self, sms: usize) -> bool {
-        matches!(&self.timing, Timing::Contending(it) if it.minds_place)
+        matches!(&self.timing, Timing::Contending(it) if it.minds_place) && self.can_crowd(sms)
+    }
+
+    /// Whether its blocks contend, and are so few that they might either spread or share some SMs.
+    pub(super) fn can_crowd(&self, sms: usize) -> bool {
+        matches!(self.timing, Timing::Contending(_))
             && self.occupancy > 1
             && (2..2 * sms).contains(&(self.grid as usize))
     }

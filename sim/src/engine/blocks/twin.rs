@@ -186,6 +186,23 @@ impl<'a> Twin<'a> {
         freed
     }
 
+    fn end_timed_meanwhile(&mut self, domain: usize, until: Time, out: &mut Outbox) {
+        self.timed.retain(|&(block, end)| {
+            let launch = &mut self.launches[block.launch];
+            if end > until || !launch.leaves_meanwhile(end, domain) {
+                return true;
+            }
+            if let Some(operation) = launch.request.record {
+                let block = Block::new(operation, 0, block.sm as u32, block.start.min(end), end);
+                out.recorder.blocks(block, 1);
+            }
+            launch.block_time += u128::from((end - block.start).picos());
+            launch.resident -= 1;
+            self.sms[block.sm].leave(&launch.kernel.shape, block.seats);
+            false
+        });
+    }
+
     /// Refills an ended block's place, or frees it and gives its SM.
     fn end(
         &mut self,
@@ -235,6 +252,11 @@ impl<'a> Twin<'a> {
                 break;
             };
             let (mut placed, all_sms) = (Vec::new(), all_sms(id));
+            if front.is_some()
+                && let Some(until) = self.launches[id].gathers_until(now, self.plan)
+            {
+                self.end_timed_meanwhile(self.launches[id].domain, until, out);
+            }
             while (placed.len() as u32) < self.launches[id].unplaced
                 && let Some(sms) = self.choose(id, &area, lead)
             {
@@ -316,6 +338,7 @@ impl<'a> Twin<'a> {
                 let starving = self.contending.starving(block.sm);
                 launch.note_starved(starving);
                 let end = begin + starving + Time::from_picos(holding.draw(&mut block.draws));
+                launch.last_end = launch.last_end.max(end);
                 self.timed.push((block, end));
             }
             None => {

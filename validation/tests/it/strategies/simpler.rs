@@ -3,6 +3,7 @@
 use smsched_sim::{
     Arrivals, Distribution, Host, Kernel, LateJobs, Scenario, Step, StreamKind, Time, Work,
 };
+use smsched_validation::{Mix, generate};
 
 pub(super) fn scenarios(scenario: &Scenario) -> Vec<Scenario> {
     let mut all = Vec::new();
@@ -10,6 +11,7 @@ pub(super) fn scenarios(scenario: &Scenario) -> Vec<Scenario> {
         let mut changed = scenario.clone();
         change(&mut changed);
         drop_unused_kernels(&mut changed);
+        drop_unused_clients(&mut changed);
         all.extend((changed != *scenario).then_some(changed));
     };
     for task in 0..scenario.tasks.len() {
@@ -104,6 +106,10 @@ fn stand_ins(step: &Step) -> Vec<Vec<Step>> {
     all
 }
 
+fn drop_unused_clients(Scenario { clients, tasks, .. }: &mut Scenario) {
+    clients.retain(|it| (tasks.iter()).any(|task| task.process.as_ref() == Some(&it.name)));
+}
+
 fn drop_unused_kernels(scenario: &mut Scenario) {
     let mut launched: Vec<&mut usize> = Vec::new();
     for task in &mut scenario.tasks {
@@ -133,5 +139,16 @@ fn collect_kernels<'a>(steps: &'a mut [Step], found: &mut Vec<&'a mut usize>) {
             | Step::PriorityGraph { steps, .. } => collect_kernels(steps, found),
             _ => {}
         }
+    }
+}
+
+/// Separate processes are measured from a file.
+#[test]
+fn a_client_goes_with_its_last_task() {
+    let generated = |index| generate(4401, index, Mix::Processes, &crate::sample::h100());
+    let scenario = generated(9).unwrap();
+    assert_eq!(scenario.clients.len(), 3);
+    for simpler in scenarios(&scenario).iter().take(scenario.tasks.len()) {
+        Scenario::parse(&simpler.to_toml()).unwrap();
     }
 }

@@ -48,8 +48,8 @@ impl Dispatcher<'_> {
     /// **Rule: a kernel that takes the front holds it for one refill's time before it places blocks.**
     /// So its blocks crowd onto the SMs that come free meanwhile. Recording: `contention-3012-35`.
     ///
-    /// Here the displaced launch's blocks end that much early instead, and only if they contend: where
-    /// they have stated times, crowding costs nothing. Says between which SMs room came free.
+    /// Here the displaced launch's contending blocks end that much early instead. Says between which
+    /// SMs room came free.
     pub(super) fn end_meanwhile(&mut self, id: usize, now: Time, out: &mut Outbox) -> Range<usize> {
         if !self.launches[id].kernel.has_plain_contending_blocks() {
             return 0..0;
@@ -61,6 +61,29 @@ impl Dispatcher<'_> {
         self.ended.clear();
         self.launches.close_ended(self.plan, out);
         std::mem::take(&mut self.freed)
+    }
+
+    /// The same for blocks with stated times, whose room only a kernel that can crowd gets early.
+    /// Recording: `libraries-4401-13`.
+    #[inline(never)]
+    pub(super) fn end_timed_meanwhile(&mut self, domain: usize, until: Time, out: &mut Outbox) {
+        self.timed.offer_until(until.picos(), |end, cohort| {
+            let (launch, end) = (
+                &mut self.launches[cohort.launch as usize],
+                Time::from_picos(end),
+            );
+            if !launch.leaves_meanwhile(end, domain) {
+                return false;
+            }
+            if let Some(operation) = launch.request.record {
+                cohort.record(operation, end, &mut out.recorder);
+            }
+            launch.resident -= cohort.blocks();
+            (self.sms).change(cohort.range(), |sm| {
+                sm.leave(&launch.kernel.shape, cohort.seats)
+            });
+            true
+        });
     }
 
     /// Closes an instant at which every block that ended was refilled in place.

@@ -78,6 +78,9 @@ impl Dispatcher<'_> {
     fn place_front(&mut self, id: usize, now: Time, out: &mut Outbox) {
         let index = self.launches[id].domain;
         let changed = std::mem::replace(&mut self.changed[index], 0..0);
+        if let Some(until) = self.launches[id].gathers_until(now, self.plan) {
+            self.end_timed_meanwhile(index, until, out);
+        }
         if self.place(id, changed, now, out) {
             let sms = &self.plan.domains.all[index].sms;
             let freed = self.freed.start.max(sms.start)..self.freed.end.min(sms.end);
