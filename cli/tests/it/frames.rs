@@ -123,7 +123,10 @@ fn frames_from_another_gpu_than_the_predictions_get_a_warning() {
         let against = "camera-fixed.json.gz --job frame --tolerance 1000%";
         sandbox.json(&format!("validate s.toml {against} --device {device}"))["warnings"].take()
     };
-    assert_has(&warnings("gtx-1080-ti").to_string(), "is from h200");
+    assert_has(
+        &warnings("gtx-1080-ti").to_string(),
+        "recorded on NVIDIA H200",
+    );
     assert_eq!(warnings("h200")[0].as_str(), None);
 }
 

@@ -41,7 +41,7 @@ impl Frames {
             driver: String::new(),
             date: String::new(),
         };
-        let mut run = Run::new(origin(self.gpu.clone().unwrap_or_else(|| "a GPU".into())));
+        let mut run = Run::new(self.gpu.clone().map_or(Origin::Unknown, origin));
         let job = |&(start, latency)| Job::new(task, start, start, start + latency);
         run.jobs.extend(self.jobs.iter().map(job));
         run

@@ -1,11 +1,11 @@
 //! A scenario against the frames of the real program.
 
 use smsched_reports::{ScenarioReport, SuiteReport, latency_chart_with};
-use smsched_sim::{Device, Ranges, simulate};
-use smsched_traces::{Selection, Trace, Workload};
+use smsched_sim::{Ranges, simulate};
+use smsched_traces::{Selection, Trace};
 use smsched_validation::{Comparison, Recording};
 
-use super::{ValidateOptions, Validated, files};
+use super::{ValidateOptions, Validated, files, origin};
 use crate::commands::seeded;
 use crate::files::{Existing, Folder};
 use crate::table::short_name;
@@ -46,22 +46,15 @@ pub(super) fn validate(
     let recording = Recording::new(&input.name, scenario.clone(), vec![seen]);
     let mut report = ScenarioReport::new(Comparison::new(&recording, &prediction.run));
     report.has_launches = false;
-    // A user's own profile may be of any GPU, whatever its name.
-    if let Ok(traced) = Workload::new(&trace, job).device()
-        && traced.name != device.name
-        && Device::built_in(&device.name).is_ok()
-    {
-        report.warnings.push(format!(
-            "the trace is from {}, and the prediction is for {}. Name that GPU's profile with --device",
-            traced.name, device.name
-        ));
-    }
+    report
+        .warnings
+        .extend(origin::of_another_gpu(&recording.runs[0], device));
     let (Some(median), false) = (ranges.of(task, 50.0), report.comparison.figures.is_empty())
     else {
         return Err(Error::input("the scenario runs no job of that task"));
     };
     let measured = recording.latencies(task).percentile(50.0);
-    let origin = format!(
+    let source = format!(
         "{} frames of {}, against task `{}` on {}. Their p50 is {measured}, and the predicted range {}. Tracing lengthens the host's part of a frame.",
         recording.runs[0].jobs.len(),
         short_name(&label(path)),
@@ -78,7 +71,7 @@ pub(super) fn validate(
         folder.write(&file, latency_chart_with(scenario, task, &runs, &ranges))?;
         report.charts.push(("latency".into(), file));
     }
-    let mut suite = SuiteReport::new(label(path), origin, vec![report]);
+    let mut suite = SuiteReport::new(label(path), source, vec![report]);
     options.tolerances.apply(&mut suite.accuracy);
     let suites = vec![suite];
     if let Some(folder) = &folder {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use smsched_sim::{Device, Origin};
+use smsched_sim::{Device, Origin, Run};
 use smsched_validation::Recording;
 
 /// Where one recording's runs came from, and the profile that predicted it, for people.
@@ -60,14 +60,12 @@ pub(super) fn doubts(recording: &Recording, device: &Device) -> Vec<String> {
         if run.cut_short {
             doubts.insert("a run was cut short, so it has fewer jobs than the model's".into());
         }
-        doubts.extend(match &run.origin {
-            Origin::Model { .. } => Some("this is a prediction and no measurement, so it proves nothing about a GPU".into()),
-            Origin::Gpu { name, .. } if !is_profile_of(device, name) => Some(format!(
-                "it was recorded on {name}, which the profile {} is not for. Name that GPU's with --device",
-                device.name
-            )),
-            _ => None,
-        });
+        if matches!(run.origin, Origin::Model { .. }) {
+            doubts.insert(
+                "this is a prediction and no measurement, so it proves nothing about a GPU".into(),
+            );
+        }
+        doubts.extend(of_another_gpu(run, device));
     }
     for (index, task) in recording.scenario.tasks.iter().enumerate() {
         if recording.latencies(index).sorted().is_empty() {
@@ -78,6 +76,16 @@ pub(super) fn doubts(recording: &Recording, device: &Device) -> Vec<String> {
         }
     }
     doubts.into_iter().collect()
+}
+
+pub(super) fn of_another_gpu(run: &Run, device: &Device) -> Option<String> {
+    match &run.origin {
+        Origin::Gpu { name, .. } if !is_profile_of(device, name) => Some(format!(
+            "it was recorded on {name}, which the profile {} is not for. Name that GPU's with --device",
+            device.name
+        )),
+        _ => None,
+    }
 }
 
 fn is_profile_of(device: &Device, gpu: &str) -> bool {
