@@ -64,10 +64,8 @@ impl Cluster {
     }
 
     fn above(self, rooms: &[u32], level: u32) -> usize {
-        let groups = rooms.chunks_exact(self.width);
-        groups
-            .filter(|it| it.iter().all(|&room| room > level))
-            .count()
+        let groups = rooms.chunks(self.width);
+        groups.filter(|it| self.room_of(it) > level).count()
     }
 }
 

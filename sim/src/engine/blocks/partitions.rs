@@ -31,6 +31,12 @@ pub(crate) struct Domain {
 }
 
 impl Domain {
+    /// Those of these SMs that are its own.
+    #[inline]
+    pub(super) fn part_of(&self, sms: &Range<usize>) -> Range<usize> {
+        sms.start.max(self.sms.start)..sms.end.min(self.sms.end)
+    }
+
     /// The groups of SMs within which such a cluster lies, and that have any of these SMs.
     pub(super) fn homes(&self, cluster: Cluster, sms: &Range<usize>) -> &[Range<usize>] {
         let all = match cluster.size as usize == cluster.width {

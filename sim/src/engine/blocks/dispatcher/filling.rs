@@ -14,7 +14,7 @@ use crate::engine::blocks::sm::Sm;
 impl Dispatcher<'_> {
     pub(super) fn fill_freed(&mut self, now: Time, out: &mut Outbox) {
         for (changed, domain) in self.changed.iter_mut().zip(&self.plan.domains.all) {
-            *changed = self.freed.start.max(domain.sms.start)..self.freed.end.min(domain.sms.end);
+            *changed = domain.part_of(&self.freed);
         }
         self.dispatch(now, out);
         self.sms.change(self.freed.clone(), Sm::settle);
@@ -62,8 +62,9 @@ impl Dispatcher<'_> {
         else {
             return;
         };
+        let placed = first.first..last.range().end;
         for (index, domain) in self.plan.domains.all.iter().enumerate() {
-            let sms = first.first.max(domain.sms.start)..last.range().end.min(domain.sms.end);
+            let sms = domain.part_of(&placed);
             if index != by && !sms.is_empty() {
                 self.changed[index] = hull(&self.changed[index], sms);
             }
@@ -82,8 +83,7 @@ impl Dispatcher<'_> {
             self.end_timed_meanwhile(index, until, out);
         }
         if self.place(id, changed, now, out) {
-            let sms = &self.plan.domains.all[index].sms;
-            let freed = self.freed.start.max(sms.start)..self.freed.end.min(sms.end);
+            let freed = self.plan.domains.all[index].part_of(&self.freed);
             if !freed.is_empty() {
                 self.sms.change(freed, Sm::hand_over);
             }
