@@ -7,6 +7,7 @@ mod demands;
 mod fitted;
 mod host;
 mod rhythms;
+mod variants;
 
 pub use self::demands::inferred_range;
 use self::fitted::{FITTED, ModelError};
@@ -84,7 +85,7 @@ pub enum Doubt {
     Device,
     /// The model's own error for this kind of scenario.
     Model,
-    /// Streams can settle into one of several rhythms.
+    /// Streams, or blocking waits, can settle into one of several rhythms.
     Rhythm,
 }
 
@@ -148,7 +149,7 @@ struct TaskEvidence {
 impl Ranges {
     /// For a `prediction` that these options gave. Where demands are inferred, this simulates the
     /// scenario twice more, as [`inferred_range`] does. Where streams may settle into other
-    /// rhythms, it looks for those in up to nine more.
+    /// rhythms, it looks for those in up to twelve more.
     ///
     /// # Errors
     /// As for [`simulate`](crate::simulate).
@@ -355,13 +356,14 @@ impl Ranges {
     pub fn warnings(&self, scenario: &Scenario) -> Vec<Warning> {
         let tasks = self.tasks.iter().zip(&scenario.tasks);
         let warning = |(evidence, task): (&TaskEvidence, &crate::Task)| {
+            let subject = evidence.rhythms.subject()?;
             let factors = evidence.rhythms.factors(Latencies::mean);
             let [least, most] = factors.map(|it| evidence.latency.mean().scaled(it));
             let message = format!(
-                "task {}: its kernels and other streams' can settle into more than one rhythm, in which a job takes from {least} to {most} on average. A GPU may take any of them, so the range covers them all",
+                "task {}: {subject} can settle into more than one rhythm, in which a job takes from {least} to {most} on average. A GPU may take any of them, so the range covers them all",
                 quoted(&task.name)
             );
-            (factors != [1.0; 2]).then(|| Warning::new(WarningKind::Rhythm, message))
+            Some(Warning::new(WarningKind::Rhythm, message))
         };
         tasks.filter_map(warning).collect()
     }

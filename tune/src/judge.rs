@@ -167,7 +167,7 @@ impl<'a> Judge<'a> {
         let predicted = if self.settings.bound {
             predicted.with_bounds(&Bounds::of(ran, device)?)
         } else {
-            // Another rhythm cannot save a plan that misses, and looking for one takes six runs.
+            // Another rhythm cannot save a plan that misses, and looking for one takes many runs.
             // Nor need a remedy that misses have its guessed demands tried for long.
             let ranges = if ran_briefly {
                 Ranges::as_stated(ran, device, prediction)

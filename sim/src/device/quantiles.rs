@@ -61,6 +61,12 @@ impl AfterPause {
         Self(distributions.to_vec())
     }
 
+    pub(crate) fn scale(&mut self, factor: f64) {
+        for row in &mut self.0 {
+            row.0 = row.0.map(|time| time.scaled(factor));
+        }
+    }
+
     /// The time that `percent` of all draws after `pause` keep to.
     pub fn at(&self, pause: Time, percent: f64) -> Time {
         let pauses = &Self::PAUSES[..self.0.len().min(Self::PAUSES.len())];

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use rayon::prelude::*;
-use smsched_sim::{Detail, Device, Options, Origin, Ranges, Run, WarningKind, simulate};
+use smsched_sim::{
+    Detail, Device, Job, Latencies, Operation, Options, Origin, Part, Ranges, Run, Time,
+    WarningKind, simulate,
+};
 use smsched_validation::{
     Accuracy, Check, Comparison, Expected, Metric, Recording, Standing, StoredRecording, Suite,
     check_rules, clock_tolerance,
@@ -135,6 +138,8 @@ fn a_range_covers_every_rhythm_that_the_gpu_took_and_a_warning_says_so() {
         ("h100-found-later", "pipelines-3020-29", None),
         ("h100-surveyed", "pipelines-4101-40", None),
         ("h100-surveyed", "processes-4102-18", Some(1)),
+        ("h100-surveyed", "processes-4401-9", Some(1)),
+        ("h100-surveyed", "libraries-4402-13", Some(0)),
     ] {
         let stored = stored(suite, name);
         let Recording { scenario, runs, .. } = &stored.read().unwrap();
@@ -172,6 +177,36 @@ fn a_range_covers_the_tail_of_another_rhythm_though_its_mean_differs_less() {
     let (quick, slow) = (tail(&runs[0]), tail(&runs[1]));
     assert!(slow > quick.scaled(1.7), "{quick} and {slow}");
     assert!(range.low <= quick && slow <= range.high, "{range:?}");
+}
+
+#[test]
+fn each_mode_of_a_short_blocking_wait_lies_in_the_middle_half_of_the_gpus() {
+    let first_wake_ups = |name| {
+        let run = &recording("h100-resting", name).runs[0];
+        let of_job = |(job, launches): (&Job, &[Operation])| {
+            let next = launches.get(1).map_or(job.end, |it| it.called);
+            Some(next - launches[0].span?.1)
+        };
+        let jobs = (run.jobs.iter()).zip(run.operations.chunk_by(|a, b| a.job == b.job));
+        Latencies::from_iter(jobs.filter_map(of_job))
+    };
+    let stored = stored("h100-resting", "rest-2000-wait-20");
+    let mut scenario = stored.read().unwrap().scenario;
+    scenario.tasks[0].steps.remove(0);
+    scenario.tasks[0].period = Some(Time::from_millis(2));
+    let (device, options) = (stored.device(&scenario).unwrap(), Options::default());
+    let prediction = simulate(&scenario, &device, &options).unwrap();
+    let ranges = Ranges::new(&scenario, &device, &options, &prediction).unwrap();
+    let typical = &prediction.tasks[0].typical;
+    let before_waking = typical.latency() - typical.part(Part::WakeUp);
+    let modes = ["rest-2000-wait-20", "rest-then-train"].map(first_wake_ups);
+    for (factor, gpu) in ranges.rhythms_at(0, 50.0).into_iter().zip(modes) {
+        let wake_up = typical.latency().scaled(factor) - before_waking;
+        let middle = gpu.percentile(25.0)..gpu.percentile(75.0);
+        assert!(middle.contains(&wake_up), "{wake_up} for {middle:?}");
+    }
+    let warning = &ranges.warnings(&scenario)[0].message;
+    assert!(warning.contains("its blocking waits"), "{warning}");
 }
 
 #[test]

@@ -10,7 +10,7 @@ use smsched_sim::{
 
 use crate::hunt::Executor;
 
-/// Short waits in a row, and another thread's long ones. The two drift apart.
+/// Short waits in a row, beside another thread's long ones.
 const PROBE: &str = r#"
 device = "own"
 duration = "150ms"
@@ -21,8 +21,19 @@ task.short.steps = [{ launch = "short", stream = "a" }]
 task.long.steps = [{ launch = "long", stream = "b" }]
 "#;
 
-fn probe(sync: SyncMode) -> Scenario {
-    let mut probe = Scenario::parse(PROBE).unwrap();
+/// Waits that find both cores asleep, as `calibrate` has them. They drift apart from those in a row.
+const RESTED_PROBE: &str = r#"
+device = "own"
+duration = "150ms"
+kernel.short = { grid = 1, block = 32, block_time = "300us" }
+kernel.long = { grid = 1, block = 32, block_time = { uniform = ["1ms", "3ms"] } }
+stream = { a = {}, b = {} }
+task.short.steps = [{ host = "400us" }, { launch = "short", stream = "a" }]
+task.long.steps = [{ launch = "long", stream = "b" }]
+"#;
+
+fn probe(text: &str, sync: SyncMode) -> Scenario {
+    let mut probe = Scenario::parse(text).unwrap();
     probe.host.sync = sync;
     probe
 }
@@ -33,11 +44,11 @@ fn modelled(scenario: &Scenario, device: &Device, seed: u64) -> Run {
     simulate(scenario, device, &options).unwrap().run
 }
 
-/// A task's typical wake-up. The median lies where their long tail begins, and is noisy.
-fn wake_up(runs: &[Run], task: usize) -> Time {
+/// The first task's typical wake-up. The median lies where their long tail begins, and is noisy.
+fn wake_up(runs: &[Run]) -> Time {
     let times = runs.iter().flat_map(|run| {
-        let jobs = run.jobs.iter().filter(move |it| it.task == task);
-        let launches = run.operations.iter().filter(move |it| it.task == task);
+        let jobs = run.jobs.iter().filter(|it| it.task == 0);
+        let launches = run.operations.iter().filter(|it| it.task == 0);
         (jobs.zip(launches)).filter_map(|(job, launch)| Some(job.end - launch.span?.1))
     });
     Latencies::from_iter(times).percentile(35.0)
@@ -77,20 +88,27 @@ pub(crate) fn measure(
     if !blocks && !always {
         return (execute(scenario, detail), device);
     }
-    let mut probe = probe(scenario.host.sync);
-    let before = execute(&probe, &Detail::OPERATIONS);
+    let texts = [PROBE, RESTED_PROBE]
+        .into_iter()
+        .take(1 + usize::from(blocks));
+    let probes = Vec::from_iter(texts.map(|it| probe(it, scenario.host.sync)));
+    let before = Vec::from_iter(probes.iter().map(|it| execute(it, &Detail::OPERATIONS)));
     let run = execute(scenario, detail);
-    let found = [before, execute(&probe, &Detail::OPERATIONS)];
-    // The model's sample costs little, so it need add no noise.
-    probe.duration = probe.duration * 4;
-    let stated = |device: &Device| [modelled(&probe, device, 0)];
-    let slower = median_call(&found).ratio(median_call(&stated(&device)));
-    scale_calls(&mut device.host, slower);
-    for task in (0..2).filter(|_| blocks) {
-        let slower = wake_up(&found, task).ratio(wake_up(&stated(&device), task));
-        let is_its_row = |pause| (pause == AfterPause::PAUSES[0]) == (task == 0);
-        let factor = |pause| if is_its_row(pause) { slower } else { 1.0 };
-        scale(&mut device.host.blocking_wake_up, factor);
+    for ((mut probe, before), in_a_row) in probes.into_iter().zip(before).zip([true, false]) {
+        let found = [before, execute(&probe, &Detail::OPERATIONS)];
+        // The model's sample costs little, so it need add no noise.
+        probe.duration = probe.duration * 4;
+        let stated = |device: &Device| [modelled(&probe, device, 0)];
+        if in_a_row {
+            let slower = median_call(&found).ratio(median_call(&stated(&device)));
+            scale_calls(&mut device.host, slower);
+        }
+        if blocks {
+            let slower = wake_up(&found).ratio(wake_up(&stated(&device)));
+            let is_its_row = |pause| (pause == AfterPause::PAUSES[0]) == in_a_row;
+            let factor = |pause| if is_its_row(pause) { slower } else { 1.0 };
+            scale(&mut device.host.blocking_wake_up, factor);
+        }
     }
     (run, device)
 }
@@ -102,7 +120,7 @@ fn found_after(sync: SyncMode, drift: impl FnOnce(&mut HostCosts)) -> [HostCosts
     drift(&mut drifted.host);
     let mut seeds = 1..;
     let execute = &mut |scenario: &_, _: &_| modelled(scenario, &drifted, seeds.next().unwrap());
-    let (_, found) = measure(&probe(sync), &stated, (&Detail::JOBS, true), execute);
+    let (_, found) = measure(&probe(PROBE, sync), &stated, (&Detail::JOBS, true), execute);
     [found.host, drifted.host]
 }
 

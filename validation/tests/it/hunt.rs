@@ -10,7 +10,8 @@ use std::path::PathBuf;
 use proptest::prelude::*;
 use proptest::test_runner::{TestError, TestRunner};
 use smsched_sim::{
-    Detail, Device, Latencies, Options, Ranges, Run, Scenario, Time, Work, simulate,
+    Detail, Device, Latencies, Options, Prediction, Ranges, Run, Scenario, Time, WarningKind, Work,
+    simulate,
 };
 use smsched_validation::{Class, Layout, Mix, check_rules, clock_tolerance, generate};
 use tempfile::TempDir;
@@ -132,14 +133,12 @@ impl Hunt {
 /// A failure counts only where a second measurement fails too. The model gets a second seed as
 /// well, since bulk streams can lock into one of several rhythms, and the calls' costs of that moment.
 fn confirmed_failure(case: &Case, execute: Executor) -> Option<(String, [Run; 2], Device)> {
-    let mut longer = case.scenario.clone();
-    longer.duration = longer.duration * 2;
     let mut attempt = |seed| {
         let mut options = Options::default();
         options.seed = seed;
         let what = (&DETAIL, seed > 1);
         let (measured, device) = host::measure(&case.scenario, &case.device, what, execute);
-        let model = simulate(&longer, &device, &options).unwrap();
+        let (longer, model) = larger_sample(&case.scenario, &device, &options);
         // Trying other rhythms takes time, and can only excuse a miss.
         let in_one_rhythm = Ranges::as_stated(&longer, &device, &model);
         disagreement(case, &model.run, &in_one_rhythm, &measured)?;
@@ -149,6 +148,24 @@ fn confirmed_failure(case: &Case, execute: Executor) -> Option<(String, [Run; 2]
     };
     let ((_, first, _), (reason, second, device)) = (attempt(1)?, attempt(2)?);
     Some((reason, [first, second], device))
+}
+
+/// The model over twice the duration, unless a backlog makes the latency grow with that.
+fn larger_sample(
+    scenario: &Scenario,
+    device: &Device,
+    options: &Options,
+) -> (Scenario, Prediction) {
+    let mut longer = scenario.clone();
+    longer.duration = longer.duration * 2;
+    let model = simulate(&longer, device, options).unwrap();
+    match (model.warnings.iter()).any(|it| it.kind == WarningKind::Backlog) {
+        true => (
+            scenario.clone(),
+            simulate(scenario, device, options).unwrap(),
+        ),
+        false => (longer, model),
+    }
 }
 
 /// Where `predict` says that a task has several rhythms, the GPU may lie anywhere between them.
@@ -268,6 +285,19 @@ fn the_model_agrees_with_itself_under_another_seed() {
         quick_hunt(&folder, 3).run(Mix::Scheduling, &mut stand_in),
         [""; 0]
     );
+}
+
+#[test]
+fn the_model_agrees_with_itself_on_a_task_that_cannot_keep_up() {
+    let scenario = r#"
+        device = "h100-sxm"
+        duration = "50ms"
+        kernel.long = { grid = 1, block = 32, block_time = "1.2ms" }
+        stream.own = {}
+        task.control = { period = "1ms", steps = [{ launch = "long", stream = "own" }] }"#;
+    let (scenario, device) = (Scenario::parse(scenario).unwrap(), sample::h100());
+    let failure = confirmed_failure(&Case { scenario, device }, &mut stand_in);
+    assert_eq!(failure.map(|it| it.0), None);
 }
 
 #[test]
