@@ -3,11 +3,12 @@
 use std::ops::ControlFlow;
 
 use smsched_sim::{
-    Device, Finding, Goal, LatencyRange, Options, Ranges, Scenario, Time, WarningKind,
+    Device, Finding, Goal, LatencyRange, Options, Prediction, Ranges, Scenario, Time, WarningKind,
     simulate_watched,
 };
 
 use crate::Error;
+use crate::wording::quoted;
 
 /// Each run has so many jobs beyond the percentile, and as many in all as the scenario has.
 const JOBS_IN_THE_TAIL: f64 = 5.0;
@@ -204,6 +205,16 @@ impl Search<'_> {
         scenario
     }
 
+    /// The varied task must keep up, even if it has no deadline.
+    fn backlog(&self, scenario: &Scenario, prediction: &Prediction) -> Option<String> {
+        let mut held = scenario.clone();
+        held.tasks[self.task].deadline = Some(LONGEST_RUN);
+        let mut verdicts = prediction.check(&held, &self.goal).tasks.into_iter();
+        let name = quoted(&scenario.tasks[self.task].name);
+        (verdicts.any(|it| it.task == self.task && it.finding == Finding::Unbounded))
+            .then(|| format!("task {name} cannot keep up, so its backlog grows without bound"))
+    }
+
     fn holds(&mut self, rate: f64) -> Result<bool, Error> {
         let (scenario, done) = (self.at(rate), self.loads.len() as f64);
         let share =
@@ -229,8 +240,9 @@ impl Search<'_> {
             let queue = queues.then_some(" Its jobs queue behind each other.");
             format!("{}{}", queue.unwrap_or_default(), cause.unwrap_or_default())
         };
-        let objection = (prediction.warnings.iter())
-            .find(|it| matches!(it.kind, WarningKind::Backlog | WarningKind::EarlyWait));
+        let early = (prediction.warnings.iter()).find(|it| it.kind == WarningKind::EarlyWait);
+        let objection = early.map(ToString::to_string);
+        let objection = objection.or_else(|| self.backlog(&scenario, &prediction));
         let failure = late.map(|it| (it.task, format!("{}{}", it.text, why(it.task))));
         let failure = failure.or(objection.map(|it| (self.task, format!("{it}."))));
         let ranges = Ranges::in_one_rhythm(&scenario, self.device, self.options, &prediction)?;

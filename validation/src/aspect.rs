@@ -5,6 +5,8 @@ use smsched_sim::{Arrivals, Latencies, Operation, Run, Scenario, Time};
 
 /// With fewer releases, jitter and a single dropped job move their mean interval too far.
 const RELEASES_FOR_INTERVAL: usize = 20;
+/// With so many random releases, chance moves two runs' intervals apart by 4.5%.
+const RANDOM_RELEASES_FOR_INTERVAL: usize = 1_000;
 
 /// All but the last two are of the scenario's last task, and all but the last three are medians over its jobs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -124,11 +126,15 @@ impl Aspect {
 
 fn intervals(scenario: &Scenario, model: &Run, gpu: &[Run]) -> Option<[Time; 2]> {
     let interval = |runs: &[Run], task: usize| {
+        let enough = match scenario.tasks[task].arrivals {
+            Arrivals::Periodic => RELEASES_FOR_INTERVAL,
+            _ => RANDOM_RELEASES_FOR_INTERVAL,
+        };
         let (mut covered, mut ran) = (Time::ZERO, 0);
         for run in runs {
             let jobs = || run.jobs.iter().filter(|job| job.task == task);
             let (count, releases) = (jobs().count(), || jobs().map(|job| job.release));
-            if count >= RELEASES_FOR_INTERVAL {
+            if count >= enough {
                 let span = releases().max()? - releases().min()?;
                 covered += span.scaled(count as f64 / (count - 1) as f64);
                 ran += jobs().filter(|job| !job.dropped).count();
@@ -138,7 +144,7 @@ fn intervals(scenario: &Scenario, model: &Run, gpu: &[Run]) -> Option<[Time; 2]>
     };
     let off = |[model, gpu]: &[Time; 2]| model.ratio(*gpu).ln().abs();
     (scenario.tasks.iter().enumerate())
-        .filter(|(_, task)| task.period.is_some() && task.arrivals == Arrivals::Periodic)
+        .filter(|(_, task)| task.period.is_some())
         .filter_map(|(task, _)| {
             let modelled = interval(std::slice::from_ref(model), task)?;
             Some([modelled, interval(gpu, task)?])

@@ -204,6 +204,7 @@ impl Validation<'_> {
             ));
         }
         report.checks = expected.checks(&recording, &model);
+        self.options.tolerances.widen_interval(&mut report.checks);
         for run in &recording.runs {
             let clock = self
                 .options

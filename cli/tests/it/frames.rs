@@ -116,9 +116,9 @@ fn the_fix_is_predicted_from_the_capture_before_it() {
 }
 
 #[test]
-fn frames_from_another_gpu_than_the_predictions_get_a_warning() {
+fn frames_from_another_gpu_or_program_than_the_predictions_get_a_warning() {
     let sandbox = captures();
-    sandbox.write("s.toml", one_task("period = '10ms'"));
+    sandbox.text(&format!("{IMPORT} -o s.toml"));
     let warnings = |device: &str| {
         let against = "camera-fixed.json.gz --job frame --tolerance 1000%";
         sandbox.json(&format!("validate s.toml {against} --device {device}"))["warnings"].take()
@@ -128,6 +128,8 @@ fn frames_from_another_gpu_than_the_predictions_get_a_warning() {
         "recorded on NVIDIA H200",
     );
     assert_eq!(warnings("h200")[0].as_str(), None);
+    sandbox.write("s.toml", one_task("period = '10ms'"));
+    assert_has(&warnings("h200").to_string(), "may not be the same work");
 }
 
 #[test]

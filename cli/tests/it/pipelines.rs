@@ -131,3 +131,14 @@ fn the_server_example_holds_below_its_capacity_and_not_above() {
         sandbox.run("predict s.toml --check").code(code);
     }
 }
+
+#[test]
+fn only_the_varied_task_must_keep_up_without_a_deadline() {
+    let sandbox = Sandbox::new();
+    let others = "[task.slow]\nperiod = '1ms'\nsteps = [{ host = '2ms' }]\n\
+        [task.due]\nperiod = '5ms'\ndeadline = '5ms'\nsteps = [{ host = '1ms' }]\n";
+    sandbox.write("s.toml", one_task("period = '10ms'") + others);
+    let found = sandbox.json("capacity s.toml --task t");
+    assert_near(&found["jobs_per_second"], 1000.0, 0.05);
+    assert_has(&found["limited_by"].to_string(), "`t` cannot keep up");
+}

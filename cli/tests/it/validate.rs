@@ -173,7 +173,33 @@ fn right_latencies_do_not_pass_where_jobs_were_dropped_or_came_at_another_rate()
             format!("task,release_ns,begin_ns,end_ns,dropped\n{jobs}"),
         );
         assert_has(&sandbox.failure("validate mine", 1), "does not hold");
+        sandbox.run("validate mine --tolerance 60%").code(0);
     }
+}
+
+#[test]
+fn random_releases_at_half_the_rate_do_not_pass() {
+    let sandbox = Sandbox::new();
+    let random = SCENARIO
+        .replace("300ms", "40s")
+        .replace("[{ host = \"5ms\" }, ", "[");
+    let random = random.replace("period =", "arrivals = 'poisson'\nperiod =");
+    sandbox.write("s.toml", random.replace("10ms", "20ms"));
+    sandbox.text("predict s.toml --out mine");
+    sandbox.run("validate mine").code(0);
+    sandbox.write("mine/scenario.toml", random);
+    assert_has(&sandbox.failure("validate mine", 1), "does not hold");
+}
+
+#[test]
+fn a_recording_that_has_lost_its_jobs_is_not_passed_over() {
+    let sandbox = recorded(5_015_000);
+    sandbox.write("mine/two.toml", SCENARIO);
+    sandbox.write("mine/two.origin.txt", "");
+    assert_has(
+        &sandbox.failure("validate mine", 2),
+        "two.jobs.csv: it is missing",
+    );
 }
 
 #[test]

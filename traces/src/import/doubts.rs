@@ -94,6 +94,14 @@ impl Part<'_> {
                     longest.unwrap_or_default()
                 ),
             );
+            if let Some(time) = frames.lone_slow(&self.company) {
+                doubt(
+                    true,
+                    &format!(
+                        "one of its jobs takes {time}, and is left out as a stall; a longer trace would show whether such jobs recur"
+                    ),
+                );
+            }
             doubt(
                 self.waits_for_others(&frames.chosen),
                 "its jobs wait for an event of other work, and the scenario lacks that wait, so it may be far too quick; add the `record` and the `wait`",

@@ -54,7 +54,7 @@ impl<'a> Frames<'a> {
                 on_gpu(frame)
             }
         };
-        let is_alone = |it: &Frame<'_>| company.between(it.range.start, it.end()) == Time::ZERO;
+        let is_alone = |it: &Frame<'_>| is_alone(it, company);
         let median = Latencies::from_iter(all.iter().map(time)).percentile(50.0);
         let last_with_kernels = all.iter().rposition(|it| it.kernels().next().is_some());
         let first_slow = (all[..last_with_kernels.unwrap_or(0)].iter())
@@ -162,6 +162,16 @@ impl<'a> Frames<'a> {
         is_slow(median, self.latencies().percentile(50.0)).then_some(median)
     }
 
+    /// The latency of a frame that was slow by itself, and is left out since no other was.
+    pub(super) fn lone_slow(&self, company: &Company) -> Option<Time> {
+        let median = self.latencies().percentile(50.0);
+        let slow = (inner(&self.all).iter()).filter(|it| is_slow(it.latency(), median));
+        match Vec::from_iter(slow)[..] {
+            [one] if self.is_marked && is_alone(one, company) => Some(one.latency()),
+            _ => None,
+        }
+    }
+
     pub(super) fn latencies(&self) -> Latencies {
         self.alike.iter().map(Frame::latency).collect()
     }
@@ -170,6 +180,10 @@ impl<'a> Frames<'a> {
 /// Without the first and the last, which the trace may cut short.
 fn inner<'f, 'a>(all: &'f [Frame<'a>]) -> &'f [Frame<'a>] {
     all.get(1..all.len() - 1).unwrap_or_default()
+}
+
+fn is_alone(frame: &Frame<'_>, company: &Company) -> bool {
+    company.between(frame.range.start, frame.end()) == Time::ZERO
 }
 
 fn is_slow(time: Time, median: Time) -> bool {

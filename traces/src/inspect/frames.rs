@@ -31,6 +31,8 @@ pub struct Diagnosis {
     pub parts: Vec<(Part, Time)>,
     /// What other work cost it, the longest first. These divide the parts, and don't add to them.
     pub delays: Vec<Delay>,
+    /// How many kernels it launched.
+    pub kernels: usize,
 }
 
 impl Frames {
@@ -65,7 +67,13 @@ impl Trace {
         let quickest = quickest(&frames);
         let diagnose = |job: usize| {
             let (parts, delays) = Path::through(self, &frames[job], &company, &quickest);
-            Diagnosis { job, parts, delays }
+            let kernels = frames[job].kernels().count();
+            Diagnosis {
+                job,
+                parts,
+                delays,
+                kernels,
+            }
         };
         Ok(Frames {
             jobs: Vec::from_iter(frames.iter().map(|it| (it.range.start, it.latency()))),

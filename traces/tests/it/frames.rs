@@ -56,6 +56,8 @@ fn a_few_slow_frames_set_the_tail_but_a_warm_up_does_not() {
             "{p50} {p99}"
         );
         assert!(latencies(&with_slow(|it| it < 3, slow))[1] < 280.0);
+        let warnings = with_slow(|it| it == 50, slow).warnings;
+        assert_mentions(&warnings, "one of its jobs takes 1.71 ms");
     }
 }
 

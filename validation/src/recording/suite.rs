@@ -219,6 +219,18 @@ fn recordings_in(
         };
         runs.entry(scenario.clone()).or_default().insert(layout);
     }
+    let origins = (folder.files.keys()).filter_map(|it| layout_of(&folder, it, layout::ORIGIN));
+    for layout in origins.filter(|_| only.is_none()) {
+        if let Some(scenario) = folder.find(&layout.scenario_file())
+            && !runs.get(scenario).is_some_and(|it| it.contains(&layout))
+        {
+            let jobs = folder.path.join(&layout.run_files()[0]);
+            return Err(Error::in_file(
+                &jobs,
+                "it is missing, though the rest of its run is here",
+            ));
+        }
+    }
     let stored = |runs: BTreeSet<Layout>| StoredRecording {
         folder: Arc::clone(&folder),
         runs: runs.into_iter().collect(),

@@ -1,8 +1,8 @@
 //! A scenario against the frames of the real program.
 
 use smsched_reports::{ScenarioReport, SuiteReport, latency_chart_with};
-use smsched_sim::{Ranges, simulate};
-use smsched_traces::{Selection, Trace};
+use smsched_sim::{Ranges, Step, Task, simulate, walk};
+use smsched_traces::{Diagnosis, Selection, Trace};
 use smsched_validation::{Comparison, Recording};
 
 use super::{ValidateOptions, Validated, files, origin};
@@ -37,18 +37,19 @@ pub(super) fn validate(
     let folder = Folder::claimed(&options.out, Existing::Refuse, &[])?;
     let trace = read(path, Trace::read, watcher)?;
     let frames = trace.inspect_frames(job, &Selection::default());
-    let seen = frames.map_err(|it| Error::in_file(path, it))?.as_run(task);
+    let frames = frames.map_err(|it| Error::in_file(path, it))?;
 
     let model = seeded(options.seed);
     let prediction = simulate(scenario, device, &model).map_err(|it| input.failure(&it))?;
     let ranges =
         Ranges::new(scenario, device, &model, &prediction).map_err(|it| input.failure(&it))?;
-    let recording = Recording::new(&input.name, scenario.clone(), vec![seen]);
+    let recording = Recording::new(&input.name, scenario.clone(), vec![frames.as_run(task)]);
     let mut report = ScenarioReport::new(Comparison::new(&recording, &prediction.run));
     report.has_launches = false;
     report
         .warnings
         .extend(origin::of_another_gpu(&recording.runs[0], device));
+    (report.warnings).extend(of_another_program(&frames.typical, &scenario.tasks[task]));
     let (Some(median), false) = (ranges.of(task, 50.0), report.comparison.figures.is_empty())
     else {
         return Err(Error::input("the scenario runs no job of that task"));
@@ -78,4 +79,20 @@ pub(super) fn validate(
         files::commit(folder, &suites, &[STEM.into()])?;
     }
     Ok(Validated::of(suites, options))
+}
+
+fn of_another_program(frame: &Diagnosis, task: &Task) -> Option<String> {
+    let count = |is: fn(&Step) -> bool| {
+        let steps = walk::written(&task.steps).filter(|it| is(it.step));
+        steps.fold(0_u64, |sum, it| sum.saturating_add(it.times))
+    };
+    let launches = count(|it| it.launch().is_some());
+    // A trace shows some copies and memsets as kernels.
+    let moves = count(|it| matches!(it, Step::Copy(_) | Step::Memset { .. }));
+    let fits = (launches..=launches.saturating_add(moves)).contains(&(frame.kernels as u64));
+    (!fits).then(|| format!(
+        "a typical frame launches {} kernels and task `{}` {launches}, so they may not be the same work",
+        frame.kernels,
+        short_name(&task.name),
+    ))
 }

@@ -1,6 +1,6 @@
 //! The options that replace the stated tolerances.
 
-use smsched_validation::{Accuracy, Metric, Tolerance};
+use smsched_validation::{Accuracy, Check, Metric, Tolerance};
 
 /// What replaces the stated tolerances.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +26,14 @@ pub struct Tolerances {
 }
 
 impl Tolerances {
+    /// The rate of jobs has no option of its own, so a wider general one counts for it.
+    pub(super) fn widen_interval(&self, checks: &mut [Check]) {
+        let intervals = checks.iter_mut().filter(|it| it.aspect == "interval");
+        for (check, tolerance) in intervals.zip(self.tolerance) {
+            check.tolerance = check.tolerance.max(tolerance.ninth_decile);
+        }
+    }
+
     pub(super) fn apply(&self, accuracies: &mut [Accuracy]) {
         for accuracy in accuracies {
             let own = match accuracy.metric {
