@@ -210,6 +210,15 @@ fn each_mode_of_a_short_blocking_wait_lies_in_the_middle_half_of_the_gpus() {
 }
 
 #[test]
+fn a_small_grid_goes_round_the_gpcs_and_so_holds_up_clusters_as_on_the_gpu() {
+    let recording = recording("h100-surveyed", "programs-4000-267");
+    let model = predict(&recording, &Expected::default(), &h100());
+    let mean = |run: &Run| run.summary(&recording.scenario, 0).latency.mean();
+    let error = mean(&model).ratio(mean(&recording.runs[0])) - 1.0;
+    assert!(error.abs() < 0.05, "{error}");
+}
+
+#[test]
 fn a_reader_that_arithmetic_overtakes_has_a_long_tail_in_the_model_too() {
     let recording = recording("h100-costs", "contention-overtaken");
     let scenario = &recording.scenario;

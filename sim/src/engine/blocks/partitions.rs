@@ -16,7 +16,7 @@ use std::ops::Range;
 use super::cluster::Cluster;
 use crate::device::SMS_PER_TPC;
 use crate::wording::quoted;
-use crate::{Device, Error, Scenario};
+use crate::{Device, Error, Scenario, Work};
 
 /// SMs that share one line of ready kernels: a partition, a client's share, or the whole GPU.
 #[derive(Clone, Debug)]
@@ -26,6 +26,8 @@ pub(crate) struct Domain {
     pub(super) gpcs: Vec<Range<usize>>,
     /// The same, TPC by TPC.
     tpcs: Vec<Range<usize>>,
+    /// Each SM's [place among equals](super::placement), or none where the lowest number wins.
+    pub(super) places: Vec<usize>,
     /// The domain of the streams that may use every SM, in whose line its kernels stand too.
     pub(super) behind: Option<usize>,
 }
@@ -90,6 +92,9 @@ impl Domains {
         }
         let overlap = ranges.windows(2).any(|pair| pair[1].start < pair[0].end);
         let has_whole = ranges.len() > whole;
+        let kernels = || scenario.kernels.iter();
+        let minds_order = kernels().any(|it| it.cluster > SMS_PER_TPC)
+            && kernels().all(|it| matches!(it.work, Work::BlockTime(_)));
         let domain = |(index, sms): (usize, Range<usize>)| {
             let within = gpcs
                 .iter()
@@ -97,6 +102,10 @@ impl Domains {
             let gpcs = Vec::from_iter(within.filter(|gpc| !gpc.is_empty()));
             Domain {
                 tpcs: gpcs.iter().flat_map(tpcs).collect(),
+                places: match minds_order {
+                    true => places(&gpcs),
+                    false => Vec::new(),
+                },
                 gpcs,
                 behind: (has_whole && index != whole).then_some(whole),
                 sms,
@@ -132,6 +141,18 @@ impl Domains {
         }
         Ok(widest)
     }
+}
+
+/// One SM of each GPC's first TPC, then of each one's second, and so on; then their partners.
+fn places(gpcs: &[Range<usize>]) -> Vec<usize> {
+    let (size, end) = (SMS_PER_TPC as usize, gpcs.last().map_or(0, |it| it.end));
+    let mut places = vec![0; end];
+    for gpc in gpcs {
+        for (index, sm) in gpc.clone().enumerate() {
+            places[sm] = (index % size * end + index / size) * end + sm;
+        }
+    }
+    places
 }
 
 fn tpcs(gpc: &Range<usize>) -> impl Iterator<Item = Range<usize>> {

@@ -2,8 +2,9 @@
 //!
 //! When a wave ends, some SMs have a [lead](super::leads). Recordings: `place-*`.
 //!
-//! Ties go to the lowest SM number here. The hardware has a nearly fixed order of its own, so the
-//! model's SM numbers are not the GPU's.
+//! **Rule: among equals, blocks go round the GPCs, one to each pair of SMs first.** So a small grid can
+//! leave no GPC with room for a cluster. Recording: `programs-4000-267`. Without such clusters, or with
+//! contending blocks, ties go to the lowest SM number here, which keeps SMs that are alike together.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -47,11 +48,11 @@ impl Placer {
         range: Range<usize>,
         shape: &Shape,
         wanted: u32,
-        leads: impl FnOnce() -> Leads,
+        (leads, places): (impl FnOnce() -> Leads, &[usize]),
     ) -> u32 {
         let room = self.survey(sms, range, shape);
         if room > wanted {
-            self.keep(wanted, leads());
+            self.keep(wanted, leads(), places);
         }
         room.min(wanted)
     }
@@ -77,7 +78,7 @@ impl Placer {
 
     /// Keeps `count` of the chosen places, as placing blocks one by one would: every SM's room and
     /// lead is cut down to one level, and the first SMs at that level take one block more.
-    fn keep(&mut self, count: u32, leads: Leads) {
+    fn keep(&mut self, count: u32, leads: Leads, places: &[usize]) {
         self.rooms.clear();
         // How many more SMs offer a place at each level than at the next higher one.
         let (mut steps, mut level) = ([0_i32; MOST_LEVELS], 0);
@@ -85,7 +86,12 @@ impl Placer {
             let mut first = room.first;
             while first < room.range().end {
                 let (lead, band_end) = leads.of(first);
-                let sms = (room.range().end.min(band_end) - first) as u32;
+                let alike_until = if places.is_empty() {
+                    band_end
+                } else {
+                    first + 1
+                };
+                let sms = (room.range().end.min(alike_until) - first) as u32;
                 self.rooms.push((Span { first, sms, ..room }, lead));
                 steps[(room.each + lead) as usize] += sms as i32;
                 steps[lead as usize] -= sms as i32;
@@ -101,6 +107,9 @@ impl Placer {
         let above = |(room, lead): &(Span, u32), level: u32| {
             (room.each + lead).saturating_sub(level).min(room.each)
         };
+        if !places.is_empty() {
+            self.rooms.sort_unstable_by_key(|it| places[it.0.first]);
+        }
         for room in &self.rooms {
             let (each, Span { first, sms, .. }) = (above(room, level), room.0);
             let more = if above(room, level - 1) > each {
@@ -123,6 +132,9 @@ impl Placer {
                     each,
                 });
             }
+        }
+        if !places.is_empty() {
+            self.chosen.sort_unstable_by_key(|it| it.first);
         }
     }
 

@@ -315,9 +315,9 @@ impl<'a> Twin<'a> {
             Leads::new(&domain.sms, lead),
             area.clone().filter(|&sm| rooms[sm] > 0),
         );
-        Some(vec![
-            open.min_by_key(|&sm| Reverse(rooms[sm] + leads.of(sm).0))?,
-        ])
+        Some(vec![open.min_by_key(|&sm| {
+            (Reverse(rooms[sm] + leads.of(sm).0), domain.places.get(sm))
+        })?])
     }
 
     fn begin_work(&mut self, blocks: Vec<Resident>, now: Time, begin: Time) {

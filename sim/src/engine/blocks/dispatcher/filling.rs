@@ -107,9 +107,13 @@ impl Dispatcher<'_> {
         };
         let leads = || Leads::new(&domain.sms, lead);
         let count = match kernel.cluster {
-            1 => self
-                .placer
-                .blocks(&mut self.sms, sms, &kernel.shape, wanted, leads),
+            1 => self.placer.blocks(
+                &mut self.sms,
+                sms,
+                &kernel.shape,
+                wanted,
+                (leads, &domain.places),
+            ),
             size => {
                 let cluster = Cluster::new(size, kernel.occupancy);
                 let homes = domain.homes(cluster, &sms);
