@@ -29,7 +29,7 @@ pub struct Input {
     /// What replaces the scenario's own settings.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub overrides: Overrides,
-    /// Traces to make the scenario from.
+    /// Traces to make the scenario from. Without an urgent one, the rest is ignored.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub traces: TraceInput,
 }
@@ -134,17 +134,13 @@ pub struct Overrides {
 impl Overrides {
     fn load(&self, name: String, source: Text, folder: &Path) -> Result<Loaded> {
         let mut scenario = Scenario::parse(&source.text).map_err(|error| source.failure(&error))?;
-        let device = match &self.device {
-            Some(device) => {
-                scenario.device.clone_from(device);
-                profiles::load(device)?
-            }
-            None => match profiles::path_of(&scenario.device, folder) {
-                Some(path) => profiles::read(&path)?,
-                None => {
-                    Device::built_in(&scenario.device).map_err(|error| source.failure(&error))?
-                }
-            },
+        let folder = self.device.as_ref().map_or(folder, |_| Path::new(""));
+        (self.device.iter()).for_each(|it| scenario.device.clone_from(it));
+        let profile = profiles::path_of(&scenario.device, folder);
+        let device = match (&profile, &self.device) {
+            (Some(path), _) => profiles::read(path)?,
+            (None, Some(name)) => profiles::load(name)?,
+            (None, None) => Device::built_in(&scenario.device).map_err(|it| source.failure(&it))?,
         };
         let mut fault = scenario.check(&device).err();
         if let Some(duration) = self.duration {
@@ -166,6 +162,7 @@ impl Overrides {
             device,
             import_warnings: Vec::new(),
             is_imported: false,
+            profile,
             source,
         })
     }
@@ -184,6 +181,9 @@ pub struct Loaded {
     /// The doubts about making it from traces.
     pub import_warnings: Vec<String>,
     pub(crate) is_imported: bool,
+    /// The file of its device, unless that is built in.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    profile: Option<PathBuf>,
     source: Text,
 }
 
@@ -211,6 +211,16 @@ impl Loaded {
     /// Whether its device is not built in, so that a written scenario needs the profile beside it.
     pub(crate) fn has_own_profile(&self) -> bool {
         Device::built_in(&self.scenario.device).is_err()
+    }
+
+    /// A scenario that was made from this one, as TOML that finds its profile from any folder.
+    #[cfg(feature = "cli")]
+    pub(crate) fn portable(&self, made: &Scenario) -> String {
+        let mut made = made.clone();
+        if let Some(Ok(path)) = self.profile.as_ref().map(std::path::absolute) {
+            made.device = path.display().to_string();
+        }
+        made.to_toml()
     }
 
     /// What is doubtful about the scenario on its device, before any run.

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import math
 import os
+import re
 import shutil
 import sysconfig
 import tempfile
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -28,10 +30,15 @@ def program() -> Path | None:
     return Path(found) if found else None
 
 
-def without_none(value: Any) -> Any:
+def without_none(value: Any, path: str = "") -> Any:
     if isinstance(value, Mapping):
-        return {key: without_none(item) for key, item in value.items() if item is not None}
-    return [without_none(item) for item in value] if isinstance(value, (list, tuple)) else value
+        items = ((key, item) for key, item in value.items() if item is not None)
+        return {key: without_none(item, f"{path}.{key}") for key, item in items}
+    if isinstance(value, (list, tuple)):
+        return [without_none(item, f"{path}.{index}") for index, item in enumerate(value)]
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
+        raise InputError(f"{path[1:]}: a scenario cannot hold {value}")
+    return value
 
 
 def scenario_text(value: object) -> str | None:
@@ -42,7 +49,8 @@ def scenario_text(value: object) -> str | None:
     if isinstance(value, Mapping):
         return _native.to_toml(json.dumps(without_none(value), default=word))
     is_text = isinstance(value, str) and "=" in value and not os.path.exists(value)
-    return str(value) if is_text else None
+    is_path = is_text and re.fullmatch(r"[^\n]*\.toml", str(value), re.IGNORECASE)
+    return str(value) if is_text and not is_path else None
 
 
 def word(value: Any) -> str:
@@ -72,7 +80,7 @@ def flag_words(name: str, value: Any, folder: Path) -> list[str]:
         value = [f"{key}={word(item)}" for key, item in value.items()]
     if name == "block" and isinstance(value, (list, tuple)):
         value = "x".join(map(word, value))
-    values = value if isinstance(value, (list, tuple, range)) else [value]
+    values = value if isinstance(value, (list, tuple, range, Set, Iterator)) else [value]
     return [f"{flag}={file_for(item, folder)}" for item in values]
 
 

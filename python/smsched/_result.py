@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import html
 import json
+from collections.abc import Callable, Iterator, KeysView
 from typing import Any
 
 from . import _native
@@ -27,7 +28,7 @@ class NoGpuError(SmschedError):
 
 
 class Result:
-    """A command's answer. A goal that is not met is an answer too: see `ok`."""
+    """A command's answer. A goal that is not met is an answer too, and false: see `ok`."""
 
     text: str
     """What the command prints."""
@@ -37,7 +38,7 @@ class Result:
     """The TOML that `example`, `import_traces`, `tune` or `worst` made."""
 
     def __init__(self, reply: _native.Reply) -> None:
-        self._reply = reply
+        self._chart: Callable[[], bytes | None] | bytes | None = reply.chart
         self.text, self._json, self.warnings, self.exit_code, self.scenario = reply.views()
 
     @property
@@ -51,7 +52,23 @@ class Result:
 
     def chart(self) -> bytes | None:
         """Its main chart, as a PNG."""
-        return self._reply.chart()
+        if callable(self._chart):
+            self._chart = self._chart()
+        return self._chart
+
+    def keys(self) -> KeysView[str]:
+        return self.to_dict().keys()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __getstate__(self) -> dict[str, Any]:
+        # What draws the chart cannot be pickled, but the chart can.
+        self.chart()
+        return self.__dict__
 
     def __getitem__(self, key: str) -> Any:
         return self.to_dict()[key]

@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
-use std::thread;
 use std::time::Duration;
 
 use pyo3::exceptions::PyValueError;
@@ -95,7 +94,13 @@ fn answer(
     });
     let ((sender, replies), watcher) = (mpsc::channel(), Arc::clone(&caller));
     let work = move || drop(sender.send(program::answer(arguments, text, &*watcher)));
-    thread::Builder::new().stack_size(STACK_BYTES).spawn(work)?;
+    // A forked child would inherit the global pool without its threads.
+    let pool = rayon::ThreadPoolBuilder::new()
+        .stack_size(STACK_BYTES)
+        .panic_handler(drop)
+        .build();
+    let pool = pool.map_err(|it| SmschedError::new_err(it.to_string()))?;
+    pool.spawn(work);
     let reply = python.detach(move || {
         loop {
             match replies.recv_timeout(LOOK_FOR_SIGNALS_EVERY) {

@@ -1,6 +1,8 @@
 import _thread
 import ast
 import json
+import multiprocessing
+import pickle
 import re
 import shutil
 import subprocess
@@ -104,3 +106,38 @@ def test_the_stubs_have_each_commands_flags():
 def test_a_block_may_be_given_as_its_sides():
     sides, flat = (smsched.occupancy(device="h200", block=it) for it in [(16, 16), 256])
     assert sides["blocks_per_sm"] == flat["blocks_per_sm"] == 8
+
+
+def test_a_result_is_false_where_its_check_fails_and_can_be_copied():
+    failed = smsched.predict(SCENARIO, check=True)
+    assert not failed and smsched.predict(SCENARIO)
+    assert "tasks" in failed and dict(failed) == failed.to_dict()
+    copied = pickle.loads(pickle.dumps(failed))
+    assert (copied.text, copied.chart()) == (failed.text, failed.chart())
+
+
+def tuned_remedy():
+    return smsched.tune(SCENARIO, only={"priority"})["options"][0]["remedy"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_answers_after_its_parent_has():
+    assert tuned_remedy() == "priority"
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(tuned_remedy).get(timeout=120) == "priority"
+
+
+def test_a_tuned_scenario_finds_its_profile_from_any_folder(tmp_path):
+    (tmp_path / "gpu.toml").write_text('name = "own"\nbase = "h100-sxm"\n')
+    path = tmp_path / "scenario.toml"
+    path.write_text(smsched.example("overrun").scenario.replace('"h100-sxm"', '"gpu.toml"'))
+    tuned = smsched.tune(path, only="priority", duration="50ms")
+    assert " on own " in smsched.predict(tuned).text
+
+
+def test_an_error_names_the_path_or_the_key():
+    with pytest.raises(smsched.InputError, match=r"lr=0\.1/s\.toml"):
+        smsched.predict("runs/lr=0.1/s.toml")
+    with pytest.raises(smsched.InputError, match=r"task\.t\.steps\.0"):
+        smsched.predict({**SCENARIO, "task": {"t": {"steps": [None]}}})

@@ -3,9 +3,10 @@
 mod rows;
 mod steps;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use smsched_sim::{Job, Run, Scenario, Time};
+use smsched_sim::{Device, Job, Run, Scenario, Time};
 
 use self::rows::{Neighbour, work_name};
 use self::steps::Step;
@@ -26,9 +27,33 @@ const HALF_BAR: f64 = 0.37;
 /// # Panics
 /// Where `run` refers to a task, stream or kernel that `scenario` lacks.
 pub fn kernel_chart(scenario: &Scenario, run: &Run, task: usize, job: u64) -> Option<Vec<u8>> {
+    draw(scenario, run, (task, job), &BTreeMap::new())
+}
+
+/// The same, with the time for which a kernel's later blocks wait for room, where `run` has its blocks.
+///
+/// # Panics
+/// As for [`kernel_chart`].
+pub fn kernel_chart_on(
+    scenario: &Scenario,
+    device: &Device,
+    run: &Run,
+    task: usize,
+    job: u64,
+) -> Option<Vec<u8>> {
+    let cramped = steps::cramped((scenario, device), run, (task, job));
+    draw(scenario, run, (task, job), &cramped)
+}
+
+fn draw(
+    scenario: &Scenario,
+    run: &Run,
+    (task, job): (usize, u64),
+    cramped: &BTreeMap<usize, Time>,
+) -> Option<Vec<u8>> {
     let mut jobs = run.jobs.iter().filter(|it| it.task == task);
     let charted = jobs.nth(job.try_into().ok()?)?;
-    let steps = Some(steps::of_job(run, task, job)).filter(|it| !it.is_empty())?;
+    let steps = Some(steps::of_job(run, (task, job), cramped)).filter(|it| !it.is_empty())?;
     let view = View::new(charted, scenario.tasks[task].deadline);
     let (neighbours, rows) = (
         rows::neighbours(run, (task, job), &(view.shown.start..charted.end)),
@@ -150,13 +175,17 @@ impl View {
         for step in steps {
             bar(step.start, step.end, BLUE);
         }
+        for step in steps.iter().filter(|it| it.cramped > Time::ZERO) {
+            let (from, to) = (self.x(step.start), self.x(step.waited_until()));
+            plot.rect((from, row), (to, row + HALF_BAR), ORANGE);
+        }
     }
 }
 
 fn summary(run: &Run, job: &Job, steps: &[Step], view: &View) -> String {
     let total = steps::time_waiting(steps);
     let waits = match steps.iter().filter_map(|it| it.wait_number).max() {
-        None => "Each kernel starts as soon as a launch allows.".into(),
+        None => "No kernel waits for its first block.".into(),
         Some(1) => format!("One wait takes {total} of that."),
         Some(count) => format!("{count} waits take {total} of that."),
     };
@@ -190,7 +219,7 @@ fn row_name(scenario: &Scenario, steps: &[Step], row: &Range<usize>) -> String {
 
 fn row_label(steps: &[Step]) -> String {
     let wait = steps::time_waiting(steps);
-    let running: Time = steps.iter().map(|it| it.end - it.start).sum();
+    let running: Time = steps.iter().map(|it| it.end - it.waited_until()).sum();
     let runs = if steps.len() == 1 { "runs" } else { "run" };
     match Vec::from_iter(steps.iter().filter_map(|it| it.wait_number))[..] {
         [] => format!("{runs} {running}"),

@@ -28,7 +28,7 @@ pub use breakdown_chart::breakdown_chart;
 pub use capacity_chart::capacity_chart;
 pub use digest::{main_causes, main_parts};
 pub use figure::is_chart;
-pub use kernel_chart::kernel_chart;
+pub use kernel_chart::{kernel_chart, kernel_chart_on};
 pub use latency_chart::{latency_chart, latency_chart_with};
 pub use occupancy_chart::occupancy_chart;
 pub use perfetto::write_perfetto_trace;

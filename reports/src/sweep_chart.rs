@@ -78,9 +78,9 @@ pub fn chunk_chart_with(tuning: &Tuning, measured: &[MeasuredSize]) -> Option<Ve
     Some(curves.png())
 }
 
-/// Its latency is then that of the jobs which ran, and may look fine.
-fn drops(task: &TaskOutcome) -> bool {
-    task.drops_too_many && task.jobs > 0
+/// Its latency may look fine, though it drops jobs or something else speaks against it.
+fn fails_in_time(outcome: &Outcome, task: &TaskOutcome) -> bool {
+    task.jobs > 0 && (task.drops_too_many || outcome.objection.is_some())
 }
 
 struct Curves<'a> {
@@ -132,8 +132,11 @@ impl Curves<'_> {
                 _ => plot.line(&deadline, DEADLINE, Stroke::Solid),
             }
             self.draw(&mut plot, &latency);
-            let dropping = self.series(|it| same(it, |task| drops(task).then_some(task.latency)));
-            for at in dropping.concat() {
+            let failing = self.series(|it| {
+                let own = it.tasks.iter().find(|it| it.name == task.name)?;
+                fails_in_time(it, own).then(|| own.latency.as_secs_f64())
+            });
+            for at in failing.concat() {
                 plot.marker(at, DEADLINE, Marker::Ring);
             }
         }
@@ -170,12 +173,20 @@ impl Curves<'_> {
         if tasks.iter().any(|task| task.deadline.is_some()) {
             keys.push(Key::line("Deadline", DEADLINE, Stroke::Solid));
         }
-        let is_dropping =
-            |it: &TaskOutcome| drops(it) && tasks.iter().any(|task| task.name == it.name);
-        let outcomes =
+        let is_drawn = |it: &&TaskOutcome| tasks.iter().any(|task| task.name == it.name);
+        let mut outcomes =
             (self.points.iter()).flat_map(|it| [&it.predicted].into_iter().chain(&it.measured));
-        if outcomes.flat_map(|it| &it.tasks).any(is_dropping) {
-            keys.push(Key::marker("Drops jobs", DEADLINE, Marker::Ring));
+        if outcomes.any(|it| {
+            it.tasks
+                .iter()
+                .filter(is_drawn)
+                .any(|task| fails_in_time(it, task))
+        }) {
+            keys.push(Key::marker(
+                "Drops jobs, or fails otherwise",
+                DEADLINE,
+                Marker::Ring,
+            ));
         }
         keys.extend(
             self.choice

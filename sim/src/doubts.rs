@@ -2,12 +2,15 @@
 
 use crate::wording::{listed, quoted};
 use crate::{
-    Goal, Host, Job, LateJobs, Part, Prediction, Resource, Scenario, Task, TaskExplanation,
-    TileSchedule, Time, Warning, WarningKind, Work, walk,
+    Arrivals, Goal, Host, Job, LateJobs, Part, Prediction, Resource, Scenario, Task,
+    TaskExplanation, TileSchedule, Time, Warning, WarningKind, Work, walk,
 };
 
 /// A cost is worth a warning from this share of a job on.
 const NOTABLE_SHARE: f64 = 0.05;
+/// A tail rests on one stretch of queueing where that has so many jobs, and this share of them all.
+const LONG_QUEUE: usize = 30;
+const UNSETTLED_SHARE: f64 = 0.05;
 
 pub(crate) fn about(scenario: &Scenario, prediction: &Prediction) -> Vec<Warning> {
     let mut warnings = Vec::new();
@@ -15,7 +18,8 @@ pub(crate) fn about(scenario: &Scenario, prediction: &Prediction) -> Vec<Warning
     for (index, task) in scenario.tasks.iter().enumerate() {
         let jobs = || released[index].iter().filter(|job| !job.dropped);
         warnings.extend(few_jobs(task, jobs().count(), released[index].len()));
-        warnings.extend(backlog(scenario, task, &released[index]));
+        let backlog = backlog(scenario, task, &released[index]);
+        warnings.extend(backlog.or_else(|| unsettled_queue(scenario, task, &released[index])));
         warnings.extend(second_wave(scenario, task, &prediction.tasks[index]));
     }
     warnings.extend(driver_lock(scenario, prediction));
@@ -52,6 +56,22 @@ fn backlog(scenario: &Scenario, task: &Task, jobs: &[&Job]) -> Option<Warning> {
         format!(
             "task {}: a job takes {mean_job} on average and one is released every {period}, so the backlog grows without bound, and the latency with the duration; shorten the job, or set `late = \"drop\"`",
             quoted(&task.name)
+        ),
+    ))
+}
+
+fn unsettled_queue(scenario: &Scenario, task: &Task, jobs: &[&Job]) -> Option<Warning> {
+    let source = scenario.source_of(task);
+    let queues = task.late == LateJobs::Queue && source.arrivals == Arrivals::Poisson;
+    let in_a_row = jobs.chunk_by(|before, job| job.release < before.end);
+    let longest = in_a_row.map(<[_]>::len).max()?;
+    let is_long = longest >= LONG_QUEUE && longest as f64 > UNSETTLED_SHARE * jobs.len() as f64;
+    (queues && source.jobs.is_none() && is_long).then(|| Warning::new(
+        WarningKind::UnsettledQueue,
+        format!(
+            "task {}: its queue did not empty for {longest} of its {} jobs, so a longer run may have a far longer tail; raise `duration`",
+            quoted(&task.name),
+            jobs.len()
         ),
     ))
 }

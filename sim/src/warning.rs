@@ -68,4 +68,6 @@ pub enum WarningKind {
     UnequalRates,
     /// A partition or a cooperative grid may not have the room that it seems to.
     Room,
+    /// A queue of random arrivals empties too seldom in the run to show its tail.
+    UnsettledQueue,
 }

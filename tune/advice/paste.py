@@ -16,6 +16,7 @@ PLACES = {
     r"In each job": "job",
     r"In place of each (?:cudaDeviceSync|torch.cuda.sync)": "wait",
     r"In place of the bulk": "batch",
+    r"In place of each bulk copy": "copy",
 }
 
 

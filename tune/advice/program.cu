@@ -1,10 +1,11 @@
 // An urgent chain beside bulk work, with checked results. `prove.py` pastes advice between the marks.
-// Macros choose the situation: RAISED, LEGACY, DEVICE_SYNC, PAGEABLE and ALONE.
+// Macros choose the situation: RAISED, LEGACY, DEVICE_SYNC, PAGEABLE, ALONE and LOADER.
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <numeric>
 #include <thread>
 #include <vector>
 
@@ -15,7 +16,7 @@
 using Clock = std::chrono::steady_clock;
 constexpr unsigned ITEMS = 8, BULK = 96 * 64 * 256 * ITEMS, STATE = 16 * 256, FRAMES = 150;
 constexpr unsigned part = 0, parts = 1;
-constexpr size_t dynamic_bytes = 0, bytes = PAGEABLE ? 8 << 20 : STATE * sizeof(unsigned);
+constexpr size_t dynamic_bytes = 0, bytes = PAGEABLE ? 8 << 20 : LOADER ? 1 << 20 : STATE * sizeof(unsigned);
 
 __device__ unsigned churn(unsigned value, int rounds) {
     for (int round = 0; round < rounds; ++round) value = __sinf(value & 1023) * 500 + 500 + value * 3u % 4093;
@@ -78,7 +79,14 @@ int main() {
         cudaMalloc(array, BULK * sizeof(unsigned));
         cudaMemset(*array, 0, BULK * sizeof(unsigned));
     }
-    if (!PAGEABLE) cudaMallocHost(&buffer, bytes), std::fill_n(buffer, STATE, 0);
+    if (!PAGEABLE) cudaMallocHost(&buffer, bytes), std::fill_n(buffer, bytes / sizeof(unsigned), 0);
+    unsigned *batch = nullptr;
+    if (LOADER) cudaMallocHost(&batch, BULK * sizeof(unsigned)), std::iota(batch, batch + BULK, 0);
+    auto load = [](void *to, const void *from, size_t bytes, cudaStream_t stream) {
+        //@ copy
+        cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream);
+        //@ end
+    };
     //@ pin
     //@ end
     //@ setup
@@ -124,7 +132,9 @@ int main() {
         while (!done) {
             nvtxRangePushA("bulk");
             for (int round = 0; round < (LEGACY ? 16 : 2); ++round)
-                LEGACY ? submit_bulk(background) : (void)cudaGraphLaunch(bulk_graph, background);
+                if (LOADER) load(shaded, batch, (BULK - 5) * sizeof(unsigned), background);
+                else if (LEGACY) submit_bulk(background);
+                else cudaGraphLaunch(bulk_graph, background);
             cudaStreamSynchronize(background);
             nvtxRangePop();
         }

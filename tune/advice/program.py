@@ -1,6 +1,6 @@
 """An urgent model beside bulk work, with checked results. `prove.py` pastes advice between the marks.
 
-The arguments choose the situation: RAISED, TRITON, DEVICE_SYNC, PAGEABLE, ALONE and GRAPH.
+The arguments choose the situation: RAISED, TRITON, DEVICE_SYNC, PAGEABLE, ALONE, GRAPH and LOADER.
 """
 
 import gc
@@ -16,8 +16,9 @@ import triton
 import triton.language as tl
 
 FRAMES, WARM_UP = 150, 5
-RAISED, TRITON, DEVICE_SYNC, PAGEABLE, ALONE, GRAPH = (
-    name in sys.argv for name in ("RAISED", "TRITON", "DEVICE_SYNC", "PAGEABLE", "ALONE", "GRAPH")
+RAISED, TRITON, DEVICE_SYNC, PAGEABLE, ALONE, GRAPH, LOADER = (
+    name in sys.argv
+    for name in ("RAISED", "TRITON", "DEVICE_SYNC", "PAGEABLE", "ALONE", "GRAPH", "LOADER")
 )
 
 
@@ -49,6 +50,11 @@ def job(values: Any) -> Any:
 
 
 def bulk_job() -> Any:
+    if LOADER:
+        # @ copy
+        target.copy_(source, non_blocking=True)
+        # @ end
+        return target
     if TRITON:
         args, options = [paths], {"num_warps": 8}
         # @ launch iterate
@@ -79,6 +85,8 @@ gc.disable()
 batch, weights = whole_numbers(16384, 4096), whole_numbers(4096, 8192)
 paths = torch.zeros(96 * 88 * 1024, device="cuda")
 on_host = torch.rand(2 << 20 if PAGEABLE else 1 << 14, pin_memory=not PAGEABLE)
+source = torch.rand(3000, 4000 if LOADER else 1, pin_memory=True)
+target = torch.empty_like(source, device="cuda")
 # @ pin
 # @ end
 urgent, background = torch.cuda.Stream(priority=-3 * RAISED), torch.cuda.Stream()

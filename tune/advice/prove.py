@@ -20,7 +20,7 @@ from typing import Any
 from paste import paste
 
 HERE = Path(__file__).parent
-MACROS = ("RAISED", "LEGACY", "DEVICE_SYNC", "PAGEABLE", "ALONE")
+MACROS = ("RAISED", "LEGACY", "DEVICE_SYNC", "PAGEABLE", "ALONE", "LOADER")
 IN_KERNELS = ("chunks", "grid-cap", "shorter-blocks", "occupancy-cap", "carveout")
 IN_CUDA = ("priority", "partition", "dependent-launch", *IN_KERNELS, "host")
 # For each situation, the remedies to try in it.
@@ -30,6 +30,7 @@ CASES = {
         "RAISED": ["partition", "dependent-launch", *IN_KERNELS],
         "RAISED LEGACY": ["host"],
         "RAISED DEVICE_SYNC": ["host"],
+        "RAISED LOADER": ["host"],
         "ALONE": ["host"],
         "ALONE PAGEABLE": ["host"],
     },

@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 
 use smsched_sim::{
-    Device, Finding, Goal, LatencyRange, Options, Prediction, Ranges, Scenario, Time, WarningKind,
-    simulate_watched,
+    Device, Finding, Goal, LatencyRange, Options, Prediction, Ranges, Scenario, Time, Warning,
+    WarningKind, simulate_watched,
 };
 
 use crate::Error;
@@ -14,6 +14,10 @@ use crate::wording::quoted;
 const JOBS_IN_THE_TAIL: f64 = 5.0;
 const MOST_JOBS: f64 = 100_000.0;
 const LONGEST_RUN: Time = Time::from_millis(3_600_000);
+/// A run is lengthened by this factor at a time for a queue to settle, up to so many jobs and blocks.
+const LENGTHENING: u64 = 4;
+const MOST_JOBS_TO_SETTLE: f64 = 200_000.0;
+const MOST_BLOCKS_TO_SETTLE: u64 = 500_000_000;
 /// The search stays within this many doublings of the scenario's rate, and then halves this often.
 const DOUBLINGS: u32 = 12;
 const SLOWINGS: u32 = 4;
@@ -35,6 +39,7 @@ pub struct Load {
     median: Option<LatencyRange>,
     /// Dropping jobs keeps the latency of the others short, at any rate.
     drops: bool,
+    doubt: Option<Warning>,
 }
 
 /// The answer of [`capacity`].
@@ -54,6 +59,12 @@ impl Capacity {
     /// The lowest rate that fails.
     pub fn limit(&self) -> Option<&Load> {
         self.loads.iter().find(|it| it.failure.is_some())
+    }
+
+    /// Why the highest rate that holds may not hold for longer.
+    pub fn doubt(&self) -> Option<&Warning> {
+        let holding = self.loads.iter().take_while(|it| it.failure.is_none());
+        holding.last()?.doubt.as_ref()
     }
 }
 
@@ -215,16 +226,34 @@ impl Search<'_> {
             .then(|| format!("task {name} cannot keep up, so its backlog grows without bound"))
     }
 
-    fn holds(&mut self, rate: f64) -> Result<bool, Error> {
-        let (scenario, done) = (self.at(rate), self.loads.len() as f64);
+    /// A run that is in time with a queue that has not settled is repeated for longer.
+    fn settled_run(&self, rate: f64) -> Result<(Scenario, Prediction), Error> {
+        let (mut scenario, done) = (self.at(rate), self.loads.len() as f64);
         let share =
             |part: f64| ((done + part) / f64::from(3 + HALVINGS + CURVE.len() as u32)).min(0.99);
-        let prediction = simulate_watched(&scenario, self.device, self.options, &mut |it| {
-            (self.watch)(share(it))
-        })?;
-        if prediction.run.cut_short {
-            return Err(Error::Stopped);
+        let mut reached = 0.0_f64;
+        loop {
+            let prediction = simulate_watched(&scenario, self.device, self.options, &mut |it| {
+                reached = reached.max(it);
+                (self.watch)(share(reached))
+            })?;
+            if prediction.run.cut_short {
+                return Err(Error::Stopped);
+            }
+            let longer = scenario.duration * LENGTHENING;
+            let is_affordable = longer.as_secs_f64() * rate <= MOST_JOBS_TO_SETTLE
+                && prediction.run.blocks_run * LENGTHENING <= MOST_BLOCKS_TO_SETTLE
+                && longer <= LONGEST_RUN;
+            let is_met = || prediction.check(&scenario, &self.goal).is_met();
+            if !(is_affordable && unsettled(&prediction).is_some() && is_met()) {
+                return Ok((scenario, prediction));
+            }
+            scenario.duration = longer;
         }
+    }
+
+    fn holds(&mut self, rate: f64) -> Result<bool, Error> {
+        let (scenario, prediction) = self.settled_run(rate)?;
         let verdict = prediction.check(&scenario, &self.goal);
         let late = verdict
             .tasks
@@ -255,7 +284,12 @@ impl Search<'_> {
             failure,
             drops: prediction.run.jobs.iter().any(|it| it.dropped),
             median: ranges.of(self.task, 50.0),
+            doubt: unsettled(&prediction).cloned(),
         });
         Ok(holds)
     }
+}
+
+fn unsettled(prediction: &Prediction) -> Option<&Warning> {
+    (prediction.warnings.iter()).find(|it| it.kind == WarningKind::UnsettledQueue)
 }

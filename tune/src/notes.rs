@@ -225,7 +225,14 @@ fn too_slow_alone(judge: &Judge, best: &Finalist) -> Option<String> {
     });
     let slowest = alone.max_by(|a, b| a.strain().total_cmp(&b.strain()))?;
     let figures = against_deadline(&slowest)?;
-    if slowest.strain() > 1.0 {
+    let is_in_time = slowest
+        .tightest()
+        .is_some_and(|it| Some(it.latency) <= it.deadline);
+    if slowest.strain() > 1.0 && is_in_time {
+        Some(format!(
+            "The task cannot keep up with its period even on an idle GPU: {figures}. Shorten its own kernels or host work, or release it less often."
+        ))
+    } else if slowest.strain() > 1.0 {
         Some(format!(
             "The task is too slow even on an idle GPU: {figures}. Shorten its own kernels or host work, or allow it longer."
         ))

@@ -36,7 +36,8 @@ pub enum Remedy {
     Priority,
     /// A preferred carve-out that lets the kernels share an SM.
     Carveout,
-    /// Waits, hardware queues, the kind of a stream, pinned memory, one submitting thread, a graph.
+    /// Waits, hardware queues, the kind of a stream, pinned memory, one submitting thread, a graph,
+    /// bulk copies in pieces.
     Host,
     /// Unused shared memory that keeps slots free on each SM.
     OccupancyCap,
@@ -191,6 +192,7 @@ impl Change {
         match self {
             // Fewer queues help by who happens to share one, and open no door for another remedy.
             Self::Host(host::Setting::Queues(count)) => *count > problem.scenario.host.connections,
+            Self::Host(host::Setting::CopyPieces(_)) => false,
             Self::Priority(_) | Self::Carveout(_) | Self::Host(_) | Self::DependentLaunch(_) => {
                 true
             }

@@ -7,13 +7,14 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use rayon::prelude::*;
-use smsched_sim::{Device, Resource, Scenario};
+use smsched_sim::{Device, Goal, Resource, Scenario};
 
 use self::line::Line;
+use crate::caution::Caution;
 use crate::judge::{Finalist, Judge, Trial};
 use crate::plan::Plan;
 use crate::progress::Progress;
-use crate::{Error, Remedy, Settings, Tuning, Verdict, notes};
+use crate::{Advice, Error, Remedy, Settings, Tuning, Verdict, notes};
 
 /// For the progress: a usual line's short runs beyond its seeds, and the runs that the table takes.
 const SHORT_RUNS_A_LINE: usize = 4;
@@ -111,6 +112,9 @@ pub fn tune_watched(
     tuning.time_next = judge.worth_timing(best, &trials);
     tuning.notes = notes::about(&judge, &untuned, best, &finalists, &trials);
     tuning.notes.extend(notes::timing(&judge, &tuning));
+    if lacks_jobs(&judge, &untuned.advice) {
+        tuning.doubt_the_sure();
+    }
     tuning.warnings.clone_from(&best.warnings);
     for warning in tuning
         .warnings
@@ -120,6 +124,20 @@ pub fn tune_watched(
         warning.message.insert_str(0, "with the first option, ");
     }
     Ok(tuning)
+}
+
+/// Whether a range that is judged rests on too few jobs, even over the whole duration.
+fn lacks_jobs(judge: &Judge, untuned: &Advice) -> bool {
+    let settings = judge.settings;
+    let goal = Goal::at(settings.percentile);
+    let mut tasks = untuned.scenario.tasks.iter().zip(&untuned.predicted.tasks);
+    matches!(judge.caution, Caution::Range)
+        && !settings.bound
+        && settings.measured.is_empty()
+        && tasks.any(|(task, ran)| {
+            let released = ran.jobs + ran.deadline_misses * usize::from(ran.drops_too_many);
+            task.deadline.is_some() && goal.few_jobs(task, released).is_some()
+        })
 }
 
 /// Of ranked finalists, the best for each set of remedies, or with `each_way` for each way to share.

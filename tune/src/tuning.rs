@@ -9,6 +9,8 @@ use crate::{Outcome, Remedy, Settings};
 
 /// A latency that is shorter by less than this share is no closer to the goal.
 const LATENCY_NOISE: f64 = 0.02;
+/// The same for worth, where the scenario is likely to meet the goal as it is.
+const WORTH_NOISE: f64 = 0.002;
 
 /// The throughput that an option keeps, less the cost of its risk.
 pub(crate) fn worth(outcome: &Outcome, risk: Option<f64>) -> f64 {
@@ -51,7 +53,8 @@ impl Tuning {
                 it.predicted.strain() < untuned.predicted.strain() * (1.0 - LATENCY_NOISE)
             }
             Verdict::Meets | Verdict::Likely if untuned.verdict == Verdict::Likely => {
-                worth(&it.predicted, it.risk) > worth(&untuned.predicted, untuned.risk)
+                worth(&it.predicted, it.risk)
+                    > worth(&untuned.predicted, untuned.risk) + WORTH_NOISE
             }
             verdict => verdict < untuned.verdict,
         };
@@ -61,6 +64,17 @@ impl Tuning {
     /// Whether the recommendation meets the goal, or is likely to.
     pub fn feasible(&self) -> bool {
         self.best().verdict.is_feasible()
+    }
+
+    /// With too few jobs for the percentile, no option is more than likely.
+    pub(crate) fn doubt_the_sure(&mut self) {
+        if self.best().verdict == Verdict::Meets {
+            let note = "This is likely to meet the goal, but not sure: the duration has too few jobs for the percentile.";
+            self.notes.insert(0, note.into());
+        }
+        for advice in self.options.iter_mut().chain([&mut self.untuned]) {
+            advice.verdict = advice.verdict.max(Verdict::Likely);
+        }
     }
 
     /// Holds the options to what was `measured` for them. One that fails on the GPU no longer meets
@@ -223,6 +237,12 @@ pub enum Adjustment {
     },
     /// Urgent graphs give their stream's priority to every node, copies and memsets included.
     GraphPriority,
+    /// Bulk copies that hold an urgent one's engine go in pieces, each of which is waited for.
+    #[non_exhaustive]
+    CopyPieces {
+        /// The most bytes in a piece.
+        bytes: u64,
+    },
 }
 
 /// Whether an option meets the goal, or the first reason why not. The closest to it sort first.

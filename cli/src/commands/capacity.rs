@@ -82,8 +82,10 @@ pub fn capacity(options: &CapacityOptions, watcher: &dyn Watcher) -> Result<Sust
         TuneError::Scenario(error) => input.failure(&error),
         other => Error::input(other),
     })?;
+    let mut warnings = input.warnings()?;
+    warnings.extend(capacity.doubt().map(|it| format!("at that rate, {it}")));
     let mut answer = Sustained {
-        warnings: input.warnings()?,
+        warnings,
         input,
         task,
         capacity,

@@ -81,12 +81,12 @@ pub fn answer(
         Command::Predict(it) => reply(crate::predict(&it.options, watcher)?, |it| Ok(it.chart())),
         Command::Tune(it) => {
             let tuned = crate::tune(&it.options, watcher)?;
-            let scenario = tuned.tuning.best().scenario.to_toml();
+            let scenario = tuned.input.portable(&tuned.tuning.best().scenario);
             reply(tuned, |it| Ok(Some(it.chart()))).map(with(scenario))
         }
         Command::Worst(it) => {
             let worst = crate::worst(&it.options, watcher)?;
-            let scenario = worst.tasks[0].found.scenario.to_toml();
+            let scenario = worst.input.portable(&worst.tasks[0].found.scenario);
             reply(worst, |it| it.chart().map(Some)).map(with(scenario))
         }
         Command::Capacity(it) => reply(crate::capacity(&it.options, watcher)?, |it| {

@@ -142,3 +142,15 @@ fn only_the_varied_task_must_keep_up_without_a_deadline() {
     assert_near(&found["jobs_per_second"], 1000.0, 0.05);
     assert_has(&found["limited_by"].to_string(), "`t` cannot keep up");
 }
+
+/// For M/D/1, 29 services of waiting are at p99 where the load is 0.92.
+#[test]
+fn capacity_waits_for_a_long_queue_to_settle_and_predict_warns_of_one() {
+    let sandbox = Sandbox::new();
+    let task = "period = '1.05ms'\narrivals = 'poisson'\ndeadline = '30ms'";
+    sandbox.write("s.toml", one_task(task));
+    let found = sandbox.json("capacity s.toml");
+    assert_near(&found["jobs_per_second"], 915.0, 0.025);
+    let warnings = &sandbox.json("predict s.toml --duration 500ms")["warnings"];
+    assert_has(&warnings.to_string(), "its queue did not empty");
+}

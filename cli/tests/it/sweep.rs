@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, assert_has, example_with};
+use crate::support::{Sandbox, assert_has, example_with, one_task};
 
 fn column(answer: &Value, name: &str) -> Vec<f64> {
     let points = answer["points"].as_array().unwrap();
@@ -148,4 +148,14 @@ fn a_chunk_size_above_every_launch_is_said_to_change_nothing() {
         "with 900000 the scenario is as it was",
     );
     assert!(!warnings("500").contains("as it was"));
+}
+
+#[test]
+fn a_backlog_is_a_miss_in_the_json_and_the_csv_too() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.toml", one_task("period = '2ms'\ndeadline = '50ms'"));
+    let swept = sandbox.json("sweep s.toml --vary task.t.period --values 950us,2ms --out out");
+    let verdicts = [0, 1].map(|it| &swept["points"][it]["verdict"]);
+    assert_eq!(verdicts, ["missed", "met"]);
+    assert_has(&sandbox.read("out/sweep.csv"), ",missed\n");
 }

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::Value;
-use smsched_sim::{PartitionSize, Scenario};
+use smsched_sim::walk::{self, Written};
+use smsched_sim::{PartitionSize, Scenario, Step};
 
-use crate::support::{Sandbox, assert_has, example_with};
+use crate::support::{Sandbox, assert_has, example_with, one_task};
 
 /// What `tune` prints under `--json`, where it exits with `code`.
 fn answer(sandbox: &Sandbox, arguments: &str, code: i32) -> Value {
@@ -329,4 +330,74 @@ fn a_verified_fix_meets_its_deadline_on_the_gpu() {
     let measured = |option: &Value| option["measured"]["p99_ns"].as_u64().unwrap();
     assert!(measured(&answer["untuned"]) > 2_000_000);
     assert!(measured(&answer["options"][0]) <= 2_000_000);
+}
+
+const LOADER: &str = r#"
+device = "h100-sxm"
+duration = "1s"
+kernel.k = { grid = 8, block = 128, block_time = "20us" }
+stream = { bulk = {}, urgent = { priority = "high" } }
+task.loader.steps = [{ copy = "250MiB", direction = "to_device", stream = "bulk" }]
+[task.control]
+period = "8ms"
+jitter = "3ms"
+deadline = "1ms"
+steps = [{ copy = "1MiB", direction = "to_device", stream = "urgent" }, { launch = "k", stream = "urgent" }]
+"#;
+
+#[test]
+fn a_bulk_copy_that_holds_the_engine_goes_in_pieces() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.toml", LOADER);
+    let best = &sandbox.json("tune s.toml --out out")["options"][0];
+    assert_has(&best["change"].to_string(), "bulk copies in pieces of");
+    assert!((0.9..1.0).contains(&kept(best)), "{best}");
+    let copied = |step: Written| match step.step {
+        Step::Copy(copy) => copy.bytes * step.times,
+        _ => 0,
+    };
+    let tuned = tuned(&sandbox);
+    let loader = &tuned.tasks[tuned.task_named("loader").unwrap()];
+    assert_eq!(
+        walk::written(&loader.steps).map(copied).sum::<u64>(),
+        250 << 20
+    );
+
+    sandbox.write("s.toml", LOADER.replacen("to_device", "to_host", 1));
+    assert_eq!(sandbox.json("tune s.toml")["options"][0]["remedy"], "none");
+}
+
+#[test]
+fn a_change_that_gains_nothing_is_not_recommended() {
+    let sandbox = Sandbox::new();
+    let apart = LOADER.replacen("to_device", "to_host", 1);
+    sandbox.write("s.toml", apart.replace("20us", "5ms"));
+    let answer = sandbox.json("tune s.toml --deadline 5.4ms --only host");
+    let best = &answer["options"][0];
+    assert_eq!(
+        [&best["remedy"], &best["verdict"]],
+        ["none", "likely"],
+        "{answer}"
+    );
+}
+
+#[test]
+fn too_few_jobs_make_nothing_sure() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.toml", one_task("period = '5ms'\ndeadline = '4ms'"));
+    for (duration, verdict) in [("20ms", "likely"), ("1s", "meets")] {
+        let answer = sandbox.json(&format!("tune s.toml --duration {duration}"));
+        assert_eq!(answer["options"][0]["verdict"], verdict);
+    }
+}
+
+#[test]
+fn a_task_that_drops_jobs_by_itself_is_told_of_its_period() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "s.toml",
+        one_task("period = '900us'\ndeadline = '1s'\nlate = 'drop'"),
+    );
+    let notes = &answer(&sandbox, "s.toml", 1)["notes"];
+    assert_has(&notes.to_string(), "cannot keep up with its period");
 }

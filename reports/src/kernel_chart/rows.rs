@@ -16,7 +16,8 @@ const MOST_NEIGHBOURS: usize = 4;
 /// a row of their own, and the ones between them share one.
 pub(super) fn of_steps(steps: &[Step]) -> Vec<Range<usize>> {
     let mut ranked = Vec::from_iter(0..steps.len());
-    ranked.sort_by_key(|&it| Reverse(steps[it].wait() + (steps[it].end - steps[it].start)));
+    ranked
+        .sort_by_key(|&it| Reverse(steps[it].wait() + (steps[it].end - steps[it].waited_until())));
     let mut edges = BTreeSet::from([0, steps.len()]);
     for step in ranked {
         let added = [step, step + 1]
@@ -83,6 +84,7 @@ mod tests {
             ready: Time::from_micros(100 * index),
             start: Time::from_micros(100 * index + 50),
             end: Time::from_micros(100 * index + 60),
+            cramped: Time::ZERO,
             wait_number: (index == 700).then_some(1),
         };
         let rows = of_steps(&Vec::from_iter((0..1000).map(step)));

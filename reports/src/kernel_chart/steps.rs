@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use smsched_sim::{Operation, OperationKind, Run, Time};
+use smsched_sim::{Device, Operation, OperationKind, Run, Scenario, Time};
 
 /// Longer than work takes to start on an idle GPU: after its call, and after the work before it.
 const ORDINARY_LAUNCH: Time = Time::from_micros(10);
 const ORDINARY_GAP: Time = Time::from_micros(5);
 /// A launch call that takes longer was held up, as by the driver's lock.
 const ORDINARY_CALL: Time = Time::from_micros(200);
+
+/// The share by which a kernel's waves may differ from its blocks' mean time.
+const WAVES_IN_DOUBT: f64 = 0.2;
 
 /// A kernel, a copy or a memset.
 pub(super) struct Step<'a> {
@@ -17,6 +20,8 @@ pub(super) struct Step<'a> {
     pub(super) ready: Time,
     pub(super) start: Time,
     pub(super) end: Time,
+    /// How long its last blocks waited for room after that start.
+    pub(super) cramped: Time,
     /// Which of the job's waits it has, from 1; none where it started as on an idle GPU.
     pub(super) wait_number: Option<usize>,
 }
@@ -24,13 +29,21 @@ pub(super) struct Step<'a> {
 impl Step<'_> {
     pub(super) fn wait(&self) -> Time {
         self.wait_number
-            .map_or(Time::ZERO, |_| self.start - self.ready)
+            .map_or(Time::ZERO, |_| self.waited_until() - self.ready)
+    }
+
+    pub(super) fn waited_until(&self) -> Time {
+        self.start + self.cramped
     }
 }
 
 /// The time during which any of `steps` waits, since waits in several streams may overlap.
 pub(super) fn time_waiting(steps: &[Step]) -> Time {
-    let mut waits = Vec::from_iter(steps.iter().map(|it| (it.start - it.wait(), it.start)));
+    let mut waits = Vec::from_iter(
+        steps
+            .iter()
+            .map(|it| (it.waited_until() - it.wait(), it.waited_until())),
+    );
     waits.sort_unstable();
     let add = |(total, counted): (Time, Time), (from, to): (Time, Time)| {
         (total + (to - from.max(counted)), to.max(counted))
@@ -47,14 +60,50 @@ pub(super) fn work_span(operation: &Operation) -> Option<(Time, Time)> {
     (operation.span).filter(|_| moves_data || operation.kernel().is_some())
 }
 
+/// For each kernel of a job whose blocks are recorded, by its operation: how much later its last block
+/// started than the kernel's own waves explain.
+pub(super) fn cramped(
+    (scenario, device): (&Scenario, &Device),
+    run: &Run,
+    (task, job): (usize, u64),
+) -> BTreeMap<usize, Time> {
+    let mut last_starts = BTreeMap::<usize, Time>::new();
+    for block in &run.blocks {
+        let last = last_starts.entry(block.operation).or_default();
+        *last = block.start.max(*last);
+    }
+    let granted = device.grant(&scenario.partitions).unwrap_or_default();
+    let late = |(index, last_start): (usize, Time)| {
+        let operation =
+            (run.operations.get(index)).filter(|it| (it.task, it.job) == (task, job))?;
+        let home = operation
+            .graph
+            .map_or(Some(operation), |it| run.operations.get(it))?;
+        let sms = (scenario.streams[home.stream].partition).and_then(|it| granted.get(it).copied());
+        let kernel = &scenario.kernels[operation.kernel()?];
+        let slots = kernel.blocks_per_sm(device) * sms.unwrap_or(device.gpu.sms());
+        let wave = operation.mean_block + device.dispatch.refill_gap;
+        let own = wave * u64::from(kernel.grid.div_ceil(slots.max(1)) - 1);
+        let late = last_start - operation.span?.0 - own;
+        (late > ORDINARY_GAP + own.scaled(WAVES_IN_DOUBT)).then_some((index, late))
+    };
+    last_starts.into_iter().filter_map(late).collect()
+}
+
 /// The recorded work of one job, in the order in which it started.
-pub(super) fn of_job(run: &Run, task: usize, job: u64) -> Vec<Step<'_>> {
+pub(super) fn of_job<'a>(
+    run: &'a Run,
+    (task, job): (usize, u64),
+    cramped: &BTreeMap<usize, Time>,
+) -> Vec<Step<'a>> {
     // When the job's work so far ends: in each stream or branch of a graph, and before each event.
     let mut lanes = BTreeMap::<(Option<usize>, usize), Time>::new();
     let mut events = BTreeMap::<usize, Time>::new();
     let mut graph_start = Time::ZERO;
     let mut steps = Vec::new();
-    for operation in (run.operations.iter()).filter(|it| it.task == task && it.job == job) {
+    let own =
+        (run.operations.iter().enumerate()).filter(|(_, it)| (it.task, it.job) == (task, job));
+    for (index, operation) in own {
         let unused = operation.graph.map_or(Time::ZERO, |_| graph_start);
         let free = (lanes.entry((operation.graph, operation.stream))).or_insert(unused);
         match operation.kind {
@@ -74,12 +123,14 @@ pub(super) fn of_job(run: &Run, task: usize, job: u64) -> Vec<Step<'_>> {
         let issued = Some(operation.returned).filter(|it| *it < end && !is_held_up);
         let issued = issued.unwrap_or(operation.called);
         let waited = start > (issued + ORDINARY_LAUNCH).max(*free + ORDINARY_GAP);
+        let cramped = cramped.get(&index).copied().unwrap_or_default();
         steps.push(Step {
             operation,
             ready: issued.max(*free).min(start),
             start,
             end,
-            wait_number: waited.then_some(0),
+            cramped,
+            wait_number: (waited || cramped > Time::ZERO).then_some(0),
         });
         *free = end.max(*free);
         if let Some(graph) = operation.graph.and_then(|it| run.operations.get(it)) {
@@ -96,7 +147,7 @@ pub(super) fn of_job(run: &Run, task: usize, job: u64) -> Vec<Step<'_>> {
 
 #[cfg(test)]
 mod tests {
-    use smsched_sim::Origin;
+    use smsched_sim::{Detail, Options, Origin, simulate};
 
     use super::*;
     use OperationKind::{Graph, Kernel, Record, Wait};
@@ -112,7 +163,7 @@ mod tests {
             operation.graph = graph;
             run.operations.push(operation);
         }
-        let steps = of_job(&run, 0, 0);
+        let steps = of_job(&run, (0, 0), &BTreeMap::new());
         Vec::from_iter(
             steps
                 .iter()
@@ -140,8 +191,33 @@ mod tests {
             operation.span = Some((Time::from_micros(call + 3), Time::from_micros(call + 20)));
             let mut run = Run::new(Origin::Unknown);
             run.operations.push(operation);
-            assert_eq!(of_job(&run, 0, 0)[0].wait(), Time::from_micros(wait));
+            assert_eq!(
+                of_job(&run, (0, 0), &BTreeMap::new())[0].wait(),
+                Time::from_micros(wait)
+            );
         }
+    }
+
+    #[test]
+    fn a_kernel_whose_later_blocks_lack_room_waits_but_one_of_many_waves_does_not() {
+        let waited = |others: u32, own: u32| {
+            let scenario = Scenario::parse(&format!(
+                "device = 'h100-sxm'\nduration = '1ms'\nstream = {{ a = {{}}, b = {{}} }}
+                kernel.own = {{ grid = {own}, block = 1024, block_time = '200us' }}
+                kernel.other = {{ grid = {others}, block = 1024, block_time = '150us' }}
+                task.own = {{ jobs = 1, offset = '50us', steps = [{{ launch = 'own', stream = 'a' }}] }}
+                task.other = {{ jobs = 1, steps = [{{ launch = 'other', stream = 'b' }}] }}"
+            ));
+            let (scenario, device) = (scenario.unwrap(), Device::built_in("h100-sxm").unwrap());
+            let mut options = Options::default();
+            options.detail = Detail::until(Time::MAX, Time::MAX);
+            let run = simulate(&scenario, &device, &options).unwrap().run;
+            let job = (scenario.task_named("own").unwrap(), 0);
+            let cramped = cramped((&scenario, &device), &run, job);
+            cramped.into_values().sum::<Time>().as_micros_f64()
+        };
+        assert!((80.0..120.0).contains(&waited(200, 200)));
+        assert_eq!(waited(1, 5000), 0.0);
     }
 
     #[test]
@@ -152,6 +228,7 @@ mod tests {
             ready: Time::from_micros(ready),
             start: Time::from_micros(start),
             end: Time::MAX,
+            cramped: Time::ZERO,
             wait_number: Some(1),
         });
         assert_eq!(time_waiting(&steps), Time::from_micros(60));

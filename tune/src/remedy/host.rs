@@ -1,6 +1,7 @@
 //! `host`: changes on the CPU's side, for latency that is not the block scheduler's doing.
 
 mod code;
+mod pieces;
 
 use std::collections::BTreeSet;
 
@@ -40,6 +41,8 @@ pub(crate) enum Setting {
     GraphPriority,
     /// Urgent tasks with the same releases and deadline become one, which keeps the first's name.
     OneThread,
+    /// Bulk copies go in pieces of at most so many bytes.
+    CopyPieces(u64),
 }
 
 pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
@@ -75,6 +78,7 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
         .into_iter()
         .filter(|&it| streams > 2 && it < streams.min(queues));
     seeds.extend(fewer.map(|it| vec![Change::Host(Queues(it))]));
+    seeds.extend(pieces::sizes(problem).map(|it| vec![Change::Host(CopyPieces(it))]));
     if seeds.is_empty() {
         return Err(
             "waits spin, each stream has a hardware queue, and there are no calls to merge".into(),
@@ -303,6 +307,7 @@ impl Edit for Setting {
                 }
             }
             Self::OneThread => merge_tasks(problem, scenario),
+            Self::CopyPieces(bytes) => pieces::split(problem, scenario, *bytes),
         }
     }
 
@@ -317,6 +322,7 @@ impl Edit for Setting {
             Self::Graph => Adjustment::Graph,
             Self::GraphPriority => Adjustment::GraphPriority,
             Self::OneThread => Adjustment::OneThread,
+            Self::CopyPieces(bytes) => Adjustment::CopyPieces { bytes: *bytes },
         }
     }
 
@@ -332,6 +338,7 @@ impl Edit for Setting {
             Self::Graph => "urgent launches in a graph".into(),
             Self::GraphPriority => "urgent graphs without node priority".into(),
             Self::OneThread => "one submitting thread".into(),
+            Self::CopyPieces(bytes) => format!("bulk copies in pieces of {} MiB", bytes >> 20),
         }
     }
 

@@ -1,6 +1,6 @@
 //! The charts of `predict --out`, and which jobs they show.
 
-use smsched_reports::{Window, breakdown_chart, kernel_chart, sm_chart, sm_chart_span};
+use smsched_reports::{Window, breakdown_chart, kernel_chart_on, sm_chart, sm_chart_span};
 use smsched_sim::{Job, Time};
 
 use super::Predicted;
@@ -33,7 +33,7 @@ pub(super) fn write(
     jobs: &[(u64, Job)],
     watcher: &dyn Watcher,
 ) -> Result {
-    let (scenario, device, run) = (&answer.input.scenario, &answer.input.device, &detailed.run);
+    let (scenario, device) = (&answer.input.scenario, &answer.input.device);
     for (rank, &(number, job)) in jobs.iter().enumerate() {
         let task = job.task;
         let save = |chart: TaskChart, png| folder.write(&chart.files(scenario)[task], png);
@@ -42,18 +42,17 @@ pub(super) fn write(
             TaskChart::Breakdown,
             breakdown_chart(scenario, &answer.prediction, task),
         )?;
-        if let Some(png) = kernel_chart(scenario, run, task, number) {
+        let has_own_run = (1..MOST_SM_CHARTS).contains(&rank) && answer.misses_goal(task);
+        let until = sm_chart_span(scenario, &job).1.min(detailed.until);
+        let own = has_own_run.then(|| Detailed::record(answer, until, Some(&job), watcher));
+        let own = own.transpose()?;
+        let run = &own.as_ref().unwrap_or(detailed).run;
+        if let Some(png) = kernel_chart_on(scenario, device, run, task, number) {
             save(TaskChart::Kernels, png)?;
         }
-        let sms = |run: &_| sm_chart(scenario, device, &[run], Window::Job { task, job: number });
-        if rank == 0 {
-            save(TaskChart::Sms, sms(run))?;
-        } else if rank < MOST_SM_CHARTS && answer.misses_goal(task) {
-            let until = sm_chart_span(scenario, &job).1.min(detailed.until);
-            save(
-                TaskChart::Sms,
-                sms(&Detailed::record(answer, until, Some(&job), watcher)?.run),
-            )?;
+        if rank == 0 || has_own_run {
+            let window = Window::Job { task, job: number };
+            save(TaskChart::Sms, sm_chart(scenario, device, &[run], window))?;
         }
     }
     Ok(())

@@ -11,7 +11,7 @@ use super::Swept;
 use crate::outcome::{self, OutcomesJson};
 use crate::table::{Table, percentile_heading, short_name};
 
-const HEADER: &str = "value,source,task,jobs,deadline_misses,latency_ns,p50_ns,p99_ns,jobs_per_second,background_throughput,low_ns,high_ns\n";
+const HEADER: &str = "value,source,task,jobs,deadline_misses,latency_ns,p50_ns,p99_ns,jobs_per_second,background_throughput,low_ns,high_ns,verdict\n";
 const MEASURED: &str = "gpu";
 
 impl fmt::Display for Swept {
@@ -66,7 +66,7 @@ pub(super) fn csv(points: &[SweepPoint]) -> String {
                     .range
                     .map(|it| format!("{},{}", it.low.nanos(), it.high.nanos()));
                 text += &format!(
-                    "{},{source},{},{},{},{},{},{},{:.3},{:.4},{}\n",
+                    "{},{source},{},{},{},{},{},{},{:.3},{:.4},{},{}\n",
                     number(point.value),
                     text_cell(&task.name),
                     task.jobs,
@@ -77,6 +77,7 @@ pub(super) fn csv(points: &[SweepPoint]) -> String {
                     task.jobs_per_second,
                     outcome.throughput,
                     range.as_deref().unwrap_or(","),
+                    verdict(outcome),
                 );
             }
         }
@@ -88,11 +89,13 @@ pub(super) fn points<S: Serializer>(all: &[SweepPoint], serializer: S) -> Result
     #[derive(Serialize)]
     struct PointJson<'a> {
         value: Value,
+        verdict: &'static str,
         #[serde(flatten)]
         outcomes: OutcomesJson<'a>,
     }
     serializer.collect_seq(all.iter().map(|point| PointJson {
         value: number(point.value),
+        verdict: verdict(&point.predicted),
         outcomes: OutcomesJson::new(&point.predicted, point.measured.as_ref()),
     }))
 }

@@ -2,7 +2,7 @@
 
 use smsched_sim::{Direction, Step, Task};
 
-use super::{Setting, has_driver_kernels, remove_variation_of_copies, same_releases};
+use super::{Setting, has_driver_kernels, pieces, remove_variation_of_copies, same_releases};
 use crate::problem::Problem;
 use crate::steps::streams_called;
 use crate::wording::identifier;
@@ -31,6 +31,14 @@ impl Setting {
                 // its copies and memsets have priority 0:\n\
                 cudaGraphInstantiate(&executable, graph, 0);".into(),
             Self::OneThread => one_thread(problem, "//"),
+            Self::CopyPieces(bytes) => format!(
+                "// In place of each {}, with its arguments:\n\
+                 for (size_t done = 0; done < bytes; done += {bytes}) {{\n    \
+                 const size_t piece = bytes - done < {bytes} ? bytes - done : {bytes};\n    \
+                 cudaMemcpyAsync((char *)to + done, (const char *)from + done, piece, cudaMemcpyDefault, stream);\n    \
+                 cudaStreamSynchronize(stream);\n}}",
+                split_copies(problem)
+            ),
         }
     }
 
@@ -45,6 +53,13 @@ impl Setting {
                 + if_downloading(problem, "\n# A copy into such a tensor keeps `non_blocking=False`, so that the host waits for it."),
             Self::Graph | Self::GraphPriority => graph_in_pytorch(self.bypasses_replay(problem)),
             Self::OneThread => one_thread(problem, "#"),
+            Self::CopyPieces(bytes) => format!(
+                "# In place of each {}, `target.copy_(source, non_blocking=True)`:\n\
+                 count = {bytes} // source.element_size()\n\
+                 for into, piece in zip(target.view(-1).split(count), source.view(-1).split(count)):\n    \
+                 into.copy_(piece)",
+                split_copies(problem)
+            ),
         })
     }
 
@@ -77,6 +92,9 @@ impl Setting {
                 "Every node of such a graph may have the priority of the stream that it goes to."
             }
             Self::OneThread => "The tasks' host work may run one after another.",
+            Self::CopyPieces(_) => {
+                "Both buffers are contiguous and of one type, and the bulk thread may wait for its stream at each such copy."
+            }
         };
         let bypass = "PyTorch is 2.8 or later, and the job draws no random numbers: only `replay()` advances their generator.";
         let bypass = self.bypasses_replay(problem).then_some(bypass);
@@ -87,6 +105,17 @@ impl Setting {
         let all = [Some(own), bypass, steady];
         all.into_iter().flatten().map(Into::into).collect()
     }
+}
+
+/// Which copies go in pieces, as a noun.
+fn split_copies(problem: &Problem) -> String {
+    let has = |direction| pieces::in_the_way(problem).any(|it| it.direction == direction);
+    let way = match (has(Direction::ToDevice), has(Direction::ToHost)) {
+        (true, false) => "from",
+        (false, true) => "to",
+        _ => "from or to",
+    };
+    format!("bulk copy {way} pinned memory")
 }
 
 /// The text, where a call returns only with its result because its buffer is pageable.
