@@ -8,7 +8,7 @@ mod selection;
 
 pub(crate) use builder::{Builder, Link, Span};
 pub(crate) use call::{Call, CallKind, Interruption};
-pub(crate) use company::Company;
+pub(crate) use company::{Company, Stretches};
 pub(crate) use frames::{Frame, PROFILER_STEP, Range};
 pub use selection::Selection;
 

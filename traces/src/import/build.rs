@@ -107,6 +107,7 @@ impl Import<'_> {
                     task.jitter = jitter.unwrap_or(period.scaled(0.25));
                 }
                 Some((period, jitter)) => (task.period, task.jitter) = (Some(period), jitter),
+                None if part.frees_copy_engine() => {}
                 None => task.steps = looped(task.steps, part.length(), duration),
             }
             task.offset = rhythm::offset(part, parts)

@@ -65,7 +65,7 @@ impl Comments {
         } else {
             "a default"
         };
-        let looping = if task.period.is_none() {
+        let looping = if task.period.is_none() && !part.frees_copy_engine() {
             " An outer `repeat`, also a default, loops it with no pause."
         } else {
             ""

@@ -12,7 +12,7 @@ use smsched_sim::{
 
 use super::frames::{Frames, Times};
 use super::kernels::Use;
-use crate::trace::{Company, Trace};
+use crate::trace::{Stretches, Trace};
 
 /// Each run has jobs for this long, within these counts.
 const RUN: Time = Time::from_millis(200);
@@ -220,7 +220,7 @@ fn predicted(run: &Run) -> Time {
 fn median_busy(jobs: impl Iterator<Item = Vec<(Time, Time)>>) -> Time {
     let busy = |mut stays: Vec<(Time, Time)>| {
         stays.sort_unstable();
-        Company::during(stays.into_iter()).between(Time::ZERO, Time::MAX)
+        Stretches::during(stays.into_iter()).between(Time::ZERO, Time::MAX)
     };
     Latencies::from_iter(jobs.map(busy)).percentile(50.0)
 }

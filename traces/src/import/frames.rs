@@ -54,7 +54,7 @@ impl<'a> Frames<'a> {
                 on_gpu(frame)
             }
         };
-        let is_alone = |it: &Frame<'_>| is_alone(it, company);
+        let is_alone = |it: &Frame<'_>| company.leaves_alone(it);
         let median = Latencies::from_iter(all.iter().map(time)).percentile(50.0);
         let last_with_kernels = all.iter().rposition(|it| it.kernels().next().is_some());
         let first_slow = (all[..last_with_kernels.unwrap_or(0)].iter())
@@ -80,7 +80,7 @@ impl<'a> Frames<'a> {
         order.sort_by_cached_key(|it| time(it));
         let at = |share: f64| order[((order.len() - 1) as f64 * share).round() as usize];
         // Work that is queued ahead is long for the wait behind its own earlier frames.
-        let overlaps = all.windows(2).any(|it| it[0].end() > it[1].range.start);
+        let overlaps = is_queued_ahead(&all);
         let varies = !overlaps
             && alike.iter().all(is_alone)
             && time(at(0.9)) > time(at(0.1)).scaled(NOTABLE_SPREAD)
@@ -167,7 +167,7 @@ impl<'a> Frames<'a> {
         let median = self.latencies().percentile(50.0);
         let slow = (inner(&self.all).iter()).filter(|it| is_slow(it.latency(), median));
         match Vec::from_iter(slow)[..] {
-            [one] if self.is_marked && is_alone(one, company) => Some(one.latency()),
+            [one] if self.is_marked && company.leaves_alone(one) => Some(one.latency()),
             _ => None,
         }
     }
@@ -182,8 +182,8 @@ fn inner<'f, 'a>(all: &'f [Frame<'a>]) -> &'f [Frame<'a>] {
     all.get(1..all.len() - 1).unwrap_or_default()
 }
 
-fn is_alone(frame: &Frame<'_>, company: &Company) -> bool {
-    company.between(frame.range.start, frame.end()) == Time::ZERO
+pub(super) fn is_queued_ahead(all: &[Frame<'_>]) -> bool {
+    all.windows(2).any(|it| it[0].end() > it[1].range.start)
 }
 
 fn is_slow(time: Time, median: Time) -> bool {

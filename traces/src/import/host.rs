@@ -12,7 +12,7 @@ use super::moves::Move;
 use super::part::Part;
 use crate::inspect::extent;
 use crate::priors::PRIORS;
-use crate::trace::{Call, CallKind, Company, Format, Trace};
+use crate::trace::{Call, CallKind, Format, Stretches, Trace};
 
 /// Gaps at one place in a program count as equal within this factor of their median, or this time.
 const ALIKE_FACTOR: u64 = 2;
@@ -128,7 +128,7 @@ pub(super) fn rounded(gap: Time) -> Time {
 }
 
 /// The stalls and profiler overhead of a workload's threads.
-fn lost(part: &Part<'_>, moves: &[Move<'_>]) -> Company {
+fn lost(part: &Part<'_>, moves: &[Move<'_>]) -> Stretches {
     let threads: HashSet<_> = moves
         .iter()
         .filter_map(|each| each.call?.1.thread)
@@ -138,7 +138,7 @@ fn lost(part: &Part<'_>, moves: &[Move<'_>]) -> Company {
             && call.process == part.key.process
             && call.thread.is_none_or(|thread| threads.contains(&thread))
     };
-    Company::during(
+    Stretches::during(
         part.trace
             .calls
             .iter()

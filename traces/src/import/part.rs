@@ -6,7 +6,7 @@ use smsched_sim::wording::quoted;
 use smsched_sim::{Device, Direction, Time};
 
 use super::Workload;
-use super::frames::{Frames, Times};
+use super::frames::{self, Frames, Times};
 use crate::error::{Error, Result};
 use crate::inspect::extent;
 use crate::kernel::short_name;
@@ -70,14 +70,13 @@ impl<'a> Part<'a> {
             activities.retain(|activity| !other.streams.contains_key(&activity.stream));
         }
         let owner = |activity: &Activity| (trace.key(activity).gpu, trace.key(activity).process);
-        let mut kernel_times = BTreeMap::<_, Time>::new();
-        for kernel in activities
-            .iter()
-            .filter(|activity| activity.launch().is_some())
-        {
-            *kernel_times.entry(owner(kernel)).or_default() += kernel.duration();
+        // A background may do nothing but load data.
+        let only_copies = !is_urgent && activities.iter().all(|it| it.launch().is_none());
+        let mut times = BTreeMap::<_, Time>::new();
+        for work in (activities.iter()).filter(|it| only_copies || it.launch().is_some()) {
+            *times.entry(owner(work)).or_default() += work.duration();
         }
-        let Some((&busiest, _)) = kernel_times.iter().rev().max_by_key(|(_, time)| **time) else {
+        let Some((&busiest, _)) = times.iter().rev().max_by_key(|(_, time)| **time) else {
             return Err(Error::unusable(
                 "no kernel is left for this work",
                 "name fewer of the background's streams, or ranges that launch kernels",
@@ -116,7 +115,7 @@ impl<'a> Part<'a> {
             company,
             is_as_traced: false,
             has_node_priority: false,
-            left_others_out: kernel_times.len() > 1,
+            left_others_out: times.len() > 1,
         };
         part.check_size().map(|()| part)
     }
@@ -248,6 +247,12 @@ impl<'a> Part<'a> {
             .into_iter()
             .map(|(place, it)| (place, least(it)))
             .collect()
+    }
+
+    /// Whether it only copies, and waits after each job. That short pause is when others get the engine.
+    pub(super) fn frees_copy_engine(&self) -> bool {
+        self.activities.iter().all(|it| it.launch().is_none())
+            && !(self.frames.as_ref()).is_some_and(|it| frames::is_queued_ahead(&it.all))
     }
 
     /// From its first operation's start to its last one's end.

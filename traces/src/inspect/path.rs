@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use smsched_sim::{Part, Time};
 
 use super::waits::{AT_ONCE, Gap, WaitCause, in_the_way};
-use crate::trace::{Activity, Call, CallKind, Company, Frame, Launch, Trace};
+use crate::trace::{Activity, Call, CallKind, Company, Frame, Launch, Stretches, Trace};
 
 /// Other work that held a frame up.
 #[derive(Clone, Debug)]
@@ -39,7 +39,7 @@ pub(super) struct Path<'a> {
     /// Its thread's calls, by start.
     calls: Vec<&'a Call>,
     /// When the frame's work ran.
-    running: Company,
+    running: Stretches,
     /// How far back the path has come.
     now: Time,
     parts: Vec<(Part, Time)>,
@@ -108,7 +108,7 @@ impl<'a> Path<'a> {
             own,
             others: trace.activities.iter().filter(is_other).collect(),
             calls: trace.calls.iter().filter(is_own).collect(),
-            running: Company::during(frame.work.iter().map(|it| (it.start, it.end))),
+            running: Stretches::during(frame.work.iter().map(|it| (it.start, it.end))),
             now: end,
             parts: Part::ALL.iter().map(|&it| (it, Time::ZERO)).collect(),
             delays: Vec::new(),

@@ -127,3 +127,34 @@ fn of_two_phases_the_slower_is_kept_and_fitted_though_the_periods_are_multiples(
     assert_eq!(imported.scenario.tasks[0].offset, Time::from_micros(500));
     assert!(imported.fit.unwrap().error() < 0.15, "{:?}", imported.fit);
 }
+
+#[test]
+fn a_background_that_only_loads_data_is_imported_and_holds_the_copy_engine() {
+    let copy = |trace: &mut Kineto, at: u64, stream: u64, bytes: u64, time: (u64, u64)| {
+        let args = json!({"stream": stream, "bytes": bytes});
+        let name = "Memcpy HtoD (Pinned -> Device)";
+        (trace.call("cudaMemcpyAsync", (at, 4))).event("gpu_memcpy", name, time, args);
+    };
+    let add = |trace: &mut Kineto, load: u64| {
+        let at = load * 1030;
+        copy(trace, at + 1, 8, 48_000_000, (at + 10, 1000));
+        trace.event("user_annotation", "bulk", (at, 1025), json!({}));
+        if load % 5 == 1 {
+            let late = load * 7 % 900;
+            let first = trace.events.len();
+            copy(trace, at + late + 20, 7, 480_000, (at + 1012, 10));
+            trace.launch(at + late + 30, "a", 7, 8, (at + 1025, 20));
+            trace.event(
+                "user_annotation",
+                "frame",
+                (at + late + 19, 1030 - late),
+                json!({}),
+            );
+            trace.events[first..]
+                .iter_mut()
+                .for_each(|it| it["tid"] = 2.into());
+        }
+    };
+    let [_, p99] = latencies(&import_frames(200, add, true));
+    assert!((900.0..1200.0).contains(&p99), "{p99}");
+}

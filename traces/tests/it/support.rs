@@ -64,7 +64,7 @@ pub fn assert_mentions(texts: &[impl ToString], part: &str) {
 /// A PyTorch trace under construction. Times are a start and a duration, in microseconds.
 #[derive(Default)]
 pub struct Kineto {
-    events: Vec<Value>,
+    pub events: Vec<Value>,
     /// The number of the last call.
     pub correlation: u64,
 }
