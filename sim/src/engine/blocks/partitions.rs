@@ -93,7 +93,7 @@ impl Domains {
         let overlap = ranges.windows(2).any(|pair| pair[1].start < pair[0].end);
         let has_whole = ranges.len() > whole;
         let kernels = || scenario.kernels.iter();
-        let minds_order = kernels().any(|it| it.cluster > SMS_PER_TPC)
+        let minds_order = kernels().any(|it| it.cluster > 1)
             && kernels().all(|it| matches!(it.work, Work::BlockTime(_)));
         let domain = |(index, sms): (usize, Range<usize>)| {
             let within = gpcs

@@ -3,8 +3,8 @@
 //! When a wave ends, some SMs have a [lead](super::leads). Recordings: `place-*`.
 //!
 //! **Rule: among equals, blocks go round the GPCs, one to each pair of SMs first.** So a small grid can
-//! leave no GPC with room for a cluster. Recording: `programs-4000-267`. Without such clusters, or with
-//! contending blocks, ties go to the lowest SM number here, which keeps SMs that are alike together.
+//! leave a cluster no room. Recordings: `programs-4000-267`, `programs-4503-92`. Without clusters, or
+//! with contending blocks, ties go to the lowest SM number here, which keeps SMs that are alike together.
 
 use std::cmp::Reverse;
 use std::ops::Range;
