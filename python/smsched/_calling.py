@@ -10,7 +10,7 @@ import shutil
 import sysconfig
 import tempfile
 import weakref
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -80,7 +80,7 @@ def flag_words(name: str, value: Any, folder: Path) -> list[str]:
         value = [f"{key}={word(item)}" for key, item in value.items()]
     if name == "block" and isinstance(value, (list, tuple)):
         value = "x".join(map(word, value))
-    values = value if isinstance(value, (list, tuple, range, Set, Iterator)) else [value]
+    values = value if isinstance(value, (list, tuple, range, set, frozenset, Iterator)) else [value]
     return [f"{flag}={file_for(item, folder)}" for item in values]
 
 

@@ -166,8 +166,11 @@ impl<'a> Frames<'a> {
     pub(super) fn lone_slow(&self, company: &Company) -> Option<Time> {
         let median = self.latencies().percentile(50.0);
         let slow = (inner(&self.all).iter()).filter(|it| is_slow(it.latency(), median));
+        let is_sampled = self.excess.is_some() && self.alike.len() <= MOST_SAMPLES;
         match Vec::from_iter(slow)[..] {
-            [one] if self.is_marked && company.leaves_alone(one) => Some(one.latency()),
+            [one] if self.is_marked && !is_sampled && company.leaves_alone(one) => {
+                Some(one.latency())
+            }
             _ => None,
         }
     }
