@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 
 use smsched_sim::{
-    Device, Finding, Goal, LatencyRange, Options, Prediction, Ranges, Scenario, Time, Warning,
-    WarningKind, simulate_watched,
+    Arrivals, Device, Finding, Goal, LatencyRange, Options, Prediction, Ranges, Scenario, Time,
+    Warning, WarningKind, simulate_watched,
 };
 
 use crate::Error;
@@ -18,6 +18,9 @@ const LONGEST_RUN: Time = Time::from_millis(3_600_000);
 const LENGTHENING: u64 = 4;
 const MOST_JOBS_TO_SETTLE: f64 = 200_000.0;
 const MOST_BLOCKS_TO_SETTLE: u64 = 500_000_000;
+/// The tail of random arrivals is noisy, so those get up to so many jobs while the blocks are few.
+const JOBS_AT_RANDOM: f64 = 40_000.0;
+const BLOCKS_AT_RANDOM: u64 = 50_000_000;
 /// The search stays within this many doublings of the scenario's rate, and then halves this often.
 const DOUBLINGS: u32 = 12;
 const SLOWINGS: u32 = 4;
@@ -226,7 +229,8 @@ impl Search<'_> {
             .then(|| format!("task {name} cannot keep up, so its backlog grows without bound"))
     }
 
-    /// A run that is in time with a queue that has not settled is repeated for longer.
+    /// A run of random arrivals is repeated for longer while that is cheap, or it is in time with a
+    /// queue that has not settled.
     fn settled_run(&self, rate: f64) -> Result<(Scenario, Prediction), Error> {
         let (mut scenario, done) = (self.at(rate), self.loads.len() as f64);
         let share =
@@ -245,7 +249,13 @@ impl Search<'_> {
                 && prediction.run.blocks_run * LENGTHENING <= MOST_BLOCKS_TO_SETTLE
                 && longer <= LONGEST_RUN;
             let is_met = || prediction.check(&scenario, &self.goal).is_met();
-            if !(is_affordable && unsettled(&prediction).is_some() && is_met()) {
+            let is_cheap = longer.as_secs_f64() * rate <= JOBS_AT_RANDOM
+                && prediction.run.blocks_run * LENGTHENING <= BLOCKS_AT_RANDOM;
+            let is_random =
+                scenario.source_of(&scenario.tasks[self.task]).arrivals == Arrivals::Poisson;
+            let wants_more =
+                (is_random && is_cheap) || (unsettled(&prediction).is_some() && is_met());
+            if !(is_affordable && wants_more) {
                 return Ok((scenario, prediction));
             }
             scenario.duration = longer;

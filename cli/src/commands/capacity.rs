@@ -145,7 +145,9 @@ impl Answer for Sustained {
     fn outcome(&self) -> Result {
         match self.capacity.jobs_per_second > 0.0 {
             true => Ok(()),
-            false => Err(Error::GoalNotMet("no rate keeps every deadline".into())),
+            false => Err(Error::GoalNotMet(
+                "no rate that was tried keeps every deadline".into(),
+            )),
         }
     }
 }
@@ -177,7 +179,8 @@ impl fmt::Display for Sustained {
         } else {
             writeln!(
                 f,
-                "No rate of {name} keeps each {figure} within its deadline; `smsched tune` may find a remedy."
+                "No rate of {name} down to {} a second keeps each {figure} within its deadline. A longer period in the scenario starts the search lower, and `smsched tune` may find a remedy.",
+                rate(self.capacity.loads.first().map_or(0.0, |it| it.rate))
             )?;
         }
         match self.capacity.limit().zip(self.failure()) {

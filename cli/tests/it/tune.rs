@@ -363,6 +363,14 @@ fn a_bulk_copy_that_holds_the_engine_goes_in_pieces() {
         250 << 20
     );
 
+    let small = LOADER.replace("{ copy = \"250MiB\"", "{ repeat = 400, copy = \"512KiB\"");
+    sandbox.write("s.toml", format!("host.sync = 'blocking'{small}"));
+    let best = &sandbox.json("tune s.toml")["options"][0];
+    assert_eq!(
+        best["change"],
+        "spinning waits; bulk copies in pieces of 1 MiB"
+    );
+
     sandbox.write("s.toml", LOADER.replacen("to_device", "to_host", 1));
     assert_eq!(sandbox.json("tune s.toml")["options"][0]["remedy"], "none");
 }

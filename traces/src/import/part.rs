@@ -54,7 +54,9 @@ impl<'a> Part<'a> {
         };
         let mut activities = match &frames {
             Some(frames) => frames.iter().flat_map(|it| it.work.clone()).collect(),
-            None => trace.select(&workload.selection)?,
+            None => trace.select_with(&workload.selection, |it| {
+                !is_urgent || it.launch().is_some()
+            })?,
         };
         let named_streams = |other: &&Part<'_>| {
             std::ptr::eq(other.trace, trace)

@@ -29,6 +29,15 @@ pub struct Selection {
 impl Trace {
     /// The selected activities, by start. At least one is a kernel.
     pub(crate) fn select(&self, selection: &Selection) -> Result<Vec<&Activity>> {
+        self.select_with(selection, |it| it.launch().is_some())
+    }
+
+    /// The same, where at least one is `needed`.
+    pub(crate) fn select_with(
+        &self,
+        selection: &Selection,
+        needed: impl Fn(&Activity) -> bool,
+    ) -> Result<Vec<&Activity>> {
         let window = selection.from.unwrap_or_default()..;
         let wanted = |activity: &&Activity| {
             let key = self.key(activity);
@@ -48,7 +57,7 @@ impl Trace {
         };
         let reason = match selection.streams.iter().find(idle) {
             Some(id) => format!("stream {id} has no work in the chosen part of the trace"),
-            None if selected.iter().any(|activity| activity.launch().is_some()) => {
+            None if selected.iter().any(|activity| needed(activity)) => {
                 return Ok(selected);
             }
             None => "the chosen part of the trace holds no kernel".to_owned(),

@@ -78,7 +78,15 @@ pub(super) fn seeds(problem: &Problem) -> Result<Vec<Changes>, String> {
         .into_iter()
         .filter(|&it| streams > 2 && it < streams.min(queues));
     seeds.extend(fewer.map(|it| vec![Change::Host(Queues(it))]));
-    seeds.extend(pieces::sizes(problem).map(|it| vec![Change::Host(CopyPieces(it))]));
+    // A blocking wait for each piece would cost much of the rate.
+    let spin = useful.contains(&Spin).then_some(Change::Host(Spin));
+    let in_pieces = |bytes| {
+        spin.iter()
+            .cloned()
+            .chain([Change::Host(CopyPieces(bytes))])
+            .collect()
+    };
+    seeds.extend(pieces::sizes(problem).map(in_pieces));
     if seeds.is_empty() {
         return Err(
             "waits spin, each stream has a hardware queue, and there are no calls to merge".into(),

@@ -16,10 +16,11 @@ const SIZES: [u64; 7] = [
     64 << 20,
 ];
 
-/// Those that split some copy, the largest first.
+/// The largest first. That one may split nothing, and only add the waits.
 pub(super) fn sizes(problem: &Problem) -> impl Iterator<Item = u64> {
-    let largest = in_the_way(problem).map(|it| it.bytes).max().unwrap_or(0);
-    SIZES.into_iter().rev().filter(move |&it| it < largest)
+    let largest = in_the_way(problem).map(|it| it.bytes).max();
+    let whole = largest.map(|it| it.next_power_of_two().max(SIZES[0]));
+    SIZES.into_iter().rev().filter(move |&it| Some(it) <= whole)
 }
 
 /// The bulk copies outside graphs that keep an engine from an urgent one. A pageable copy shares its engine.
