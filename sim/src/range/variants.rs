@@ -87,7 +87,8 @@ pub(super) fn of(
             add(&|it| (it.unsettled, it.device.host.asleep_share) = (Unsettled::WakeUps, share));
         }
     }
-    if has_races(scenario) {
+    let (has_rhythms, has_races) = (has_rhythms(scenario, device), has_races(scenario));
+    if has_races {
         let changes = [Time::add, Time::sub].into_iter();
         for (change, lead) in changes.zip([device.dispatch.wave_lead, LONG_LEAD]) {
             add(&|it| {
@@ -98,10 +99,10 @@ pub(super) fn of(
             });
         }
     }
-    if has_carveouts_to_lose(scenario, device) {
+    if (has_rhythms || has_races) && has_carveouts_to_lose(scenario, device) {
         add(&|it| it.options.loses_carveouts = true);
     }
-    if has_rhythms(scenario, device) {
+    if has_rhythms {
         for start in 1..=STARTS {
             add(&|it| {
                 stagger(&mut it.scenario, stated, start);
