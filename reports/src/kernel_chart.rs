@@ -1,5 +1,6 @@
 //! One job's kernels, one below the other, each with its wait.
 
+mod room;
 mod rows;
 mod steps;
 
@@ -41,7 +42,7 @@ pub fn kernel_chart_on(
     task: usize,
     job: u64,
 ) -> Option<Vec<u8>> {
-    let cramped = steps::cramped((scenario, device), run, (task, job));
+    let cramped = room::cramped((scenario, device), run, (task, job));
     draw(scenario, run, (task, job), &cramped)
 }
 

@@ -63,10 +63,13 @@ fn backlog(scenario: &Scenario, task: &Task, jobs: &[&Job]) -> Option<Warning> {
 fn unsettled_queue(scenario: &Scenario, task: &Task, jobs: &[&Job]) -> Option<Warning> {
     let source = scenario.source_of(task);
     let queues = task.late == LateJobs::Queue && source.arrivals == Arrivals::Poisson;
+    if !queues || source.jobs.is_some() {
+        return None;
+    }
     let in_a_row = jobs.chunk_by(|before, job| job.release < before.end);
     let longest = in_a_row.map(<[_]>::len).max()?;
     let is_long = longest >= LONG_QUEUE && longest as f64 > UNSETTLED_SHARE * jobs.len() as f64;
-    (queues && source.jobs.is_none() && is_long).then(|| Warning::new(
+    is_long.then(|| Warning::new(
         WarningKind::UnsettledQueue,
         format!(
             "task {}: its queue did not empty for {longest} of its {} jobs, so a longer run may have a far longer tail; raise `duration`",

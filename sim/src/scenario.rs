@@ -103,6 +103,11 @@ impl Scenario {
         self.tasks.iter().flat_map(|it| walk::written(&it.steps))
     }
 
+    /// Whether every kernel's blocks have a time of their own, so that none of them contend.
+    pub(crate) fn has_stated_times(&self) -> bool {
+        (self.kernels.iter()).all(|it| matches!(it.work, Work::BlockTime(_)))
+    }
+
     /// The index of the task with this name.
     pub fn task_named(&self, name: &str) -> Option<usize> {
         self.tasks.iter().position(|task| task.name == name)

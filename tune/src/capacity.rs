@@ -8,6 +8,7 @@ use smsched_sim::{
 };
 
 use crate::Error;
+use crate::outcome::early_wait;
 use crate::wording::quoted;
 
 /// Each run has so many jobs beyond the percentile, and as many in all as the scenario has.
@@ -229,8 +230,7 @@ impl Search<'_> {
             .then(|| format!("task {name} cannot keep up, so its backlog grows without bound"))
     }
 
-    /// A run of random arrivals is repeated for longer while that is cheap, or it is in time with a
-    /// queue that has not settled.
+    /// A run at this rate, repeated for longer until it needs no more.
     fn settled_run(&self, rate: f64) -> Result<(Scenario, Prediction), Error> {
         let (mut scenario, done) = (self.at(rate), self.loads.len() as f64);
         let share =
@@ -244,22 +244,28 @@ impl Search<'_> {
             if prediction.run.cut_short {
                 return Err(Error::Stopped);
             }
-            let longer = scenario.duration * LENGTHENING;
-            let is_affordable = longer.as_secs_f64() * rate <= MOST_JOBS_TO_SETTLE
-                && prediction.run.blocks_run * LENGTHENING <= MOST_BLOCKS_TO_SETTLE
-                && longer <= LONGEST_RUN;
-            let is_met = || prediction.check(&scenario, &self.goal).is_met();
-            let is_cheap = longer.as_secs_f64() * rate <= JOBS_AT_RANDOM
-                && prediction.run.blocks_run * LENGTHENING <= BLOCKS_AT_RANDOM;
-            let is_random =
-                scenario.source_of(&scenario.tasks[self.task]).arrivals == Arrivals::Poisson;
-            let wants_more =
-                (is_random && is_cheap) || (unsettled(&prediction).is_some() && is_met());
-            if !(is_affordable && wants_more) {
+            if !self.needs_longer(&scenario, &prediction, rate) {
                 return Ok((scenario, prediction));
             }
-            scenario.duration = longer;
+            scenario.duration = scenario.duration * LENGTHENING;
         }
+    }
+
+    /// Random arrivals do while that is cheap, and so does a run that is in time with a queue that
+    /// has not settled.
+    fn needs_longer(&self, scenario: &Scenario, prediction: &Prediction, rate: f64) -> bool {
+        let longer = scenario.duration * LENGTHENING;
+        let keeps_to = |jobs: f64, blocks: u64| {
+            longer <= LONGEST_RUN
+                && longer.as_secs_f64() * rate <= jobs
+                && prediction.run.blocks_run * LENGTHENING <= blocks
+        };
+        let is_random =
+            scenario.source_of(&scenario.tasks[self.task]).arrivals == Arrivals::Poisson;
+        (is_random && keeps_to(JOBS_AT_RANDOM, BLOCKS_AT_RANDOM))
+            || (unsettled(prediction).is_some()
+                && keeps_to(MOST_JOBS_TO_SETTLE, MOST_BLOCKS_TO_SETTLE)
+                && prediction.check(scenario, &self.goal).is_met())
     }
 
     fn holds(&mut self, rate: f64) -> Result<bool, Error> {
@@ -279,11 +285,12 @@ impl Search<'_> {
             let queue = queues.then_some(" Its jobs queue behind each other.");
             format!("{}{}", queue.unwrap_or_default(), cause.unwrap_or_default())
         };
-        let early = (prediction.warnings.iter()).find(|it| it.kind == WarningKind::EarlyWait);
-        let objection = early.map(ToString::to_string);
-        let objection = objection.or_else(|| self.backlog(&scenario, &prediction));
+        let objection = || {
+            let early = early_wait(&prediction).map(ToString::to_string);
+            early.or_else(|| self.backlog(&scenario, &prediction))
+        };
         let failure = late.map(|it| (it.task, format!("{}{}", it.text, why(it.task))));
-        let failure = failure.or(objection.map(|it| (self.task, format!("{it}."))));
+        let failure = failure.or_else(|| objection().map(|it| (self.task, format!("{it}."))));
         let ranges = Ranges::in_one_rhythm(&scenario, self.device, self.options, &prediction)?;
         let latencies =
             Vec::from_iter((0..scenario.tasks.len()).map(|it| ranges.of(it, self.goal.percentile)));

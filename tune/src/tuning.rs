@@ -9,8 +9,8 @@ use crate::{Outcome, Remedy, Settings};
 
 /// A latency that is shorter by less than this share is no closer to the goal.
 const LATENCY_NOISE: f64 = 0.02;
-/// The same for worth, where the scenario is likely to meet the goal as it is.
-const WORTH_NOISE: f64 = 0.002;
+/// The same for an option's worth.
+pub(crate) const WORTH_NOISE: f64 = 0.002;
 
 /// The throughput that an option keeps, less the cost of its risk.
 pub(crate) fn worth(outcome: &Outcome, risk: Option<f64>) -> f64 {

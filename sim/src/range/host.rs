@@ -1,7 +1,7 @@
 //! How far a job's time on the host has been from the profile's, nine times in ten.
 
 use super::fitted::FITTED;
-use crate::{Device, Direction, Scenario, Source, Step, StreamKind, SyncMode, Time, Work, walk};
+use crate::{Device, Direction, Scenario, Source, Step, StreamKind, SyncMode, Time, walk};
 
 /// What a typical job spends on the host.
 #[derive(Clone, Copy, Debug)]
@@ -43,7 +43,7 @@ impl HostNoise {
             |name| Device::built_in(name).is_ok_and(|it| it.host.launch == device.host.launch);
         let is_own_host = device.sources.get("host.launch") == Some(&Source::Measured)
             && !Device::built_in_names().into_iter().any(has_same_host);
-        let is_calm = (scenario.kernels.iter()).all(|it| matches!(it.work, Work::BlockTime(_)))
+        let is_calm = scenario.has_stated_times()
             && (scenario.streams.iter()).all(|it| it.kind != StreamKind::Default);
         let at_tail = if is_own_host && is_calm {
             Time::from_micros(FITTED.host.own_noise_us)

@@ -50,10 +50,14 @@ pub(super) fn search(
     let mut brief = scenario.clone();
     brief.duration = (longest_period(scenario) * PERIODS_TRIED).min(scenario.duration);
     let stated = prediction.run.summaries(scenario);
+    let mut rhythms = vec![Rhythms::default(); scenario.tasks.len()];
+    let others = variants::of(&brief, device, &options, &stated);
+    if others.is_empty() {
+        return Ok(rhythms);
+    }
     let jobs = prediction.run.jobs_by_task(scenario);
     let same = Vec::from_iter(jobs.iter().map(|it| released_before(it, brief.duration)));
-    let mut rhythms = vec![Rhythms::default(); scenario.tasks.len()];
-    for other in variants::of(&brief, device, &options, &stated) {
+    for other in others {
         let run = simulate(&other.scenario, &other.device, &other.options)?.run;
         for (task, found) in run.summaries(scenario).into_iter().enumerate() {
             let of_calls = other.longer_calls / jobs[task].len().max(1) as f64;

@@ -135,7 +135,7 @@ pub(super) fn launches(task: &Task) -> u64 {
 /// Whether all blocks have stated times, and a chain of kernels runs beside another task's.
 fn has_races(scenario: &Scenario) -> bool {
     let launches = || scenario.tasks.iter().map(launches);
-    (scenario.kernels.iter()).all(|it| matches!(it.work, Work::BlockTime(_)))
+    scenario.has_stated_times()
         && launches().filter(|&count| count > 0).count() > 1
         && launches().any(|count| count > 1)
 }

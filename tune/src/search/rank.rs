@@ -2,11 +2,10 @@
 
 use crate::judge::Trial;
 use crate::plan::Plan;
-use crate::tuning::worth;
+use crate::tuning::{WORTH_NOISE, worth};
 use crate::{Advice, Outcome, Remedy, Verdict};
 
-/// Differences below these are noise, and the next criterion decides.
-const THROUGHPUT_STEP: f64 = 0.002;
+/// Differences below this, or [`WORTH_NOISE`], are noise, and the next criterion decides.
 const LATENCY_STEP: f64 = 0.03;
 /// What a further remedy must gain to be worth the user's trouble.
 const CLEAR_THROUGHPUT_GAIN: f64 = 0.01;
@@ -40,7 +39,7 @@ pub(super) fn of_advice(advice: &Advice) -> (Verdict, i64, i64, usize, Vec<Remed
     };
     let asks = i64::from(advice.asks.is_some());
     let (loss, remedies) = (
-        loss(&advice.predicted, advice.risk) + asks * (DEPLOYMENT_COST / THROUGHPUT_STEP) as i64,
+        loss(&advice.predicted, advice.risk) + asks * (DEPLOYMENT_COST / WORTH_NOISE) as i64,
         advice.remedies.clone(),
     );
     (
@@ -85,7 +84,7 @@ fn loss(outcome: &Outcome, risk: Option<f64>) -> i64 {
     let kept = outcome.throughput.min(1.0);
     let least = outcome.worst_off().map_or(kept, |(_, share)| share);
     let unfair = (kept - least - FAIR_SPREAD).max(0.0);
-    ((1.0 - worth(outcome, risk) + unfair * UNFAIRNESS_COST) / THROUGHPUT_STEP) as i64
+    ((1.0 - worth(outcome, risk) + unfair * UNFAIRNESS_COST) / WORTH_NOISE) as i64
 }
 
 fn latency(strain: f64) -> i64 {

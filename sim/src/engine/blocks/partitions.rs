@@ -16,7 +16,7 @@ use std::ops::Range;
 use super::cluster::Cluster;
 use crate::device::SMS_PER_TPC;
 use crate::wording::quoted;
-use crate::{Device, Error, Scenario, Work};
+use crate::{Device, Error, Scenario};
 
 /// SMs that share one line of ready kernels: a partition, a client's share, or the whole GPU.
 #[derive(Clone, Debug)]
@@ -92,9 +92,8 @@ impl Domains {
         }
         let overlap = ranges.windows(2).any(|pair| pair[1].start < pair[0].end);
         let has_whole = ranges.len() > whole;
-        let kernels = || scenario.kernels.iter();
-        let minds_order = kernels().any(|it| it.cluster > 1)
-            && kernels().all(|it| matches!(it.work, Work::BlockTime(_)));
+        let minds_order =
+            scenario.has_stated_times() && scenario.kernels.iter().any(|it| it.cluster > 1);
         let domain = |(index, sms): (usize, Range<usize>)| {
             let within = gpcs
                 .iter()
