@@ -50,6 +50,7 @@ pub(crate) struct PipeShares {
     pub(crate) explains_sm: f64,
     pub(crate) full: f64,
     pub(crate) slots_of_fp64: f64,
+    pub(crate) guessed_gaps: f64,
 }
 
 #[derive(Deserialize)]
@@ -95,6 +96,7 @@ pub(crate) struct Waits {
     pub(crate) first_sharing: f64,
     pub(crate) first_hits: f64,
     pub(crate) bytes_per_thread: [f64; 2],
+    pub(crate) unknown_bytes: f64,
     pub(crate) saturated: [f64; 2],
     pub(crate) hits_per_l2: f64,
     pub(crate) l2_saturated: [f64; 2],

@@ -108,8 +108,9 @@ pub(crate) fn paces<'a>(
             queueing += needed / free - needed;
         }
         let waiting = block.round_trips * trip;
-        // An instruction that finds its pipe busy waits for half of another in the mean.
-        let warp = block.warp_busy + queueing / (2.0 * block.warps) + waiting;
+        // A warp queues anew after each stall. One that never stalls keeps its turn, and waits half as long.
+        let queues = if block.never_stalls { 0.5 } else { 1.0 };
+        let warp = block.warp_busy + queues * queueing / block.warps + waiting;
         let work = soft_max(warp, bound).max(1.0);
         let starved = turns.first + turns.each * block.round_trips.max(1.0);
         let time = (overhead + work + starved).max(block.least);

@@ -58,7 +58,8 @@ impl Kernel {
     }
 }
 
-/// A light kernel of unknown kind puts no load on memory.
+/// A light kernel of unknown kind leaves both issue slots and memory to others. A heavy one saturates
+/// whichever of the two it does not as stated.
 fn move_by(lean: f64, kernel: &mut Kernel, device: &Device) {
     let is_light = lean < 0.0;
     let Some(guess) = kernel.guessed() else {
@@ -78,12 +79,16 @@ fn move_by(lean: f64, kernel: &mut Kernel, device: &Device) {
         }
         (Guess::Pipes, false) => {}
         (Guess::Kind, _) if whole.grid > Fill::of(kernel, u32::MAX, device).blocks => {
-            (profiled.compute, profiled.memory) = match is_light {
+            let only_computes = is_light || profiled.memory > profiled.compute;
+            (profiled.compute, profiled.memory) = match only_computes {
                 true => ends.bound_by_compute,
                 false => ends.bound_by_memory,
             };
             *pipes = Pipes::default();
             if is_light {
+                (pipes.special, pipes.issue) = (1.0, ends.fewest_slots);
+            }
+            if only_computes {
                 whole.traits.uneven = whole.traits.uneven.min(ends.least_uneven);
             }
             let seconds = profiled.time_alone.as_secs_f64();

@@ -23,6 +23,7 @@ pub(super) struct Errors {
     clusters: ModelError,
     stand_ins: ModelError,
     real_kernels: ModelError,
+    real_kernels_in_partitions: ModelError,
     pub(super) unvalidated: f64,
 }
 
@@ -66,7 +67,10 @@ impl ModelError {
     pub(super) fn of(scenario: &Scenario) -> &'static Self {
         let any = |is: fn(&Work) -> bool| scenario.kernels.iter().any(|it| is(&it.work));
         if any(|work| matches!(work, Work::Profiled(_) | Work::PerBlock(_))) {
-            &FITTED.error.real_kernels
+            match scenario.partitions.is_empty() {
+                true => &FITTED.error.real_kernels,
+                false => &FITTED.error.real_kernels_in_partitions,
+            }
         } else if any(|work| !matches!(work, Work::BlockTime(_))) {
             &FITTED.error.stand_ins
         } else if scenario.kernels.iter().any(|it| it.cluster > 1) {

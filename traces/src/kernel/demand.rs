@@ -179,6 +179,9 @@ impl Seen<'_> {
             // The SMs that idle at its end leave no gaps.
             let while_active = compute / active.unwrap_or(1.0).max(compute);
             traits.gaps = (PRIORS.pipes.full - while_active).max(0.0);
+            if is_open {
+                traits.gaps *= PRIORS.pipes.guessed_gaps;
+            }
         }
 
         let states = WarpStates::counted(sample).filter(|_| self.has_telling_warps());
@@ -235,7 +238,10 @@ impl Seen<'_> {
         // Near the peak, a kernel's time no longer tells how much it has in flight.
         let [from, to] = waits.saturated;
         let saturation = ((demand.memory - from) / (to - from)).clamp(0.0, 1.0);
-        let [least, saturating] = waits.bytes_per_thread;
+        let [mut least, saturating] = waits.bytes_per_thread;
+        if demand.guess == Some(Guess::Kind) && !self.has_few_waves() {
+            least = waits.unknown_bytes;
+        }
         let per_thread = least * (saturating / least).powf(saturation);
         let scattered = demand.accesses.map_or(0.0, |it| it.scattered);
         let per_thread = per_thread * (waits.scattered_bytes / per_thread).powf(scattered);
