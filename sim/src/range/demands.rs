@@ -58,8 +58,9 @@ impl Kernel {
     }
 }
 
-/// A light kernel of unknown kind leaves both issue slots and memory to others. A heavy one saturates
-/// whichever of the two it does not as stated.
+/// A kernel of unknown kind is bound by the issue slots on the way to its light end, and by memory on
+/// the way to its heavy one. At the former it leaves both to others. At the latter it saturates whichever
+/// it does not as stated.
 fn move_by(lean: f64, kernel: &mut Kernel, device: &Device) {
     let is_light = lean < 0.0;
     let Some(guess) = kernel.guessed() else {
@@ -79,13 +80,13 @@ fn move_by(lean: f64, kernel: &mut Kernel, device: &Device) {
         }
         (Guess::Pipes, false) => {}
         (Guess::Kind, _) if whole.grid > Fill::of(kernel, u32::MAX, device).blocks => {
-            let only_computes = is_light || profiled.memory > profiled.compute;
+            let only_computes = is_light || (lean >= 1.0 && profiled.memory > profiled.compute);
             (profiled.compute, profiled.memory) = match only_computes {
                 true => ends.bound_by_compute,
                 false => ends.bound_by_memory,
             };
             *pipes = Pipes::default();
-            if is_light {
+            if lean <= -1.0 {
                 (pipes.special, pipes.issue) = (1.0, ends.fewest_slots);
             }
             if only_computes {

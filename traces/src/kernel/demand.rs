@@ -402,8 +402,8 @@ mod tests {
             .typical()
             .memory
         };
-        assert!(memory(Kind::Unknown, 300) > 0.8 && memory(Kind::Unknown, 5000) < 0.15);
-        assert!(memory(Kind::Streaming, 5000) > 0.8);
+        assert!(memory(Kind::Unknown, 300) > 0.8 && memory(Kind::Unknown, 10_000) < 0.15);
+        assert!(memory(Kind::Streaming, 10_000) > 0.8);
     }
 
     #[test]
