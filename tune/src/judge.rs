@@ -236,12 +236,13 @@ impl<'a> Judge<'a> {
 
     /// The highest strain with near chunk sizes and shifted times; none for a plan that stands at an edge.
     fn worst_in_trials(&self, plan: &Plan, scenario: &Scenario, outcome: &Outcome) -> Option<f64> {
-        let brief = |scenario| self.shortened(scenario, Effort::SHIFTED);
+        // A near size must meet the goal itself, and a short run can lack the rare jobs that decide that.
+        let long = |scenario| self.shortened(scenario, Effort::long(self.settings.percentile));
         let near = near_chunk_sizes(&self.problem, plan.changes())
             .into_iter()
             .map(Plan::from_iter);
-        let near = Vec::from_iter(near.map(|plan| brief(plan.apply(&self.problem))));
-        let own = brief(scenario.clone());
+        let near = Vec::from_iter(near.map(|plan| long(plan.apply(&self.problem))));
+        let own = self.shortened(scenario.clone(), Effort::SHIFTED);
         let shifted = [safety::shifted(&own), safety::with_pauses(&own)].concat();
         let factor = self.correction.factor(self.launch_size(plan));
         self.worst_strain(&near, factor, 1.0)?;

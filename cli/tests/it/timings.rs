@@ -107,20 +107,26 @@ fn timings_that_cannot_correct_the_model_are_refused_with_the_cause() {
 }
 
 #[test]
-fn the_readmes_real_kernel_gets_a_sure_size_and_is_timed_first_with_a_larger_one() {
+fn the_readmes_real_kernel_gets_a_size_that_is_in_time_and_a_sure_one_is_not_timed_first() {
     let sandbox = Sandbox::with(&["traces/pytorch/fitting-2"]);
     let tune = "tune --urgent vit.json.gz --background digest.json.gz --ncu counters.csv.gz --period 3ms \
                 --jitter 750us --duration 300ms --deadline 1.1ms --percentile 95 --only chunks";
-    let answer = sandbox.json(tune);
-    let size = answer["options"][0]["chunk_size"].as_u64().unwrap();
     let timings = sandbox.read("vit-digest.csv");
-    let of_size = timings.lines().filter_map(|row| {
-        let rest = row.strip_prefix(&format!("{size},"))?;
-        rest.split(',').next()?.parse::<u64>().ok()
+    let [(size, _), (_, is_sure)] = ["", "--seed 2"].map(|seed| {
+        let answer = sandbox.json(&format!("{tune} {seed}"));
+        let size = answer["options"][0]["chunk_size"].as_u64().unwrap();
+        let of_size = timings.lines().filter_map(|row| {
+            let rest = row.strip_prefix(&format!("{size},"))?;
+            rest.split(',').next()?.parse::<u64>().ok()
+        });
+        let slowest = of_size.max().unwrap();
+        assert!(slowest < 1_100_000, "{size}: {slowest}");
+        let is_sure = answer["options"][0]["verdict"] == "meets";
+        let next = answer["time_next"].as_u64().unwrap();
+        assert!(next >= size + u64::from(is_sure), "{answer}");
+        (size, is_sure)
     });
-    let slowest = of_size.max().unwrap();
-    assert!(slowest < 1_100_000, "{size}: {slowest}");
-    assert!(answer["time_next"].as_u64().unwrap() > size, "{answer}");
+    assert!(is_sure);
 
     let readme = include_str!("../../../README.md");
     assert_has(readme, &format!("It chooses launches of {size} blocks"));
